@@ -1,0 +1,93 @@
+"""Copies of instructions and of whole shaders."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+from .nodes import (
+    Alu,
+    Block,
+    Call,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    Node,
+    Phi,
+    Shader,
+    Variable,
+    blocks,
+)
+
+_AnyInstr = TypeVar("_AnyInstr", bound=Instr)
+
+
+def clone_instr(instr: _AnyInstr) -> _AnyInstr:
+    """A copy that refers to the same sources, and shares no mutable part with `instr`."""
+    copy = replace(instr, srcs=list(instr.srcs))
+    if isinstance(copy, Alu):
+        copy.swizzles = list(copy.swizzles)
+    elif isinstance(copy, Intrinsic):
+        copy.indices = dict(copy.indices)
+    elif isinstance(copy, Phi):
+        copy.preds = list(copy.preds)
+    elif isinstance(copy, Jump):
+        copy.targets = list(copy.targets)
+    return copy
+
+
+def clone(shader: Shader) -> Shader:
+    """A deep copy of a valid shader."""
+    variables = {var: replace(var) for var in shader.all_variables()}
+    functions = {
+        function: replace(
+            function,
+            params=list(function.params),
+            locals=[variables[var] for var in function.locals],
+            end_block=Block(),
+        )
+        for function in shader.functions
+    }
+    for function in shader.functions:
+        _clone_body(function, variables, functions)
+    return replace(
+        shader,
+        options=dict(shader.options),
+        variables=[variables[var] for var in shader.variables],
+        functions=list(functions.values()),
+    )
+
+
+def _clone_body(
+    function: Function, variables: dict[Variable, Variable], functions: dict[Function, Function]
+) -> None:
+    originals = blocks(function.body)
+    values = {instr: clone_instr(instr) for block in originals for instr in block.instrs}
+    copies = {block: Block([values[instr] for instr in block.instrs]) for block in originals}
+    copies[function.end_block] = functions[function].end_block
+    for instr in values.values():
+        instr.srcs = [values[src] for src in instr.srcs]
+        if isinstance(instr, Deref) and instr.var:
+            instr.var = variables[instr.var]
+        elif isinstance(instr, Phi):
+            instr.preds = [copies[pred] for pred in instr.preds]
+        elif isinstance(instr, Jump):
+            instr.targets = [copies[target] for target in instr.targets]
+        elif isinstance(instr, Call):
+            instr.callee = functions[instr.callee]
+
+    def copy(body: list[Node]) -> list[Node]:
+        nodes: list[Node] = []
+        for node in body:
+            if isinstance(node, If):
+                arms = copy(node.then_body), copy(node.else_body)
+                nodes.append(If(values[node.condition], *arms, node.hint))
+            elif isinstance(node, Loop):
+                nodes.append(Loop(copy(node.body), copy(node.continue_body), node.hint))
+            else:
+                nodes.append(copies[node])
+        return nodes
+
+    functions[function].body = copy(function.body)

@@ -1,0 +1,254 @@
+"""The objects that make up a shader.
+
+An instruction is also the SSA value that it defines. All nodes compare by identity. A list of
+control flow begins and ends with a block, and has a block between any two ifs or loops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from .intrinsics import ENUM_INDICES, IntrinsicOp
+from .opcodes import AluOp
+from .types import Type
+
+Initializer: TypeAlias = tuple[tuple[int, ...], ...]
+"""The bits of each component of each leaf of a variable's type, in the order of `leaves`."""
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    name: str
+    mode: int
+    type: Type
+    access: int = 0
+    descriptor_set: int = 0
+    binding: int = 0
+    driver_location: int = 0
+    format: str = "none"
+    initializer: Initializer | None = None
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Instr:
+    """`bits` and `width` give the shape of the result. Both are 0 when there is none."""
+
+    bits: int
+    width: int
+    srcs: list[Instr]
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Const(Instr):
+    values: tuple[int, ...]
+    """The bits of each component, as an unsigned number."""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Undef(Instr):
+    pass
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Alu(Instr):
+    op: AluOp
+    swizzles: list[tuple[int, ...]]
+    """For each source, the component that each used lane reads."""
+    flags: int = 0
+
+    @property
+    def operand_bits(self) -> int:
+        """The size of the unsized operands, or 0 if the opcode has none."""
+        sized_by = self.op.sized_by
+        return 0 if sized_by is None else self.srcs[sized_by].bits
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Phi(Instr):
+    preds: list[Block]
+    """The block that each source arrives from."""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Deref(Instr):
+    """A pointer. `srcs` holds the parent, for all kinds but `var`, and then any index."""
+
+    kind: str
+    """`var`, `array`, `array_wildcard`, `ptr_as_array`, `struct` or `cast`."""
+    modes: int
+    type: Type
+    var: Variable | None = None
+    field: int = 0
+    in_bounds: bool = False
+    ptr_stride: int = 0
+    align_mul: int = 0
+    align_offset: int = 0
+
+    def path(self) -> list[Deref]:
+        """The chain that leads here, from the variable or the nearest cast."""
+        chain = [self]
+        while chain[-1].kind not in ("var", "cast"):
+            chain.append(as_deref(chain[-1].srcs[0]))
+        return chain[::-1]
+
+    def root(self) -> Deref:
+        """The first deref of the chain, looking through casts of other derefs."""
+        link = self
+        while link.srcs and isinstance(link.srcs[0], Deref):
+            link = link.srcs[0]
+        return link
+
+
+def as_deref(instr: Instr) -> Deref:
+    """`instr`, in a place where a valid shader has a deref."""
+    assert isinstance(instr, Deref)
+    return instr
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Intrinsic(Instr):
+    op: IntrinsicOp
+    indices: dict[str, int]
+    """A value for each of the opcode's indices."""
+
+    def source(self, role: str) -> Instr:
+        return self.srcs[self.op.sources[role]]
+
+    def named(self, index: str) -> str:
+        """The name that an enumerated index holds, such as `iadd` for `atomic_op`."""
+        return ENUM_INDICES[index][self.indices[index]]
+
+    @property
+    def components(self) -> int:
+        """The width of the data that it moves, or 0 if its opcode fixes all widths."""
+        if "value" in self.op.sources:
+            return self.source("value").width
+        return self.width if self.op.result_width == 0 else 0
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Call(Instr):
+    callee: Function
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Jump(Instr):
+    kind: str
+    """`break`, `continue`, `return` or `halt`; in unstructured code also `goto` or `goto_if`."""
+    targets: list[Block] = field(default_factory=list)
+    """Where a `goto` leads. A `goto_if` has the taken target, then the other."""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Block:
+    instrs: list[Instr] = field(default_factory=list)
+
+    @property
+    def jump(self) -> Jump | None:
+        last = self.instrs[-1] if self.instrs else None
+        return last if isinstance(last, Jump) else None
+
+    @property
+    def phis(self) -> list[Phi]:
+        phis = []
+        for instr in self.instrs:
+            if not isinstance(instr, Phi):
+                break
+            phis.append(instr)
+        return phis
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class If:
+    condition: Instr
+    then_body: list[Node]
+    else_body: list[Node]
+    hint: str = ""
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Loop:
+    body: list[Node]
+    continue_body: list[Node] = field(default_factory=list)
+    """The continue construct. It is empty in a plain loop."""
+    hint: str = ""
+
+
+Node: TypeAlias = Block | If | Loop
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Function:
+    name: str
+    params: list[tuple[int, int]] = field(default_factory=list)
+    """The bits and width of each parameter."""
+    is_entrypoint: bool = False
+    locals: list[Variable] = field(default_factory=list)
+    body: list[Node] = field(default_factory=list)
+    """Empty in a mere declaration. In unstructured code, blocks that each end in a jump."""
+    end_block: Block = field(default_factory=Block)
+    structured: bool = True
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Shader:
+    name: str = ""
+    stage: str = "COMPUTE"
+    workgroup_size: tuple[int, int, int] = (1, 1, 1)
+    num_ubos: int = 0
+    num_ssbos: int = 0
+    num_images: int = 0
+    shared_size: int = 0
+    scratch_size: int = 0
+    float_controls: int = 0
+    constant_data: bytes = b""
+    options: dict[str, int] = field(default_factory=dict)
+    """Fields of `nir_shader_compiler_options`. Those left out are zero."""
+    variables: list[Variable] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+
+    @property
+    def entrypoint(self) -> Function | None:
+        """The function marked as the entry point or, failing that, the only one with a body."""
+        defined = [function for function in self.functions if function.body]
+        marked = [function for function in defined if function.is_entrypoint] or defined
+        return marked[0] if len(marked) == 1 else None
+
+    def all_variables(self) -> list[Variable]:
+        return [*self.variables, *(var for function in self.functions for var in function.locals)]
+
+    def instructions(self) -> Iterator[Instr]:
+        for function in self.functions:
+            for block in blocks(function.body):
+                yield from block.instrs
+
+
+def bodies(node: If | Loop) -> tuple[list[Node], list[Node]]:
+    if isinstance(node, If):
+        return node.then_body, node.else_body
+    return node.body, node.continue_body
+
+
+def walk(body: list[Node]) -> Iterator[Node]:
+    """Every node in `body` at any depth, in the order of the text."""
+    pending = body[::-1]
+    while pending:
+        node = pending.pop()
+        yield node
+        if not isinstance(node, Block):
+            first, second = bodies(node)
+            pending += reversed(second)
+            pending += reversed(first)
+
+
+def blocks(body: list[Node]) -> list[Block]:
+    return [node for node in walk(body) if isinstance(node, Block)]
+
+
+def block_at(body: list[Node], position: int) -> Block:
+    """The node at a position where a valid list has a block: either end, or beside a non-block."""
+    node = body[position]
+    assert isinstance(node, Block)
+    return node

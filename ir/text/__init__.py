@@ -1,0 +1,1 @@
+"""NIR as text: the syntax of `nir_print`, with additions for what that loses."""

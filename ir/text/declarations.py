@@ -1,0 +1,123 @@
+"""Parses the lines that come before code: header fields and variables."""
+
+from ..flags import ACCESS_NAMES, MODE_NAMES
+from ..limits import MAX_MEMORY_BYTES
+from ..nodes import Initializer, Shader, Variable
+from ..types import FLOAT_SCALARS, Image, Type, leaves, without_arrays
+from .scanner import Line
+from .syntax import COUNT_FIELDS
+from .type_parser import TypeParser
+
+_QUALIFIERS = "bindless|centroid|sample|patch|invariant|per_\\w+|ray_query|fb_fetch_output"
+_MAX_BINDINGS = 255
+
+
+class HeaderParser:
+    """Fills in a shader from its `key: value` lines. Keys that mean nothing here are ignored."""
+
+    def __init__(self, shader: Shader) -> None:
+        self.shader = shader
+        self._old_float_controls = False
+
+    def parse(self, key: str, line: Line) -> None:
+        shader = self.shader
+        if key == "shader":
+            shader.stage = line.expect(r"MESA_SHADER_(\w+)", "a stage")[1]
+        elif key == "name":
+            shader.name = line.expect("(.*)", "a name")[1]
+        elif key == "workgroup_size":
+            x, y, z = (self._dimension(line, last=axis == 2) for axis in range(3))
+            shader.workgroup_size = (x, y, z)
+            if line.take(r"\(variable\)"):
+                raise line.unsupported("a variable workgroup size")
+        elif key in COUNT_FIELDS:
+            count = line.integer()
+            limit = _MAX_BINDINGS if key.startswith("num_") else MAX_MEMORY_BYTES
+            if count > limit:
+                raise line.error(f"{key} is over the limit of {limit:,}")
+            setattr(shader, COUNT_FIELDS[key], count)
+        elif key == "float_controls_execution_mode":
+            shader.float_controls = line.integer()
+        elif key == "options":
+            while option := line.take(r"(\w+)\s*="):
+                shader.options[option[1]] = line.integer()
+                line.take(",")
+        elif key == "constant_data":
+            shader.constant_data = bytes.fromhex(line.expect(r"((?:[0-9a-f]{2})++)", "hex")[1])
+        else:
+            self._old_float_controls |= key == "subgroup_size"
+            return
+        line.end()
+
+    @staticmethod
+    def _dimension(line: Line, last: bool) -> int:
+        size = line.integer("a size", bits=16)
+        if not last:
+            line.symbol(",")
+        return size
+
+    def finish(self) -> None:
+        # Until Mesa moved them to instructions, nine zero, Inf and NaN bits came first. Such
+        # releases are known by their `subgroup_size` line.
+        if self._old_float_controls or self.shader.float_controls >> 12:
+            self.shader.float_controls >>= 9
+
+
+def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable:
+    """Read a declaration from just after `decl_var`."""
+    while line.take(rf"(?:{_QUALIFIERS})\s"):
+        pass
+    mode = default_mode
+    if named := line.take(r"([a-z_]+)\s+(?=INTERP_MODE_)"):
+        mode = line.flags([named[1]], MODE_NAMES, "mode")
+    line.expect(r"INTERP_MODE_\w+", "a mode or INTERP_MODE_NONE")
+    access = 0
+    if not line.take(r"none\s"):
+        while flag := line.take(rf"({'|'.join(ACCESS_NAMES)})\s"):
+            access |= ACCESS_NAMES[flag[1]]
+    precision = r"(?:high|medium|low)p\s+"
+    image_format = line.take(rf"(?!{precision})(\w+)\s+(?=(?:{precision})?\w*image[123CB]\S*\s)")
+    line.take(precision)
+    var = Variable("", mode, types.parse(line), access)
+    var.name = line.word("the variable's name")
+    if image_format and isinstance(without_arrays(var.type), Image):
+        var.format = image_format[1]
+    if place := line.take(r"\([^\s,()=]+(?:,\s*(\d{1,10}),\s*(\d{1,10}))?\)(?:\s+compact)?"):
+        var.driver_location, var.binding = (int(number or 0) % 2**32 for number in place.groups())
+    if descriptor_set := line.take(r"\(set=(\d{1,9})\)"):
+        var.descriptor_set = int(descriptor_set[1])
+    if line.take("="):
+        var.initializer = _parse_initializer(line, var.type, types)
+    line.end()
+    return var
+
+
+def _parse_initializer(line: Line, type_: Type, types: TypeParser) -> Initializer:
+    if line.take("null"):
+        return tuple((0,) * leaf.width for _, leaf in leaves(type_))
+    if line.take("&"):
+        raise line.unsupported("a pointer as an initialiser")
+    if struct := types.recovered_struct_in(type_):
+        raise line.unsupported(f"an initialiser of the undeclared struct '{struct}'")
+    initializer = []
+    for _, leaf in leaves(type_):
+        values = []
+        for component in range(leaf.width):
+            closed = "}" in line.expect(r"([{},\s]*)", "a value")[1]
+            if closed and component and leaf.bits == 64:
+                raise line.unsupported("a 64-bit vector initialiser that lacks components")
+            if leaf.base in FLOAT_SCALARS and line.take(r"-?(?:\d+\.\d+|nan|inf)"):
+                raise line.unsupported("a rounded decimal initialiser; write its bits in hex")
+            values.append(parse_literal(line, leaf.bits))
+        initializer.append(tuple(values))
+    line.expect(r"\}[}\s]*", "the end of the initialiser")
+    return tuple(initializer)
+
+
+def parse_literal(line: Line, bits: int) -> int:
+    if boolean := line.take(r"(true|false)\b"):
+        return (1 << bits) - 1 if boolean[1] == "true" else 0
+    value = line.integer("a hexadecimal constant", bits)
+    if line.take(r"\."):
+        raise line.error("a constant is given by its bits in hex, not as a decimal fraction")
+    return value

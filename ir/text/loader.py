@@ -1,0 +1,48 @@
+"""From text to valid shaders that are ready to run."""
+
+from dataclasses import dataclass
+
+from ..errors import ParseError
+from ..nodes import Shader
+from .layouts import layout_assumptions, make_layouts_explicit
+from .parser import is_raw_dump, parse_source
+from .scanner import Source
+from .type_parser import find_member_uses
+
+
+class InvalidResultError(ParseError):
+    """The first of several shaders is valid, and a later one parses but is not."""
+
+
+@dataclass
+class Loaded:
+    shaders: list[Shader]
+    assumptions: list[str]
+    """What was assumed about layouts that matter."""
+
+
+def load(*sources: Source) -> Loaded:
+    """Parse and validate versions of one shader, so that they agree on the layouts left open."""
+    uses = find_member_uses(source for source in sources if is_raw_dump(source))
+    parsed = [parse_source(source, uses) for source in sources]
+    parsed[0].validate()
+    try:
+        for result in parsed[1:]:
+            result.validate()
+    except ParseError as error:
+        raise InvalidResultError(error.reason, error.path, error.line, error.column) from error
+    shaders = [result.shader for result in parsed]
+    assumptions = layout_assumptions(shaders)
+    for result in parsed:
+        if result.is_raw_dump:
+            make_layouts_explicit(result.shader)
+    return Loaded(shaders, assumptions)
+
+
+def parse(text: str) -> Shader:
+    """The valid shader that `text` holds, in our format or as a raw `nir_print` dump.
+
+    Raises `ParseError` for text that is malformed or not valid NIR, and `UnsupportedError` for a
+    construct that has no semantics here.
+    """
+    return load(Source(text)).shaders[0]

@@ -1,0 +1,236 @@
+"""Parses a shader: our own text, or a raw `nir_print` dump of Mesa 25.0 or later."""
+
+import re
+from collections import ChainMap
+from dataclasses import dataclass
+
+from ..errors import ParseError, ValidationError
+from ..flags import IF_HINTS, LOOP_HINTS, Mode
+from ..limits import MAX_NESTING
+from ..nodes import Block, Function, If, Loop, Node, Shader, Undef, Variable, walk
+from ..validator import validate
+from .declarations import HeaderParser, parse_variable
+from .instr_parser import InstrParser
+from .scanner import Line, Source
+from .syntax import FORMAT_VERSION
+from .type_parser import MemberUses, TypeParser
+
+_FORMAT = re.compile(r"^\ufeff?[ \t]*//[ \t]*nirfuzz:[ \t]*format[ \t]+(\S+)", re.MULTILINE)
+_DIVERGENCE = r"(?:(?:con|div)\s+)?"
+
+
+@dataclass
+class Parsed:
+    """A shader that is not validated yet, and where its parts stand in the text."""
+
+    shader: Shader
+    is_raw_dump: bool
+    lines: dict[object, Line]
+
+    def validate(self) -> None:
+        """Raise `ParseError`, at the offending line, if the shader is not valid."""
+        try:
+            validate(self.shader)
+        except ValidationError as error:
+            line = self.lines.get(error.node) or self.lines[self.shader]
+            line.start = 0
+            raise line.error(str(error)) from error
+
+
+def is_raw_dump(source: Source) -> bool:
+    """Whether the text lacks our format line. A format from the future is refused."""
+    declared = _FORMAT.search(source.text)
+    if declared and declared[1] != str(FORMAT_VERSION):
+        line = source.text.count("\n", 0, declared.start()) + 1
+        reason = f"format {declared[1][:20]} is unknown to this nirfuzz, which reads format 1"
+        raise ParseError(reason, source.path, line, declared.start(1) - declared.start() + 1)
+    return declared is None
+
+
+def parse_source(source: Source, uses: MemberUses) -> Parsed:
+    return _ShaderParser(source, uses).parse()
+
+
+class _ShaderParser:
+    def __init__(self, source: Source, uses: MemberUses) -> None:
+        self.source = source
+        self.result = Parsed(Shader(), is_raw_dump(source), {})
+        self.lines = source.lines()
+        self.types = TypeParser(uses if self.result.is_raw_dump else None)
+        self.globals: dict[str, Variable] = {}
+        self.functions: dict[str, Function] = {}
+        self.undeclared: dict[str, Line] = {}
+
+    def parse(self) -> Parsed:
+        shader = self.result.shader
+        header = HeaderParser(shader)
+        line = None
+        for line in self.lines:
+            if not line.text:
+                continue
+            is_first = self.result.lines.setdefault(shader, line) is line
+            if line.take(r"decl_var\b"):
+                shader.variables.append(self.variable(line, self.globals, Mode.SHADER_TEMP))
+            elif line.take(r"decl_function\b"):
+                self._declare_function(line)
+            elif line.take(r"impl\b"):
+                self._define_function(line)
+            elif keyword := line.take(r"(struct|interface)\s"):
+                self.types.parse_struct(line, keyword[1], self.lines)
+            else:
+                what = "a NIR dump, starting at 'shader:'" if is_first else "a declaration"
+                key = line.expect(r"([a-zA-Z][\w.\[\] -]{0,60}):", what)[1]
+                if key == "shader" and shader.functions:
+                    raise line.error("a second shader starts here; a file must hold one")
+                header.parse(key, line)
+        header.finish()
+        if line is None:
+            raise ParseError("the file is empty", self.source.path, 1, 1)
+        for name, use in self.undeclared.items():
+            use.start = 0
+            raise use.error(f"the function '{name}' is never declared")
+        if not any(function.body for function in shader.functions):
+            line.start = len(line.text)
+            raise line.error("the file ends before any function body")
+        if shader.entrypoint is None or any(
+            function.is_entrypoint and not function.body for function in shader.functions
+        ):
+            raise line.error("exactly one function must be the entry point, and have a body")
+        return self.result
+
+    def variable(self, line: Line, scope: dict[str, Variable], default_mode: int) -> Variable:
+        var = parse_variable(line, self.types, default_mode)
+        if scope.setdefault(var.name, var) is not var:
+            line.start = 0
+            raise line.error(f"the variable '{var.name}' is declared twice")
+        self.result.lines[var] = line
+        return var
+
+    def function_named(self, name: str, line: Line) -> Function:
+        if name not in self.functions:
+            self.functions[name] = Function(name)
+            self.undeclared[name] = line
+        return self.functions[name]
+
+    def _declared(self, name: str, line: Line) -> Function:
+        function = self.function_named(name, line)
+        if self.undeclared.pop(name, None):
+            self.result.shader.functions.append(function)
+        return function
+
+    def _declare_function(self, line: Line) -> None:
+        name = line.word("the function's name")
+        if name in self.functions and name not in self.undeclared:
+            raise line.error(f"the function '{name}' is declared twice")
+        function = self._declared(name, line)
+        line.symbol("(")
+        while param := line.take(r"(1|8|16|32|64)(?:x([1-58]|16))?\b(?:\s+[^\s,)]+)?,?"):
+            function.params.append((int(param[1]), int(param[2] or 1)))
+        line.symbol(")")
+        while attribute := line.take(r"\((\w+)\)"):
+            function.is_entrypoint |= attribute[1] == "entrypoint"
+        line.end()
+
+    def _define_function(self, line: Line) -> None:
+        function = self._declared(line.word("the function's name"), line)
+        if function.body:
+            raise line.error(f"the function '{function.name}' has two bodies")
+        line.symbol("{")
+        line.end()
+        self.result.lines[function] = line
+        _BodyParser(self, function).parse(line)
+
+
+class _BodyParser:
+    """Hand-written text may leave out any block label that nothing refers to, and `else`."""
+
+    def __init__(self, outer: _ShaderParser, function: Function) -> None:
+        self.outer = outer
+        self.function = function
+        self.locals: dict[str, Variable] = {}
+        variables = ChainMap(self.locals, outer.globals)
+        self.instrs = InstrParser(outer.types, variables, outer.function_named)
+        self.open: list[tuple[If | Loop | None, list[Node]]] = [(None, function.body)]
+
+    def _last_block(self) -> Block:
+        body = self.open[-1][1]
+        if not body or not isinstance(body[-1], Block):
+            body.append(Block())
+        assert isinstance(body[-1], Block)
+        return body[-1]
+
+    def parse(self, opening: Line) -> None:
+        line = opening
+        for line in self.outer.lines:
+            if line.text:
+                self._parse_line(line)
+            if not self.open:
+                self._finish()
+                return
+        line.start = len(line.text)
+        raise line.error(f"the file ends inside '{self.function.name}': is it truncated?")
+
+    def _parse_line(self, line: Line) -> None:
+        places = self.outer.result.lines
+        keyword = line.take(rf"{_DIVERGENCE}((?:block|if|loop|decl_var|preamble)\b|\}})")
+        if keyword is None:
+            places[self.instrs.parse(line, self._last_block())] = line
+        elif keyword[1] == "block":
+            label = line.expect(r"(b\d+):", "a label such as b0:")[1]
+            self.open[-1][1].append(block := self.instrs.declare_block(label, line))
+            places[block] = line
+            line.end()
+        elif keyword[1] == "decl_var":
+            self.function.locals.append(self.outer.variable(line, self.locals, Mode.FUNCTION_TEMP))
+        elif keyword[1] == "preamble":
+            raise line.unsupported("a preamble")
+        elif keyword[1] == "}":
+            self._close(line)
+        else:
+            places[self._open(keyword[1], line)] = line
+
+    def _open(self, keyword: str, line: Line) -> If | Loop:
+        if len(self.open) > MAX_NESTING:
+            raise line.error(f"control flow nests deeper than the limit of {MAX_NESTING}")
+        node = If(self.instrs.source(line), [], []) if keyword == "if" else Loop([])
+        if not line.take(r"\{"):
+            # Mesa prints a hint as a comment, with the brace after it.
+            hint = " ".join(line.comment.removesuffix("{").split())
+            if not line.comment.endswith("{") or hint not in (
+                IF_HINTS if keyword == "if" else LOOP_HINTS
+            ):
+                line.symbol("{")
+            node.hint = hint
+        line.end()
+        self._last_block()
+        self.open[-1][1].append(node)
+        self.open.append((node, node.then_body if isinstance(node, If) else node.body))
+        return node
+
+    def _close(self, line: Line) -> None:
+        self._last_block()
+        owner, body = self.open.pop()
+        if isinstance(owner, If) and body is owner.then_body:
+            if line.take(r"else\s*\{"):
+                self.open.append((owner, owner.else_body))
+            else:
+                owner.else_body.append(Block())
+        elif isinstance(owner, Loop) and body is owner.body and line.take(r"continue\s*\{"):
+            self.open.append((owner, owner.continue_body))
+        line.end()
+
+    def _finish(self) -> None:
+        function, resolve = self.function, self.instrs.resolve
+        self.instrs.check_blocks()
+        match function.body[-2:]:
+            case [Block(), Block(instrs=[]) as end_block]:
+                function.end_block = end_block
+                function.body.pop()
+        for node in walk(function.body):
+            if isinstance(node, If):
+                node.condition = resolve(node.condition)
+            elif isinstance(node, Block):
+                if node.jump and node.jump.targets:
+                    function.structured = False
+                for instr in node.instrs:
+                    instr.srcs = [resolve(s) if isinstance(s, Undef) else s for s in instr.srcs]

@@ -1,0 +1,90 @@
+"""Constructs that some passes or Mesa releases do not accept."""
+
+from enum import Flag, auto
+
+from .nodes import (
+    Alu,
+    Block,
+    Call,
+    Deref,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    Node,
+    Phi,
+    Shader,
+    walk,
+)
+
+
+class Trait(Flag):
+    NONE = 0
+    PLAIN_CONTINUES = auto()
+    """A `continue` in a loop without a continue construct."""
+    CONTINUE_CONSTRUCTS = auto()
+    GOTOS = auto()
+    RETURNS = auto()
+    HALTS = auto()
+    CALLS = auto()
+    INITIALIZERS = auto()
+    COPIES = auto()
+    MEMCPYS = auto()
+    REGISTERS = auto()
+    POINTER_VALUES = auto()
+    """A deref that passes through a phi or a select."""
+    WIDE_BOOLEANS = auto()
+
+    def describe(self) -> str:
+        return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
+
+
+_BY_JUMP = {"return": Trait.RETURNS, "halt": Trait.HALTS}
+_BY_ACTION = {"copy": Trait.COPIES, "memcpy": Trait.MEMCPYS, "decl_reg": Trait.REGISTERS}
+
+
+def traits_of(shader: Shader) -> Trait:
+    found: set[Trait | None] = set()
+    if any(var.initializer is not None for var in shader.all_variables()):
+        found.add(Trait.INITIALIZERS)
+    for function in shader.functions:
+        if not function.structured:
+            found.add(Trait.GOTOS)
+        for node in walk(function.body):
+            if isinstance(node, Block):
+                found.update(map(_trait_of, node.instrs))
+            elif isinstance(node, If):
+                found.add(Trait.WIDE_BOOLEANS if node.condition.bits > 1 else None)
+            elif node.continue_body:
+                found.add(Trait.CONTINUE_CONSTRUCTS)
+            elif has_continue(node):
+                found.add(Trait.PLAIN_CONTINUES)
+    return Trait(sum(trait.value for trait in found if trait))
+
+
+def _trait_of(instr: Instr) -> Trait | None:
+    if isinstance(instr, Alu | Phi):
+        if any(isinstance(src, Deref) for src in instr.srcs):
+            return Trait.POINTER_VALUES
+        if isinstance(instr, Alu) and instr.op.output.kind == "b" and instr.bits > 1:
+            return Trait.WIDE_BOOLEANS
+    elif isinstance(instr, Intrinsic):
+        return _BY_ACTION.get(instr.op.action)
+    elif isinstance(instr, Jump):
+        return _BY_JUMP.get(instr.kind)
+    elif isinstance(instr, Call):
+        return Trait.CALLS
+    return None
+
+
+def has_continue(loop: Loop) -> bool:
+    """Whether a `continue` acts on this loop, and not on one inside it."""
+    pending: list[Node] = list(loop.body)
+    while pending:
+        node = pending.pop()
+        if isinstance(node, If):
+            pending += node.then_body + node.else_body
+        elif isinstance(node, Block) and node.jump and node.jump.kind == "continue":
+            return True
+    return False

@@ -1,0 +1,3 @@
+"""What a shader means. Nothing here is public yet."""
+
+__all__: list[str] = []

@@ -46,18 +46,18 @@ class Builder:
         """A builder whose `block` belongs to no shader, for a pass that splices its results in."""
         return cls(Function(""))
 
-    def _add(self, instr: Instr) -> None:
+    def add(self, instr: Instr) -> None:
         self.block.instrs.append(instr)
         self.count += 1
 
     def const(self, bits: int, *values: int) -> Const:
         """One component for each value. Negative values wrap."""
         mask = (1 << bits) - 1
-        self._add(instr := Const(bits, len(values), [], tuple([v & mask for v in values])))
+        self.add(instr := Const(bits, len(values), [], tuple([v & mask for v in values])))
         return instr
 
     def undef(self, bits: int, width: int = 1) -> Undef:
-        self._add(instr := Undef(bits, width, []))
+        self.add(instr := Undef(bits, width, []))
         return instr
 
     def alu(
@@ -79,7 +79,7 @@ class Builder:
                 for count in (operand.width or width,)
             ]
         bits = op.output.bits or srcs[op.sized_by or 0].bits
-        self._add(instr := Alu(bits, width, list(srcs), op, list(swizzles), flags))
+        self.add(instr := Alu(bits, width, list(srcs), op, list(swizzles), flags))
         return instr
 
     def swizzle(self, value: Instr, *components: int) -> Alu:
@@ -103,23 +103,23 @@ class Builder:
         for index, value in indices.items():
             values[index] = ENUM_INDICES[index].index(value) if isinstance(value, str) else value
         shape = (0, 0) if op.result_width is None else (bits, op.result_width or width)
-        self._add(instr := Intrinsic(*shape, list(srcs), op, values))
+        self.add(instr := Intrinsic(*shape, list(srcs), op, values))
         return instr
 
     def call(self, callee: Function, *arguments: Instr) -> None:
-        self._add(Call(0, 0, list(arguments), callee))
+        self.add(Call(0, 0, list(arguments), callee))
 
     def jump(self, kind: str) -> None:
-        self._add(Jump(0, 0, [], kind))
+        self.add(Jump(0, 0, [], kind))
 
     def deref_var(self, var: Variable) -> Deref:
         bits = 64 if var.mode == Mode.GLOBAL else 32
-        self._add(instr := Deref(bits, 1, [], "var", var.mode, var.type, var))
+        self.add(instr := Deref(bits, 1, [], "var", var.mode, var.type, var))
         return instr
 
     def _deref_link(self, kind: str, type_: Type, parent: Deref, *index: Instr) -> Deref:
         instr = Deref(parent.bits, parent.width, [parent, *index], kind, parent.modes, type_)
-        self._add(instr)
+        self.add(instr)
         return instr
 
     def deref_array(self, parent: Deref, index: Instr | None) -> Deref:
@@ -143,7 +143,7 @@ class Builder:
     ) -> Deref:
         instr = Deref(pointer.bits, pointer.width, [pointer], "cast", modes, type_)
         instr.ptr_stride, instr.align_mul = ptr_stride, align_mul
-        self._add(instr)
+        self.add(instr)
         return instr
 
     def _add_node(self, node: Node) -> None:

@@ -224,6 +224,11 @@ class Shader:
             for block in blocks(function.body):
                 yield from block.instrs
 
+    def used_values(self) -> set[Instr]:
+        nodes = (node for function in self.functions for node in walk(function.body))
+        conditions = {node.condition for node in nodes if isinstance(node, If)}
+        return conditions.union(*(instr.srcs for instr in self.instructions()))
+
 
 def bodies(node: If | Loop) -> tuple[list[Node], list[Node]]:
     if isinstance(node, If):

@@ -1,0 +1,1 @@
+"""Real Mesa as a target: building it, and talking to it through the bridge."""

@@ -120,8 +120,6 @@ class InstrParser:
         return srcs
 
     def _statement(self, line: Line) -> Instr:
-        if line.take(r"vec\d+\s+\d+\s+(?:con\s+|div\s+)?ssa_|intrinsic\s"):
-            raise line.error("this is the syntax of Mesa 23.1 and before, which is not read")
         keyword = line.expect(r"(@|(?:break|continue|return|halt|goto|call)\b)", "an instruction")
         if keyword[1] == "@":
             return self._intrinsic(line, 0, 0)

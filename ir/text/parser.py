@@ -124,6 +124,8 @@ class _ShaderParser:
             raise line.error(f"the function '{name}' is declared twice")
         function = self._declared(name, line)
         line.symbol("(")
+        if line.take(r"\d+ params"):
+            raise line.error("this dump is in the syntax of older Mesa; 25.0 and later are read")
         while param := line.take(r"(1|8|16|32|64)(?:x([1-58]|16))?\b(?:\s+[^\s,)]+)?,?"):
             function.params.append((int(param[1]), int(param[2] or 1)))
         line.symbol(")")

@@ -63,16 +63,21 @@ def _token(pattern: str) -> re.Pattern[str]:
 class Line:
     """A cursor over the part of a line before `//`. White space between tokens is free."""
 
-    __slots__ = ("comment", "number", "path", "position", "start", "text")
+    __slots__ = ("_whole", "comment", "number", "path", "position", "start", "text")
 
     def __init__(self, path: str, number: int, text: str) -> None:
         self.path = path
         self.number = number
+        self._whole = text
         code, _, comment = text.partition("//")
         self.text = code.rstrip()
         self.comment = comment.strip()
         self.position = self.start = 0
         """`start` is where the latest token was sought, which is where an error points."""
+
+    def as_comment(self) -> "Line":
+        """A cursor over the comment of a line that has nothing else, with the same columns."""
+        return Line(self.path, self.number, self._whole.replace("//", "  ", 1))
 
     def take(self, pattern: str) -> re.Match[str] | None:
         """Consume `pattern` if it comes next."""

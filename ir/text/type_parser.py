@@ -124,7 +124,7 @@ class TypeParser:
         line.symbol("{")
         line.end()
         fields: dict[str, Field] = {}
-        for line in following:  # noqa: B020
+        for line in following:
             if line.take(r"\}$"):
                 struct = Struct(
                     _without_serial(name) or name,

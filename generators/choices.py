@@ -1,0 +1,53 @@
+"""The one source of every random decision."""
+
+import random
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_CHANCE_STEPS = 256
+
+
+class Choices(ABC):
+    """A stream of decisions. By convention 0 is the simplest, so a stream of zeros ends soon."""
+
+    @abstractmethod
+    def choose(self, count: int) -> int:
+        """A number from 0 to `count - 1`. `count` is at most 2**32."""
+
+    def chance(self, probability: float) -> bool:
+        return self.choose(_CHANCE_STEPS) >= _CHANCE_STEPS * (1 - probability)
+
+    def between(self, low: int, high: int) -> int:
+        return low + self.choose(high - low + 1)
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[self.choose(len(options))]
+
+    def weighted(self, weights: Mapping[T, int]) -> T:
+        remaining = self.choose(sum(weights.values()))
+        for option, weight in weights.items():
+            remaining -= weight
+            if remaining < 0:
+                return option
+        raise AssertionError("choose returned a number that is out of range")
+
+    def bits(self, count: int) -> int:
+        if count > 32:
+            return self.bits(count - 32) << 32 | self.bits(32)
+        return self.choose(1 << count)
+
+
+class SeededChoices(Choices):
+    """Gives the same stream for the same seed, on any machine and any version of Python.
+
+    That holds because it uses only `Random.random`, whose sequence Python promises to keep.
+    """
+
+    def __init__(self, *seed: int | str) -> None:
+        self._random = random.Random("/".join(map(str, seed))).random
+
+    def choose(self, count: int) -> int:
+        return int(self._random() * count)

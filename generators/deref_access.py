@@ -1,0 +1,214 @@
+"""Loads, stores, atomics and copies through derefs."""
+
+from ..ir.flags import Access, Mode
+from ..ir.nodes import Deref, Instr, as_deref
+from ..ir.traits import Trait
+from ..ir.types import Array, Struct, Vector
+from .places import Place, Places, Root
+from .scope import Scope
+from .shapes import is_tight
+
+_ATOMICS = (
+    "iadd",
+    "xchg",
+    "cmpxchg",
+    "umin",
+    "imax",
+    "iand",
+    "ior",
+    "ixor",
+    "imin",
+    "umax",
+    "isub",
+)
+_SAME_SIZE = {"uint": "float", "int": "uint", "float": "uint", "double": "uint64_t"}
+_SHAREABLE = Mode.SSBO | Mode.GLOBAL | Mode.SHARED
+
+
+def draw_atomic(scope: Scope, bits: int) -> tuple[str, list[Instr], str]:
+    """The suffix of the intrinsic's name, its data operands, and the operation."""
+    operation = scope.choices.pick(_ATOMICS)
+    if not scope.program.limits.knows(f"atomic_{operation}"):
+        operation = "iadd"
+    swaps = operation == "cmpxchg"
+    data = [scope.value(bits, safe=True, constant=0.4) for _ in range(1 + swaps)]
+    return "atomic_swap" if swaps else "atomic", data, operation
+
+
+def draw_write_mask(scope: Scope, width: int) -> int:
+    every = (1 << width) - 1
+    return scope.choices.between(1, every) if scope.choices.chance(0.35) else every
+
+
+def draw_obligations(scope: Scope, mode: int) -> int:
+    if mode & (Mode.SSBO | Mode.GLOBAL | Mode.IMAGE) and scope.choices.chance(0.08):
+        return scope.choices.pick((Access.COHERENT, Access.VOLATILE))
+    return 0
+
+
+def _is_writable(root: Root) -> bool:
+    return root.is_writable
+
+
+class DerefAccess:
+    def __init__(self, scope: Scope, places: Places) -> None:
+        self.scope = scope
+        self.choices = scope.choices
+        self.builder = scope.builder
+        self.places = places
+
+    def _access(self, place: Place) -> int:
+        return place.root.access | draw_obligations(self.scope, place.root.mode)
+
+    def _pointer(self, place: Place) -> Deref:
+        """A deref of a leaf: mostly the plain chain, but sometimes through a cast or a select."""
+        deref, choices = self.places.deref(place), self.choices
+        leaf = place.type
+        assert isinstance(leaf, Vector)
+        if not choices.chance(0.1) or not place.root.has_layout or leaf.stride:
+            return deref
+        form, modes = choices.choose(4), deref.modes
+        if form == 0:
+            other = Vector(_SAME_SIZE.get(leaf.base, leaf.base), choices.between(1, leaf.width))
+            return self.builder.deref_cast(deref, modes, other)
+        if form == 1 and self.scope.program.allows(Trait.POINTER_VALUES):
+            twin = self.places.matching(place, lambda root: root is place.root)
+            if twin and twin.type == leaf:
+                condition = self.scope.value(1, safe=True, constant=0)
+                either = self.builder.alu("bcsel", condition, deref, self.places.deref(twin))
+                return self.builder.deref_cast(either, modes, leaf)
+        if form == 2 and deref.kind == "array" and isinstance(step := place.steps[-1], int):
+            whole = as_deref(deref.srcs[0]).type
+            if isinstance(whole, Array):
+                cast = self.builder.deref_cast(deref, modes, leaf, ptr_stride=whole.stride)
+                distance = self.places.index(choices.choose(whole.length or 4) - step, deref)
+                return self.builder.deref_ptr_as_array(cast, distance)
+        return self.builder.deref_cast(
+            deref, modes, leaf, align_mul=choices.pick((0, leaf.scalar_size))
+        )
+
+    def _load(self, place: Place, pointer: Deref) -> Instr:
+        leaf = pointer.type
+        assert isinstance(leaf, Vector)
+        access = self._access(place)
+        return self.builder.intrinsic(
+            "load_deref", pointer, bits=leaf.bits, width=leaf.width, access=access
+        )
+
+    def load(self) -> None:
+        if place := self.places.leaf(lambda root: True):
+            self.scope.add(self._load(place, self._pointer(place)), place.root.is_risky)
+
+    def read_back(self, first_root: int) -> None:
+        """Load from the variables about to go out of scope, so that what was stored can show."""
+        for root in self.places.roots[first_root:]:
+            if root.mode != Mode.GLOBAL and (place := self.places.leaf(root.__eq__)):
+                self.scope.add(self._load(place, self.places.deref(place)), root.is_risky)
+
+    def store(self) -> None:
+        if place := self.places.leaf(_is_writable):
+            pointer = self._pointer(place)
+            leaf = pointer.type
+            assert isinstance(leaf, Vector)
+            value = self.scope.value(leaf.bits, leaf.width, safe=not place.root.is_risky)
+            write_mask = draw_write_mask(self.scope, leaf.width)
+            self.builder.intrinsic(
+                "store_deref", pointer, value, write_mask=write_mask, access=self._access(place)
+            )
+
+    def atomic(self) -> None:
+        place = self.places.leaf(
+            lambda root: root.is_writable and bool(root.mode & _SHAREABLE), scalar=True
+        )
+        if (
+            place
+            and isinstance(leaf := place.type, Vector)
+            and leaf.base in ("uint", "int", "uint64_t")
+        ):
+            suffix, data, operation = draw_atomic(self.scope, leaf.bits)
+            pointer, access = self.places.deref(place), self._access(place)
+            old = self.builder.intrinsic(
+                f"deref_{suffix}",
+                pointer,
+                *data,
+                bits=leaf.bits,
+                access=access,
+                atomic_op=operation,
+            )
+            self.scope.add(old, place.root.is_risky)
+
+    def _copy_ends(self) -> tuple[Place, Place] | None:
+        goal = self.places.part(_is_writable)
+        origin = goal and self.places.matching(
+            goal, lambda root: goal.root.is_risky >= root.is_risky
+        )
+        if goal and origin:
+            self.places.recent.append(origin)
+            return goal, origin
+        return None
+
+    def copy(self) -> None:
+        if not self.scope.program.allows(Trait.COPIES) or not (ends := self._copy_ends()):
+            return
+        goal, origin = map(self.places.deref, ends)
+        while isinstance(goal.type, Array) and self.choices.chance(0.25):
+            goal, origin = (self.builder.deref_array(end, None) for end in (goal, origin))
+        dst_access, src_access = map(self._access, ends)
+        self.builder.intrinsic(
+            "copy_deref", goal, origin, dst_access=dst_access, src_access=src_access
+        )
+
+    def copy_by_element(self) -> None:
+        if not (ends := self._copy_ends()):
+            return
+        for goal, origin in zip(*(end.subtree() for end in ends), strict=True):
+            if isinstance(goal.type, Vector) and not self.choices.chance(0.05):
+                value = self._load(origin, self.places.deref(origin))
+                self.builder.intrinsic(
+                    "store_deref", self.places.deref(goal), value, access=goal.root.access
+                )
+
+    def memcpy(self) -> None:
+        choices, places = self.choices, self.places
+        goal = places.part(lambda root: root.is_writable and root.has_layout)
+        if not self.scope.program.allows(Trait.MEMCPYS) or goal is None:
+            return
+
+        def fits(root: Root) -> bool:
+            return root.has_layout and goal.root.is_risky >= root.is_risky and root is not goal.root
+
+        origin = (places.matching(goal, fits) if choices.chance(0.5) else None) or places.part(fits)
+        if origin is None or choices.chance(0.04):
+            origin = goal
+        # Padding is indeterminate, so it may only land on padding. A strided vector has others'.
+        if any(isinstance(end.type, Vector) and end.type.stride for end in (goal, origin)) or not (
+            is_tight(origin.type) or origin.type == goal.type
+        ):
+            return
+        size = min(goal.type.size, origin.type.size)
+        if choices.chance(0.2):
+            size = choices.choose(size // 4 + 1) * 4
+        ends = [self._memcpy_end(place, size) for place in (goal, origin)]
+        length: Instr = self.scope.constant(size)
+        if choices.chance(0.08):
+            length = self.scope.below(size + 1)
+        self.builder.intrinsic(
+            "memcpy_deref",
+            *ends,
+            length,
+            dst_access=self._access(goal),
+            src_access=self._access(origin),
+        )
+
+    def _memcpy_end(self, place: Place, size: int) -> Deref:
+        """As OpenCL front ends do, it may cast the place, or its first part, to another type."""
+        choices = self.choices
+        if not choices.chance(0.35):
+            return self.places.deref(place)
+        views = [Vector("uint8_t"), place.type]
+        if size % 4 == 0 < size and place.type.align >= 4:
+            views.append(Array(Vector("uint"), size // 4, 4))
+        if isinstance(place.type, Array | Struct) and choices.chance(0.4):
+            place = place.inside(0)
+        deref = self.places.deref(place)
+        return self.builder.deref_cast(deref, deref.modes, choices.pick(views))

@@ -1,0 +1,112 @@
+"""Draws inputs: a mix of edge values, the shader's own constants and random bits."""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+
+from ..interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Inputs
+from ..interp.interface import Interface
+from ..interp.numpy_floats import Lanes
+from ..ir.nodes import Const, Shader
+from .edge_values import float_edges, integer_edges, tame_floats
+
+_SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM = range(8)
+_POOL = 256
+
+_RECIPES = np.array(
+    [
+        [_SMALL] * 8,
+        [_SMALL, _SMALL, _ALIGNED, _TAME, _EDGE, _FLOAT, _OWN, _RANDOM],
+        [_TAME] * 8,
+        [_EDGE] * 6 + [_OWN, _SMALL],
+        [_OWN] * 5 + [_SMALL] * 3,
+        [_RANDOM] * 8,
+        [_FLOAT] * 6 + [_TAME, _TAME_OTHER_SIZES],
+        [_ALIGNED] * 8,
+        [_SMALL] * 4 + [_EDGE, _EDGE, _OWN, _RANDOM],
+        [_TAME_OTHER_SIZES] * 8,
+        [_EDGE] * 4 + [_OWN] * 2 + [_RANDOM] * 2,
+    ]
+)
+"""Inputs take these in turn. Each 8 bytes of an input draw their kind from its recipe."""
+
+
+def _pool(values: list[int], bits: int) -> Lanes:
+    """64-bit words, each packed with values that are spread evenly over the list."""
+    parts = 64 // bits
+    picks = np.arange(_POOL)[:, None] * (1 + 6 * np.arange(parts)) + np.arange(_POOL)[
+        :, None
+    ] // 16 * np.arange(parts)
+    return np.array(values, f"<u{bits // 8}")[picks % len(values)].view("<u8").ravel()
+
+
+def _mixed(*pools: Lanes) -> Lanes:
+    return np.stack(pools)[np.arange(_POOL) * len(pools) // _POOL, np.arange(_POOL)]
+
+
+@cache
+def _fixed_pools() -> Lanes:
+    pools = np.zeros((8, _POOL), np.uint64)
+    pools[_SMALL] = _pool([0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 8, 0, 1], 32)
+    pools[_ALIGNED] = _pool([0, 16, 32, 0, 4, 8, 64, 0, 48, 12, 0, 128, 0], 32)
+    pools[_TAME] = _pool(list(tame_floats(32)), 32)
+    pools[_TAME_OTHER_SIZES] = _mixed(*(_pool(list(tame_floats(n)), n) for n in (16, 64)))
+    pools[_EDGE] = _mixed(*(_pool(list(integer_edges(n)), n) for n in (32, 32, 32, 8, 16, 64)))
+    pools[_FLOAT] = _mixed(*(_pool(list(float_edges(n)), n) for n in (32, 32, 16, 64)))
+    return pools
+
+
+def _own_pool(shader: Shader, noise: Lanes) -> Lanes:
+    """The shader's constants and their neighbours, repeated to fill a word where they are small."""
+    constants = dict.fromkeys(
+        (value, instr.bits)
+        for instr in shader.instructions()
+        if isinstance(instr, Const) and instr.bits > 1
+        for value in instr.values
+    )
+    values, sizes = np.array([*constants, (0, 32)], np.uint64).T
+    picks = noise[:_POOL] % len(values), (noise[:_POOL] >> 16) % len(values)
+    nudges = (noise[:_POOL] >> 32) % 5
+    ones = np.uint64(2**64 - 1) >> 64 - sizes
+    low, high = ((values[p] + (nudges == 3) - (nudges == 4)) & ones[p] for p in picks)
+    low, high = (
+        low * (np.uint64(2**64 - 1) // ones[picks[0]]),
+        high * (np.uint64(2**64 - 1) // ones[picks[1]]),
+    )
+    return np.where(sizes[picks[0]] == 64, low, low & 0xFFFFFFFF | high << 32)
+
+
+def draw_inputs(shader: Shader, interface: Interface, count: int, seed: int) -> Inputs:
+    """The same arguments give the same inputs anywhere: NumPy keeps a bit generator's raw stream."""
+    raw = np.random.PCG64(seed).random_raw
+    inputs = Inputs.zeros(interface, count)
+    pools = _fixed_pools().copy()
+    pools[_OWN] = _own_pool(shader, raw(_POOL))
+    lanes = np.arange(count)
+    noise = raw((count, interface.size // 8))
+    picks = (noise >> 53).astype(np.intp)
+    kinds = _RECIPES.ravel()[(lanes % len(_RECIPES) * 8)[:, None] + (picks & 7)]
+    words = pools.ravel()[kinds * _POOL + (picks >> 3)]
+    inputs.data[:] = (
+        np.where(kinds == _RANDOM, raw(noise.shape), words).astype("<u8").view(np.uint8)
+    )
+    inputs.undef[:] = raw(count)
+    inputs.undef[0::4], inputs.undef[1::4] = UNDEF_ZEROS, UNDEF_ONES
+    _overlap_buffers(inputs, raw((len(interface.resources), count)))
+    return inputs
+
+
+def _overlap_buffers(inputs: Inputs, noise: Lanes) -> None:
+    """In about a quarter of the inputs, lay a buffer over an earlier one that it may alias."""
+    resources = inputs.interface.resources
+    first = 0
+    for number, (previous, resource) in enumerate(pairwise(resources), 1):
+        if not resource.alias_class or resource.alias_class != previous.alias_class:
+            first = number
+            continue
+        draws = noise[number].astype(np.int64) & 0xFFFFFF
+        homes = np.array([other.home for other in resources[first:number]])
+        offsets = np.array([0, 0, 0, 0, 4, 8, 16, 32])[draws >> 2 & 7]
+        overlaps = (draws & 3 == 0) & (np.arange(inputs.count) % 3 != 0)
+        inputs.starts[number, overlaps] = (homes[(draws >> 8) % len(homes)] + offsets)[overlaps]

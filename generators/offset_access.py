@@ -1,0 +1,246 @@
+"""Memory that is addressed by a number: buffers by offset, images, and registers."""
+
+from dataclasses import dataclass
+
+from ..interp.images import image_extent
+from ..ir.flags import Access, Mode, Semantics
+from ..ir.intrinsics import IMAGE_FORMATS, INTRINSICS
+from ..ir.nodes import Instr, Intrinsic, Variable, block_at
+from ..ir.traits import Trait
+from ..ir.types import Image
+from .deref_access import draw_atomic, draw_obligations, draw_write_mask
+from .expressions import Expressions
+from .places import Declarations, global_address
+from .scope import INPUT_BINDING, Scope
+
+_SPAN = 48
+"""Every access lies within this many bytes of its buffer's start."""
+_DYNAMIC_SPAN = 16
+_KINDS = {"ssbo": 10, "global": 3, "shared": 3, "scratch": 2, "ubo": 2, "push_constant": 1}
+_READ_ONLY = ("ubo", "push_constant")
+_IMAGE_FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint")
+_BARRIER_SEMANTICS = (
+    Semantics.ORDERING,
+    Semantics.ACQUIRE,
+    Semantics.RELEASE,
+    Semantics.MAKE_VISIBLE,
+    Semantics.MAKE_AVAILABLE,
+    Semantics.ACQUIRE | Semantics.MAKE_VISIBLE,
+    Semantics.RELEASE | Semantics.MAKE_AVAILABLE,
+    Semantics.ORDERING | Semantics.MAKE_VISIBLE | Semantics.MAKE_AVAILABLE,
+)
+
+
+@dataclass(eq=False)
+class _Buffer:
+    kind: str
+    binding: int = 0
+    address: Instr | None = None
+    access: int = 0
+
+    @property
+    def is_writable(self) -> bool:
+        return self.kind not in _READ_ONLY and not self.access & Access.NEVER_WRITTEN
+
+
+class OffsetAccess:
+    def __init__(self, scope: Scope, expressions: Expressions, declarations: Declarations) -> None:
+        self.scope = scope
+        self.choices = scope.choices
+        self.builder = scope.builder
+        self.expressions = expressions
+        self.declarations = declarations
+        self._buffers: list[_Buffer] = []
+        self._bases: list[tuple[Instr, int]] = []
+        """Offsets below `_DYNAMIC_SPAN`, each with its alignment."""
+        self._registers: list[Intrinsic] = []
+        self._next_offset = 0
+        scope.scoped(self._buffers, self._bases, self._registers)
+
+    def _buffer(self, kinds: tuple[str, ...], writable: bool) -> _Buffer | None:
+        choices = self.choices
+        if not self._buffers or (len(self._buffers) < 3 and choices.chance(0.25)):
+            self._buffers.append(self._new_buffer(choices.weighted(_KINDS)))
+        usable = [b for b in self._buffers if b.kind in kinds and b.is_writable >= writable]
+        return choices.pick(usable) if usable else None
+
+    def _new_buffer(self, kind: str) -> _Buffer:
+        scope, choices, shader = self.scope, self.choices, self.scope.program.shader
+        if kind == "global" and not self.declarations.global_by_deref:
+            return _Buffer(kind, address=global_address(scope))
+        if kind in ("shared", "scratch"):
+            setattr(shader, f"{kind}_size", _SPAN)
+            contents = scope.value(32, 4, safe=True)
+            for offset in range(0, _SPAN, 16):
+                self.builder.intrinsic(
+                    f"store_{kind}", contents, scope.constant(offset), align_mul=16
+                )
+            return _Buffer(kind)
+        if kind == "push_constant":
+            return _Buffer(kind)
+        if kind == "ubo":
+            shader.num_ubos += 1
+            return _Buffer(kind, shader.num_ubos - 1)
+        if choices.chance(0.4):
+            return _Buffer("ssbo", INPUT_BINDING)
+        shader.num_ssbos += 1
+        promise = choices.weighted({0: 6, Access.RESTRICT: 2, Access.NEVER_WRITTEN: 1})
+        return _Buffer("ssbo", shader.num_ssbos - 1, access=promise)
+
+    def _base(self, size: int) -> tuple[Instr, int]:
+        scope, choices = self.scope, self.choices
+        aligned = [base for base in self._bases if base[1] >= size]
+        if aligned and not choices.chance(0.25):
+            return choices.pick(aligned)
+        align = max(size, 4)
+        index = scope.below(_DYNAMIC_SPAN // align)
+        if choices.chance(0.5):
+            scaled = self.builder.alu("imul", index, scope.constant(align))
+        else:
+            count = align.bit_length() - 1 + 32 * choices.chance(0.15)
+            scaled = self.builder.alu("ishl", index, scope.constant(count))
+        self._bases.append((scaled, align))
+        return scaled, align
+
+    def _where(
+        self, buffer: _Buffer, name: str, size: int, width: int
+    ) -> tuple[list[Instr], dict[str, int]]:
+        """The sources that give an address, and the indices that are true of it."""
+        scope, choices, builder = self.scope, self.choices, self.builder
+        room = _SPAN - _DYNAMIC_SPAN - size * width
+        offset = self._next_offset if choices.chance(0.55) else choices.choose(room + 1)
+        offset = offset // size * size if offset <= room else 0
+        self._next_offset = offset + size * width
+        base, align = self._base(size) if choices.chance(0.4) else (None, 16)
+        if buffer.address:
+            base = (
+                builder.alu("iadd", buffer.address, builder.alu("u2u64", base))
+                if base
+                else buffer.address
+            )
+        known = INTRINSICS[name].indices
+        align = align if choices.chance(0.5) else size
+        indices = {"align_mul": align, "align_offset": offset % align, "range": _SPAN, "base": 0}
+        if "base" in known and choices.chance(0.3):
+            indices["base"], indices["range"], offset = offset, _SPAN - offset, 0
+        if buffer.kind in ("ssbo", "global"):
+            indices["access"] = buffer.access | draw_obligations(scope, Mode.SSBO)
+        address = base or scope.constant(offset)
+        if base and offset:
+            address = builder.alu("iadd", base, scope.constant(offset, base.bits))
+        block = [scope.constant(buffer.binding)] if buffer.kind in ("ssbo", "ubo") else []
+        return [*block, address], {key: value for key, value in indices.items() if key in known}
+
+    def load(self) -> None:
+        if buffer := self._buffer(tuple(_KINDS), writable=False):
+            name, (bits, width) = f"load_{buffer.kind}", self.expressions.shape(4)
+            where, indices = self._where(buffer, name, bits // 8, width)
+            self.scope.add(self.builder.intrinsic(name, *where, bits=bits, width=width, **indices))
+
+    def store(self) -> None:
+        if buffer := self._buffer(tuple(_KINDS), writable=True):
+            name, (bits, width) = f"store_{buffer.kind}", self.expressions.shape(4)
+            value = self.scope.value(bits, width, safe=True)
+            where, indices = self._where(buffer, name, bits // 8, width)
+            indices["write_mask"] = draw_write_mask(self.scope, width)
+            self.builder.intrinsic(name, value, *where, **indices)
+
+    def atomic(self) -> None:
+        if buffer := self._buffer(("ssbo", "global", "shared"), writable=True):
+            bits = self.choices.pick((32, 32, 32, 64))
+            suffix, data, operation = draw_atomic(self.scope, bits)
+            name = f"{buffer.kind}_{suffix}"
+            where, indices = self._where(buffer, name, bits // 8, 1)
+            self.scope.add(
+                self.builder.intrinsic(
+                    name, *where, *data, bits=bits, atomic_op=operation, **indices
+                )
+            )
+
+    def _image_variable(self) -> Variable:
+        choices, program = self.choices, self.scope.program
+        images = [var for var in program.shader.variables if var.mode == Mode.IMAGE]
+        if images and (len(images) > 1 or not choices.chance(0.2)):
+            return choices.pick(images)
+        format_name = choices.pick(_IMAGE_FORMATS)
+        dim = choices.pick(("2D", "1D", "3D", "Buf"))
+        arrayed = dim in ("1D", "2D") and choices.chance(0.2)
+        type_ = Image(dim, arrayed, "int" if format_name.endswith("sint") else "uint")
+        var = Variable(
+            program.name("img"), Mode.IMAGE, type_, binding=len(images), format=format_name
+        )
+        program.shader.variables.append(var)
+        program.shader.num_images += 1
+        return var
+
+    def image(self) -> None:
+        scope, choices, builder = self.scope, self.choices, self.builder
+        var = self._image_variable()
+        assert isinstance(image := var.type, Image)
+        extent = image_extent(image.dim, image.arrayed)
+        zero = scope.constant(0)
+        axes = [
+            scope.below(2) if choices.chance(0.3) else scope.constant(choices.choose(2))
+            for _ in extent
+        ]
+        unused = builder.undef(32) if choices.chance(0.3) else zero
+        texel = [
+            builder.deref_var(var),
+            builder.alu("vec4", *axes, *[unused] * (4 - len(axes))),
+            unused,
+        ]
+        indices: dict[str, int | str] = {
+            "image_dim": image.dim,
+            "image_array": int(image.arrayed),
+            "format": choices.pick((var.format, "none")),
+            "access": draw_obligations(scope, Mode.IMAGE),
+        }
+        action = choices.choose(5)
+        if action < 2:
+            indices["dest_type"] = f"{image.base}32"
+            scope.add(
+                builder.intrinsic("image_deref_load", *texel, zero, bits=32, width=4, **indices)
+            )
+        elif action < 4 or IMAGE_FORMATS[var.format][0] > 1:
+            indices["src_type"] = f"{image.base}32"
+            value = scope.value(32, 4, safe=True)
+            builder.intrinsic("image_deref_store", *texel, value, zero, bits=0, width=0, **indices)
+        else:
+            suffix, data, indices["atomic_op"] = draw_atomic(scope, 32)
+            scope.add(
+                builder.intrinsic(
+                    f"image_deref_{suffix}", *texel, *data, bits=32, width=1, **indices
+                )
+            )
+
+    def register(self) -> None:
+        scope, choices, builder = self.scope, self.choices, self.builder
+        if not scope.program.allows(Trait.REGISTERS):
+            return
+        is_new = not self._registers
+        if is_new:
+            bits, width = self.expressions.shape(4)
+            declaration = builder.intrinsic(
+                "decl_reg", num_components=width, bit_size=bits, divergent=1
+            )
+            block_at(builder.function.body, 0).instrs.insert(0, builder.block.instrs.pop())
+            self._registers.append(declaration)
+        register = self._registers[0]
+        bits, width = register.indices["bit_size"], register.indices["num_components"]
+        if is_new or choices.chance(0.5):
+            write_mask = (1 << width) - 1 if is_new else draw_write_mask(scope, width)
+            builder.intrinsic(
+                "store_reg", scope.value(bits, width, safe=True), register, write_mask=write_mask
+            )
+        scope.add(builder.intrinsic("load_reg", register, bits=bits, width=width))
+
+    def barrier(self) -> None:
+        choices = self.choices
+        modes = (Mode.SSBO, Mode.GLOBAL, Mode.IMAGE, Mode.SHARED)
+        self.builder.intrinsic(
+            "barrier",
+            execution_scope=choices.pick(("NONE", "WORKGROUP")),
+            memory_scope=choices.pick(("DEVICE", "WORKGROUP", "QUEUE_FAMILY")),
+            memory_semantics=choices.pick(_BARRIER_SEMANTICS),
+            memory_modes=sum(mode for mode in modes if choices.chance(0.6)) or Mode.SSBO,
+        )

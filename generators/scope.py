@@ -1,0 +1,216 @@
+"""The values that generated code may use at the current point, and what is known about them.
+
+A value is *risky* if it may be indeterminate: it comes from floats, an undef, a possible poison or
+uninitialised memory. Risky values never steer a branch or pick an address, and are only stored
+where nothing safe reads them back. That keeps every run defined.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..ir.builder import Builder
+from ..ir.flags import Access
+from ..ir.nodes import Const, Function, Instr, Shader
+from ..ir.traits import Trait
+from .choices import Choices
+from .edge_values import float_edges, integer_edges, tame_floats
+from .profiles import Limits, Profile
+
+INPUT_BINDING, OUTPUT_BINDING = 0, 1
+_INPUT_BYTES = 64
+_RECENT = 6
+
+
+@dataclass
+class Program:
+    """What all the functions of one shader share."""
+
+    choices: Choices
+    profile: Profile
+    limits: Limits
+    shader: Shader = field(default_factory=lambda: Shader(num_ssbos=OUTPUT_BINDING + 1))
+    output_bytes: int = 0
+    names: int = 0
+
+    def allows(self, trait: Trait) -> bool:
+        return trait not in self.limits.avoid
+
+    def name(self, prefix: str) -> str:
+        self.names += 1
+        return f"{prefix}{self.names}"
+
+
+class Scope:
+    def __init__(self, program: Program, function: Function) -> None:
+        self.program = program
+        self.choices = program.choices
+        self.builder = Builder(function)
+        self.values: list[Instr] = []
+        self.unused: list[Instr] = []
+        """Values of the innermost arm or body that nothing has used yet."""
+        self.risky: set[Instr] = set()
+        self.bounds: dict[Instr, int] = {}
+        """For some 32-bit scalars, a number that they are below."""
+        self._constants: dict[tuple[int, int], Const] = {}
+        self._scoped: list[list[Any] | dict[Any, Any]] = [self.values, self._constants]
+
+    def scoped(self, *collections: list[Any] | dict[Any, Any]) -> None:
+        """What is added to these inside `nested` is removed again at its end."""
+        self._scoped += collections
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        sizes = [len(collection) for collection in self._scoped]
+        outer_unused, self.unused = self.unused, []
+        yield
+        self.unused = outer_unused
+        for collection, size in zip(self._scoped, sizes, strict=True):
+            if isinstance(collection, list):
+                del collection[size:]
+            else:
+                while len(collection) > size:
+                    collection.popitem()
+
+    def add(self, value: Instr, risky: bool = False) -> Instr:
+        """Offer a new value to later code. It is also risky if a source is."""
+        if risky or not self.risky.isdisjoint(value.srcs):
+            self.risky.add(value)
+        self.values.append(value)
+        self.unused.append(value)
+        return value
+
+    def constant(self, value: int, bits: int = 32) -> Const:
+        key = (value % (1 << bits), bits)
+        if key not in self._constants:
+            self._constants[key] = self.builder.const(bits, value)
+        return self._constants[key]
+
+    def draw_bits(self, bits: int, kind: str = "i") -> int:
+        """`kind` is `i` for an integer, `f` for a float, and `t` for a float that adds exactly."""
+        choices = self.choices
+        if kind == "t":
+            return choices.pick(tame_floats(bits))
+        if choices.chance(0.12):
+            return choices.bits(bits)
+        if kind == "f":
+            return choices.pick(float_edges(bits))
+        return (
+            choices.choose(9) % (1 << bits)
+            if choices.chance(0.45)
+            else choices.pick(integer_edges(bits))
+        )
+
+    def any_constant(self, bits: int, width: int = 1, kind: str = "i") -> Const:
+        if width == 1:
+            return self.constant(self.draw_bits(bits, kind), bits)
+        return self.builder.const(bits, *(self.draw_bits(bits, kind) for _ in range(width)))
+
+    def existing(self, bits: int, safe: bool, width: int = 0) -> Instr | None:
+        """A value in scope, preferably an unused or a recent one. A `width` of 0 allows any."""
+        choices = self.choices
+        for pool in (self.unused, self.values):
+            fitting = [
+                value
+                for value in pool
+                if value.bits == bits
+                and width in (0, value.width)
+                and not (safe and value in self.risky)
+            ]
+            if fitting and (pool is self.values or not choices.chance(0.15)):
+                return self.use(
+                    choices.pick(fitting if choices.chance(0.4) else fitting[-_RECENT:])
+                )
+        return None
+
+    def use(self, value: Instr) -> Instr:
+        if value in self.unused:
+            self.unused.remove(value)
+        return value
+
+    def fresh(self, bits: int, width: int = 1) -> Instr:
+        """A new safe value that depends on the input."""
+        builder = self.builder
+        if bits == 1:
+            name = self.choices.pick(("ult", "ine", "ilt", "uge", "ieq", "ige"))
+            left, left_swizzle = self.operand(32, width, safe=True)
+            right, right_swizzle = self.operand(32, width, safe=True, constant=0.6)
+            value: Instr = builder.alu(name, left, right, swizzles=[left_swizzle, right_swizzle])
+        else:
+            size = bits // 8
+            offset = self.constant(size * self.choices.choose(_INPUT_BYTES // size))
+            binding = self.constant(INPUT_BINDING)
+            value = builder.intrinsic(
+                "load_ssbo", binding, offset, bits=bits, width=width, align_mul=size
+            )
+        self.values.append(value)
+        return value
+
+    def operand(
+        self, bits: int, width: int, safe: bool = False, constant: float = 0, kind: str = "i"
+    ) -> tuple[Instr, tuple[int, ...]]:
+        """An ALU source with its swizzle. `constant` is the chance that it is one."""
+        choices = self.choices
+        value: Instr
+        if constant and choices.chance(constant):
+            value = self.any_constant(bits, width if choices.chance(0.6) else 1, kind)
+        else:
+            value = self.existing(bits, safe) or self.fresh(bits, width)
+        if value.width == 1:
+            return value, (0,) * width
+        if value.width >= width and not choices.chance(0.5):
+            return value, tuple(range(width))
+        return value, tuple([choices.choose(value.width) for _ in range(width)])
+
+    def value(self, bits: int, width: int = 1, safe: bool = False, constant: float = 0.12) -> Instr:
+        """A value of exactly this shape."""
+        if self.choices.chance(constant):
+            return self.any_constant(bits, width)
+        if not self.choices.chance(0.2) and (found := self.existing(bits, safe, width)):
+            return found
+        source, swizzle = self.operand(bits, width, safe)
+        if swizzle == tuple(range(source.width)):
+            return source
+        return self.use(self.add(self.builder.swizzle(source, *swizzle)))
+
+    def below(self, limit: int) -> Instr:
+        """A safe 32-bit scalar that is less than `limit`."""
+        choices = self.choices
+        known = [value for value in self.values if self.bounds.get(value, limit + 1) <= limit]
+        if known and not choices.chance(0.35):
+            return choices.pick(known)
+        name = choices.pick(
+            ("iand", "umod", "umin") if limit.bit_count() == 1 else ("umod", "umin")
+        )
+        source, swizzle = self.operand(32, 1, safe=True)
+        bound = self.constant(limit if name == "umod" else limit - 1)
+        value = self.builder.alu(name, source, bound, swizzles=[swizzle, (0,)])
+        self.values.append(value)
+        self.bounds[value] = limit
+        return value
+
+    def publish(self, value: Instr) -> None:
+        """Store a value in the output buffer, which no load reads."""
+        builder, program = self.builder, self.program
+        if value.bits == 1:
+            value = builder.alu("b2i32", value)
+        size = value.bits // 8
+        offset = -(-program.output_bytes // size) * size
+        program.output_bytes = offset + size * value.width
+        where = self.constant(OUTPUT_BINDING), self.constant(offset)
+        builder.intrinsic("store_ssbo", value, *where, access=Access.RESTRICT, align_mul=size)
+
+    def publish_unused(self) -> None:
+        """A bug in a value that reaches no memory cannot show."""
+        groups: dict[int, list[Instr]] = {}
+        for value in self.unused:
+            if value.width == 1:
+                groups.setdefault(value.bits, []).append(value)
+            else:
+                self.publish(value)
+        self.unused.clear()
+        for scalars in groups.values():
+            for first in range(0, len(scalars), 4):
+                part = scalars[first : first + 4]
+                self.publish(self.builder.alu(f"vec{len(part)}", *part) if part[1:] else part[0])

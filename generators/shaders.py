@@ -1,0 +1,144 @@
+"""Whole shaders: valid, terminating, and defined on every input, by construction."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Final
+
+from ..ir.errors import NirfuzzError, nearest_hint
+from ..ir.flags import FloatControl, Mode
+from ..ir.nodes import Function, Instr, Shader
+from ..ir.traits import Trait
+from ..ir.types import Type
+from .choices import Choices
+from .control_flow import ControlFlow
+from .deref_access import DerefAccess
+from .expressions import Expressions
+from .offset_access import OffsetAccess
+from .places import Declarations, Place, Places, Root
+from .profiles import PROFILES, Limits
+from .scope import Program, Scope
+
+DEFAULT_SIZE: Final = 100
+
+_MAX_DEPTH = 4
+_MAX_LOOP_DEPTH = 2
+_SHARE_FOR_STATEMENTS = 0.78
+"""The rest of a shader's size goes to the last statement's overrun, and to storing results."""
+_ALL_FLOAT_SIZES = 0b111
+_FLOAT_CONTROLS = {
+    0: 10,
+    FloatControl.KEEP_DENORMALS * _ALL_FLOAT_SIZES: 4,
+    FloatControl.FLUSH_DENORMALS * _ALL_FLOAT_SIZES: 1,
+    FloatControl.ROUND_TO_ZERO * _ALL_FLOAT_SIZES: 1,
+}
+
+
+def generate(
+    choices: Choices,
+    profile: str = "default",
+    size: int = DEFAULT_SIZE,
+    limits: Limits | None = None,
+) -> Shader:
+    """A compute shader of about `size` instructions. Equal choices give equal shaders."""
+    if profile not in PROFILES:
+        raise NirfuzzError(f"unknown profile '{profile}'{nearest_hint(profile, PROFILES)}")
+    program = Program(choices, PROFILES[profile], limits or Limits())
+    shader = program.shader
+    shader.float_controls = choices.weighted(_FLOAT_CONTROLS)
+    shader.options = {"max_unroll_iterations": choices.pick((32, 32, 3))}
+    shader.functions.append(main := Function("main", is_entrypoint=True))
+    _FunctionGenerator(program, Declarations(program), main).fill(int(size * _SHARE_FOR_STATEMENTS))
+    return shader
+
+
+@dataclass
+class _Helper:
+    """A function whose last parameter points to a variable of the caller."""
+
+    function: Function
+    pointee: Type
+
+
+class _FunctionGenerator:
+    def __init__(self, program: Program, declarations: Declarations, function: Function) -> None:
+        self.program = program
+        self.choices = program.choices
+        self.declarations = declarations
+        self.scope = scope = Scope(program, function)
+        self.places = Places(scope, declarations)
+        self.derefs = derefs = DerefAccess(scope, self.places)
+        expressions = Expressions(scope)
+        offsets = OffsetAccess(scope, expressions, declarations)
+        self.control = ControlFlow(scope, expressions, self.statements)
+        self.helper: _Helper | None = None
+        self.size = 0
+        self.kinds: dict[str, Callable[[], None]] = {
+            "alu": expressions.alu,
+            "near_duplicate": expressions.near_duplicate,
+            "vector": expressions.vector,
+            "undef": expressions.undef,
+            "load": derefs.load,
+            "store": derefs.store,
+            "atomic": derefs.atomic,
+            "copy": derefs.copy,
+            "memcpy": derefs.memcpy,
+            "copy_by_element": derefs.copy_by_element,
+            "load_offset": offsets.load,
+            "store_offset": offsets.store,
+            "atomic_offset": offsets.atomic,
+            "image": offsets.image,
+            "register": offsets.register,
+            "barrier": offsets.barrier,
+            "if": self.control.if_,
+            "loop": self.control.loop,
+            "call": self.call,
+        }
+
+    def fill(self, size: int) -> None:
+        self.size = size
+        for _ in range(2):
+            self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
+        self.statements(size)
+        self.scope.publish_unused()
+
+    def statements(self, count: int) -> None:
+        builder, control = self.scope.builder, self.control
+        end, first_root = min(builder.count + count, self.size), len(self.places.roots)
+        # Some statements find nothing to work on and add nothing, so the attempts are bounded.
+        for _ in range(2 * count):
+            if builder.count >= end:
+                break
+            kind = self.choices.weighted(self.program.profile.statements)
+            too_deep = control.depth >= _MAX_DEPTH or (
+                kind == "loop" and len(control.loops) >= _MAX_LOOP_DEPTH
+            )
+            self.kinds["alu" if too_deep and kind in ("if", "loop") else kind]()
+        self.derefs.read_back(first_root)
+
+    def call(self) -> None:
+        builder = self.scope.builder
+        if not self.program.allows(Trait.CALLS) or not builder.function.is_entrypoint:
+            return
+        helper = self.helper = self.helper or self._add_helper()
+        root = self.places.add_variable(Mode.FUNCTION_TEMP, helper.pointee)
+        arguments: list[Instr] = [
+            self.scope.value(*shape, safe=True) for shape in helper.function.params[:-1]
+        ]
+        builder.call(helper.function, *arguments, self.places.deref(Place(root, (), root.type)))
+
+    def _add_helper(self) -> _Helper:
+        pointee = self.declarations.explicit_type()
+        params = [(32, self.choices.between(1, 2)) for _ in range(self.choices.choose(3))]
+        function = Function(self.program.name("helper"), [*params, (32, 1)])
+        self.program.shader.functions.append(function)
+        callee = _FunctionGenerator(self.program, self.declarations, function)
+        *values, pointer = (
+            callee.scope.builder.intrinsic("load_param", bits=bits, width=width, param_idx=number)
+            for number, (bits, width) in enumerate(function.params)
+        )
+        for value in values:
+            callee.scope.add(value)
+        callee.places.roots.append(Root(pointer, Mode.FUNCTION_TEMP, pointee))
+        callee.fill(self.size // 5)
+        self.scope.builder.count += callee.scope.builder.count
+        return _Helper(function, pointee)

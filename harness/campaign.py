@@ -1,0 +1,180 @@
+"""Fuzzing: generate shaders, run passes on them, and gather what fails into buckets."""
+
+import hashlib
+import shlex
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from ..generators.choices import Choices, SeededChoices
+from ..generators.profiles import Limits
+from ..generators.shaders import DEFAULT_SIZE, generate
+from ..interp.run import drop_reasons
+from ..ir.nodes import Shader
+from ..ir.traits import Trait
+from .case import Case
+from .checker import Checker
+from .oracle import Oracle
+from .outcome import Outcome
+from .pass_spec import PassCall, PassRequest
+from .target import NotAcceptedError, Target
+from .verdict import Verdict
+
+DEFAULT_INPUTS = 32
+
+_CHAINS_FOR_A_SHADER = 10
+_CHAIN_LENGTHS = {1: 3, 2: 2, 3: 2, 5: 2, 8: 1}
+_SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
+"""Constructs that keep many passes from doing anything, so most shaders go without."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    passes: Sequence[PassRequest]
+    out: Path
+    seed: int = 0
+    seconds: float | None = None
+    cases: int | None = None
+    """How many shaders to generate."""
+    inputs: int = DEFAULT_INPUTS
+    size: int = DEFAULT_SIZE
+    profile: str | None = None
+
+
+@dataclass
+class Finding:
+    """A bucket of failures with one pass, verdict and signature, and the smallest of them."""
+
+    example: Outcome
+    size: int
+    path: Path
+    count: int = 1
+
+
+@dataclass
+class Tally:
+    cases: int = 0
+    checks: Counter[str] = field(default_factory=Counter)
+    """By pass."""
+    changed: Counter[str] = field(default_factory=Counter)
+    verdicts: Counter[Verdict] = field(default_factory=Counter)
+    runs: int = 0
+    """One for each input that a source ran on."""
+    dropped: Counter[str] = field(default_factory=Counter)
+    """The runs that had no meaning, by reason."""
+    undecided: Counter[str] = field(default_factory=Counter)
+    """Why checks were unsupported, vacuous or skipped."""
+    findings: dict[tuple[str, Verdict, str], Finding] = field(default_factory=dict)
+
+
+class Campaign:
+    def __init__(self, target: Target, settings: Settings) -> None:
+        self.target = target
+        self.settings = settings
+        self.tally = Tally()
+
+    def run(self, on_case: Callable[[], None] = lambda: None) -> None:
+        settings = self.settings
+        deadline = None if settings.seconds is None else time.monotonic() + settings.seconds
+        for number in count() if settings.cases is None else range(settings.cases):
+            for checker, outcome in self.outcomes(number):
+                self._record(checker, outcome, number)
+                if deadline and time.monotonic() > deadline:
+                    break
+            self.tally.cases += 1
+            on_case()
+            if deadline and time.monotonic() > deadline:
+                return
+
+    def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
+        """Everything about one case follows from the settings and its number."""
+        settings = self.settings
+        choices = SeededChoices(settings.seed, number)
+        focus = settings.passes[number % len(settings.passes)]
+        profile = settings.profile or (focus.spec.profile if not choices.chance(0.2) else "default")
+        shader = generate(choices, profile, settings.size, self._limits(choices, focus))
+        oracle = Oracle(shader, choices.bits(32), settings.inputs)
+        checker = Checker(self.target, oracle)
+        try:
+            for chain in self._chains(choices, focus, profile, checker):
+                yield from ((checker, outcome) for outcome in checker.check(chain))
+        finally:
+            self.tally.runs += sum(run.inputs.count for run in oracle.runs.values())
+            self.tally.dropped += drop_reasons(oracle.runs.values())
+
+    def _limits(self, choices: Choices, focus: PassRequest) -> Limits:
+        avoid = self.target.rejects
+        for trait in _SELDOM:
+            avoid |= Trait.NONE if choices.chance(0.2) else trait
+        # Lowering a continue construct gives shapes that the generator does not make by itself.
+        lowers = "lower_continue_constructs" in self.target.passes and choices.chance(0.25)
+        avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
+        return Limits(avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid, self.target.knows)
+
+    def _chains(
+        self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
+    ) -> Iterator[list[PassCall]]:
+        """One shader and its runs serve several chains, mostly of the passes that suit it."""
+        passes = self.settings.passes
+        suited = [
+            request for request in passes if request.spec.profile in (profile, "default")
+        ] or passes
+        yield [focus.call(choices)]
+        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
+            chain: list[PassCall] = []
+            for _ in range(choices.weighted(_CHAIN_LENGTHS)):
+                call = choices.pick(suited if choices.chance(0.6) else passes).call(choices)
+                try:
+                    checker.subject.plan([*chain, call])
+                except NotAcceptedError:
+                    continue
+                chain.append(call)
+            if chain:
+                yield chain
+
+    def _record(self, checker: Checker, outcome: Outcome, number: int) -> None:
+        tally, verdict = self.tally, outcome.verdict
+        tally.checks[outcome.pass_name] += 1
+        tally.changed[outcome.pass_name] += outcome.compared
+        tally.verdicts[verdict] += 1
+        if verdict.is_defect or verdict is Verdict.SUSPECT:
+            self._add_finding(checker, outcome, number)
+        elif verdict is not Verdict.OK:
+            tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1
+
+    def _add_finding(self, checker: Checker, outcome: Outcome, number: int) -> None:
+        key = (outcome.pass_name, outcome.verdict, outcome.signature)
+        size = sum(1 for _ in checker.oracle.shader.instructions()) + 20 * len(outcome.chain)
+        finding = self.tally.findings.get(key)
+        if finding:
+            finding.count += 1
+            if size >= finding.size:
+                return
+            finding.example, finding.size = outcome, size
+        else:
+            finding = self.tally.findings[key] = Finding(outcome, size, self._path_for(outcome))
+        checker.oracle.simplify(outcome)
+        origin = f"Found in case {number} of seed {self.settings.seed}."
+        save_failure(self.target, checker.oracle.shader, outcome, finding.path, origin)
+
+    def _path_for(self, outcome: Outcome) -> Path:
+        """Another seed or target in the same folder never overwrites this campaign's files."""
+        identity = f"{self.target.name} {self.settings.seed} {outcome.signature}"
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
+        return self.settings.out / f"{outcome.pass_name}-{outcome.verdict}-{digest}.nir"
+
+
+def failure_case(target: Target, shader: Shader, outcome: Outcome) -> Case:
+    witness = outcome.witness.input if outcome.witness else None
+    return Case(
+        shader, ",".join(map(str, outcome.chain)), 0, witness, {target.name: outcome.verdict}
+    )
+
+
+def save_failure(target: Target, shader: Shader, outcome: Outcome, path: Path, origin: str) -> None:
+    command = shlex.join(["nirfuzz", "check", path.name, "--target", target.name])
+    comment = f"{outcome.pass_name}: {outcome.message}\n{origin} To see it: {command}"
+    failure_case(target, shader, outcome).save(path, comment)

@@ -1,0 +1,128 @@
+"""Case files: a shader with directives that say how to check it."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..interp.inputs import UNDEF_ZEROS, Input
+from ..ir.errors import nearest_hint
+from ..ir.nodes import Shader
+from ..ir.text.loader import load
+from ..ir.text.printer import print_shader
+from ..ir.text.scanner import Line, Source
+from .verdict import Verdict
+
+_DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "undef")
+_WORDS_IN_A_LINE = 8
+_PLACE = r"([^\s+=]+)(?:\+(\d{1,9}))?"
+
+
+@dataclass
+class Case:
+    shader: Shader
+    passes: str = ""
+    """As `--pass` takes them."""
+    seed: int = 0
+    input: Input | None = None
+    expected: dict[str, Verdict] = field(default_factory=dict)
+    """By target."""
+    assumptions: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path) -> "Case":
+        source = Source.read(path)
+        loaded = load(source)
+        return cls.of(source, loaded.shaders[0], loaded.assumptions)
+
+    @classmethod
+    def of(cls, source: Source, shader: Shader, assumptions: list[str]) -> "Case":
+        case = cls(shader, assumptions=assumptions)
+        for line in source.lines() if "nirfuzz:" in source.text else ():
+            if not line.text and re.match(r"nirfuzz:", line.comment):
+                case._read_directive(line.as_comment())
+        return case
+
+    def _read_directive(self, line: Line) -> None:
+        name = line.expect(r"nirfuzz:\s*(\w+)", "a directive")[1]
+        if name not in _DIRECTIVES:
+            raise line.error(f"unknown directive '{name}'{nearest_hint(name, _DIRECTIVES)}")
+        if name == "format":
+            line.integer()
+        elif name == "pass":
+            self.passes = line.expect("(.+)", "a list of passes")[1]
+        elif name == "seed":
+            self.seed = line.integer("a seed", bits=64)
+        elif name == "expect":
+            target = line.word("a target")
+            self.expected[target] = Verdict(
+                line.expect(rf"({'|'.join(Verdict)})\b", "a verdict")[1]
+            )
+        else:
+            self.input = self.input or Input()
+            if name == "input":
+                read_words(line, self.input)
+            elif name == "alias":
+                resource = line.word("a buffer")
+                self.input.aliases[resource] = _read_place(line)
+            else:
+                self.input.undef = line.integer("a seed", bits=64)
+        line.end()
+
+    def text(self, comment: str = "") -> str:
+        format_line, code = print_shader(self.shader).split("\n", 1)
+        directives = [f"pass {self.passes}"] if self.passes else []
+        directives += [f"seed {self.seed}"] if self.seed else []
+        directives += [f"expect {target} {verdict}" for target, verdict in self.expected.items()]
+        if self.input:
+            directives += [f"input {line}" for line in word_lines(self.input)]
+            directives += [
+                f"alias {name} {under}+{at}" for name, (under, at) in self.input.aliases.items()
+            ]
+            if self.input.undef != UNDEF_ZEROS or not self.input.words:
+                directives.append(f"undef {self.input.undef}")
+        lines = [format_line, *(f"// nirfuzz: {directive}" for directive in directives)]
+        # The bar keeps a message that says "nirfuzz:" from being read back as a directive.
+        lines += [f"// | {line}".rstrip() for line in printable(comment).splitlines()]
+        return "\n".join([*lines, code])
+
+    def save(self, path: Path, comment: str = "") -> None:
+        """The file is whole or absent, whenever the process dies."""
+        partial = path.with_name(f".{path.name}.partial")
+        partial.write_text(self.text(comment), encoding="utf-8")
+        partial.replace(path)
+
+
+def printable(text: str) -> str:
+    """`text` without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
+
+
+def _read_place(line: Line) -> tuple[str, int]:
+    name, offset = line.expect(_PLACE, "a place such as ssbo0+4").groups()
+    if int(offset or 0) % 4:
+        raise line.error(f"the offset {offset} is not a multiple of 4")
+    return name, int(offset or 0)
+
+
+def read_words(line: Line, into: Input) -> None:
+    """Read a place, such as `ssbo0+4`, and the 32-bit words that start there."""
+    name, offset = _read_place(line)
+    line.take("=")
+    while True:
+        into.words.setdefault(name, {})[offset] = line.integer("a 32-bit word")
+        offset += 4
+        line.take(",")
+        if line.take("$"):
+            return
+
+
+def word_lines(given: Input) -> list[str]:
+    lines: list[list[str]] = []
+    for name, words in given.words.items():
+        following = None
+        for offset, word in sorted(words.items()):
+            if offset != following or len(lines[-1]) > _WORDS_IN_A_LINE:
+                lines.append([f"{name}+{offset}"])
+            lines[-1].append(f"0x{word:08x}")
+            following = offset + 4
+    return [" ".join(line) for line in lines]

@@ -1,0 +1,222 @@
+"""The passes that nirfuzz knows: their preconditions, float tier, arguments and C calls.
+
+A `rejects` entry needs an assertion or a stated precondition in Mesa: it hides every failure of
+that pass on that construct.
+"""
+
+from typing import Final
+
+from ..ir.traits import Trait
+from .pass_spec import Flags, Number, Parameter, PassSpec, Switch
+
+_CONSTRUCTS = Trait.CONTINUE_CONSTRUCTS
+_COPIES = Trait.COPIES
+_EARLY = Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTERS
+"""Drivers structure control flow first, and leave SSA and 1-bit booleans last."""
+
+_MODE_ENUMERATORS = {
+    "function_temp": "nir_var_function_temp",
+    "shader_temp": "nir_var_shader_temp",
+    "shared": "nir_var_mem_shared",
+    "ssbo": "nir_var_mem_ssbo",
+    "global": "nir_var_mem_global",
+    "ubo": "nir_var_mem_ubo",
+    "push_const": "nir_var_mem_push_const",
+}
+_TEMPS = "function_temp shader_temp"
+_WRITABLE = f"{_TEMPS} shared ssbo global"
+
+
+def _modes(names: str) -> Flags:
+    return Flags(
+        {name: _MODE_ENUMERATORS[name] for name in names.split()}, frozenset(names.split())
+    )
+
+
+def _flags(pattern: str, names: str, on: bool = True) -> Flags:
+    enumerators = {name: pattern.format(name) for name in names.split()}
+    return Flags(enumerators, frozenset(enumerators if on else ()))
+
+
+def _pass(
+    name: str,
+    profile: str,
+    *calls: str,
+    floats: bool = False,
+    rejects: Trait = Trait.NONE,
+    accepts: Trait = Trait.NONE,
+    removes: Trait = Trait.NONE,
+    adds: Trait = Trait.NONE,
+    alias: str = "",
+    **parameters: Parameter,
+) -> PassSpec:
+    """Without `calls`, Mesa's function takes the parameters in order, after the shader."""
+    aliases = (alias,) if alias else ()
+    arguments = ", ".join(["shader", *parameters])
+    calls = calls or tuple(f"nir_{known}({arguments})" for known in (name, *aliases))
+    rejects = (rejects | _EARLY) & ~(accepts | removes)
+    return PassSpec(name, profile, floats, rejects, removes, adds, parameters, calls, aliases)
+
+
+_MOVABLE = _flags(
+    "nir_move_{}", "const_undef alu copies comparisons load_ubo load_ssbo load_global load_image"
+)
+
+_CONTROL_FLOW = (
+    _pass(
+        "opt_if",
+        "control",
+        rejects=_CONSTRUCTS,
+        options=_flags("nir_opt_if_{}", "optimize_phi_true_false avoid_64bit_phis", on=False),
+    ),
+    _pass("opt_loop", "control", rejects=_CONSTRUCTS),
+    _pass("opt_loop_unroll", "control", rejects=_CONSTRUCTS),
+    _pass("opt_dead_cf", "control", rejects=_CONSTRUCTS),
+    _pass("opt_remove_phis", "control"),
+    _pass("opt_phi_to_bool", "control"),
+    _pass("opt_phi_precision", "control", floats=True),
+    _pass(
+        "opt_peephole_select",
+        "control",
+        "nir_opt_peephole_select(shader, &(nir_opt_peephole_select_options){ .limit = limit, "
+        ".indirect_load_ok = indirect_load_ok, .expensive_alu_ok = expensive_alu_ok })",
+        "nir_opt_peephole_select(shader, limit, indirect_load_ok, expensive_alu_ok)",
+        limit=Number((8, 0, 1, 64, 0xFFFFFFFF)),
+        indirect_load_ok=Switch(True),
+        expensive_alu_ok=Switch(True),
+    ),
+    _pass(
+        "convert_to_lcssa",
+        "control",
+        rejects=_CONSTRUCTS,
+        adds=Trait.POINTER_VALUES,
+        skip_invariants=Switch(),
+        skip_bool_invariants=Switch(),
+    ),
+    _pass("lower_continue_constructs", "control", removes=_CONSTRUCTS, accepts=Trait.REGISTERS),
+    _pass("lower_returns", "control", rejects=_CONSTRUCTS, removes=Trait.RETURNS),
+    _pass(
+        "inline_functions",
+        "control",
+        rejects=Trait.RETURNS | Trait.INITIALIZERS,
+        removes=Trait.CALLS,
+    ),
+    _pass("lower_goto_ifs", "control", removes=Trait.GOTOS),
+)
+
+_CODE_MOTION = (
+    _pass("opt_cse", "default", accepts=_EARLY & ~Trait.GOTOS),
+    _pass("opt_dce", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
+    _pass("opt_copy_prop", "alu", alias="copy_prop", accepts=_EARLY & ~Trait.GOTOS),
+    _pass("opt_licm", "control"),
+    _pass("opt_gcm", "control", rejects=_CONSTRUCTS, value_number=Switch(True)),
+    _pass("opt_sink", "control", rejects=_CONSTRUCTS, options=_MOVABLE),
+    _pass("opt_move", "default", rejects=_CONSTRUCTS, options=_MOVABLE),
+    _pass("opt_rematerialize_compares", "control"),
+    _pass("sweep", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
+)
+
+_ARITHMETIC = (
+    _pass("opt_constant_folding", "constants", floats=True, accepts=_EARLY & ~Trait.GOTOS),
+    _pass("opt_algebraic", "alu", floats=True),
+    _pass("opt_algebraic_late", "alu", floats=True),
+    _pass("opt_undef", "alu"),
+    _pass("lower_undef_to_zero", "alu"),
+    _pass("opt_idiv_const", "alu", min_bit_size=Number((8, 16, 32, 64), closed=True)),
+    _pass(
+        "opt_uub",
+        "alu",
+        "nir_opt_uub(shader, &(nir_opt_uub_options){ .opt_imul = opt_imul })",
+        floats=True,
+        opt_imul=Switch(),
+    ),
+    _pass("lower_alu_to_scalar", "alu", "nir_lower_alu_to_scalar(shader, NULL, NULL)", floats=True),
+    _pass(
+        "opt_vectorize",
+        "alu",
+        "nir_opt_vectorize(shader, width_from_data, &width)",
+        width=Number((4, 2), closed=True),
+    ),
+    _pass(
+        "lower_phis_to_scalar",
+        "control",
+        "nir_lower_phis_to_scalar(shader, NULL, NULL)",
+        "nir_lower_phis_to_scalar(shader, false)",
+    ),
+    _pass("lower_load_const_to_scalar", "constants"),
+    _pass("lower_64bit_phis", "control"),
+    _pass("lower_pack", "alu"),
+    _pass("opt_shrink_vectors", "alu", shrink_start=Switch()),
+    _pass("lower_bool_to_int32", "alu", adds=Trait.WIDE_BOOLEANS, accepts=Trait.REGISTERS),
+)
+
+_VARIABLES = (
+    _pass("opt_memcpy", "copies", adds=_COPIES),
+    _pass("lower_memcpy", "copies", removes=Trait.MEMCPYS, adds=_COPIES),
+    _pass("opt_deref", "copies"),
+    _pass("split_var_copies", "copies"),
+    _pass("lower_var_copies", "copies", removes=_COPIES),
+    _pass("opt_find_array_copies", "copies", adds=_COPIES),
+    _pass("opt_copy_prop_vars", "variables", rejects=_CONSTRUCTS),
+    _pass("opt_dead_write_vars", "variables"),
+    _pass("opt_combine_stores", "variables", modes=_modes(_WRITABLE)),
+    _pass("lower_vars_to_ssa", "variables", rejects=Trait.INITIALIZERS),
+    _pass(
+        "lower_variable_initializers",
+        "variables",
+        "nir_lower_variable_initializers(shader, nir_var_function_temp | nir_var_shader_temp)",
+        removes=Trait.INITIALIZERS,
+    ),
+    _pass("split_struct_vars", "variables", modes=_modes(_TEMPS)),
+    _pass("split_array_vars", "variables", rejects=Trait.INITIALIZERS, modes=_modes(_TEMPS)),
+    _pass("shrink_vec_array_vars", "variables", rejects=Trait.INITIALIZERS, modes=_modes(_TEMPS)),
+    _pass(
+        "remove_dead_variables",
+        "variables",
+        "nir_remove_dead_variables(shader, modes, NULL)",
+        modes=_modes(f"{_TEMPS} shared"),
+    ),
+    _pass(
+        "lower_indirect_derefs_to_if_else_trees",
+        "variables",
+        alias="lower_indirect_derefs",
+        rejects=_COPIES,
+        modes=_modes(_TEMPS),
+        max_length=Number((16, 2, 4)),
+    ),
+)
+
+_MEMORY = (
+    _pass(
+        "opt_load_store_vectorize",
+        "buffers",
+        "nir_opt_load_store_vectorize(shader, &(nir_load_store_vectorize_options){ "
+        ".callback = fits_one_access, .modes = modes })",
+        rejects=_COPIES | Trait.MEMCPYS,
+        modes=_modes("ssbo global shared ubo push_const"),
+    ),
+    _pass("opt_shrink_stores", "buffers", shrink_image_store=Switch(True)),
+    _pass("lower_memory_model", "barriers", rejects=_CONSTRUCTS),
+    _pass("opt_combine_barriers", "barriers", "nir_opt_combine_barriers(shader, NULL, NULL)"),
+    _pass("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS),
+)
+
+CATALOGUE: Final = {
+    spec.name: spec for spec in (*_CONTROL_FLOW, *_CODE_MOTION, *_ARITHMETIC, *_VARIABLES, *_MEMORY)
+}
+
+LOWERINGS: Final = {
+    trait: spec for spec in CATALOGUE.values() for trait in spec.removes if trait != Trait.CALLS
+}
+"""The pass that rids a shader of each construct."""
+
+
+def undeclared_pass(name: str, function: str, in_default_set: bool) -> PassSpec:
+    """A pass known only by its C function. It gets the most cautious preconditions and tier."""
+    return PassSpec(
+        name,
+        rewrites_floats=True,
+        rejects=_EARLY | _CONSTRUCTS,
+        calls=(f"{function}(shader)",),
+        in_default_set=in_default_set,
+    )

@@ -1,0 +1,125 @@
+"""Runs chains of passes on one source, and judges each step."""
+
+from collections.abc import Iterator, Sequence
+
+from ..interp.policy import Policy
+from ..ir.clone import clone
+from ..ir.errors import UnsupportedError
+from ..ir.loop_forms import add_continue_constructs
+from ..ir.nodes import Shader
+from ..ir.traits import Trait, traits_of
+from .catalogue import LOWERINGS
+from .oracle import Oracle
+from .outcome import Outcome
+from .pass_spec import PassCall
+from .target import ChainRunner, NotAcceptedError, Step, Target
+from .verdict import Verdict
+
+
+def policy_after(chain: Sequence[PassCall], target: Target) -> Policy:
+    if not any(call.spec.rewrites_floats for call in chain):
+        return Policy.BIT_EXACT
+    return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
+
+
+class Subject:
+    """A source as one target takes it."""
+
+    def __init__(self, target: Target, shader: Shader) -> None:
+        self.target = target
+        self.traits = traits_of(shader)
+        if Trait.PLAIN_CONTINUES in self.traits & target.rejects:
+            add_continue_constructs(shader := clone(shader))
+            self.traits = traits_of(shader)
+        self.shader = shader
+        self._runner: ChainRunner | None = None
+
+    def plan(self, chain: Sequence[PassCall]) -> tuple[PassCall, ...]:
+        """`chain`, with the lowerings that its passes require put in front of them."""
+        planned: list[PassCall] = []
+        traits = self.traits
+
+        def add(call: PassCall) -> None:
+            nonlocal traits
+            spec = call.spec
+            if spec.name not in self.target.passes:
+                raise NotAcceptedError(self.target.why_not(spec.name))
+            while blocking := traits & spec.rejects:
+                lowering = LOWERINGS.get(next(iter(blocking)))
+                if lowering is None or lowering.name not in self.target.passes:
+                    raise NotAcceptedError(f"{spec.name} does not accept {blocking.describe()}")
+                add(lowering.with_defaults())
+            planned.append(call)
+            traits = traits & ~spec.removes | spec.adds
+
+        for call in chain:
+            add(call)
+        return tuple(planned)
+
+    def run(self, planned: Sequence[PassCall]) -> list[Step]:
+        if self._runner is None:
+            self._runner = self.target.load(self.shader)
+        return self._runner(planned)
+
+    def transform(self, chain: Sequence[PassCall]) -> Shader | Outcome:
+        """The shader after `chain`, or the failure that stopped it."""
+        planned = self.plan(chain)
+        steps = self.run(planned)
+        if steps and (failure := steps[-1].failure):
+            return Outcome(
+                failure.verdict, failure.message, failure.signature, planned[: len(steps)]
+            )
+        results = [step.result for step in steps if step.result]
+        return results[-1]() if results else self.shader
+
+
+class Checker:
+    """Each step is compared with the first source, so that a fault made of two passes shows."""
+
+    def __init__(self, target: Target, oracle: Oracle) -> None:
+        self.oracle = oracle
+        self.subject = Subject(target, oracle.shader)
+        self._judged: dict[tuple[PassCall, ...], Outcome] = {}
+
+    def check(self, chain: Sequence[PassCall]) -> Iterator[Outcome]:
+        """An outcome for each step, up to the first that is not `ok`.
+
+        A step that an earlier chain of this checker took from the same state is left out.
+        """
+        try:
+            planned = self.subject.plan(chain)
+            steps = self.subject.run(planned)
+        except NotAcceptedError as refusal:
+            yield Outcome(Verdict.SKIPPED, str(refusal), chain=tuple(chain))
+            return
+        current, effective = self.subject.shader, ()
+        for number, (call, step) in enumerate(zip(planned, steps, strict=False), 1):
+            key: tuple[PassCall, ...] = (*effective, call)
+            outcome = self._judged.get(key)
+            if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
+                outcome = self._judged[key] = self._judge(step, key)
+                outcome.chain, outcome.before = planned[:number], current
+                yield outcome
+            if outcome.verdict is not Verdict.OK:
+                return
+            if outcome.after:
+                current, effective = outcome.after, key
+
+    def _judge(self, step: Step, effective: tuple[PassCall, ...]) -> Outcome:
+        if step.failure:
+            return Outcome(step.failure.verdict, step.failure.message, step.failure.signature)
+        if step.result is None:
+            return Outcome(Verdict.OK)
+        after = None
+        try:
+            after = step.result()
+            outcome = self.oracle.judge(after, policy_after(effective, self.subject.target))
+        except UnsupportedError as error:
+            outcome = Outcome(Verdict.UNSUPPORTED, str(error))
+        if step.progress is False and not outcome.verdict.is_defect:
+            message = "the pass changed the shader, but reported no progress"
+            outcome = Outcome(
+                Verdict.CONTRACT, message, "false progress", compared=outcome.compared
+            )
+        outcome.after = after
+        return outcome

@@ -1,0 +1,134 @@
+"""The commands that make and list targets: `mesa build`, `targets` and `passes`."""
+
+from pathlib import Path
+
+import click
+
+from ...ir.errors import NirfuzzError
+from ..mesa.target import MesaTarget
+from ..targets import open_target, target_names
+from . import options
+from .progress import ProgressDisplay
+
+
+@click.group()
+def mesa() -> None:
+    """Make a target of real Mesa."""
+
+
+@mesa.command()
+@click.argument("path", type=options.FILE, required=False)
+@click.option(
+    "--name", metavar="NAME", help="The target's name.  [default with --debian: mesa-SERIES]"
+)
+@click.option(
+    "--debian",
+    "series",
+    metavar="SERIES",
+    help="Build Debian's source of a series such as 25.0, or `newest`.",
+)
+@click.option(
+    "--extra-pass", "extra_files", type=options.FILE, multiple=True, metavar="FILE.c",
+    help="Add each `bool name(nir_shader *)` that this file defines as a pass.",
+)  # fmt: skip
+@options.as_json
+def build(
+    path: Path | None,
+    name: str | None,
+    series: str | None,
+    extra_files: tuple[Path, ...],
+    as_json: bool,
+) -> int:
+    """Build NIR from a checkout or tarball at PATH, or from Debian's source package.
+
+    It writes nothing into the tree. Run it again after an edit: it compiles only what changed.
+    """
+    # The build tools are slow to import, and no other command needs them.
+    from ..mesa.build import build_from_debian, build_from_path
+
+    if (path is None) == (series is None):
+        raise NirfuzzError("give either a PATH with --name, or --debian SERIES")
+    with ProgressDisplay(announces_changes=True) as progress:
+        if series is not None:
+            name = build_from_debian(series, name, extra_files, progress)
+        elif path is None or name is None:
+            raise NirfuzzError(f"give --name for the target built from {path}")
+        else:
+            build_from_path(path, name, extra_files, progress)
+    summary = _summary(name)
+    if as_json:
+        options.print_json(summary)
+    else:
+        options.say(f"built {name}: {summary['description']}, with {summary['passes']} passes")
+        options.say(f"next: nirfuzz fuzz --target {name}")
+    return 0
+
+
+def _summary(name: str) -> dict[str, object]:
+    try:
+        target = open_target(name)
+    except NirfuzzError as error:
+        return {
+            "name": name,
+            "description": str(error),
+            "version": None,
+            "source": None,
+            "passes": 0,
+        }
+    manifest = target.manifest if isinstance(target, MesaTarget) else None
+    return {
+        "name": name,
+        "description": target.description,
+        "version": manifest and manifest.version,
+        "source": manifest and manifest.source,
+        "passes": len(target.passes),
+    }
+
+
+@click.command()
+@options.as_json
+def targets(as_json: bool) -> int:
+    """List the targets."""
+    summaries = [_summary(name) for name in target_names()]
+    if as_json:
+        options.print_json({"targets": summaries})
+    else:
+        for summary in summaries:
+            options.say(
+                f"{summary['name']:<14} {summary['passes']:>4} passes  {summary['description']}"
+            )
+    return 0
+
+
+@click.command()
+@options.target
+@options.as_json
+def passes(target_name: str, as_json: bool) -> int:
+    """List a target's passes, with their default arguments."""
+    target = open_target(target_name)
+    specs = [target.passes[name] for name in sorted(target.passes)]
+    if as_json:
+        listed = [
+            {
+                "name": s.name,
+                "call": str(s.with_defaults()),
+                "aliases": s.aliases,
+                "fuzzed_by_default": s.in_default_set,
+            }
+            for s in specs
+        ]
+        options.print_json(
+            {"target": target.name, "passes": listed, "unavailable": target.unavailable}
+        )
+        return 0
+    sections = {
+        "passes": [str(spec.with_defaults()) for spec in specs if spec.in_default_set],
+        "run only when named, as their preconditions are unknown": [
+            s.name for s in specs if not s.in_default_set
+        ],
+        "unavailable": [f"{name}: {reason}" for name, reason in sorted(target.unavailable.items())],
+    }
+    for title, lines in sections.items():
+        if lines:
+            options.say("\n  ".join([f"{title}:", *lines]))
+    return 0

@@ -1,0 +1,69 @@
+/* The bridge runs Mesa's passes for nirfuzz. wire.py describes the word stream that it speaks. */
+#pragma once
+
+#include "nir.h"
+#include "nir_builder.h"
+#include "probed.h"
+
+enum tag {
+   TAG_ALU,
+   TAG_CONST,
+   TAG_INTRINSIC,
+   TAG_DEREF,
+   TAG_UNDEF,
+   TAG_PHI,
+   TAG_CALL,
+   TAG_JUMP,
+   TAG_BLOCK,
+   TAG_IF,
+   TAG_LOOP,
+   TAG_END,
+   TAG_UNKNOWN,
+};
+
+enum type_tag { TYPE_NUMERIC, TYPE_ARRAY, TYPE_STRUCT, TYPE_IMAGE, TYPE_OPAQUE };
+
+enum alu_flag {
+   ALU_PRESERVE_SIGNED_ZERO = 1 << 0,
+   ALU_PRESERVE_INF = 1 << 1,
+   ALU_PRESERVE_NAN = 1 << 2,
+   ALU_NO_CONTRACT = 1 << 3,
+   ALU_NO_REASSOC = 1 << 4,
+   ALU_NO_TRANSFORM = 1 << 5,
+   ALU_NO_SIGNED_WRAP = 1 << 6,
+   ALU_NO_UNSIGNED_WRAP = 1 << 7,
+   ALU_EXACT = ALU_NO_CONTRACT | ALU_NO_REASSOC | ALU_NO_TRANSFORM,
+};
+
+enum progress { PROGRESS_NO, PROGRESS_YES, PROGRESS_NOT_REPORTED };
+
+struct words {
+   uint32_t *data;
+   size_t count, capacity;
+};
+
+uint32_t *words_extend(struct words *words, size_t count);
+void words_append(struct words *words, const struct words *more);
+
+static inline void
+put(struct words *words, uint32_t word)
+{
+   *words_extend(words, 1) = word;
+}
+
+nir_shader *import_shader(const uint32_t *stream, const nir_shader_compiler_options *options);
+void export_shader(nir_shader *shader, struct words *out);
+void set_alu_flags(nir_alu_instr *alu, unsigned flags);
+unsigned get_alu_flags(const nir_alu_instr *alu);
+void describe(void);
+
+/* The rest is generated for each tree, from the probes that compiled against it. */
+
+struct constant {
+   const char *name;
+   uint32_t value;
+};
+
+extern const struct constant constants[];
+extern int (*const passes[])(nir_shader *shader, const uint32_t *args);
+void set_option(nir_shader_compiler_options *options, unsigned number, uint32_t value);

@@ -1,0 +1,194 @@
+/* Serves requests on standard input: each is a shader and a chain of passes to run on it.
+ *
+ * Mesa reports its failures by dying. So the bridge notes what it is doing in a file that its
+ * parent has mapped, and the parent reads that after the death.
+ */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "bridge.h"
+
+#if __has_include(<execinfo.h>)
+#include <execinfo.h>
+#define HAVE_BACKTRACE 1
+#endif
+
+enum stage { STAGE_IMPORT, STAGE_PASS, STAGE_VALIDATE, STAGE_METADATA, STAGE_EXPORT };
+
+/* Keeps a pass that allocates for ever from taking the machine with it. */
+#define MEMORY_LIMIT (4ull << 30)
+
+static volatile struct {
+   uint32_t step, stage;
+} *status;
+
+uint32_t *
+words_extend(struct words *words, size_t count)
+{
+   if (words->count + count > words->capacity) {
+      words->capacity = 2 * (words->count + count) + 1024;
+      words->data = realloc(words->data, words->capacity * sizeof(uint32_t));
+      if (!words->data)
+         abort();
+   }
+   words->count += count;
+   return words->data + words->count - count;
+}
+
+void
+words_append(struct words *words, const struct words *more)
+{
+   if (more->count)
+      memcpy(words_extend(words, more->count), more->data, more->count * sizeof(uint32_t));
+}
+
+static bool
+words_equal(const struct words *a, const struct words *b)
+{
+   return a->count == b->count && !memcmp(a->data, b->data, a->count * sizeof(uint32_t));
+}
+
+static void
+print_backtrace_and_die(int signal_number)
+{
+#ifdef HAVE_BACKTRACE
+   void *frames[24];
+   backtrace_symbols_fd(frames, backtrace(frames, ARRAY_SIZE(frames)), STDERR_FILENO);
+#endif
+   raise(signal_number);
+}
+
+static void
+prepare_to_die(void)
+{
+   static char stack[1 << 16];
+   const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF };
+   const struct sigaction action = {
+      .sa_handler = print_backtrace_and_die,
+      .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER,
+   };
+#ifdef HAVE_BACKTRACE
+   /* The first call loads a library, which is not safe in a handler. */
+   backtrace(&(void *){ NULL }, 1);
+#endif
+   sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+   for (unsigned i = 0; i < ARRAY_SIZE(fatal); i++)
+      sigaction(fatal[i], &action, NULL);
+   setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+   setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY_LIMIT, MEMORY_LIMIT });
+}
+
+/* The limit counts CPU time, so that a busy machine does not look like a hang. */
+static void
+limit_cpu_time(unsigned seconds)
+{
+   setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+}
+
+static uint64_t
+cpu_microseconds(void)
+{
+   struct timespec now;
+   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+   return now.tv_sec * 1000000ull + now.tv_nsec / 1000;
+}
+
+static enum progress
+run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
+{
+   status->stage = STAGE_PASS;
+   nir_metadata_set_validation_flag(shader);
+   enum progress progress = passes[pass](shader, args);
+
+   status->stage = STAGE_VALIDATE;
+   nir_validate_shader(shader, "after the pass");
+
+   status->stage = STAGE_METADATA;
+   if (progress == PROGRESS_YES)
+      nir_metadata_check_validation_flag(shader);
+   return progress;
+}
+
+static void
+serve(const uint32_t *request, struct words *reply)
+{
+   static struct words snapshots[2];
+   struct words *before = &snapshots[0], *after = &snapshots[1];
+   nir_shader_compiler_options options = { 0 };
+   uint64_t start = cpu_microseconds();
+
+   status->step = 0;
+   status->stage = STAGE_IMPORT;
+   unsigned seconds = *request++, num_options = *request++;
+   limit_cpu_time(seconds);
+   for (unsigned i = 0; i < num_options; i++, request += 2)
+      set_option(&options, request[0], request[1]);
+   unsigned num_steps = *request++, step_words = *request++;
+
+   /* Taken and released each time, so that Mesa's cache of types does not grow for ever. */
+   glsl_type_singleton_init_or_ref();
+   nir_shader *shader = import_shader(request + step_words, &options);
+   nir_validate_shader(shader, "on import");
+   export_shader(shader, before);
+
+   reply->count = 0;
+   words_extend(reply, 2);
+   if (num_steps == 0)
+      words_append(reply, before);
+   for (unsigned step = 0; step < num_steps; step++, request += 2 + request[1]) {
+      status->step = step;
+      limit_cpu_time(seconds);
+      put(reply, run_step(shader, request[0], request + 2));
+
+      status->stage = STAGE_EXPORT;
+      export_shader(shader, after);
+      if (words_equal(before, after)) {
+         put(reply, 0);
+      } else {
+         struct words *older = before;
+         put(reply, after->count);
+         words_append(reply, after);
+         before = after;
+         after = older;
+      }
+   }
+   ralloc_free(shader);
+   glsl_type_singleton_decref();
+   reply->data[0] = reply->count - 1;
+   reply->data[1] = cpu_microseconds() - start;
+}
+
+int
+main(int argc, char **argv)
+{
+   if (argc == 1) {
+      describe();
+      return 0;
+   }
+   status = mmap(NULL, sizeof(*status), PROT_READ | PROT_WRITE, MAP_SHARED, atoi(argv[1]), 0);
+   if (status == MAP_FAILED) {
+      perror("mmap");
+      return 1;
+   }
+   prepare_to_die();
+
+   /* A pass that prints must not write into the reply. */
+   FILE *replies = fdopen(dup(STDOUT_FILENO), "wb");
+   dup2(STDERR_FILENO, STDOUT_FILENO);
+   setvbuf(replies, NULL, _IONBF, 0);
+
+   struct words request = { 0 }, reply = { 0 };
+   uint32_t count;
+   while (fread(&count, sizeof(count), 1, stdin) == 1) {
+      request.count = 0;
+      if (fread(words_extend(&request, count), sizeof(uint32_t), count, stdin) != count)
+         return 1;
+      serve(request.data, &reply);
+      fwrite(reply.data, sizeof(uint32_t), reply.count, replies);
+   }
+   return 0;
+}

@@ -1,0 +1,240 @@
+"""Turns the word stream of `wire` into a shader. This runs for every check, so it is terse."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from itertools import islice
+
+from ...ir.errors import UnsupportedError
+from ...ir.nodes import (
+    Alu,
+    Block,
+    Call,
+    Const,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    Node,
+    Phi,
+    Shader,
+    Undef,
+    Variable,
+)
+from ...ir.types import Array, Field, Image, Matrix, Opaque, Struct, Type, Vector, leaves
+from . import wire
+from .dialect import Dialect, IntrinsicForm
+
+_Next = Callable[[], int]
+
+
+def decode(data: bytes, dialect: Dialect, options: Mapping[str, int]) -> Shader:
+    """Raises `UnsupportedError` if the shader holds something that has no semantics here."""
+    types_end = 4 + 4 * wire.unpack(data[:4])[0]
+    decoder = _Decoder(wire.unpack(data[types_end:]), _types(data[4:types_end], dialect), dialect)
+    return decoder.shader(dict(options))
+
+
+def _bytes(get: _Next) -> bytes:
+    length = get()
+    return wire.pack([get() for _ in range(length // 4 + 1)])[:length]
+
+
+def _name(get: _Next) -> str:
+    return _bytes(get).decode(errors="replace")
+
+
+def _values(get: _Next, count: int, bits: int) -> tuple[int, ...]:
+    return tuple([get() | get() << 32 if bits == 64 else get() for _ in range(count)])
+
+
+@lru_cache(maxsize=4096)
+def _swizzle(packed: int, count: int) -> tuple[int, ...]:
+    return tuple(packed >> 4 * lane & 15 for lane in range(count))
+
+
+# Most passes leave the types alone, and a type remembers its layout.
+@lru_cache(maxsize=16)
+def _types(data: bytes, dialect: Dialect) -> list[Type]:
+    words = iter(wire.unpack(data))
+    get, scalars = words.__next__, dialect.enums["scalar"].from_mesa
+    types: list[Type] = []
+    for tag in words:
+        if tag == wire.TYPE_NUMERIC:
+            base, rows, columns, stride, row_major, align = islice(words, 6)
+            types.append(
+                Vector(scalars[base], rows, stride, align)
+                if columns == 1
+                else Matrix(scalars[base], columns, rows, stride, align, bool(row_major))
+            )
+        elif tag == wire.TYPE_ARRAY:
+            types.append(Array(types[get()], get(), get()))
+        elif tag == wire.TYPE_IMAGE:
+            dim = dialect.enums["image_dim"].from_mesa[get()]
+            types.append(Image(dim, bool(get()), scalars[get()]))
+        elif tag == wire.TYPE_STRUCT:
+            name, interface, packed, align = _name(get), bool(get()), bool(get()), get()
+            fields = [(_name(get), types[get()], get()) for _ in range(get())]
+            placed = tuple(Field(n, t, None if at == wire.NO_OFFSET else at) for n, t, at in fields)
+            types.append(Struct(name, placed, interface, packed, align))
+        else:
+            types.append(Opaque(_name(get)))
+    return types
+
+
+class _Decoder:
+    def __init__(self, words: list[int], types: list[Type], dialect: Dialect) -> None:
+        self.words = iter(words)
+        self.get = self.words.__next__
+        self.types = types
+        self.dialect = dialect
+        self.modes = dialect.bit_sets["mode"].from_mesa
+        self.deref_kinds = dialect.enums["deref"].from_mesa
+        self.functions: list[Function] = []
+        self.variables: list[Variable] = []
+        self.blocks: list[Block] = []
+        self.next_block = iter(self.blocks).__next__
+        self.values: list[Instr] = []
+        self.phis: list[tuple[Phi, list[int]]] = []
+
+    def shader(self, options: dict[str, int]) -> Shader:
+        get = self.get
+        shader = Shader(_name(get), "COMPUTE", (get(), get(), get()), *islice(self.words, 5))
+        shader.float_controls = self.dialect.bit_sets["float_controls"].from_mesa[get()]
+        shader.constant_data = _bytes(get)
+        shader.options = options
+        shader.variables = self._variables()
+        shader.functions = self.functions
+        defined = []
+        for _ in range(get()):
+            self.functions.append(function := Function(_name(get), is_entrypoint=bool(get())))
+            if get():
+                defined.append(function)
+            function.params = [(get(), get()) for _ in range(get())]
+        for function in defined:
+            function.locals = self._variables()
+            self.variables = shader.variables + function.locals
+            self._body(function)
+        return shader
+
+    def _variables(self) -> list[Variable]:
+        get, variables = self.get, []
+        for _ in range(get()):
+            var = Variable(_name(get), self.modes[get()], self.types[get()])
+            var.access = self.dialect.bit_sets["access"].from_mesa[get()]
+            var.descriptor_set, var.binding, var.driver_location = get(), get(), get()
+            var.format = self.dialect.enums["format"].from_mesa[get()]
+            if get():
+                var.initializer = tuple(_values(get, t.width, t.bits) for _, t in leaves(var.type))
+            variables.append(var)
+        return variables
+
+    def _body(self, function: Function) -> None:
+        function.structured = bool(self.get())
+        self.blocks = [*(Block() for _ in range(self.get())), function.end_block]
+        self.next_block = iter(self.blocks).__next__
+        self.get()
+        self.values, self.phis = [], []
+        try:
+            function.body = self._list()
+        except IndexError:
+            raise UnsupportedError("no semantics for a value used above its definition") from None
+        for phi, sources in self.phis:
+            phi.preds = [self.blocks[number] for number in sources[::2]]
+            phi.srcs = [self.values[number] for number in sources[1::2]]
+
+    def _list(self) -> list[Node]:
+        get, values, dialect = self.get, self.values, self.dialect
+        opcodes = dialect.opcodes.from_mesa
+        body: list[Node] = []
+        instrs: list[Instr] = []
+        instr: Instr
+        for head in self.words:
+            tag, width, bits = head & 15, head >> 4 & 31, head >> 9 & 127
+            if tag == wire.ALU:
+                op, flags, srcs, swizzles = opcodes[head >> 16], get(), [], []
+                for operand in op.inputs:
+                    count = operand.width or width
+                    srcs.append(values[get()])
+                    swizzles.append(_swizzle(get() | get() << 32 if count > 8 else get(), count))
+                instr = Alu(bits, width, srcs, op, swizzles, flags)
+            elif tag == wire.CONST:
+                simple = width == 1 and bits < 64
+                instr = Const(bits, width, [], (get(),) if simple else _values(get, width, bits))
+            elif tag == wire.INTRINSIC:
+                form = dialect.forms[dialect.intrinsics.from_mesa[head >> 16]]
+                get()
+                srcs = [values[get()] for _ in form.op.source_widths]
+                instr = Intrinsic(bits, width, srcs, form.op, self._indices(form))
+            elif tag == wire.DEREF:
+                instr = self._deref(self.deref_kinds[head >> 16], bits, width)
+            elif tag == wire.BLOCK:
+                body.append(block := self.next_block())
+                instrs = block.instrs
+                continue
+            elif tag == wire.END:
+                break
+            elif tag in (wire.IF, wire.LOOP):
+                body.append(self._node(tag, head >> 16))
+                continue
+            else:
+                instr = self._rare(tag, head >> 16, bits, width)
+            instrs.append(instr)
+            if width:
+                values.append(instr)
+        return body
+
+    def _node(self, tag: int, hint: int) -> Node:
+        enums = self.dialect.enums
+        if tag == wire.IF:
+            condition = self.values[self.get()]
+            return If(condition, self._list(), self._list(), enums["if_hint"].from_mesa[hint])
+        has_continue = self.get()
+        body = self._list()
+        return Loop(body, self._list() if has_continue else [], enums["loop_hint"].from_mesa[hint])
+
+    def _indices(self, form: IntrinsicForm) -> dict[str, int]:
+        get = self.get
+        indices = dict.fromkeys(form.op.indices, 0)
+        for index, translation in form.slots:
+            value = translation.from_mesa[get()] if translation else get()
+            if index in indices:
+                indices[index] = value
+            elif value:
+                raise UnsupportedError(f"no semantics for the index '{index}' of {form.op.name}")
+        return indices
+
+    def _deref(self, kind: str, bits: int, width: int) -> Deref:
+        get = self.get
+        deref = Deref(bits, width, [], kind, self.modes[get()], self.types[get()])
+        if kind == "var":
+            deref.var = self.variables[get()]
+            return deref
+        deref.srcs.append(self.values[get()])
+        if kind == "struct":
+            deref.field = get()
+        elif kind == "cast":
+            deref.ptr_stride, deref.align_mul, deref.align_offset = get(), get(), get()
+        elif kind != "array_wildcard":
+            deref.srcs.append(self.values[get()])
+            deref.in_bounds = bool(get())
+        return deref
+
+    def _rare(self, tag: int, opcode: int, bits: int, width: int) -> Instr:
+        get = self.get
+        if tag == wire.PHI:
+            phi = Phi(bits, width, [], [])
+            self.phis.append((phi, list(islice(self.words, 2 * get()))))
+            return phi
+        if tag == wire.UNDEF:
+            return Undef(bits, width, [])
+        if tag == wire.CALL:
+            callee = self.functions[get()]
+            return Call(0, 0, [self.values[get()] for _ in callee.params], callee)
+        if tag == wire.JUMP:
+            kind = self.dialect.enums["jump"].from_mesa[opcode]
+            targets = [self.blocks[get()] for _ in range({"goto": 1, "goto_if": 2}.get(kind, 0))]
+            return Jump(0, 0, [self.values[get()]] if kind == "goto_if" else [], kind, targets)
+        raise UnsupportedError(f"no semantics for {_name(get)} in the pass's output")

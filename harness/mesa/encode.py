@@ -1,0 +1,198 @@
+"""Turns a valid shader into the word stream of `wire`."""
+
+from ...ir.nodes import (
+    Alu,
+    Block,
+    Call,
+    Const,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Intrinsic,
+    Jump,
+    Node,
+    Phi,
+    Shader,
+    Variable,
+    blocks,
+)
+from ...ir.types import Array, Image, Matrix, Struct, Type, Vector, leaves
+from ..target import NotAcceptedError
+from . import wire
+from .dialect import Dialect
+
+
+def encode(shader: Shader, dialect: Dialect) -> bytes:
+    """Raises `NotAcceptedError` if the shader holds something that the tree lacks."""
+    if shader.stage != "COMPUTE":
+        raise NotAcceptedError(f"the bridge takes compute shaders only, not {shader.stage}")
+    return _Encoder(shader, dialect).encode()
+
+
+def _bytes(data: bytes) -> list[int]:
+    return [len(data), *wire.unpack(data + bytes(4 - len(data) % 4))]
+
+
+def _values(values: tuple[int, ...], bits: int) -> list[int] | tuple[int, ...]:
+    return [half for v in values for half in (v & wire.WORD, v >> 32)] if bits == 64 else values
+
+
+class _Encoder:
+    def __init__(self, shader: Shader, dialect: Dialect) -> None:
+        self.shader = shader
+        self.dialect = dialect
+        self.modes = dialect.bit_sets["mode"].to_mesa
+        self.out: list[int] = []
+        self.type_words: list[int] = []
+        self.types: dict[Type, int] = {}
+        self.numbers: dict[object, int] = {}
+
+    def _enum(self, what: str, name: str) -> int:
+        return self.dialect.enums[what].to_mesa[name]
+
+    def _number(self, objects: list[Variable] | list[Function] | list[Block] | list[Instr]) -> None:
+        self.numbers.update(zip(objects, range(len(objects)), strict=True))
+
+    def encode(self) -> bytes:
+        shader, out = self.shader, self.out
+        out += _bytes(shader.name.encode())
+        out += (*shader.workgroup_size, shader.num_ubos, shader.num_ssbos, shader.num_images)
+        out += (shader.shared_size, shader.scratch_size)
+        out.append(self.dialect.bit_sets["float_controls"].to_mesa[shader.float_controls])
+        out += _bytes(shader.constant_data)
+        self._variables(shader.variables)
+        self._number(shader.functions)
+        out.append(len(shader.functions))
+        for function in shader.functions:
+            out += _bytes(function.name.encode())
+            out += (function is shader.entrypoint, bool(function.body), len(function.params))
+            out += (number for param in function.params for number in param)
+        for function in shader.functions:
+            if function.body:
+                self._body(function)
+        return wire.pack([len(self.type_words), *self.type_words, *out])
+
+    def _type(self, type_: Type) -> int:
+        number = self.types.get(type_)
+        if number is None:
+            self.type_words += self._describe(type_)
+            number = self.types[type_] = len(self.types)
+        return number
+
+    def _describe(self, t: Type) -> list[int]:
+        match t:
+            case Vector():
+                base = self._enum("scalar", t.base)
+                return [wire.TYPE_NUMERIC, base, t.width, 1, t.stride, 0, t.explicit_align]
+            case Matrix():
+                shape = (self._enum("scalar", t.base), t.rows, t.columns)
+                return [wire.TYPE_NUMERIC, *shape, t.stride, t.row_major, t.explicit_align]
+            case Array():
+                return [wire.TYPE_ARRAY, self._type(t.element), t.length, t.stride]
+            case Image():
+                dim, base = self._enum("image_dim", t.dim), self._enum("scalar", t.base)
+                return [wire.TYPE_IMAGE, dim, t.arrayed, base]
+            case Struct():
+                words = [wire.TYPE_STRUCT, *_bytes(t.name.encode())]
+                words += (t.interface, t.packed, t.explicit_align, len(t.fields))
+                for field in t.fields:
+                    offset = wire.NO_OFFSET if field.offset is None else field.offset
+                    words += (*_bytes(field.name.encode()), self._type(field.type), offset)
+                return words
+        raise NotAcceptedError(f"the bridge cannot build the type {t.name}")
+
+    def _variables(self, variables: list[Variable]) -> None:
+        out = self.out
+        out.append(len(variables))
+        for var in variables:
+            out += _bytes(var.name.encode())
+            out += (self.modes[var.mode], self._type(var.type))
+            out.append(self.dialect.bit_sets["access"].to_mesa[var.access])
+            out += (var.descriptor_set, var.binding, var.driver_location)
+            out += (self._enum("format", var.format), var.initializer is not None)
+            if var.initializer is not None:
+                for values, (_, leaf) in zip(var.initializer, leaves(var.type), strict=True):
+                    out += _values(values, leaf.bits)
+
+    def _body(self, function: Function) -> None:
+        self._variables(function.locals)
+        self._number(self.shader.variables + function.locals)
+        all_blocks = blocks(function.body)
+        values = [instr for block in all_blocks for instr in block.instrs if instr.width]
+        self._number([*all_blocks, function.end_block])
+        self._number(values)
+        self.out += (function.structured, len(all_blocks), len(values))
+        self._list(function.body)
+
+    def _list(self, body: list[Node]) -> None:
+        out = self.out
+        for node in body:
+            if isinstance(node, Block):
+                out.append(wire.BLOCK)
+                for instr in node.instrs:
+                    self._instr(instr)
+            elif isinstance(node, If):
+                head = wire.IF | self._enum("if_hint", node.hint) << 16
+                out += (head, self.numbers[node.condition])
+                self._list(node.then_body)
+                self._list(node.else_body)
+            else:
+                head = wire.LOOP | self._enum("loop_hint", node.hint) << 16
+                out += (head, bool(node.continue_body))
+                self._list(node.body)
+                if node.continue_body:
+                    self._list(node.continue_body)
+        out.append(wire.END)
+
+    def _instr(self, instr: Instr) -> None:
+        out, numbers = self.out, self.numbers
+        shape = instr.width << 4 | instr.bits << 9
+        if isinstance(instr, Alu):
+            out += (wire.ALU | shape | self.dialect.opcodes.to_mesa[instr.op] << 16, instr.flags)
+            for src, swizzle in zip(instr.srcs, instr.swizzles, strict=True):
+                packed = 0
+                for component in reversed(swizzle):
+                    packed = packed << 4 | component
+                out += (numbers[src], *_values((packed,), 64 if len(swizzle) > 8 else 32))
+        elif isinstance(instr, Const):
+            out += (wire.CONST | shape, *_values(instr.values, instr.bits))
+        elif isinstance(instr, Intrinsic):
+            self._intrinsic(instr, shape)
+        elif isinstance(instr, Deref):
+            self._deref(instr, shape)
+        elif isinstance(instr, Phi):
+            out += (wire.PHI | shape, len(instr.srcs))
+            for pred, src in zip(instr.preds, instr.srcs, strict=True):
+                out += (numbers[pred], numbers[src])
+        elif isinstance(instr, Jump):
+            out.append(wire.JUMP | self._enum("jump", instr.kind) << 16)
+            out += (numbers[part] for part in (*instr.targets, *instr.srcs))
+        elif isinstance(instr, Call):
+            out += (wire.CALL, *(numbers[part] for part in (instr.callee, *instr.srcs)))
+        else:
+            out.append(wire.UNDEF | shape)
+
+    def _intrinsic(self, instr: Intrinsic, shape: int) -> None:
+        name, out = instr.op.name, self.out
+        out += (wire.INTRINSIC | shape | self.dialect.intrinsics.to_mesa[name] << 16,)
+        out += (instr.components, *[self.numbers[src] for src in instr.srcs])
+        form = self.dialect.forms[name]
+        for index, translation in form.slots:
+            value = instr.indices.get(index, 0)
+            out.append(translation.to_mesa[value] if translation else value)
+        for index in form.missing:
+            if instr.indices[index]:
+                raise NotAcceptedError(f"this Mesa has no index '{index}' on {name}")
+
+    def _deref(self, deref: Deref, shape: int) -> None:
+        out = self.out
+        out.append(wire.DEREF | shape | self._enum("deref", deref.kind) << 16)
+        out += (self.modes[deref.modes], self._type(deref.type))
+        out += [self.numbers[part] for part in deref.srcs or [deref.var]]
+        if len(deref.srcs) == 2:
+            out.append(deref.in_bounds)
+        elif deref.kind == "struct":
+            out.append(deref.field)
+        elif deref.kind == "cast":
+            out += (deref.ptr_stride, deref.align_mul, deref.align_offset)

@@ -1,0 +1,60 @@
+"""Explains a death of the bridge from its exit status and its last words."""
+
+import re
+import shutil
+import signal
+import subprocess
+from functools import lru_cache
+from pathlib import Path
+
+from ..target import Failure
+from ..verdict import Verdict
+from . import wire
+from .process import BridgeDiedError
+
+_ASSERTION = re.compile(r"([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
+_VALIDATION = re.compile(r"^\s*error: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
+_BRIDGE_FRAMES = ("print_backtrace_and_die", "run_step", "serve", "main", "_start", "??")
+_FRAMES_SHOWN = 4
+
+
+def explain(death: BridgeDiedError, executable: Path) -> Failure:
+    frames = _frames(death.log, executable)
+    trace = f"\nin {' < '.join(frames)}" if frames else ""
+    if death.returncode == -signal.SIGPROF:
+        return Failure(Verdict.HANG, f"the pass did not return in time{trace}", "no return")
+    if death.stage == wire.STAGE_METADATA:
+        message = "the pass made progress without declaring which metadata it kept"
+        return Failure(Verdict.CONTRACT, message, "metadata not declared")
+    verdict = Verdict.CRASH if death.stage == wire.STAGE_PASS else Verdict.INVALID
+    if errors := list(dict.fromkeys(_VALIDATION.findall(death.log))):
+        lines = [f"{rule} ({place})" for rule, place in errors[:3]]
+        return Failure(verdict, "Mesa's validation failed: " + "\n".join(lines), errors[0][0])
+    if assertion := _ASSERTION.search(death.log):
+        file, line, function, condition = assertion.groups()
+        message = f"{file}:{line}: {function}: Assertion `{condition}' failed{trace}"
+        return Failure(verdict, message, f"{function}: {condition}")
+    if death.returncode < 0:
+        cause = f"killed by {signal.Signals(-death.returncode).name}"
+    else:
+        cause = f"exited with status {death.returncode}"
+    said = [line for line in death.log.splitlines() if line and not re.search(r"\[0x\w+\]$", line)]
+    last_words = f": {said[-1][:300]}" if said else ""
+    return Failure(verdict, cause + last_words + trace, " in ".join([cause, *frames[:1]]))
+
+
+def _frames(log: str, executable: Path) -> list[str]:
+    offsets = re.findall(rf"{re.escape(executable.name)}\(\+(0x[0-9a-f]+)\)", log)
+    names = _symbolise(executable, tuple(offsets))
+    own = [name for name in names if name not in _BRIDGE_FRAMES and not name.startswith("probe_")]
+    return own[:_FRAMES_SHOWN]
+
+
+@lru_cache(maxsize=256)
+def _symbolise(executable: Path, offsets: tuple[str, ...]) -> list[str]:
+    if not offsets or not (tool := shutil.which("addr2line")):
+        return []
+    # A return address can lie just past the end of a function whose last call does not return.
+    inside = [hex(int(offset, 16) - 1) for offset in offsets]
+    command = [tool, "--functions", f"--exe={executable}", *inside]
+    return subprocess.run(command, capture_output=True, text=True).stdout.splitlines()[::2]

@@ -1,0 +1,109 @@
+"""A built Mesa tree as a target."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...ir.nodes import Shader
+from ...ir.traits import Trait
+from ..catalogue import CATALOGUE, undeclared_pass
+from ..pass_spec import Flags, PassCall
+from ..target import ChainRunner, NotAcceptedError, Step, Target
+from . import wire
+from .decode import decode
+from .dialect import Dialect
+from .encode import encode
+from .home import Manifest, target_folder
+from .postmortem import explain
+from .process import Bridge, BridgeDiedError
+
+_BASE_SECONDS = 3
+_WORDS_PER_EXTRA_SECOND = 2000
+
+
+class MesaTarget(Target):
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.manifest = manifest = Manifest.load(name)
+        self.description = f"Mesa {manifest.version} from {manifest.source}"
+        self.dialect = Dialect(manifest.description)
+        self.passes = {
+            name: CATALOGUE.get(name) or undeclared_pass(name, name, name in manifest.extra_passes)
+            for name in manifest.passes
+        }
+        self.unavailable = manifest.unavailable
+        self.honours_preserve_flags = "FP_MATH_CTRL" in manifest.features
+        if "PLAIN_CONTINUES" not in manifest.features:
+            self.rejects = Trait.PLAIN_CONTINUES
+        self._numbers = {name: number for number, name in enumerate(manifest.passes)}
+        self._bridge = Bridge(target_folder(name) / "bridge")
+
+    def knows(self, name: str) -> bool:
+        return name in self.dialect.names
+
+    def close(self) -> None:
+        self._bridge.close()
+
+    def load(self, shader: Shader) -> ChainRunner:
+        return partial(self._run, shader, self._settings(shader), encode(shader, self.dialect))
+
+    def round_trip(self, shader: Shader) -> Shader:
+        """The shader as Mesa holds it, after importing and validating it."""
+        try:
+            reply = self._exchange(self._settings(shader), encode(shader, self.dialect), [])
+        except BridgeDiedError as death:
+            raise self._refusal(death) from death
+        return decode(reply, self.dialect, shader.options)
+
+    def _settings(self, shader: Shader) -> list[int]:
+        words = []
+        for option, value in shader.options.items():
+            if option in self.manifest.options:
+                words += [self.manifest.options.index(option), value]
+            elif value:
+                raise NotAcceptedError(f"this Mesa has no compiler option '{option}'")
+        return [len(words) // 2, *words]
+
+    def _step_words(self, call: PassCall) -> list[int]:
+        words = [self._numbers[call.spec.name], len(call.arguments)]
+        for parameter, value in zip(call.spec.parameters.values(), call.arguments, strict=True):
+            if isinstance(value, frozenset):
+                assert isinstance(parameter, Flags)
+                constants = self.dialect.constants
+                words.append(sum(constants.get(parameter.enumerators[flag], 0) for flag in value))
+            else:
+                words.append(value)
+        return words
+
+    def _exchange(self, settings: list[int], shader: bytes, chain: Sequence[PassCall]) -> bytes:
+        seconds = _BASE_SECONDS + len(shader) // 4 // _WORDS_PER_EXTRA_SECOND
+        steps = [word for call in chain for word in self._step_words(call)]
+        head = wire.pack([seconds, *settings, len(chain), len(steps), *steps])
+        reply = self._bridge.exchange(head + shader, seconds * (1 + len(chain)))
+        self.target_seconds += wire.unpack(reply[:4])[0] / 1e6
+        return reply[4:]
+
+    def _refusal(self, death: BridgeDiedError) -> NotAcceptedError:
+        reason = explain(death, self._bridge.executable).message
+        return NotAcceptedError(f"{self.name} does not accept the source: {reason}")
+
+    def _run(
+        self, source: Shader, settings: list[int], words: bytes, chain: Sequence[PassCall]
+    ) -> list[Step]:
+        try:
+            reply = self._exchange(settings, words, chain)
+        except BridgeDiedError as death:
+            if death.stage == wire.STAGE_IMPORT:
+                raise self._refusal(death) from death
+            # The snapshots of the earlier passes died too, and one of them may be the culprit.
+            steps = self._run(source, settings, words, chain[: death.step]) if death.step else []
+            if steps and steps[-1].failure:
+                return steps
+            return [*steps, Step(failure=explain(death, self._bridge.executable))]
+        steps, position = [], 0
+        for _ in chain:
+            progress, count = wire.unpack(reply[position : position + 8])
+            snapshot = reply[position + 8 : position + 8 + 4 * count]
+            position += 8 + 4 * count
+            result = partial(decode, snapshot, self.dialect, source.options) if count else None
+            steps.append(Step(wire.PROGRESS[progress], result))
+        return steps

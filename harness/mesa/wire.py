@@ -1,0 +1,36 @@
+"""The word stream between nirfuzz and the bridge. `bridge/bridge.h` has the same constants.
+
+Everything is a 32-bit word in the machine's byte order. Opcodes, modes and other enumerations
+carry the numbers of the tree at the other end. Bytes are a length and then zero-padded words,
+with at least one zero byte. A 64-bit value takes two words, the low one first.
+
+    request  count, seconds, option count, (option, value)*, step count, step words, step*, shader
+    step     pass, argument count, argument*
+    reply    count, CPU microseconds, (progress, shader words or 0 if unchanged, shader)*
+             A request without steps is answered with the shader as Mesa holds it.
+    shader   type words, type*, header, variables, function count, function*, body*
+    body     variables, structured, block count, value count, list
+    list     (BLOCK instruction* | IF condition list list | LOOP has_continue list [list])* END
+
+The head of each item is `tag | width << 4 | bits << 9 | opcode << 16`. Types, variables, blocks
+and values are numbered in order of appearance.
+"""
+
+from array import array
+from typing import Final
+
+ALU, CONST, INTRINSIC, DEREF, UNDEF, PHI, CALL, JUMP, BLOCK, IF, LOOP, END, UNKNOWN = range(13)
+TYPE_NUMERIC, TYPE_ARRAY, TYPE_STRUCT, TYPE_IMAGE, TYPE_OPAQUE = range(5)
+STAGE_IMPORT, STAGE_PASS, STAGE_VALIDATE, STAGE_METADATA, STAGE_EXPORT = range(5)
+
+PROGRESS: Final = (False, True, None)
+WORD: Final = 0xFFFFFFFF
+NO_OFFSET: Final = WORD
+
+
+def pack(words: list[int]) -> bytes:
+    return array("I", words).tobytes()
+
+
+def unpack(data: bytes) -> list[int]:
+    return array("I", data).tolist()

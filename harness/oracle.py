@@ -1,0 +1,151 @@
+"""Judges other shaders against one source. The source's runs are made once, and shared."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..generators.inputs import draw_inputs
+from ..interp.allocations import internal_sizes
+from ..interp.inputs import Input, Inputs
+from ..interp.interface import Interface
+from ..interp.policy import INDETERMINATE, Policy
+from ..interp.refinement import Severity, first_difference, severities, wrong_bytes
+from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
+from ..interp.state import invocations
+from ..ir.nodes import Alu, Intrinsic, Shader
+from .outcome import Outcome, Witness
+from .simplify_input import simplify_input
+from .verdict import Verdict
+
+_BATCH = 256
+_BYTES_IN_A_BATCH = 64 << 20
+_BATCHES_WHEN_LARGE = 2
+_VERDICTS = {
+    Severity.SUSPECT: Verdict.SUSPECT,
+    Severity.ENDLESS: Verdict.HANG,
+    Severity.WRONG: Verdict.MISCOMPILE,
+}
+
+
+def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
+    """A large shader gets fewer inputs than asked for, so that time and memory stay bounded."""
+    instrs = list(shader.instructions())
+    sizes = internal_sizes(shader, [instr for instr in instrs if isinstance(instr, Intrinsic)])
+    per_lane = 4 * len(instrs) + sum(size for size, _ in sizes.values())
+    per_input = 8 * interface.size + per_lane * invocations(shader)
+    batch = max(1, min(_BATCH, _BYTES_IN_A_BATCH // (per_input + 1)))
+    if batch < _BATCH:
+        count = min(count, _BATCHES_WHEN_LARGE * batch)
+    return [min(batch, count - done) for done in range(0, count, batch)]
+
+
+class Oracle:
+    def __init__(
+        self,
+        shader: Shader,
+        seed: int,
+        count: int,
+        given: Sequence[Input] = (),
+        fuel: int = DEFAULT_FUEL,
+    ) -> None:
+        """It tries the `given` inputs first, and then up to `count` that it draws from `seed`."""
+        self.shader = shader
+        self.fuel = fuel
+        interface = Interface(shader)
+        self.batches = [Inputs.of(interface, given)] if given else []
+        for number, size in enumerate(_batch_sizes(shader, interface, count)):
+            self.batches.append(draw_inputs(shader, interface, size, seed << 16 | number))
+        self.runs: dict[tuple[Policy, int], Run] = {}
+
+    @cached_property
+    def _has_floats(self) -> bool:
+        return any(isinstance(i, Alu) and i.op.float_flags for i in self.shader.instructions())
+
+    def _source_run(self, policy: Policy, batch: int) -> Run:
+        key = (policy if self._has_floats else Policy.BIT_EXACT, batch)
+        if key not in self.runs:
+            self.runs[key] = run_source(self.shader, self.batches[batch], key[0], self.fuel)
+        return self.runs[key]
+
+    def judge(self, after: Shader, policy: Policy) -> Outcome:
+        """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run."""
+        worst = Outcome(Verdict.VACUOUS)
+        for batch in range(len(self.batches)):
+            source = self._source_run(policy, batch)
+            if source.stops and not source.finished.any():
+                continue
+            target = run_target(after, source)
+            levels = severities(source, target)
+            if levels.any():
+                lane = int(levels.argmax())
+                outcome = _describe(source, target, lane, Severity(levels[lane]))
+                if outcome.verdict.is_defect:
+                    return outcome
+                worst = worst if worst.verdict is Verdict.SUSPECT else outcome
+            elif worst.verdict is Verdict.VACUOUS:
+                worst = Outcome(Verdict.OK, compared=True)
+        if worst.verdict is Verdict.VACUOUS:
+            drops = drop_reasons(self._source_run(policy, n) for n in range(len(self.batches)))
+            reasons = "; ".join(reason for reason, _ in drops.most_common(3))
+            worst.message = f"no input gave the source a defined run: {reasons}"
+        return worst
+
+    def judge_unknown_pass(self, after: Shader) -> Outcome:
+        """As `judge`, by each instruction's flags.
+
+        Those leave some results open on every input, such as a sine's. Two shaders that differ
+        in such a result are not called equal: the difference is suspect.
+        """
+        outcome = self.judge(after, Policy.BY_FLAGS)
+        if outcome.verdict not in (Verdict.OK, Verdict.VACUOUS) or not self._has_floats:
+            return outcome
+        batches = range(len(self.batches))
+        pairs = [
+            [self._source_run(p, n) for p in (Policy.BY_FLAGS, Policy.BIT_EXACT)] for n in batches
+        ]
+        seen = np.zeros(self.batches[0].interface.size, bool)
+        for lenient, strict in pairs:
+            defined = (lenient.marks & INDETERMINATE == 0) & lenient.finished[:, None]
+            seen |= (defined & (strict.memory != strict.inputs.data)).any(axis=0)
+        for lenient, strict in pairs:
+            target = run_target(after, strict)
+            failed = (wrong_bytes(strict, target) & ~seen).any(axis=1)
+            if not lenient.finished.any():
+                failed |= strict.finished & ~target.finished
+            if failed.any():
+                return _describe(strict, target, int(failed.argmax()), Severity.SUSPECT)
+            if strict.finished.any():
+                outcome = Outcome(Verdict.OK, compared=True)
+        return outcome
+
+    def simplify(self, outcome: Outcome) -> None:
+        """Replace the witness by one with as few non-zero words as still fail."""
+        if outcome.witness is None or outcome.after is None:
+            return
+        after, policy = outcome.after, outcome.witness.policy
+
+        def both(inputs: Inputs) -> tuple[Run, Run]:
+            source = run_source(self.shader, inputs, policy, self.fuel)
+            return source, run_target(after, source)
+
+        inputs = Inputs.of(self.batches[0].interface, [outcome.witness.input])
+        level = severities(*both(inputs))[0]
+        if _VERDICTS.get(level) is outcome.verdict:
+            simplest = simplify_input(inputs, lambda tried: severities(*both(tried)) == level)
+            simpler = _describe(*both(simplest), 0, Severity(level))
+            outcome.witness, outcome.message = simpler.witness, simpler.message
+
+
+def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcome:
+    stop = target.stop_reason(lane)
+    difference = None if severity is Severity.ENDLESS else first_difference(source, target, lane)
+    if stop:
+        message = f"the source's run is defined, but in the result {stop}"
+    elif severity is Severity.SUSPECT:
+        message = "the results differ, in a value that depends on inexact float arithmetic"
+    else:
+        message = "the results differ"
+    witness = Witness(source.inputs.lane(lane), difference, source.policy)
+    signature = "output does not terminate" if severity is Severity.ENDLESS else "wrong result"
+    return Outcome(_VERDICTS[severity], message, signature, compared=True, witness=witness)

@@ -1,0 +1,74 @@
+"""What every target offers: passes, and a way to run a chain of them on a shader."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ..ir.nodes import Shader
+from ..ir.traits import Trait
+from .pass_spec import PassCall, PassSpec
+from .verdict import Verdict
+
+
+class NotAcceptedError(Exception):
+    """The target lacks a pass, or does not take this source. The verdict is `skipped`."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A pass did not hand back a valid shader."""
+
+    verdict: Verdict
+    message: str
+    signature: str
+    """The part of the message that stays the same from one shader to the next."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one pass of a chain did."""
+
+    progress: bool | None = None
+    """What the pass reported, if it reports at all."""
+    result: Callable[[], Shader] | None = None
+    """Fetches the new shader. `None` if nothing changed."""
+    failure: Failure | None = None
+
+
+ChainRunner = Callable[[Sequence[PassCall]], list[Step]]
+"""Gives a step for each pass of a chain. A step that failed is the last."""
+
+
+class Target(ABC):
+    name: str
+    description: str
+    passes: Mapping[str, PassSpec]
+    unavailable: Mapping[str, str]
+    """The known passes that it lacks, each with the reason."""
+    rejects: Trait = Trait.NONE
+    honours_preserve_flags = True
+    """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""
+    target_seconds = 0.0
+    """CPU time spent so far in the target's import, passes, validation and export."""
+
+    @abstractmethod
+    def load(self, shader: Shader) -> ChainRunner:
+        """Prepare a valid shader for any number of chains, each of which starts from it afresh."""
+
+    @abstractmethod
+    def knows(self, name: str) -> bool:
+        """Whether its NIR has this ALU opcode, intrinsic or atomic operation."""
+
+    def why_not(self, pass_name: str) -> str:
+        reason = self.unavailable.get(pass_name, "it has no such pass")
+        return f"{self.name} cannot run {pass_name}: {reason}"
+
+    def close(self) -> None:  # noqa: B027
+        """Release any process that the target holds."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

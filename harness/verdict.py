@@ -1,0 +1,42 @@
+"""Verdicts, and the exit codes that go with them."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Final
+
+EXIT_DEFECT: Final = 1
+EXIT_BAD_INPUT: Final = 2
+EXIT_NO_RESULT: Final = 3
+EXIT_INTERNAL_ERROR: Final = 70
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    MISCOMPILE = "miscompile"
+    CRASH = "crash"
+    HANG = "hang"
+    INVALID = "invalid"
+    CONTRACT = "contract"
+    SUSPECT = "suspect"
+    UNSUPPORTED = "unsupported"
+    VACUOUS = "vacuous"
+    SKIPPED = "skipped"
+
+    @property
+    def is_defect(self) -> bool:
+        return self in _DEFECTS
+
+    @property
+    def exit_code(self) -> int:
+        return exit_code([self])
+
+
+_DEFECTS = {Verdict.MISCOMPILE, Verdict.CRASH, Verdict.HANG, Verdict.INVALID, Verdict.CONTRACT}
+
+
+def exit_code(verdicts: Iterable[Verdict]) -> int:
+    """1 if any verdict is a defect, else 3 if none is a result, else 0."""
+    seen = set(verdicts)
+    if seen & _DEFECTS:
+        return EXIT_DEFECT
+    return 0 if Verdict.OK in seen else EXIT_NO_RESULT

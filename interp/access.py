@@ -1,0 +1,215 @@
+"""Loads, stores, copies and atomics, whatever intrinsic asks for them.
+
+A source that leaves an allocation has no meaning. A target's load may be speculative, so there it
+gives arbitrary bits. A target's store that does so is a defect.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..ir.flags import AluFlag, Mode
+from ..ir.nodes import Instr, Intrinsic
+from . import byte_marks
+from .alu.atomics import ATOMIC_UPDATES
+from .arithmetic import Arithmetic
+from .memory import Memory
+from .numpy_floats import UNSIGNED, Lanes
+from .pointers import GLOBAL_SPACE, Pointer, as_bits
+from .policy import INDETERMINATE, LOOSE
+from .promises import COMMUTATIVE_ATOMICS, READ, UPDATE, WRITE, AccessClaims, RaceDetector
+from .state import Marks, State, any_lane
+
+BOOL_BYTES = 4
+
+
+@lru_cache(maxsize=1024)
+def spaced(step: int, components: int) -> Lanes:
+    """A column with the offset of each component in the bit set `components`."""
+    return np.array([[n * step] for n in range(16) if components >> n & 1], np.int64)
+
+
+class Accessor:
+    def __init__(self, state: State, memory: Memory, arithmetic: Arithmetic) -> None:
+        self.state = state
+        self.memory = memory
+        self.arithmetic = arithmetic
+        self.claims = AccessClaims(state, state.inputs.data.size)
+        concurrent = state.is_source and state.invocations > 1
+        self.races = RaceDetector(state, len(memory.data)) if concurrent else None
+
+    def finish(self) -> None:
+        self.claims.check()
+        if self.races:
+            self.races.check()
+
+    def reach(
+        self, pointer: Pointer, offsets: Lanes, size: int, mask: Lanes, action: int, access: int
+    ) -> tuple[Lanes, Lanes | None]:
+        """As `Memory.locate`, for an access that is about to happen.
+
+        `action` is `READ`, `WRITE`, `UPDATE`, or a higher number for each commutative atomic.
+        """
+        positions, outside = self.memory.locate(pointer, offsets, size, mask)
+        if outside is not None and (action != READ or self.state.is_source):
+            what = "a load" if action == READ else "a store"
+            self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
+        region = pointer.region
+        mode = Mode.GLOBAL if region is GLOBAL_SPACE else region.mode
+        if mode & Mode.OBSERVABLE:
+            self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
+        if self.races:
+            self.races.record(positions, size, mask, mode, WRITE if action == UPDATE else action)
+        return positions, outside
+
+    def load(
+        self,
+        instr: Instr,
+        pointer: Pointer,
+        offsets: Lanes,
+        bits: int,
+        mask: Lanes,
+        access: int = 0,
+    ) -> tuple[list[Lanes], Marks | None]:
+        """A value for each offset. `instr` only picks the bits of a load that misses."""
+        size = bits // 8
+        positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
+        rows = self.memory.words[size][positions]
+        if self.state.is_source:
+            return list(rows), self._marks_at(positions, size)
+        if outside is not None:
+            rows = np.where(outside, self.state.junk(instr, bits, len(rows)), rows)
+        return list(rows), None
+
+    def _marks_at(self, positions: Lanes, size: int) -> Marks | None:
+        words = self.memory.mark_words[size][positions]
+        return list(byte_marks.from_bytes(words, size)) if any_lane(words) else None
+
+    def store(
+        self,
+        pointer: Pointer,
+        offsets: Lanes,
+        values: Sequence[Lanes],
+        marks: Marks | None,
+        mask: Lanes,
+        access: int = 0,
+    ) -> None:
+        positions, _ = self.reach(pointer, offsets, values[0].itemsize, mask, WRITE, access)
+        self._write(positions, values, marks, mask)
+
+    def _write(
+        self, positions: Lanes, values: Sequence[Lanes], marks: Marks | None, mask: Lanes
+    ) -> None:
+        memory, size = self.memory, values[0].itemsize
+        if mask is not self.state.everyone:
+            positions = np.where(mask, positions, memory.sink)
+        memory.words[size][positions] = values[0] if len(values) == 1 else values
+        if marks:
+            rows = np.array([self.state.unmarked if mark is None else mark for mark in marks])
+            memory.mark_words[size][positions] = byte_marks.to_bytes(rows, size)
+        elif self.state.is_source:
+            memory.mark_words[size][positions] = 0
+
+    def load_booleans(
+        self,
+        instr: Instr,
+        pointer: Pointer,
+        offsets: Lanes,
+        bits: int,
+        mask: Lanes,
+        access: int = 0,
+    ) -> tuple[list[Lanes], Marks | None]:
+        """Memory holds a boolean as a 32-bit 0 or 1. Lowerings disagree about any other word."""
+        words, marks = self.load(instr, pointer, offsets, 8 * BOOL_BYTES, mask, access)
+        values = [word != 0 if bits == 1 else -(word != 0).astype(UNSIGNED[bits]) for word in words]
+        if not self.state.is_source:
+            return values, None
+        odd = [(word > 1).view(np.uint8) for word in words]
+        for component, mark in enumerate(marks or ()):
+            if mark is not None:
+                odd[component] |= np.where(mark & LOOSE, INDETERMINATE, mark)
+        return values, [mark if any_lane(mark) else None for mark in odd]
+
+    def store_value(
+        self,
+        value: Instr,
+        write_mask: int,
+        pointer: Pointer,
+        step: int,
+        mask: Lanes,
+        access: int = 0,
+        is_boolean: bool = False,
+    ) -> None:
+        state = self.state
+        values, marks = state.values[value], state.marks.get(value)
+        if write_mask + 1 != 1 << value.width:
+            if not write_mask:
+                return
+            chosen = [n for n in range(value.width) if write_mask >> n & 1]
+            values, marks = [values[n] for n in chosen], marks and [marks[n] for n in chosen]
+        if is_boolean:
+            values = [(part != 0).astype(np.uint32) for part in values]
+        elif type(values[0]) is Pointer or len(values) > 1:
+            values = [as_bits(part) for part in values]
+        self.store(pointer, spaced(step, write_mask), values, marks, mask, access)
+
+    def copy(
+        self,
+        instr: Intrinsic,
+        pointers: tuple[Pointer, Pointer],
+        offsets: tuple[Lanes, Lanes],
+        mask: Lanes,
+    ) -> None:
+        """Move bytes, marks included. Each pair has the destination first."""
+        state, memory, indices = self.state, self.memory, instr.indices
+        origin, outside = self.reach(pointers[1], offsets[1], 1, mask, READ, indices["src_access"])
+        goal, _ = self.reach(pointers[0], offsets[0], 1, mask, WRITE, indices["dst_access"])
+        data = memory.data[origin]
+        if state.is_source:
+            apart = (goal.min(axis=0) > origin.max(axis=0)) | (
+                origin.min(axis=0) > goal.max(axis=0)
+            )
+            for lane in np.flatnonzero(mask & ~apart & (goal != origin).any(axis=0)):
+                if np.isin(goal[:, lane], origin[:, lane]).any():
+                    state.stop(np.arange(state.lanes) == lane, "a copy overlaps itself in part")
+        elif outside is not None:
+            data = np.where(outside, state.junk(instr, 8)[0], data)
+        goal = np.where(mask, goal, memory.sink)
+        memory.data[goal] = data
+        if state.is_source:
+            memory.marks[goal] = memory.marks[origin]
+
+    def forget(self, pointer: Pointer, offsets: Lanes, mask: Lanes) -> None:
+        """Make these bytes of a source indeterminate."""
+        positions, _ = self.memory.locate(pointer, offsets, 1, mask)
+        self.memory.marks[np.where(mask, positions, self.memory.sink)] = INDETERMINATE
+
+    def atomic(self, instr: Intrinsic, pointer: Pointer, mask: Lanes, is_used: bool) -> None:
+        state, size, name = self.state, instr.bits // 8, instr.named("atomic_op")
+        commutes = name in COMMUTATIVE_ATOMICS and not is_used
+        action = UPDATE + (1 + COMMUTATIVE_ATOMICS.index(name) + 8 * size if commutes else 0)
+        access = instr.indices.get("access", 0)
+        positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, access)
+        operands = [instr.source(role) for role in ("compare", "data") if role in instr.op.sources]
+        data = [as_bits(state.values[operand][0]) for operand in operands]
+        data_marks = [state.marks_of(operand)[0] for operand in operands]
+        result, result_mark = data[0], None
+        for invocation in range(state.invocations):
+            turn = mask
+            if state.invocations > 1:
+                turn = mask & (np.arange(state.lanes) % state.invocations == invocation)
+            old = self.memory.words[size][positions[0]]
+            old_marks = (state.is_source and self._marks_at(positions, size)) or [None]
+            new, new_marks = data, data_marks
+            if name != "xchg":
+                new, new_marks = self.arithmetic.apply(
+                    ATOMIC_UPDATES[name], AluFlag.FLOAT, [old, *data], old_marks + data_marks
+                )
+            self._write(positions, new, new_marks if state.is_source else None, turn)
+            result = np.where(turn, old, result)
+            if old_marks[0] is not None:
+                result_mark = np.where(
+                    turn, old_marks[0], 0 if result_mark is None else result_mark
+                )
+        state.define(instr, [result], [result_mark])

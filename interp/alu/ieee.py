@@ -1,0 +1,162 @@
+"""Floats as terms: their fields, and arithmetic under a shader's float controls."""
+
+import struct
+from dataclasses import dataclass, field
+from typing import Final
+
+from ...ir.flags import FloatControl
+from ..terms import Term, const, select
+
+NEAREST, TOWARD_ZERO, UP, DOWN = "nearest", "zero", "up", "down"
+
+MANTISSA_BITS: Final = {16: 10, 32: 23, 64: 52}
+_STRUCT_CODES: Final = {16: "<e", 32: "<f", 64: "<d"}
+
+
+def float_bits(value: float, bits: int) -> int:
+    return int.from_bytes(struct.pack(_STRUCT_CODES[bits], value), "little")
+
+
+def literal(value: float, like: Term) -> Term:
+    return const(float_bits(value, like.bits), like.bits)
+
+
+def infinity_bits(bits: int) -> int:
+    return (1 << bits - 1) - (1 << MANTISSA_BITS[bits])
+
+
+def quiet_nan_bits(bits: int) -> int:
+    return infinity_bits(bits) | 1 << MANTISSA_BITS[bits] - 1
+
+
+def magnitude(x: Term) -> Term:
+    return x & x.sign_bit - 1
+
+
+def sign(x: Term) -> Term:
+    """A zero with the sign of `x`."""
+    return x & x.sign_bit
+
+
+def negate(x: Term) -> Term:
+    return x ^ x.sign_bit
+
+
+def is_zero(x: Term) -> Term:
+    return magnitude(x).eq(0)
+
+
+def is_nan(x: Term) -> Term:
+    return magnitude(x).ugt(infinity_bits(x.bits))
+
+
+def is_inf(x: Term) -> Term:
+    return magnitude(x).eq(infinity_bits(x.bits))
+
+
+def is_finite(x: Term) -> Term:
+    return magnitude(x).ult(infinity_bits(x.bits))
+
+
+def is_denormal(x: Term) -> Term:
+    return (magnitude(x) - 1).ult((1 << MANTISSA_BITS[x.bits]) - 1)
+
+
+def is_normal(x: Term) -> Term:
+    return is_finite(x) & ~magnitude(x).ult(1 << MANTISSA_BITS[x.bits])
+
+
+def canonical(x: Term) -> Term:
+    return select(is_nan(x), quiet_nan_bits(x.bits), x)
+
+
+def less(a: Term, b: Term) -> Term:
+    return Term("flt", 1, a, b)
+
+
+def equal(a: Term, b: Term) -> Term:
+    return Term("feq", 1, a, b)
+
+
+def to_whole(x: Term, mode: str) -> Term:
+    return Term("fround", x.bits, x, detail=mode)
+
+
+def widen(x: Term, bits: int) -> Term:
+    return x if bits == x.bits else Term("fconvert", bits, x, detail=NEAREST)
+
+
+def scale(x: Term, factor: float) -> Term:
+    """A product that is no rounding step of the opcode, such as one by a power of two."""
+    return Term("fmul", x.bits, x, literal(factor, x), detail=NEAREST)
+
+
+def minimum(a: Term, b: Term) -> Term:
+    """The other operand when one is NaN, and -0 when given both zeros."""
+    ordered = select(equal(a, b), a | b, select(less(a, b), a, b))
+    return select(is_nan(b), canonical(a), ordered)
+
+
+def maximum(a: Term, b: Term) -> Term:
+    ordered = select(equal(a, b), a & b, select(less(b, a), a, b))
+    return select(is_nan(b), canonical(a), ordered)
+
+
+def clamp(x: Term, low: float, high: float) -> Term:
+    """NaN gives `low`."""
+    return minimum(maximum(x, literal(low, x)), literal(high, x))
+
+
+def is_rounded(step: Term) -> Term:
+    """Whether a rounding step lost anything."""
+    up, down = (Term(step.op, step.bits, *step.args, detail=mode) for mode in (UP, DOWN))
+    return ~equal(up, down)
+
+
+@dataclass
+class Floats:
+    """Arithmetic for one definition. It notes what the float tiers need to know about it."""
+
+    controls: int
+    steps: list[Term] = field(default_factory=list)
+    """Each operation that may round."""
+    is_approximate: bool = False
+    """Whether it used an operation that NIR gives no accuracy for."""
+
+    def has(self, control: int, bits: int) -> bool:
+        return bool(self.controls & FloatControl.at(control, bits))
+
+    def flush(self, x: Term) -> Term:
+        flushes = self.has(FloatControl.FLUSH_DENORMALS, x.bits)
+        return select(is_denormal(x), sign(x), x) if flushes else x
+
+    def _step(self, op: str, bits: int, *args: Term, mode: str = "") -> Term:
+        mode = mode or (TOWARD_ZERO if self.has(FloatControl.ROUND_TO_ZERO, bits) else NEAREST)
+        self.steps.append(step := Term(op, bits, *args, detail=mode))
+        return step
+
+    def add(self, a: Term, b: Term) -> Term:
+        return self._step("fadd", a.bits, a, b)
+
+    def sub(self, a: Term, b: Term) -> Term:
+        return self.add(a, negate(b))
+
+    def mul(self, a: Term, b: Term, mode: str = "") -> Term:
+        return self._step("fmul", a.bits, a, b, mode=mode)
+
+    def fma(self, a: Term, b: Term, c: Term) -> Term:
+        return self._step("ffma", a.bits, a, b, c)
+
+    def convert(self, x: Term, bits: int, mode: str = "") -> Term:
+        return self.flush(self._step("fconvert", bits, self.flush(x), mode=mode))
+
+    def from_integer(self, x: Term, bits: int, signed: bool) -> Term:
+        op = "from_signed" if signed else "from_unsigned"
+        return self._step(op, bits, x.resize(64, signed))
+
+    def approximate(self, op: str, *args: Term) -> Term:
+        """`fdiv`, `fsqrt`, or a function of the C library."""
+        self.is_approximate = True
+        if op in ("fdiv", "fsqrt"):
+            return Term(op, args[0].bits, *args)
+        return Term("libm", args[0].bits, *args, detail=op)

@@ -1,0 +1,81 @@
+"""Inputs: the first contents of a shader's external memory, and how its buffers overlap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Final
+
+import numpy as np
+
+from .interface import Interface
+from .numpy_floats import Lanes
+
+UNDEF_ZEROS: Final = 0
+UNDEF_ONES: Final = 1
+
+
+@dataclass
+class Input:
+    """One input, by resource name. What it does not mention is zero."""
+
+    words: dict[str, dict[int, int]] = field(default_factory=dict)
+    """The 32-bit word at each byte offset."""
+    aliases: dict[str, tuple[str, int]] = field(default_factory=dict)
+    """The resource that each one lies over, and at which offset it starts there."""
+    undef: int = UNDEF_ZEROS
+    """What a target's undefined values become: zeros, ones, or bits drawn from this seed."""
+
+
+@dataclass
+class Inputs:
+    """Many inputs, one for each lane."""
+
+    interface: Interface
+    data: Lanes
+    """Bytes, with a row for each lane."""
+    starts: Lanes
+    """Where each resource starts in the row, with a row for each resource."""
+    undef: Lanes
+
+    @property
+    def count(self) -> int:
+        return len(self.undef)
+
+    @classmethod
+    def zeros(cls, interface: Interface, count: int) -> "Inputs":
+        homes = np.array([resource.home for resource in interface.resources], np.int64)
+        data = np.zeros((count, interface.size), np.uint8)
+        return cls(interface, data, homes[:, None].repeat(count, 1), np.zeros(count, np.uint64))
+
+    @classmethod
+    def of(cls, interface: Interface, inputs: Sequence[Input]) -> "Inputs":
+        """Parts that the interface has no place for are left out: no run could see them."""
+        result = cls.zeros(interface, len(inputs))
+        by_name = {resource.name: resource for resource in interface.resources}
+        for lane, given in enumerate(inputs):
+            result.undef[lane] = given.undef
+            for number, resource in enumerate(interface.resources):
+                under, offset = given.aliases.get(resource.name, ("", 0))
+                if under in by_name and by_name[under].alias_class == resource.alias_class != "":
+                    result.starts[number, lane] = min(by_name[under].home + offset, resource.home)
+                start = result.starts[number, lane]
+                for at, word in given.words.get(resource.name, {}).items():
+                    if at < resource.size:
+                        result.data[lane, start + at : start + at + 4].view("<u4")[0] = word
+        return result
+
+    def lane(self, lane: int) -> Input:
+        result = Input(undef=int(self.undef[lane]))
+        resources = self.interface.resources
+        for resource, start in zip(resources, self.starts[:, lane].tolist(), strict=True):
+            if start != resource.home:
+                under = next(other for other in reversed(resources) if other.home <= start)
+                result.aliases[resource.name] = (under.name, start - under.home)
+            words = self.data[lane, start : start + -(-resource.size // 4) * 4].view("<u4")
+            if used := np.flatnonzero(words).tolist():
+                result.words[resource.name] = {4 * at: int(words[at]) for at in used}
+        return result
+
+    def take(self, lanes: Sequence[int]) -> "Inputs":
+        """A copy with these lanes, which may repeat."""
+        picked = list(lanes)
+        return Inputs(self.interface, self.data[picked], self.starts[:, picked], self.undef[picked])

@@ -1,0 +1,184 @@
+"""The memory that a shader shares with the outside: which buffers and images, and how large."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+from ..ir.errors import NirfuzzError
+from ..ir.flags import MODE_NAMES, Access, Mode, flag_names
+from ..ir.limits import MAX_MEMORY_BYTES
+from ..ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
+from ..ir.types import Image
+
+PAGE_BYTES: Final = 256
+GLOBAL_PAGES: Final = 8
+"""Any global address is valid, but one run may touch only this many pages."""
+IMAGE_BYTES: Final = 512
+
+_EXTERNAL = Mode.OBSERVABLE | Mode.UBO | Mode.PUSH_CONST | Mode.UNIFORM | Mode.CONSTANT
+_BOUND = Mode.SSBO | Mode.UBO | Mode.IMAGE
+_UNSHARED = Access.RESTRICT | Access.NEVER_WRITTEN | Access.NON_READABLE
+_SMALLEST = 32
+_UNKNOWN_OFFSET = 240
+_LARGEST_GUESS = 1 << 16
+
+
+class ResourceKey(NamedTuple):
+    mode: int
+    descriptor_set: int = 0
+    binding: int = 0
+    variable: str = ""
+    """Set where the binding does not tell variables apart."""
+
+
+GLOBAL_KEY: Final = ResourceKey(Mode.GLOBAL)
+
+
+@dataclass(eq=False)
+class Resource:
+    key: ResourceKey
+    size: int = _SMALLEST
+    home: int = 0
+    """Where it lies in a lane's memory, unless an input lays it over another."""
+    access: int = 0
+    styles: set[str] = field(default_factory=set)
+    """Whether it is reached by `deref`, by `offset`, or both."""
+
+    @property
+    def name(self) -> str:
+        mode, descriptor_set, binding, variable = self.key
+        name = flag_names(mode, MODE_NAMES)[0]
+        if mode & _BOUND:
+            name += f"{descriptor_set}.{binding}" if descriptor_set else str(binding)
+        return f"{name}:{variable}" if variable else name
+
+    @property
+    def alias_class(self) -> str:
+        """Resources of one class may overlap. The empty class may not.
+
+        Passes over derefs ignore offset intrinsics, so the two styles never share memory.
+        """
+        is_buffer = self.key == GLOBAL_KEY or self.key.mode == Mode.SSBO
+        shareable = is_buffer and len(self.styles) == 1 and not self.access & _UNSHARED
+        return next(iter(self.styles)) if shareable else ""
+
+
+def is_external(var: Variable) -> bool:
+    return bool(var.mode & _EXTERNAL) and var.initializer is None
+
+
+def offset_reach(value: Instr, depth: int = 0) -> int:
+    """A guess at the largest value of an offset. It only sizes buffers: too low means drops."""
+    if isinstance(value, Const):
+        return min(max(value.values), MAX_MEMORY_BYTES)
+    if not isinstance(value, Alu) or depth > 4:
+        return _UNKNOWN_OFFSET
+    name, reach = value.op.name, [offset_reach(src, depth + 1) for src in value.srcs]
+    limits = [r for r, src in zip(reach, value.srcs, strict=True) if isinstance(src, Const)]
+    if name in ("iand", "umin", "umod") and limits and limits[-1] < _LARGEST_GUESS:
+        return limits[-1]
+    if name == "iadd":
+        guess = sum(part for part in reach if part < MAX_MEMORY_BYTES)
+    elif name in ("imul", "amul"):
+        guess = reach[0] * reach[1]
+    elif name == "ishl" and isinstance(value.srcs[1], Const):
+        guess = reach[0] << reach[1] % 32
+    else:
+        guess = max(reach[1:] if name == "bcsel" else reach)
+    return min(guess, _LARGEST_GUESS)
+
+
+def access_reach(access: Intrinsic) -> int:
+    """How many bytes a buffer needs for an offset intrinsic."""
+    data = access.source("value") if "value" in access.op.sources else access
+    offset = offset_reach(access.source("offset")) << access.indices.get("offset_shift", 0)
+    end = offset + access.indices.get("base", 0) + data.width * data.bits // 8
+    return end if end <= MAX_MEMORY_BYTES // 4 else 0
+
+
+class Interface:
+    """Derived from a source. A target runs against its source's interface."""
+
+    def __init__(self, shader: Shader) -> None:
+        self._by_key: dict[ResourceKey, Resource] = {}
+        self._shader = shader
+        self._add_variables()
+        for instr in shader.instructions():
+            if isinstance(instr, Intrinsic):
+                self._add_access(instr)
+        self.resources = sorted(self._by_key.values(), key=lambda r: (r.alias_class, r.key))
+        self.size = 0
+        for resource in self.resources:
+            resource.home = self.size
+            self.size += -(-resource.size // 16) * 16
+        if self.size > MAX_MEMORY_BYTES:
+            raise NirfuzzError(
+                f"the shader's buffers are over the limit of {MAX_MEMORY_BYTES >> 20} MiB"
+            )
+        self.numbers = {resource.key: number for number, resource in enumerate(self.resources)}
+
+    def _need(self, key: ResourceKey, size: int, style: str = "", access: int = 0) -> None:
+        resource = self._by_key.get(key) or self._by_key.setdefault(key, Resource(key))
+        resource.size = max(resource.size, size)
+        resource.access |= access
+        if style:
+            resource.styles.add(style)
+
+    def _add_variables(self) -> None:
+        external = [var for var in self._shader.variables if is_external(var)]
+        sharers = Counter(_binding_key(var) for var in external)
+        for var in external:
+            key = _binding_key(var)
+            # Dumps lose descriptor sets, so two variables with one binding may well be distinct.
+            distinct = sharers[key] > 1 and var.mode != Mode.UBO
+            if var.mode != Mode.PUSH_CONST and (distinct or not var.mode & _BOUND):
+                key = key._replace(variable=var.name)
+            scale = IMAGE_BYTES // Image.size if var.mode == Mode.IMAGE else 1
+            self._need(key, var.type.size * scale, "deref", var.access)
+
+    def key_of(self, var: Variable) -> ResourceKey:
+        key = _binding_key(var)
+        named = key._replace(variable=var.name)
+        return named if named in self._by_key else key
+
+    def _add_access(self, instr: Intrinsic) -> None:
+        op, indices = instr.op, instr.indices
+        for role, index in (("deref", "access"), ("dst", "dst_access"), ("src", "src_access")):
+            if role in op.sources:
+                self._add_deref(as_deref(instr.source(role)).root(), indices[index])
+        if "deref" in op.sources or not op.mode & _EXTERNAL or op.mode == Mode.CONSTANT:
+            return
+        access = indices.get("access", 0)
+        if op.mode == Mode.GLOBAL:
+            constant = Access.NON_WRITEABLE * op.reorderable
+            self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "offset", access | constant)
+            return
+        size = access_reach(instr) if "offset" in op.sources else 0
+        for binding in self._bindings(instr):
+            key = ResourceKey(op.mode, 0, binding)
+            self._need(key, IMAGE_BYTES if op.mode == Mode.IMAGE else size, "offset", access)
+
+    def _add_deref(self, root: Deref, access: int) -> None:
+        if root.var and is_external(root.var):
+            self._need(self.key_of(root.var), 0, "deref", access)
+        elif not root.var and root.modes & Mode.GLOBAL:
+            self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "deref", access)
+        elif not root.var and access:
+            # The pointer came through a phi or a call, so the promise may concern any of these.
+            for resource in self._by_key.values():
+                resource.access |= access if resource.key.mode & root.modes else 0
+
+    def _bindings(self, instr: Intrinsic) -> range:
+        if "block" not in instr.op.sources:
+            return range(1)
+        block, shader = instr.source("block"), self._shader
+        if isinstance(block, Const):
+            return range(block.values[0], block.values[0] + 1)
+        counts = {Mode.SSBO: shader.num_ssbos, Mode.UBO: shader.num_ubos}
+        return range(counts.get(instr.op.mode, shader.num_images) or 4)
+
+
+def _binding_key(var: Variable) -> ResourceKey:
+    if var.mode & _BOUND:
+        return ResourceKey(var.mode, var.descriptor_set, var.binding)
+    return ResourceKey(var.mode)

@@ -1,0 +1,201 @@
+"""Executes intrinsics. Those that address memory by offset are here, and the rest are handed on."""
+
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+import numpy as np
+
+from ..ir.errors import UnsupportedError
+from ..ir.flags import SCOPES, Mode, Semantics
+from ..ir.nodes import Const, Instr, Intrinsic
+from .access import Accessor, spaced
+from .allocations import Allocations, register_size
+from .derefs import Derefs, misaligned
+from .images import Images
+from .interface import ResourceKey
+from .numpy_floats import UNSIGNED, Lanes
+from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
+from .state import State, any_lane, filled
+
+WORKGROUP_SCOPE = SCOPES.index("WORKGROUP")
+_LEGACY_MODIFIERS = ("legacy_fabs", "legacy_fneg", "legacy_fsat")
+
+
+class Intrinsics:
+    def __init__(self, state: State, allocations: Allocations, accessor: Accessor) -> None:
+        self.state = state
+        self.allocations = allocations
+        self.accessor = accessor
+        self.derefs = Derefs(state, allocations, accessor)
+        self.images = Images(state, accessor)
+        self._regions: dict[tuple[int, int], Region] = {}
+        self._actions: dict[str, Callable[[Intrinsic, Lanes], None]] = {
+            "load": self._load,
+            "store": self._store,
+            "atomic": self._atomic,
+            "copy": self.derefs.copy,
+            "memcpy": self.derefs.memcpy,
+            "size": self._size,
+            "barrier": self._barrier,
+            "decl_reg": self._declare_register,
+            "load_reg": self._access_register,
+            "store_reg": self._access_register,
+            "param": self._parameter,
+            "system_value": self._system_value,
+            "nop": lambda instr, mask: None,
+        }
+
+    def execute(self, instr: Intrinsic, mask: Lanes) -> None:
+        self._actions[instr.op.action](instr, mask)
+
+    def _bound(self, mode: int, binding: int) -> Region:
+        if (mode, binding) not in self._regions:
+            window = self.allocations.regions.get(mode)
+            resource = window or self.allocations.memory.resource(ResourceKey(mode, 0, binding))
+            self._regions[mode, binding] = resource
+        return self._regions[mode, binding]
+
+    def _base(self, instr: Intrinsic, mask: Lanes) -> Pointer:
+        """The start of the buffer, image or window that `instr` reaches."""
+        op = instr.op
+        if "deref" in op.sources:
+            return self.derefs.pointer(instr.srcs[0], mask)
+        if "block" not in op.sources:
+            return Pointer(GLOBAL_SPACE if op.mode == Mode.GLOBAL else self._bound(op.mode, 0), 0)
+        block = instr.source("block")
+        if block.width > 1:
+            raise UnsupportedError(f"no semantics for {op.name} with a descriptor as its buffer")
+        if type(block) is Const:
+            return Pointer(self._bound(op.mode, block.values[0]), 0)
+        self.state.require_defined(block, mask, "a binding")
+        bindings = as_bits(self.state.values[block][0])
+        pointer = Pointer(self.allocations.memory.nowhere, 0)
+        for binding in np.unique(bindings[mask]).tolist():
+            pointer = blend(bindings == binding, Pointer(self._bound(op.mode, binding), 0), pointer)
+        return pointer
+
+    def _address(self, instr: Intrinsic, mask: Lanes) -> Pointer:
+        state, indices, source = self.state, instr.indices, instr.source("offset")
+        region = self._base(instr, mask).region
+        offset: int | Lanes
+        if type(source) is Const and region is not GLOBAL_SPACE and source.bits <= 32:
+            offset = source.values[0]
+        else:
+            state.require_defined(source, mask, "an address")
+            offset = as_bits(state.values[source][0]).astype(np.int64)
+        if shift := indices.get("offset_shift"):
+            offset = offset << shift
+        if base := indices.get("base"):
+            offset = offset + base & 0xFFFFFFFF
+        pointer = Pointer(region, offset)
+        multiple = indices.get("align_mul") or (
+            instr.bits // 8 if instr.op.action == "atomic" else 1
+        )
+        broken = misaligned(offset, multiple, indices.get("align_offset", 0) % multiple)
+        if broken is False or not any_lane(broken):
+            return pointer
+        if state.is_source or instr.op.action != "load":
+            state.stop(mask & broken, f"{instr.op.name} breaks its alignment")
+            return pointer
+        return self.derefs.voided(pointer, broken)
+
+    def _load(self, instr: Intrinsic, mask: Lanes) -> None:
+        if not instr.op.mode:
+            self.derefs.load(instr, mask)
+        elif instr.op.mode == Mode.IMAGE:
+            self.images.load(instr, self._base(instr, mask), mask)
+        else:
+            offsets = spaced(instr.bits // 8, (1 << instr.width) - 1)
+            pointer, access = self._address(instr, mask), instr.indices.get("access", 0)
+            loaded = self.accessor.load(instr, pointer, offsets, instr.bits, mask, access)
+            self.state.define(instr, *loaded)
+
+    def _store(self, instr: Intrinsic, mask: Lanes) -> None:
+        if not instr.op.mode:
+            self.derefs.store(instr, mask)
+        elif instr.op.mode == Mode.IMAGE:
+            self.images.store(instr, self._base(instr, mask), mask)
+        else:
+            value, indices = instr.srcs[0], instr.indices
+            pointer, access = self._address(instr, mask), indices.get("access", 0)
+            self.accessor.store_value(
+                value, indices["write_mask"], pointer, value.bits // 8, mask, access
+            )
+
+    @cached_property
+    def _used_values(self) -> Collection[Instr]:
+        return self.state.shader.used_values()
+
+    def _atomic(self, instr: Intrinsic, mask: Lanes) -> None:
+        is_used = self.accessor.races is None or instr in self._used_values
+        if instr.op.mode == Mode.IMAGE:
+            self.images.atomic(instr, self._base(instr, mask), mask, is_used)
+        else:
+            pointer = self._address(instr, mask) if instr.op.mode else self._base(instr, mask)
+            self.accessor.atomic(instr, pointer, mask, is_used)
+
+    def _size(self, instr: Intrinsic, mask: Lanes) -> None:
+        if instr.op.mode == Mode.IMAGE:
+            self.images.size(instr)
+        else:
+            size = np.broadcast_to(self._base(instr, mask).region.size, self.state.lanes)
+            self.state.values[instr] = [size.astype(UNSIGNED[instr.bits])]
+
+    def _barrier(self, instr: Intrinsic, mask: Lanes) -> None:
+        """Lanes run in step, which orders all that a barrier orders."""
+        state, indices = self.state, instr.indices
+        if state.invocations == 1 or indices["execution_scope"] < WORKGROUP_SCOPE:
+            return
+        state.stop(
+            state.per_lane(state.per_input(mask)) & ~mask, "only some invocations reach a barrier"
+        )
+        orders = indices["memory_semantics"] & Semantics.ORDERING == Semantics.ORDERING
+        if self.accessor.races and orders and indices["memory_scope"] >= WORKGROUP_SCOPE:
+            self.accessor.races.synchronise(indices["memory_modes"], mask)
+
+    def _declare_register(self, instr: Intrinsic, _mask: Lanes) -> None:
+        self.state.values[instr] = [Pointer(self.allocations.regions[instr], 0)]
+
+    def _access_register(self, instr: Intrinsic, mask: Lanes) -> None:
+        state, indices, register = self.state, instr.indices, instr.source("reg")
+        assert isinstance(register, Intrinsic)
+        if any(indices.get(modifier) for modifier in _LEGACY_MODIFIERS):
+            raise UnsupportedError("no semantics for a register access with a legacy modifier")
+        element: int | Lanes = indices["base"]
+        if "index" in instr.op.sources:
+            state.require_defined(instr.source("index"), mask, "a register's index")
+            element = element + state.values[instr.source("index")][0].astype(np.int64) & 0xFFFFFFFF
+        pointer = Pointer(self.allocations.regions[register], element * register_size(register))
+        bits, width = register.indices["bit_size"], register.indices["num_components"]
+        step = register_size(register) // width
+        if instr.op.action == "store_reg":
+            value = instr.srcs[0]
+            self.accessor.store_value(
+                value, indices["write_mask"], pointer, step, mask, 0, bits == 1
+            )
+        else:
+            load = self.accessor.load_booleans if bits == 1 else self.accessor.load
+            state.define(instr, *load(instr, pointer, spaced(step, (1 << width) - 1), bits, mask))
+
+    def _parameter(self, instr: Intrinsic, _mask: Lanes) -> None:
+        state, number = self.state, instr.indices["param_idx"]
+        if number >= len(state.arguments):
+            raise UnsupportedError("no semantics for a parameter of the entry point")
+        argument = state.arguments[number]
+        state.define(instr, state.values[argument], state.marks.get(argument))
+
+    def _system_value(self, instr: Intrinsic, _mask: Lanes) -> None:
+        """The dispatch has one workgroup."""
+        state = self.state
+        x, y, z = (size or 1 for size in state.shader.workgroup_size)
+        index = np.arange(state.lanes) % state.invocations
+        position = [index % x, index // x % y, index // (x * y)]
+        components = {
+            "load_local_invocation_index": [index],
+            "load_local_invocation_id": position,
+            "load_global_invocation_id": position,
+            "load_workgroup_id": [filled(0, 32, state.lanes)] * 3,
+            "load_num_workgroups": [filled(1, 32, state.lanes)] * 3,
+            "load_workgroup_size": [filled(size, 32, state.lanes) for size in (x, y, z)],
+        }[instr.op.name]
+        state.values[instr] = [part.astype(UNSIGNED[instr.bits]) for part in components]

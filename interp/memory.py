@@ -1,0 +1,142 @@
+"""A run's memory: one array of bytes that holds every allocation of every lane.
+
+External memory comes first, a row for each input. Shared memory follows, a row for each input, and
+then private memory, a row for each lane. The last few bytes take the stores of inactive lanes.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from ..ir.errors import NirfuzzError
+from ..ir.flags import Mode
+from ..ir.limits import MAX_MEMORY_BYTES
+from .interface import GLOBAL_KEY, GLOBAL_PAGES, PAGE_BYTES, ResourceKey
+from .numpy_floats import UNSIGNED, Lanes
+from .pointers import GLOBAL_SPACE, Pointer, Region
+from .policy import INDETERMINATE
+from .state import State, any_lane, filled
+
+NO_PAGE = -1
+_PAGE_SHIFT = PAGE_BYTES.bit_length() - 1
+_JUNK_WORDS = 61
+
+
+def _word_views(buffer: Lanes) -> dict[int, Lanes]:
+    """By size in bytes, a view whose element n is the word that starts at byte n."""
+    return {
+        size: np.ndarray((len(buffer) - size + 1,), UNSIGNED[8 * size], buffer, strides=(1,))
+        for size in (1, 2, 4, 8)
+    }
+
+
+def padded(size: int) -> int:
+    return -(-size // 8) * 8
+
+
+class Memory:
+    def __init__(self, state: State, shared: int, private: int, pages: Lanes | None) -> None:
+        """`shared` and `private` are sizes. A target takes the `pages` of its source's run."""
+        if shared + private > MAX_MEMORY_BYTES:
+            limit = MAX_MEMORY_BYTES >> 20
+            raise NirfuzzError(f"the shader's variables are over the limit of {limit} MiB")
+        self.state = state
+        inputs = state.inputs
+        self._external_end = inputs.data.size
+        self._shared_end = self._external_end + inputs.count * shared
+        self.sink = self._shared_end + state.lanes * private
+        self.data = np.empty(self.sink + 8, np.uint8)
+        self.external = self.data[: self._external_end].reshape(inputs.data.shape)
+        self.external[:] = inputs.data
+        self.words = _word_views(self.data)
+        self._input = state.per_lane(np.arange(inputs.count))
+        self._starts = state.per_lane(inputs.starts) + self._input * inputs.interface.size
+        self._next_shared = self._external_end + self._input * shared
+        self._next_private = self._shared_end + np.arange(state.lanes) * private
+        self.pages = np.full((GLOBAL_PAGES, inputs.count), NO_PAGE) if pages is None else pages
+        """The global page in each slot, for each input. A source fills slots as it goes."""
+        if state.is_source:
+            self.marks = np.zeros_like(self.data)
+            self.marks[self._external_end : self.sink] = INDETERMINATE
+            self.mark_words = _word_views(self.marks)
+        elif self.sink > self._external_end:
+            junk = state.junk_rows(1 << 30, _JUNK_WORDS).T
+            self._fill(self.data[self._external_end : self._shared_end], junk[:: state.invocations])
+            self._fill(self.data[self._shared_end : self.sink], junk)
+
+    @staticmethod
+    def _fill(rows: Lanes, junk: Lanes) -> None:
+        words = rows.view(np.uint64).reshape(len(junk), -1)
+        words[:] = junk[:, np.arange(words.shape[1]) % _JUNK_WORDS]
+
+    def allocate(self, size: int, mode: int) -> Region:
+        if mode == Mode.SHARED:
+            start, self._next_shared = self._next_shared, self._next_shared + padded(size)
+        else:
+            start, self._next_private = self._next_private, self._next_private + padded(size)
+        return Region(start, size, mode)
+
+    @cached_property
+    def nowhere(self) -> Region:
+        return Region(filled(self.sink, 64, self.state.lanes).view(np.int64), 0)
+
+    def resource(self, key: ResourceKey) -> Region:
+        interface = self.state.inputs.interface
+        number = interface.numbers.get(key)
+        if number is None:
+            return Region(self.nowhere.start, 0, key.mode)
+        return Region(self._starts[number], interface.resources[number].size, key.mode)
+
+    def locate(
+        self, pointer: Pointer, offsets: Lanes, size: int, mask: Lanes
+    ) -> tuple[Lanes, Lanes | None]:
+        """The positions of words of `size` bytes at `offsets` from `pointer`.
+
+        `offsets` is a column, and the result has a row for each. It comes with the words that are
+        outside the allocation, if any are. Those lie in the sink.
+        """
+        region, offset = pointer.region, pointer.offset
+        if region is GLOBAL_SPACE:
+            return self._translate(offset + offsets, size, mask)
+        if (
+            isinstance(offset, int)
+            and isinstance(region.size, int)
+            and 0
+            <= offset
+            <= region.size - size - (offsets.item() if len(offsets) == 1 else offsets.max())
+        ):
+            return region.start + (offsets + offset), None
+        inside = offset + offsets
+        outside = (inside < 0) | (inside > region.size - size)
+        if not any_lane(outside):
+            return region.start + inside, None
+        positions = np.where(outside, self.sink, region.start + inside)
+        return positions, np.broadcast_to(outside, positions.shape)
+
+    def _translate(self, addresses: Lanes, size: int, mask: Lanes) -> tuple[Lanes, Lanes | None]:
+        state = self.state
+        tags = (addresses.view(np.uint64) >> _PAGE_SHIFT).view(np.int64)
+        within = addresses & PAGE_BYTES - 1
+        while True:
+            matches = tags == state.per_lane(self.pages)[:, None]
+            outside = ~matches.any(axis=0)
+            if not state.is_source or not self._map_pages(tags, outside & mask & state.alive):
+                break
+        region = self.resource(GLOBAL_KEY)
+        positions = region.start + matches.argmax(axis=0) * PAGE_BYTES + within
+        outside |= within > (PAGE_BYTES - size if region.size else -1)
+        if not any_lane(outside):
+            return positions, None
+        return np.where(outside, self.sink, positions), outside
+
+    def _map_pages(self, tags: Lanes, missing: Lanes) -> bool:
+        """Give each input one of the pages that it lacks, and say whether any lacked one."""
+        if not any_lane(missing):
+            return False
+        rows, lanes = np.nonzero(missing)
+        used = (self.pages != NO_PAGE).sum(axis=0)[self._input]
+        full = (used == GLOBAL_PAGES) & missing.any(axis=0)
+        self.state.stop(full, f"it touches over {GLOBAL_PAGES} pages of global memory")
+        rows, lanes = rows[~full[lanes]], lanes[~full[lanes]]
+        self.pages[used[lanes], self._input[lanes]] = tags[rows, lanes]
+        return True

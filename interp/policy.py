@@ -1,0 +1,22 @@
+"""How a run treats what NIR leaves open, and the marks that a source's values carry."""
+
+from enum import Enum, auto
+from typing import Final
+
+INDETERMINATE: Final = 1
+"""Any value refines this one."""
+LOOSE: Final = 2
+"""A computed NaN, which any NaN refines, or a computed zero, which either zero refines."""
+INEXACT: Final = 4
+"""It depends on float arithmetic that passes may rewrite, so a difference is only suspect."""
+
+
+class Policy(Enum):
+    TARGET = auto()
+    """Plain IEEE rules and no marks. Whatever is undefined gets concrete bits."""
+    BIT_EXACT = auto()
+    """A source for passes that only move, copy and delete float operations (tier A)."""
+    BY_FLAGS = auto()
+    """A source for other passes: tier B where an instruction is exact, and tier C elsewhere."""
+    BY_EXACTNESS = auto()
+    """As `BY_FLAGS`, for releases whose passes do not honour the preserve flags."""

@@ -1,0 +1,127 @@
+"""Promises that only a whole run can confirm: access flags, and freedom from data races."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ir.flags import Access, Mode
+from .numpy_floats import Lanes
+from .state import State
+
+READ, WRITE = 1, 2
+UPDATE = READ | WRITE
+
+COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
+_SHAREABLE = (Mode.SSBO, Mode.GLOBAL, Mode.IMAGE, Mode.SHARED)
+_LOG_LIMIT = 256
+
+
+class _Entry(NamedTuple):
+    positions: Lanes
+    size: int
+    mask: Lanes
+
+
+class AccessClaims:
+    """Checks `readonly`, `reorderable` and `writeonly` against what the run did, byte by byte."""
+
+    def __init__(self, state: State, memory_size: int) -> None:
+        self._state = state
+        self._memory_size = memory_size
+        self._reads, self._writes = _ByteSet(memory_size), _ByteSet(memory_size)
+        self._never_read, self._never_written = _ByteSet(memory_size), _ByteSet(memory_size)
+
+    def record(self, positions: Lanes, size: int, mask: Lanes, action: int, access: int) -> None:
+        entry = _Entry(positions, size, mask)
+        if action & READ:
+            self._reads.add(entry)
+        if action & WRITE:
+            self._writes.add(entry)
+        if access & Access.NEVER_WRITTEN:
+            self._never_written.add(entry)
+        if access & Access.NON_READABLE:
+            self._never_read.add(entry)
+
+    def check(self) -> None:
+        state = self._state
+        for claimed, done, reason in (
+            (
+                self._never_written,
+                self._writes,
+                "it writes memory that it marks readonly or reorderable",
+            ),
+            (self._never_read, self._reads, "it reads memory that it marks writeonly"),
+        ):
+            if claimed.is_used and done.is_used:
+                broken = (claimed.bytes() & done.bytes()).reshape(state.inputs.count, -1)
+                state.stop(state.per_lane(broken.any(axis=1)), reason)
+
+
+class _ByteSet:
+    """Bytes of external memory. Most runs never ask, so entries wait in a list until one does."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._pending: list[_Entry] = []
+        self._bytes: Lanes | None = None
+        self.is_used = False
+
+    def add(self, entry: _Entry) -> None:
+        self.is_used = True
+        self._pending.append(entry)
+        if len(self._pending) > _LOG_LIMIT:
+            self.bytes()
+
+    def bytes(self) -> Lanes:
+        if self._bytes is None:
+            self._bytes = np.zeros(self._size + 16, bool)
+        for size in {entry.size for entry in self._pending}:
+            starts = [e.positions[:, e.mask].ravel() for e in self._pending if e.size == size]
+            inside = np.minimum(np.concatenate(starts), self._size)
+            self._bytes[inside + np.arange(size)[:, None]] = True
+        self._pending.clear()
+        return self._bytes[: self._size]
+
+
+class RaceDetector:
+    """Two invocations race if they touch a byte between two barriers, and one of them writes it.
+
+    They do not if both apply the same commutative atomic, and neither uses its result.
+    """
+
+    def __init__(self, state: State, memory_size: int) -> None:
+        self._state = state
+        self._memory_size = memory_size
+        self._phases = {mode: np.zeros(state.lanes, np.int64) for mode in _SHAREABLE}
+        self._touches: list[Lanes] = []
+
+    def synchronise(self, modes: int, mask: Lanes) -> None:
+        # SSBO and global memory can be the same bytes, so only both together end a phase of those.
+        buffers = {r.key.mode for r in self._state.inputs.interface.resources} & {*_SHAREABLE[:2]}
+        if any(not mode & modes for mode in buffers):
+            modes &= ~(Mode.SSBO | Mode.GLOBAL)
+        for mode in _SHAREABLE:
+            if mode & modes:
+                self._phases[mode] = self._phases[mode] + mask
+
+    def record(self, positions: Lanes, size: int, mask: Lanes, mode: int, kind: int) -> None:
+        """Accesses of one `kind` commute, unless it is `WRITE`."""
+        phase = next((self._phases[known] for known in _SHAREABLE if known & mode), None)
+        if phase is None:
+            return
+        lanes = np.flatnonzero(mask)
+        places = (positions + phase * self._memory_size)[:, lanes] + np.arange(size)[:, None, None]
+        self._touches.append(np.stack(np.broadcast_arrays(places, lanes, kind)).reshape(3, -1))
+        if len(self._touches) > _LOG_LIMIT:
+            self._touches = [np.unique(np.concatenate(self._touches, axis=1), axis=1)]
+
+    def check(self) -> None:
+        if not self._touches or not (touches := np.concatenate(self._touches, axis=1)).size:
+            return
+        places, lanes, kinds = touches[:, np.argsort(touches[0])]
+        firsts = np.flatnonzero(np.diff(places, prepend=-1))
+        shared = np.minimum.reduceat(lanes, firsts) != np.maximum.reduceat(lanes, firsts)
+        least, most = np.minimum.reduceat(kinds, firsts), np.maximum.reduceat(kinds, firsts)
+        racing = np.zeros(self._state.lanes, bool)
+        racing[lanes[firsts[shared & ((least != most) | (most == WRITE))]]] = True
+        self._state.stop(racing, "two invocations race")

@@ -1,0 +1,118 @@
+"""Runs a shader on many inputs at once."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Final
+
+import numpy as np
+
+from ..ir.errors import UnsupportedError
+from ..ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Undef
+from .access import Accessor
+from .allocations import Allocations
+from .arithmetic import Arithmetic
+from .inputs import Inputs
+from .intrinsics import Intrinsics
+from .numpy_floats import Lanes
+from .policy import Policy
+from .state import State, any_lane, filled
+from .survey import Survey
+from .walker import Walker
+
+DEFAULT_FUEL: Final = 4096
+"""How many loop iterations a source may make, in all its loops together."""
+
+
+@dataclass
+class Run:
+    """Each array has a row, or an element, for each input."""
+
+    inputs: Inputs
+    policy: Policy
+    memory: Lanes
+    """External memory at the end."""
+    marks: Lanes
+    """The marks of those bytes. A target's are empty."""
+    pages: Lanes
+    finished: Lanes
+    stops: list[tuple[Lanes, str]]
+    """The inputs that did not finish, with the reason."""
+    inexact_path: Lanes
+    iterations: int
+    """The most that a finished input made."""
+
+    def stop_reason(self, lane: int) -> str | None:
+        return next((reason for stopped, reason in self.stops if stopped[lane]), None)
+
+
+def drop_reasons(runs: Iterable[Run]) -> Counter[str]:
+    """How many inputs stopped early, by reason."""
+    reasons: Counter[str] = Counter()
+    for run in runs:
+        for stopped, reason in run.stops:
+            reasons[reason] += int(stopped.sum())
+    return reasons
+
+
+def run_source(shader: Shader, inputs: Inputs, policy: Policy, fuel: int = DEFAULT_FUEL) -> Run:
+    """Run a valid shader, tracking what is undefined. An input that gives no meaning stops."""
+    return _run(State(shader, inputs, policy), None, fuel)
+
+
+def run_target(shader: Shader, source: Run) -> Run:
+    """Run a valid shader on the inputs that its source finished, with far more fuel than that used."""
+    state = State(shader, source.inputs, Policy.TARGET)
+    if source.stops:
+        state.alive = state.per_lane(source.finished)
+    return _run(state, source.pages, 16 * source.iterations + 256)
+
+
+def _run(state: State, pages: Lanes | None, fuel: int) -> Run:
+    entrypoint = state.shader.entrypoint
+    if entrypoint is None:
+        raise UnsupportedError("no semantics for a shader without exactly one entry point")
+    survey = Survey(state.shader)
+    allocations = Allocations(state, survey.intrinsics, pages)
+    memory, arithmetic = allocations.memory, Arithmetic(state)
+    accessor = Accessor(state, memory, arithmetic)
+    intrinsics = Intrinsics(state, allocations, accessor)
+    values, lanes = state.values, state.lanes
+
+    def constant(instr: Const, _mask: Lanes) -> None:
+        values[instr] = [filled(value, instr.bits, lanes) for value in instr.values]
+
+    def undef(instr: Undef, _mask: Lanes) -> None:
+        marks = [state.undefined] * instr.width if state.is_source else []
+        state.define(instr, state.junk(instr, instr.bits, instr.width), list(marks))
+
+    handlers: dict[type, Callable[[Any, Lanes], None]] = {
+        Alu: arithmetic.execute,
+        Const: constant,
+        Deref: intrinsics.derefs.execute,
+        Intrinsic: intrinsics.execute,
+        Undef: undef,
+    }
+    walker = Walker(state, survey, handlers, allocations.enter, fuel)
+    try:
+        with np.errstate(all="ignore"):
+            if any_lane(state.alive):
+                walker.run(entrypoint, state.alive)
+    except RecursionError:
+        raise UnsupportedError("no semantics for calls and control flow nested this deep") from None
+    accessor.finish()
+    external = memory.external
+    marks = (
+        memory.marks[: external.size].reshape(external.shape) if state.is_source else external[:0]
+    )
+    return Run(
+        state.inputs,
+        state.policy,
+        external,
+        marks,
+        memory.pages,
+        state.per_input(state.alive),
+        state.stops,
+        state.per_input(state.inexact_path),
+        int(walker.iterations[state.alive].max(initial=0)),
+    )

@@ -1,0 +1,116 @@
+"""The values of a run, and which of its lanes are still going.
+
+A lane is one invocation on one input. Every instruction computes for all lanes, and a mask says in
+which of them it takes effect.
+"""
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ..ir.errors import UnsupportedError
+from ..ir.nodes import Instr, Shader
+from .inputs import UNDEF_ONES, Inputs
+from .numpy_floats import UNSIGNED, Lanes
+from .policy import INDETERMINATE, INEXACT, LOOSE, Policy
+
+MAX_INVOCATIONS = 1024
+
+Component: TypeAlias = Any
+"""`Lanes` of bits, or a `Pointer`."""
+Marks: TypeAlias = list[Lanes | None]
+"""For each component, the marks of each lane, or `None` where there are none."""
+
+any_lane = np.count_nonzero
+
+
+def invocations(shader: Shader) -> int:
+    count = math.prod(shader.workgroup_size) or 1
+    if count > MAX_INVOCATIONS:
+        raise UnsupportedError(
+            f"no semantics for over {MAX_INVOCATIONS} invocations in a workgroup"
+        )
+    return count
+
+
+@lru_cache(maxsize=4096)
+def filled(value: int, bits: int, lanes: int) -> Lanes:
+    """Shared between runs, as no value is ever changed in place."""
+    return np.full(lanes, value, UNSIGNED[bits])
+
+
+def scramble(seeds: Lanes) -> Lanes:
+    """Well-mixed 64-bit words. Zero stays zero."""
+    seeds = (seeds ^ seeds >> 31) * 0x9E3779B97F4A7C15
+    mixed: Lanes = seeds ^ seeds >> 29
+    return mixed
+
+
+class State:
+    def __init__(self, shader: Shader, inputs: Inputs, policy: Policy) -> None:
+        self.shader = shader
+        self.inputs = inputs
+        self.policy = policy
+        self.is_source = policy is not Policy.TARGET
+        self.invocations = invocations(shader)
+        self.lanes = inputs.count * self.invocations
+        self.values: dict[Instr, list[Component]] = {}
+        self.marks: dict[Instr, Marks] = {}
+        """Only for the values that have any. A target has none."""
+        self.arguments: list[Instr] = []
+        """Those of the innermost call."""
+        self.everyone = self.alive = filled(1, 1, self.lanes)
+        self.unmarked = filled(0, 8, self.lanes)
+        self.undefined = filled(INDETERMINATE, 8, self.lanes)
+        self.inexact_path = filled(0, 1, self.lanes)
+        """The lanes where a branch or an address depended on inexact floats."""
+        self.stops: list[tuple[Lanes, str]] = []
+        """Which inputs stopped early, and why."""
+
+    def per_lane(self, per_input: Lanes) -> Lanes:
+        return per_input if self.invocations == 1 else per_input.repeat(self.invocations, axis=-1)
+
+    def per_input(self, mask: Lanes) -> Lanes:
+        """Whether any invocation of each input is in `mask`."""
+        return np.asarray(mask.reshape(-1, self.invocations).any(axis=1))
+
+    def stop(self, mask: Lanes, reason: str) -> None:
+        """End these lanes' inputs. That drops a source's run, and fails a target's."""
+        if any_lane(mask := mask & self.alive):
+            self.stops.append((stopped := self.per_input(mask), reason))
+            self.alive = self.alive & ~self.per_lane(stopped)
+
+    def define(self, instr: Instr, values: list[Component], marks: Marks | None = None) -> None:
+        self.values[instr] = values
+        if marks and any(mark is not None for mark in marks):
+            self.marks[instr] = marks
+        elif self.marks:
+            self.marks.pop(instr, None)
+
+    def marks_of(self, instr: Instr) -> Marks:
+        return self.marks.get(instr) or [None] * instr.width
+
+    def require_defined(self, instr: Instr, mask: Lanes, use: str, count: int = 1) -> None:
+        """The first `count` components steer control flow or pick an address."""
+        for mark in self.marks.get(instr, ())[:count]:
+            if mark is not None:
+                self.stop(mask & (mark & (INDETERMINATE | LOOSE) != 0), f"{use} is undefined")
+                self.inexact_path = self.inexact_path | mask & (mark & INEXACT != 0)
+
+    @cached_property
+    def _sites(self) -> dict[Instr, int]:
+        return {instr: number for number, instr in enumerate(self.shader.instructions())}
+
+    def junk_rows(self, first: int, count: int) -> Lanes:
+        """Rows of arbitrary 64-bit values. A lane's depend on its own input alone."""
+        seeds = self.per_lane(self.inputs.undef)
+        salts = np.arange(2 * first + 1, 2 * (first + count), 2, dtype=np.uint64)[:, None]
+        rows: Lanes = scramble(seeds * salts) | -(seeds == UNDEF_ONES).astype(np.uint64)
+        return rows
+
+    def junk(self, instr: Instr, bits: int, count: int = 1) -> list[Lanes]:
+        """What a target gets from `instr` where NIR gives it no value."""
+        rows = self.junk_rows(16 * self._sites[instr], count)
+        return list((rows & 1 if bits == 1 else rows).astype(UNSIGNED[bits]))

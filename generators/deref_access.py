@@ -138,32 +138,36 @@ class DerefAccess:
             self.scope.add(old, place.root.is_risky)
 
     def _copy_ends(self) -> tuple[Place, Place] | None:
-        goal = self.places.part(_is_writable)
-        origin = goal and self.places.matching(
-            goal, lambda root: goal.root.is_risky >= root.is_risky
+        """The destination and the source."""
+        places = self.places
+        if (origin := places.part(lambda root: True)) is None:
+            return None
+        goal = places.matching(
+            origin, lambda root: root.is_writable and root.is_risky >= origin.root.is_risky
         )
-        if goal and origin:
-            self.places.recent.append(origin)
-            return goal, origin
-        return None
+        is_strided = isinstance(origin.type, Vector) and origin.type.stride
+        if (goal is None or self.choices.chance(0.2)) and not is_strided:
+            goal = places.add_blank(origin)
+        if goal is None:
+            return None
+        places.recent.append(goal)
+        return goal, origin
 
     def copy(self) -> None:
-        if not self.scope.program.allows(Trait.COPIES) or not (ends := self._copy_ends()):
-            return
-        goal, origin = map(self.places.deref, ends)
-        while isinstance(goal.type, Array) and self.choices.chance(0.25):
-            goal, origin = (self.builder.deref_array(end, None) for end in (goal, origin))
-        dst_access, src_access = map(self._access, ends)
-        self.builder.intrinsic(
-            "copy_deref", goal, origin, dst_access=dst_access, src_access=src_access
-        )
+        if self.scope.program.allows(Trait.COPIES) and (ends := self._copy_ends()):
+            goal, origin = ends
+            derefs = self.places.deref(goal), self.places.deref(origin)
+            self.places.copy(*derefs, self._access(goal), self._access(origin))
 
     def copy_by_element(self) -> None:
         if not (ends := self._copy_ends()):
             return
         for goal, origin in zip(*(end.subtree() for end in ends), strict=True):
-            if isinstance(goal.type, Vector) and not self.choices.chance(0.05):
+            if isinstance(leaf := goal.type, Vector):
                 value = self._load(origin, self.places.deref(origin))
+                if self.choices.chance(0.05):
+                    self.scope.add(value, origin.root.is_risky)
+                    value = self.scope.value(leaf.bits, leaf.width, safe=True)
                 self.builder.intrinsic(
                     "store_deref", self.places.deref(goal), value, access=goal.root.access
                 )

@@ -36,6 +36,12 @@ _FLOAT_FLAGS = {
 }
 _DIVISIONS = ("udiv", "idiv", "umod", "irem", "imod")
 _MAY_BE_POISON = re.compile(r"bitfield_(extract|insert)|_relaxed|amul|aligned_4|udot_2x16_uadd_sat")
+# These opcodes only arise from the lowerings that these options select, and nir_lower_alu_width.c
+# asserts as much.
+_OPTION_FOR = {
+    "pack_uvec2_to_uint": "lower_pack_unorm_2x16",
+    "pack_uvec4_to_uint": "lower_pack_unorm_4x8",
+}
 _WRAPPING = ("iadd", "isub", "imul", "ishl")
 _SIBLINGS = {
     name: siblings
@@ -71,6 +77,8 @@ class Expressions:
         scope, choices = self.scope, self.choices
         name = choices.pick(choices.weighted(_GROUPS))
         op = ALU_OPS[name if scope.program.limits.knows(name) else "iadd"]
+        if option := _OPTION_FOR.get(op.name):
+            scope.program.shader.options[option] = 1
         size, width = self._size_for(op), self.shape()[1]
         flags = self._flags(op)
         kind = "f" if flags & AluFlag.NO_CONTRACT or not op.float_flags & AluFlag.EXACT else "t"

@@ -176,7 +176,8 @@ class OffsetAccess:
     def image(self) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
         var = self._image_variable()
-        assert isinstance(image := var.type, Image)
+        image = var.type
+        assert isinstance(image, Image)
         extent = image_extent(image.dim, image.arrayed)
         zero = scope.constant(0)
         axes = [

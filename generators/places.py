@@ -207,6 +207,30 @@ class Places:
         ]
         return self.choices.pick(found) if found else None
 
+    def copy(self, goal: Deref, origin: Deref, dst_access: int, src_access: int) -> None:
+        """One copy or, split into its members and wildcards, several."""
+        builder, whole = self.scope.builder, goal.type
+        may_stay_whole = self.scope.program.allows(Trait.WHOLE_COPIES)
+        if isinstance(whole, Vector) or (may_stay_whole and not self.choices.chance(0.25)):
+            builder.intrinsic(
+                "copy_deref", goal, origin, dst_access=dst_access, src_access=src_access
+            )
+        elif isinstance(whole, Struct):
+            for field in range(len(whole.fields)):
+                self.copy(
+                    builder.deref_struct(goal, field),
+                    builder.deref_struct(origin, field),
+                    dst_access,
+                    src_access,
+                )
+        else:
+            self.copy(
+                builder.deref_array(goal, None),
+                builder.deref_array(origin, None),
+                dst_access,
+                src_access,
+            )
+
     def add_root(self) -> Root:
         scope, declarations = self.scope, self.declarations
         mode = MODE_NAMES[self.choices.weighted(scope.program.profile.roots)]
@@ -224,7 +248,8 @@ class Places:
         """With a `type_`, it is sure to be initialised."""
         scope, choices, program = self.scope, self.choices, self.scope.program
         may_stay_undefined = type_ is None
-        has_layout = type_ is not None or not choices.chance(0.3)
+        needs_layout = mode == Mode.SHARED and not program.allows(Trait.SHARED_WITHOUT_LAYOUT)
+        has_layout = type_ is not None or needs_layout or not choices.chance(0.3)
         if type_ is None:
             shapes = [*self.declarations.shapes * 4, Vector("bool")]
             type_ = self.declarations.explicit_type() if has_layout else choices.pick(shapes)
@@ -238,6 +263,15 @@ class Places:
         self._initialise(root, var, may_stay_undefined)
         self.roots.append(root)
         return root
+
+    def add_blank(self, like: Place) -> Place:
+        """A local of the same type as `like`, which the caller must fill at once."""
+        var = Variable(self.scope.program.name("v"), Mode.FUNCTION_TEMP, like.type)
+        self.scope.builder.function.locals.append(var)
+        self.roots.append(
+            root := Root(var, var.mode, var.type, like.root.has_layout, like.root.is_risky)
+        )
+        return Place(root, (), root.type)
 
     def _initialise(self, root: Root, var: Variable, may_stay_undefined: bool) -> None:
         scope, choices, program = self.scope, self.choices, self.scope.program
@@ -255,7 +289,7 @@ class Places:
             and choices.chance(0.6)
             and (source := self.matching(whole, lambda other: not other.is_risky))
         ):
-            scope.builder.intrinsic("copy_deref", self.deref(whole), self.deref(source))
+            self.copy(self.deref(whole), self.deref(source), 0, source.root.access)
         else:
             for place in whole.subtree():
                 if isinstance(place.type, Vector):

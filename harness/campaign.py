@@ -1,10 +1,12 @@
 """Fuzzing: generate shaders, run passes on them, and gather what fails into buckets."""
 
+import gc
 import hashlib
 import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -25,7 +27,7 @@ from .verdict import Verdict
 
 DEFAULT_INPUTS = 32
 
-_CHAINS_FOR_A_SHADER = 10
+_CHAINS_FOR_A_SHADER = 14
 _CHAIN_LENGTHS = {1: 3, 2: 2, 3: 2, 5: 2, 8: 1}
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
 """Constructs that keep many passes from doing anything, so most shaders go without."""
@@ -70,12 +72,24 @@ class Tally:
     findings: dict[tuple[str, Verdict, str], Finding] = field(default_factory=dict)
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A check makes thousands of short-lived objects, which the collector need not look at."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 class Campaign:
     def __init__(self, target: Target, settings: Settings) -> None:
         self.target = target
         self.settings = settings
         self.tally = Tally()
 
+    @_rare_collections()
     def run(self, on_case: Callable[[], None] = lambda: None) -> None:
         settings = self.settings
         deadline = None if settings.seconds is None else time.monotonic() + settings.seconds

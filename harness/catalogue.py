@@ -11,6 +11,9 @@ from .pass_spec import Flags, Number, Parameter, PassSpec, Switch
 
 _CONSTRUCTS = Trait.CONTINUE_CONSTRUCTS
 _COPIES = Trait.COPIES
+_UNSPLIT = Trait.WHOLE_COPIES
+"""nir_split_var_copies.c describes the full-length derefs that later passes expect in a copy."""
+_UNLOWERED = _UNSPLIT | Trait.INITIALIZERS
 _EARLY = Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTERS
 """Drivers structure control flow first, and leave SSA and 1-bit booleans last."""
 
@@ -151,25 +154,25 @@ _ARITHMETIC = (
 )
 
 _VARIABLES = (
-    _pass("opt_memcpy", "copies", adds=_COPIES),
-    _pass("lower_memcpy", "copies", removes=Trait.MEMCPYS, adds=_COPIES),
+    _pass("opt_memcpy", "copies", adds=_COPIES | _UNSPLIT),
+    _pass("lower_memcpy", "copies", removes=Trait.MEMCPYS),
     _pass("opt_deref", "copies"),
-    _pass("split_var_copies", "copies"),
-    _pass("lower_var_copies", "copies", removes=_COPIES),
+    _pass("split_var_copies", "copies", removes=_UNSPLIT),
+    _pass("lower_var_copies", "copies", rejects=_UNSPLIT, removes=_COPIES),
     _pass("opt_find_array_copies", "copies", adds=_COPIES),
     _pass("opt_copy_prop_vars", "variables", rejects=_CONSTRUCTS),
-    _pass("opt_dead_write_vars", "variables"),
+    _pass("opt_dead_write_vars", "variables", rejects=_UNSPLIT),
     _pass("opt_combine_stores", "variables", modes=_modes(_WRITABLE)),
-    _pass("lower_vars_to_ssa", "variables", rejects=Trait.INITIALIZERS),
+    _pass("lower_vars_to_ssa", "variables", rejects=_UNLOWERED),
     _pass(
         "lower_variable_initializers",
         "variables",
         "nir_lower_variable_initializers(shader, nir_var_function_temp | nir_var_shader_temp)",
         removes=Trait.INITIALIZERS,
     ),
-    _pass("split_struct_vars", "variables", modes=_modes(_TEMPS)),
-    _pass("split_array_vars", "variables", rejects=Trait.INITIALIZERS, modes=_modes(_TEMPS)),
-    _pass("shrink_vec_array_vars", "variables", rejects=Trait.INITIALIZERS, modes=_modes(_TEMPS)),
+    _pass("split_struct_vars", "variables", rejects=_UNSPLIT, modes=_modes(_TEMPS)),
+    _pass("split_array_vars", "variables", rejects=_UNLOWERED, modes=_modes(_TEMPS)),
+    _pass("shrink_vec_array_vars", "variables", rejects=_UNLOWERED, modes=_modes(_TEMPS)),
     _pass(
         "remove_dead_variables",
         "variables",
@@ -192,7 +195,7 @@ _MEMORY = (
         "buffers",
         "nir_opt_load_store_vectorize(shader, &(nir_load_store_vectorize_options){ "
         ".callback = fits_one_access, .modes = modes })",
-        rejects=_COPIES | Trait.MEMCPYS,
+        rejects=_COPIES | Trait.MEMCPYS | Trait.SHARED_WITHOUT_LAYOUT,
         modes=_modes("ssbo global shared ubo push_const"),
     ),
     _pass("opt_shrink_stores", "buffers", shrink_image_store=Switch(True)),

@@ -147,5 +147,5 @@ def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcom
     else:
         message = "the results differ"
     witness = Witness(source.inputs.lane(lane), difference, source.policy)
-    signature = "output does not terminate" if severity is Severity.ENDLESS else "wrong result"
+    signature = stop or "wrong result"
     return Outcome(_VERDICTS[severity], message, signature, compared=True, witness=witness)

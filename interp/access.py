@@ -75,12 +75,13 @@ class Accessor:
         """A value for each offset. `instr` only picks the bits of a load that misses."""
         size = bits // 8
         positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
-        rows = self.memory.words[size][positions]
+        words = self.memory.words[size]
+        values = [words[positions[component]] for component in range(len(positions))]
         if self.state.is_source:
-            return list(rows), self._marks_at(positions, size)
+            return values, self._marks_at(positions, size)
         if outside is not None:
-            rows = np.where(outside, self.state.junk(instr, bits, len(rows)), rows)
-        return list(rows), None
+            values = list(np.where(outside, self.state.junk(instr, bits, len(values)), values))
+        return values, None
 
     def _marks_at(self, positions: Lanes, size: int) -> Marks | None:
         words = self.memory.mark_words[size][positions]
@@ -104,7 +105,9 @@ class Accessor:
         memory, size = self.memory, values[0].itemsize
         if mask is not self.state.everyone:
             positions = np.where(mask, positions, memory.sink)
-        memory.words[size][positions] = values[0] if len(values) == 1 else values
+        words = memory.words[size]
+        for component, value in enumerate(values):
+            words[positions[component]] = value
         if marks:
             rows = np.array([self.state.unmarked if mark is None else mark for mark in marks])
             memory.mark_words[size][positions] = byte_marks.to_bytes(rows, size)

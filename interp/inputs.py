@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Final
 
 import numpy as np
@@ -11,6 +12,15 @@ from .numpy_floats import Lanes
 
 UNDEF_ZEROS: Final = 0
 UNDEF_ONES: Final = 1
+
+_JUNK_ROWS = 61
+
+
+def scramble(seeds: Lanes) -> Lanes:
+    """Well-mixed 64-bit words. Zero stays zero."""
+    seeds = (seeds ^ seeds >> 31) * 0x9E3779B97F4A7C15
+    mixed: Lanes = seeds ^ seeds >> 29
+    return mixed
 
 
 @dataclass
@@ -39,6 +49,13 @@ class Inputs:
     @property
     def count(self) -> int:
         return len(self.undef)
+
+    @cached_property
+    def junk(self) -> Lanes:
+        """Rows of 64-bit values for a target's undefined ones. A lane's follow from its `undef`."""
+        salts = np.arange(1, 2 * _JUNK_ROWS, 2, dtype=np.uint64)[:, None]
+        rows: Lanes = scramble(self.undef * salts) | -(self.undef == UNDEF_ONES).astype(np.uint64)
+        return rows
 
     @classmethod
     def zeros(cls, interface: Interface, count: int) -> "Inputs":

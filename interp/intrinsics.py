@@ -29,24 +29,9 @@ class Intrinsics:
         self.derefs = Derefs(state, allocations, accessor)
         self.images = Images(state, accessor)
         self._regions: dict[tuple[int, int], Region] = {}
-        self._actions: dict[str, Callable[[Intrinsic, Lanes], None]] = {
-            "load": self._load,
-            "store": self._store,
-            "atomic": self._atomic,
-            "copy": self.derefs.copy,
-            "memcpy": self.derefs.memcpy,
-            "size": self._size,
-            "barrier": self._barrier,
-            "decl_reg": self._declare_register,
-            "load_reg": self._access_register,
-            "store_reg": self._access_register,
-            "param": self._parameter,
-            "system_value": self._system_value,
-            "nop": lambda instr, mask: None,
-        }
 
     def execute(self, instr: Intrinsic, mask: Lanes) -> None:
-        self._actions[instr.op.action](instr, mask)
+        _ACTIONS[instr.op.action](self, instr, mask)
 
     def _bound(self, mode: int, binding: int) -> Region:
         if (mode, binding) not in self._regions:
@@ -199,3 +184,21 @@ class Intrinsics:
             "load_workgroup_size": [filled(size, 32, state.lanes) for size in (x, y, z)],
         }[instr.op.name]
         state.values[instr] = [part.astype(UNSIGNED[instr.bits]) for part in components]
+
+
+# Not bound methods: those would tie each run into a cycle that only the collector frees.
+_ACTIONS: dict[str, Callable[[Intrinsics, Intrinsic, Lanes], None]] = {
+    "load": Intrinsics._load,
+    "store": Intrinsics._store,
+    "atomic": Intrinsics._atomic,
+    "copy": lambda self, instr, mask: self.derefs.copy(instr, mask),
+    "memcpy": lambda self, instr, mask: self.derefs.memcpy(instr, mask),
+    "size": Intrinsics._size,
+    "barrier": Intrinsics._barrier,
+    "decl_reg": Intrinsics._declare_register,
+    "load_reg": Intrinsics._access_register,
+    "store_reg": Intrinsics._access_register,
+    "param": Intrinsics._parameter,
+    "system_value": Intrinsics._system_value,
+    "nop": lambda self, instr, mask: None,
+}

@@ -19,7 +19,6 @@ from .state import State, any_lane, filled
 
 NO_PAGE = -1
 _PAGE_SHIFT = PAGE_BYTES.bit_length() - 1
-_JUNK_WORDS = 61
 
 
 def _word_views(buffer: Lanes) -> dict[int, Lanes]:
@@ -60,14 +59,14 @@ class Memory:
             self.marks[self._external_end : self.sink] = INDETERMINATE
             self.mark_words = _word_views(self.marks)
         elif self.sink > self._external_end:
-            junk = state.junk_rows(1 << 30, _JUNK_WORDS).T
+            junk = state.per_lane(inputs.junk).T
             self._fill(self.data[self._external_end : self._shared_end], junk[:: state.invocations])
             self._fill(self.data[self._shared_end : self.sink], junk)
 
     @staticmethod
     def _fill(rows: Lanes, junk: Lanes) -> None:
         words = rows.view(np.uint64).reshape(len(junk), -1)
-        words[:] = junk[:, np.arange(words.shape[1]) % _JUNK_WORDS]
+        words[:] = junk[:, np.arange(words.shape[1]) % junk.shape[1]]
 
     def allocate(self, size: int, mode: int) -> Region:
         if mode == Mode.SHARED:
@@ -92,20 +91,19 @@ class Memory:
     ) -> tuple[Lanes, Lanes | None]:
         """The positions of words of `size` bytes at `offsets` from `pointer`.
 
-        `offsets` is a column, and the result has a row for each. It comes with the words that are
-        outside the allocation, if any are. Those lie in the sink.
+        `offsets` is a column, which ascends unless the words are single bytes. The result has a
+        row for each. It comes with the words that are outside the allocation, if any are. Those
+        lie in the sink.
         """
         region, offset = pointer.region, pointer.offset
         if region is GLOBAL_SPACE:
             return self._translate(offset + offsets, size, mask)
-        if (
-            isinstance(offset, int)
-            and isinstance(region.size, int)
-            and 0
-            <= offset
-            <= region.size - size - (offsets.item() if len(offsets) == 1 else offsets.max())
-        ):
-            return region.start + (offsets + offset), None
+        if type(offset) is int and type(region.size) is int:
+            furthest = offsets.item(-1) if size > 1 or len(offsets) == 1 else offsets.max()
+            if 0 <= offset <= region.size - size - furthest:
+                if len(offsets) == 1:
+                    return (region.start + (offset + furthest))[None], None
+                return (region.start + offset) + offsets, None
         inside = offset + offsets
         outside = (inside < 0) | (inside > region.size - size)
         if not any_lane(outside):

@@ -1,7 +1,5 @@
 """Promises that only a whole run can confirm: access flags, and freedom from data races."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..ir.flags import Access, Mode
@@ -16,10 +14,8 @@ _SHAREABLE = (Mode.SSBO, Mode.GLOBAL, Mode.IMAGE, Mode.SHARED)
 _LOG_LIMIT = 256
 
 
-class _Entry(NamedTuple):
-    positions: Lanes
-    size: int
-    mask: Lanes
+_Entry = tuple[Lanes, int, Lanes]
+"""Positions, the size of the word at each, and the lanes that took part."""
 
 
 class AccessClaims:
@@ -32,7 +28,7 @@ class AccessClaims:
         self._never_read, self._never_written = _ByteSet(memory_size), _ByteSet(memory_size)
 
     def record(self, positions: Lanes, size: int, mask: Lanes, action: int, access: int) -> None:
-        entry = _Entry(positions, size, mask)
+        entry = (positions, size, mask)
         if action & READ:
             self._reads.add(entry)
         if action & WRITE:
@@ -75,8 +71,10 @@ class _ByteSet:
     def bytes(self) -> Lanes:
         if self._bytes is None:
             self._bytes = np.zeros(self._size + 16, bool)
-        for size in {entry.size for entry in self._pending}:
-            starts = [e.positions[:, e.mask].ravel() for e in self._pending if e.size == size]
+        for size in {size for _, size, _ in self._pending}:
+            starts = [
+                at.compress(mask, axis=1).ravel() for at, n, mask in self._pending if n == size
+            ]
             inside = np.minimum(np.concatenate(starts), self._size)
             self._bytes[inside + np.arange(size)[:, None]] = True
         self._pending.clear()

@@ -6,13 +6,14 @@ which of them it takes effect.
 
 import math
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..ir.errors import UnsupportedError
 from ..ir.nodes import Instr, Shader
-from .inputs import UNDEF_ONES, Inputs
+from .inputs import Inputs
 from .numpy_floats import UNSIGNED, Lanes
 from .policy import INDETERMINATE, INEXACT, LOOSE, Policy
 
@@ -39,13 +40,6 @@ def invocations(shader: Shader) -> int:
 def filled(value: int, bits: int, lanes: int) -> Lanes:
     """Shared between runs, as no value is ever changed in place."""
     return np.full(lanes, value, UNSIGNED[bits])
-
-
-def scramble(seeds: Lanes) -> Lanes:
-    """Well-mixed 64-bit words. Zero stays zero."""
-    seeds = (seeds ^ seeds >> 31) * 0x9E3779B97F4A7C15
-    mixed: Lanes = seeds ^ seeds >> 29
-    return mixed
 
 
 class State:
@@ -92,25 +86,19 @@ class State:
     def marks_of(self, instr: Instr) -> Marks:
         return self.marks.get(instr) or [None] * instr.width
 
-    def require_defined(self, instr: Instr, mask: Lanes, use: str, count: int = 1) -> None:
-        """The first `count` components steer control flow or pick an address."""
-        for mark in self.marks.get(instr, ())[:count]:
+    def require_defined(self, instr: Instr, mask: Lanes, use: str, width: int = 1) -> None:
+        """The first `width` components steer control flow or pick an address."""
+        for mark in self.marks.get(instr, ())[:width]:
             if mark is not None:
                 self.stop(mask & (mark & (INDETERMINATE | LOOSE) != 0), f"{use} is undefined")
                 self.inexact_path = self.inexact_path | mask & (mark & INEXACT != 0)
 
     @cached_property
     def _sites(self) -> dict[Instr, int]:
-        return {instr: number for number, instr in enumerate(self.shader.instructions())}
+        return dict(zip(self.shader.instructions(), count(0, 3)))
 
-    def junk_rows(self, first: int, count: int) -> Lanes:
-        """Rows of arbitrary 64-bit values. A lane's depend on its own input alone."""
-        seeds = self.per_lane(self.inputs.undef)
-        salts = np.arange(2 * first + 1, 2 * (first + count), 2, dtype=np.uint64)[:, None]
-        rows: Lanes = scramble(seeds * salts) | -(seeds == UNDEF_ONES).astype(np.uint64)
-        return rows
-
-    def junk(self, instr: Instr, bits: int, count: int = 1) -> list[Lanes]:
+    def junk(self, instr: Instr, bits: int, width: int = 1) -> list[Lanes]:
         """What a target gets from `instr` where NIR gives it no value."""
-        rows = self.junk_rows(16 * self._sites[instr], count)
+        table = self.inputs.junk
+        rows = self.per_lane(table.take(self._sites[instr] + np.arange(width), 0, mode="wrap"))
         return list((rows & 1 if bits == 1 else rows).astype(UNSIGNED[bits]))

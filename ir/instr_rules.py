@@ -1,6 +1,7 @@
 """The validity rules that concern one instruction and its sources."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .flags import AluFlag, Mode
 from .intrinsics import IMAGE_FORMATS
@@ -238,6 +239,6 @@ def _wildcard_lengths(deref: Deref) -> list[int]:
     links = deref.path()
     return [
         parent.type.length
-        for parent, link in zip(links, links[1:], strict=False)
+        for parent, link in pairwise(links)
         if link.kind == "array_wildcard" and isinstance(parent.type, Indexable)
     ]

@@ -1,7 +1,9 @@
 """Constructs that some passes or Mesa releases do not accept."""
 
 from enum import Flag, auto
+from functools import reduce
 
+from .flags import Mode
 from .nodes import (
     Alu,
     Block,
@@ -15,8 +17,10 @@ from .nodes import (
     Node,
     Phi,
     Shader,
+    as_deref,
     walk,
 )
+from .types import Vector, laid_out
 
 
 class Trait(Flag):
@@ -30,7 +34,10 @@ class Trait(Flag):
     CALLS = auto()
     INITIALIZERS = auto()
     COPIES = auto()
+    WHOLE_COPIES = auto()
+    """A copy of a struct, an array or a matrix, as opposed to one of vectors with wildcards."""
     MEMCPYS = auto()
+    SHARED_WITHOUT_LAYOUT = auto()
     REGISTERS = auto()
     POINTER_VALUES = auto()
     """A deref that passes through a phi or a select."""
@@ -48,6 +55,8 @@ def traits_of(shader: Shader) -> Trait:
     found: set[Trait | None] = set()
     if any(var.initializer is not None for var in shader.all_variables()):
         found.add(Trait.INITIALIZERS)
+    if any(var.mode == Mode.SHARED and laid_out(var.type) != var.type for var in shader.variables):
+        found.add(Trait.SHARED_WITHOUT_LAYOUT)
     for function in shader.functions:
         if not function.structured:
             found.add(Trait.GOTOS)
@@ -60,7 +69,7 @@ def traits_of(shader: Shader) -> Trait:
                 found.add(Trait.CONTINUE_CONSTRUCTS)
             elif has_continue(node):
                 found.add(Trait.PLAIN_CONTINUES)
-    return Trait(sum(trait.value for trait in found if trait))
+    return reduce(Trait.__or__, filter(None, found), Trait.NONE)
 
 
 def _trait_of(instr: Instr) -> Trait | None:
@@ -70,6 +79,8 @@ def _trait_of(instr: Instr) -> Trait | None:
         if isinstance(instr, Alu) and instr.op.output.kind == "b" and instr.bits > 1:
             return Trait.WIDE_BOOLEANS
     elif isinstance(instr, Intrinsic):
+        if instr.op.action == "copy" and not isinstance(as_deref(instr.srcs[0]).type, Vector):
+            return Trait.COPIES | Trait.WHOLE_COPIES
         return _BY_ACTION.get(instr.op.action)
     elif isinstance(instr, Jump):
         return _BY_JUMP.get(instr.kind)

@@ -25,7 +25,7 @@ from ...ir.nodes import (
 )
 from ...ir.types import Array, Field, Image, Matrix, Opaque, Struct, Type, Vector, leaves
 from . import wire
-from .dialect import Dialect, IntrinsicForm
+from .dialect import Dialect
 
 _Next = Callable[[], int]
 
@@ -53,6 +53,19 @@ def _values(get: _Next, count: int, bits: int) -> tuple[int, ...]:
 @lru_cache(maxsize=4096)
 def _swizzle(packed: int, count: int) -> tuple[int, ...]:
     return tuple(packed >> 4 * lane & 15 for lane in range(count))
+
+
+@lru_cache(maxsize=4096)
+def _indices(dialect: Dialect, intrinsic: str, *words: int) -> dict[str, int]:
+    form = dialect.forms[intrinsic]
+    indices = dict.fromkeys(form.op.indices, 0)
+    for (index, translation), word in zip(form.slots, words, strict=True):
+        value = translation.from_mesa[word] if translation else word
+        if index in indices:
+            indices[index] = value
+        elif value:
+            raise UnsupportedError(f"no semantics for the index '{index}' of {intrinsic}")
+    return indices
 
 
 # Most passes leave the types alone, and a type remembers its layout.
@@ -167,7 +180,8 @@ class _Decoder:
                 form = dialect.forms[dialect.intrinsics.from_mesa[head >> 16]]
                 get()
                 srcs = [values[get()] for _ in form.op.source_widths]
-                instr = Intrinsic(bits, width, srcs, form.op, self._indices(form))
+                indices = _indices(dialect, form.op.name, *islice(self.words, len(form.slots)))
+                instr = Intrinsic(bits, width, srcs, form.op, indices.copy())
             elif tag == wire.DEREF:
                 instr = self._deref(self.deref_kinds[head >> 16], bits, width)
             elif tag == wire.BLOCK:
@@ -194,17 +208,6 @@ class _Decoder:
         has_continue = self.get()
         body = self._list()
         return Loop(body, self._list() if has_continue else [], enums["loop_hint"].from_mesa[hint])
-
-    def _indices(self, form: IntrinsicForm) -> dict[str, int]:
-        get = self.get
-        indices = dict.fromkeys(form.op.indices, 0)
-        for index, translation in form.slots:
-            value = translation.from_mesa[get()] if translation else get()
-            if index in indices:
-                indices[index] = value
-            elif value:
-                raise UnsupportedError(f"no semantics for the index '{index}' of {form.op.name}")
-        return indices
 
     def _deref(self, kind: str, bits: int, width: int) -> Deref:
         get = self.get

@@ -13,7 +13,7 @@ from . import wire
 from .process import BridgeDiedError
 
 _ASSERTION = re.compile(r"([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
-_VALIDATION = re.compile(r"^\s*error: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
+_VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
 _BRIDGE_FRAMES = ("print_backtrace_and_die", "run_step", "serve", "main", "_start", "??")
 _FRAMES_SHOWN = 4
 

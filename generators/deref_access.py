@@ -1,5 +1,8 @@
 """Loads, stores, atomics and copies through derefs."""
 
+import operator
+from functools import partial
+
 from ..ir.flags import Access, Mode
 from ..ir.nodes import Deref, Instr, as_deref
 from ..ir.traits import Trait
@@ -102,7 +105,9 @@ class DerefAccess:
     def read_back(self, first_root: int) -> None:
         """Load from the variables about to go out of scope, so that what was stored can show."""
         for root in self.places.roots[first_root:]:
-            if root.mode != Mode.GLOBAL and (place := self.places.leaf(root.__eq__)):
+            if root.mode != Mode.GLOBAL and (
+                place := self.places.leaf(partial(operator.is_, root))
+            ):
                 self.scope.add(self._load(place, self.places.deref(place)), root.is_risky)
 
     def store(self) -> None:

@@ -13,6 +13,7 @@ from .edge_values import float_edges, integer_edges, tame_floats
 
 _SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM = range(8)
 _POOL = 256
+_ALL_ONES = np.uint64(2**64 - 1)
 
 _RECIPES = np.array(
     [
@@ -33,16 +34,15 @@ _RECIPES = np.array(
 
 
 def _pool(values: list[int], bits: int) -> Lanes:
-    """64-bit words, each packed with values that are spread evenly over the list."""
-    parts = 64 // bits
-    picks = np.arange(_POOL)[:, None] * (1 + 6 * np.arange(parts)) + np.arange(_POOL)[
-        :, None
-    ] // 16 * np.arange(parts)
-    return np.array(values, f"<u{bits // 8}")[picks % len(values)].view("<u8").ravel()
+    """64-bit words. Each part of a word steps through `values` at its own pace."""
+    rows, parts = np.arange(_POOL)[:, None], np.arange(64 // bits)
+    picks = rows * (1 + 6 * parts) + rows // 16 * parts
+    return np.ravel(np.array(values, f"<u{bits // 8}")[picks % len(values)].view("<u8"))
 
 
 def _mixed(*pools: Lanes) -> Lanes:
-    return np.stack(pools)[np.arange(_POOL) * len(pools) // _POOL, np.arange(_POOL)]
+    """An equal stretch of each pool."""
+    return np.asarray(np.stack(pools)[np.arange(_POOL) * len(pools) // _POOL, np.arange(_POOL)])
 
 
 @cache
@@ -66,19 +66,18 @@ def _own_pool(shader: Shader, noise: Lanes) -> Lanes:
         for value in instr.values
     )
     values, sizes = np.array([*constants, (0, 32)], np.uint64).T
-    picks = noise[:_POOL] % len(values), (noise[:_POOL] >> 16) % len(values)
-    nudges = (noise[:_POOL] >> 32) % 5
-    ones = np.uint64(2**64 - 1) >> 64 - sizes
-    low, high = ((values[p] + (nudges == 3) - (nudges == 4)) & ones[p] for p in picks)
+    ones = _ALL_ONES >> 64 - sizes
+    nudges = (noise >> 32) % 5
+    firsts, seconds = noise % len(values), (noise >> 16) % len(values)
     low, high = (
-        low * (np.uint64(2**64 - 1) // ones[picks[0]]),
-        high * (np.uint64(2**64 - 1) // ones[picks[1]]),
+        ((values[picks] + (nudges == 3) - (nudges == 4)) & ones[picks]) * (_ALL_ONES // ones[picks])
+        for picks in (firsts, seconds)
     )
-    return np.where(sizes[picks[0]] == 64, low, low & 0xFFFFFFFF | high << 32)
+    return np.asarray(np.where(sizes[firsts] == 64, low, low & 0xFFFFFFFF | high << 32))
 
 
 def draw_inputs(shader: Shader, interface: Interface, count: int, seed: int) -> Inputs:
-    """The same arguments give the same inputs anywhere: NumPy keeps a bit generator's raw stream."""
+    """Equal arguments give equal inputs anywhere: NumPy keeps a bit generator's raw stream."""
     raw = np.random.PCG64(seed).random_raw
     inputs = Inputs.zeros(interface, count)
     pools = _fixed_pools().copy()

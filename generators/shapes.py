@@ -45,7 +45,8 @@ def with_layout(choices: Choices, shape: Type, padding: float) -> Type:
             element, shape.length, _aligned(element.size, element.align) + gap(element.align)
         )
     if isinstance(shape, Struct):
-        fields, end = [], 0
+        fields: list[Field] = []
+        end = 0
         for field in shape.fields:
             member = with_layout(choices, field.type, padding)
             offset = _aligned(end, member.align) + gap(member.align) * bool(fields)

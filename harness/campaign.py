@@ -88,6 +88,7 @@ class Campaign:
         self.target = target
         self.settings = settings
         self.tally = Tally()
+        self._wanted = {request.spec.name for request in settings.passes}
 
     @_rare_collections()
     def run(self, on_case: Callable[[], None] = lambda: None) -> None:
@@ -151,6 +152,14 @@ class Campaign:
 
     def _record(self, checker: Checker, outcome: Outcome, number: int) -> None:
         tally, verdict = self.tally, outcome.verdict
+        if outcome.pass_name not in self._wanted:
+            # A lowering that only prepared the shader is not what the user asked about.
+            if verdict is not Verdict.OK:
+                tally.undecided[
+                    f"skipped: {outcome.pass_name}, which had to run first, gave {verdict}"
+                ] += 1
+                tally.verdicts[Verdict.SKIPPED] += 1
+            return
         tally.checks[outcome.pass_name] += 1
         tally.changed[outcome.pass_name] += outcome.compared
         tally.verdicts[verdict] += 1

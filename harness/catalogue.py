@@ -208,8 +208,8 @@ CATALOGUE: Final = {
     spec.name: spec for spec in (*_CONTROL_FLOW, *_CODE_MOTION, *_ARITHMETIC, *_VARIABLES, *_MEMORY)
 }
 
-LOWERINGS: Final = {
-    trait: spec for spec in CATALOGUE.values() for trait in spec.removes if trait != Trait.CALLS
+LOWERINGS: Final[dict[Trait, PassSpec]] = {
+    trait: spec for spec in CATALOGUE.values() for trait in spec.removes
 }
 """The pass that rids a shader of each construct."""
 

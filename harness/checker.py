@@ -92,9 +92,10 @@ class Checker:
         except NotAcceptedError as refusal:
             yield Outcome(Verdict.SKIPPED, str(refusal), chain=tuple(chain))
             return
-        current, effective = self.subject.shader, ()
+        current = self.subject.shader
+        effective: tuple[PassCall, ...] = ()
         for number, (call, step) in enumerate(zip(planned, steps, strict=False), 1):
-            key: tuple[PassCall, ...] = (*effective, call)
+            key = (*effective, call)
             outcome = self._judged.get(key)
             if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
                 outcome = self._judged[key] = self._judge(step, key)

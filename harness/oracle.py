@@ -105,9 +105,9 @@ class Oracle:
             [self._source_run(p, n) for p in (Policy.BY_FLAGS, Policy.BIT_EXACT)] for n in batches
         ]
         seen = np.zeros(self.batches[0].interface.size, bool)
-        for lenient, strict in pairs:
+        for lenient, _ in pairs:
             defined = (lenient.marks & INDETERMINATE == 0) & lenient.finished[:, None]
-            seen |= (defined & (strict.memory != strict.inputs.data)).any(axis=0)
+            seen |= (defined & lenient.written()).any(axis=0)
         for lenient, strict in pairs:
             target = run_target(after, strict)
             failed = (wrong_bytes(strict, target) & ~seen).any(axis=1)

@@ -130,7 +130,8 @@ _REQUEST = re.compile(r"\s*(\w+)\s*(?:\(([^()]*)\))?\s*(?:,|$)")
 def parse_passes(text: str, known: Sequence[PassSpec]) -> list[PassRequest]:
     """Read a list such as `opt_cse,opt_peephole_select(limit=8)`. A `nir_` prefix is allowed."""
     by_name = {name: spec for spec in known for name in (spec.name, *spec.aliases)}
-    requests, position = [], 0
+    requests: list[PassRequest] = []
+    position = 0
     while not requests or position < len(text):
         found = _REQUEST.match(text, position)
         if found is None:

@@ -169,6 +169,7 @@ class Accessor:
         origin, outside = self.reach(pointers[1], offsets[1], 1, mask, READ, indices["src_access"])
         goal, _ = self.reach(pointers[0], offsets[0], 1, mask, WRITE, indices["dst_access"])
         data = memory.data[origin]
+        state.bytes_copied += len(origin)
         if state.is_source:
             apart = (goal.min(axis=0) > origin.max(axis=0)) | (
                 origin.min(axis=0) > goal.max(axis=0)

@@ -55,7 +55,7 @@ def internal_sizes(
 class Allocations:
     def __init__(self, state: State, intrinsics: Sequence[Intrinsic], pages: Lanes | None) -> None:
         self.state = state
-        sizes = internal_sizes(state.shader, intrinsics)
+        self._sizes = sizes = internal_sizes(state.shader, intrinsics)
         shared = sum(padded(size) for size, mode in sizes.values() if mode == Mode.SHARED)
         private = sum(padded(size) for size, _ in sizes.values()) - shared
         self.memory = Memory(state, shared, private, pages)
@@ -84,8 +84,8 @@ class Allocations:
         if is_call and self.state.is_source:
             registers = [i for i in block_at(function.body, 0).instrs if i in self.regions]
             for owner in (*function.locals, *registers):
-                region = self.regions[owner]
-                self.memory.marks[region.start + np.arange(region.size)[:, None]] = INDETERMINATE
+                offsets = np.arange(self._sizes[owner][0])[:, None]
+                self.memory.marks[self.regions[owner].start + offsets] = INDETERMINATE
         for var in function.locals:
             self._initialise(var)
 

@@ -32,11 +32,11 @@ def to_bytes(marks: Lanes, size: int) -> Lanes:
     """A value's marks, spread over a word of `size` bytes."""
     wide = marks.astype(UNSIGNED[8 * size])
     spread = (wide & (INDETERMINATE | INEXACT)) * _repeated(1, size)
-    return np.where(wide & LOOSE, spread | _PATTERNS[size], spread)
+    return np.asarray(np.where(wide & LOOSE, spread | _PATTERNS[size], spread))
 
 
 def from_bytes(words: Lanes, size: int) -> Lanes:
     """The marks of a value that is loaded from bytes with these marks."""
     shape = words & _repeated(0xFF ^ INEXACT, size)
     marks = np.where(shape == _PATTERNS[size], LOOSE, (shape != 0) * INDETERMINATE)
-    return (marks | (shape != words) * INEXACT).astype(np.uint8)
+    return np.asarray(marks | (shape != words) * INEXACT, np.uint8)

@@ -38,6 +38,10 @@ class AccessClaims:
         if access & Access.NON_READABLE:
             self._never_read.add(entry)
 
+    def written(self) -> Lanes:
+        """Whether the run stored to each byte, with a row for each input."""
+        return self._writes.bytes().reshape(self._state.inputs.data.shape)
+
     def check(self) -> None:
         state = self._state
         for claimed, done, reason in (
@@ -50,7 +54,7 @@ class AccessClaims:
         ):
             if claimed.is_used and done.is_used:
                 broken = (claimed.bytes() & done.bytes()).reshape(state.inputs.count, -1)
-                state.stop(state.per_lane(broken.any(axis=1)), reason)
+                state.stop(state.per_lane(np.asarray(broken.any(axis=1))), reason)
 
 
 class _ByteSet:

@@ -34,13 +34,15 @@ class Run:
     """External memory at the end."""
     marks: Lanes
     """The marks of those bytes. A target's are empty."""
+    written: Callable[[], Lanes]
+    """Works out which of those bytes the run stored to."""
     pages: Lanes
     finished: Lanes
     stops: list[tuple[Lanes, str]]
     """The inputs that did not finish, with the reason."""
     inexact_path: Lanes
-    iterations: int
-    """The most that a finished input made."""
+    work: int
+    """The most loop iterations that a finished input made, plus the bytes that copies moved."""
 
     def stop_reason(self, lane: int) -> str | None:
         return next((reason for stopped, reason in self.stops if stopped[lane]), None)
@@ -61,11 +63,12 @@ def run_source(shader: Shader, inputs: Inputs, policy: Policy, fuel: int = DEFAU
 
 
 def run_target(shader: Shader, source: Run) -> Run:
-    """Run a valid shader on the inputs that its source finished, with far more fuel than that used."""
+    """Run a valid shader on the inputs that its source finished, with far more fuel."""
     state = State(shader, source.inputs, Policy.TARGET)
     if source.stops:
         state.alive = state.per_lane(source.finished)
-    return _run(state, source.pages, 16 * source.iterations + 256)
+    # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
+    return _run(state, source.pages, 16 * source.work + 1024)
 
 
 def _run(state: State, pages: Lanes | None, fuel: int) -> Run:
@@ -110,9 +113,10 @@ def _run(state: State, pages: Lanes | None, fuel: int) -> Run:
         state.policy,
         external,
         marks,
+        accessor.claims.written,
         memory.pages,
         state.per_input(state.alive),
         state.stops,
         state.per_input(state.inexact_path),
-        int(walker.iterations[state.alive].max(initial=0)),
+        int(walker.iterations[state.alive].max(initial=0)) + state.bytes_copied,
     )

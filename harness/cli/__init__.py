@@ -1,4 +1,4 @@
-"""The command line. The commands, their flags, exit codes and JSON keys are public; this code is not."""
+"""The command line. Its commands, flags, exit codes and JSON keys are public; this code is not."""
 
 import os
 import sys

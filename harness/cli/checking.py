@@ -88,22 +88,19 @@ def _check_chain(path: Path, pass_list: str | None, target: Target, effort: _Eff
 
 
 def _input_counts(report: _Report) -> tuple[int, int]:
-    """How many inputs were tried and how many dropped. It also adds notes on what went uncompared."""
+    """How many inputs were tried and how many dropped. It notes what went uncompared."""
     if not report.oracle or not report.oracle.runs:
         return 0, 0
     policy = next(iter(report.oracle.runs))[0]
     runs = [run for run in report.oracle.runs.values() if run.policy is policy]
     notes, drops = report.outcome.notes, drop_reasons(runs)
+    open_ended = sum(
+        int((run.marks[run.finished] & INDETERMINATE).any(axis=1).sum()) for run in runs
+    )
     if report.outcome.verdict is Verdict.OK:
-        notes += [
-            f"dropped {count} inputs, on which {reason}" for reason, count in drops.most_common()
-        ]
-        if partial := sum(
-            int((run.finished & (run.marks & INDETERMINATE).any(axis=1)).sum()) for run in runs
-        ):
-            notes.append(
-                f"on {partial} inputs the source leaves some bytes undefined, and those were not compared"
-            )
+        notes += [f"dropped {count} inputs, on which {why}" for why, count in drops.most_common()]
+        if open_ended:
+            notes.append(f"on {open_ended} inputs, the source left some bytes undefined")
     return sum(run.inputs.count for run in runs), drops.total()
 
 

@@ -187,13 +187,12 @@ def _print_report(tally: Tally, target: Target, seed: int, seconds: float) -> No
     say = options.say
     findings = [finding for _, finding in sorted(tally.findings.items())]
     for finding in findings:
+        command = ["nirfuzz", "check", str(finding.path), "--target", target.name]
         say("\n".join(outcome_lines(finding.example, _DIFF_LINES_SHOWN)))
-        say(
-            f"to see it again: {shlex.join(['nirfuzz', 'check', str(finding.path), '--target', target.name])}\n"
-        )
+        say(f"to see it again: {shlex.join(command)}\n")
     say(
-        f"{target.name}, seed {seed}: {tally.cases:,} shaders and {tally.checks.total():,} checks in "
-        f"{seconds:.0f} s; {tally.changed.total():,} changed the shader and were compared"
+        f"{target.name}, seed {seed}: {tally.cases:,} shaders in {seconds:.0f} s; of "
+        f"{tally.checks.total():,} checks, {tally.changed.total():,} had a change to compare"
     )
     if tally.dropped:
         say(f"dropped {tally.dropped.total():,} of {tally.runs:,} runs as undefined")

@@ -42,9 +42,8 @@ def _known_profile(
     _context: click.Context, _option: click.Parameter, name: str | None
 ) -> str | None:
     if name is not None and name not in PROFILES:
-        raise NirfuzzError(
-            f"unknown profile '{name}'{nearest_hint(name, PROFILES) or '; there are: ' + ', '.join(PROFILES)}"
-        )
+        hint = nearest_hint(name, PROFILES) or f"; there are: {', '.join(PROFILES)}"
+        raise NirfuzzError(f"unknown profile '{name}'{hint}")
     return name
 
 

@@ -159,7 +159,15 @@ class _Linker:
 
     def _compile_one(self, number: int, source: Path) -> Path:
         output = self.folder / f"{source.stem}-{number}.o"
-        command = [*self.toolchain.compile, *STRICT, f"-I{self.folder}", "-c", source, "-o", output]
+        command: list[str | Path] = [
+            *self.toolchain.compile,
+            *STRICT,
+            f"-I{self.folder}",
+            "-c",
+            source,
+            "-o",
+            output,
+        ]
         result = run(command, self.toolchain.folder)
         if result.returncode:
             raise failure(f"compiling {source.name}", result.stdout, self.log)
@@ -169,7 +177,13 @@ class _Linker:
         """The passes that keep the bridge from linking: none, once it has linked."""
         (self.folder / "glue.c").write_text(glue)
         objects = [*objects, *self.compile([self.folder / "glue.c"])]
-        command = [*self.toolchain.link, "-o", self.executable, *objects, *self.toolchain.libraries]
+        command: list[str | Path] = [
+            *self.toolchain.link,
+            "-o",
+            self.executable,
+            *objects,
+            *self.toolchain.libraries,
+        ]
         result = run(command, self.toolchain.folder)
         missing = re.findall(r"undefined (?:reference to|symbol:) \W?(\w+)", result.stdout)
         undefined = [

@@ -47,9 +47,8 @@ def fetch_tarball(series: str, downloads: Path, progress: Progress) -> Path:
                 tarball = _tarballs(folder, series_of(version))[-1]
                 return tarball.replace(downloads / tarball.name)
             progress(f"Debian lists Mesa {version}, but does not serve its files")
-    raise NirfuzzError(
-        f"Debian lists Mesa {', '.join(wanted)}, but the download failed: {first_error(result.stdout)}"
-    )
+    cause = first_error(result.stdout)
+    raise NirfuzzError(f"Debian lists Mesa {', '.join(wanted)}, but the download failed: {cause}")
 
 
 def tarball_version(tarball: Path) -> str:

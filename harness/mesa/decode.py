@@ -114,7 +114,9 @@ class _Decoder:
 
     def shader(self, options: dict[str, int]) -> Shader:
         get = self.get
-        shader = Shader(_name(get), "COMPUTE", (get(), get(), get()), *islice(self.words, 5))
+        shader = Shader(_name(get), "COMPUTE", (get(), get(), get()))
+        shader.num_ubos, shader.num_ssbos, shader.num_images = get(), get(), get()
+        shader.shared_size, shader.scratch_size = get(), get()
         shader.float_controls = self.dialect.bit_sets["float_controls"].from_mesa[get()]
         shader.constant_data = _bytes(get)
         shader.options = options

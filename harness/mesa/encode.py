@@ -189,7 +189,7 @@ class _Encoder:
         out = self.out
         out.append(wire.DEREF | shape | self._enum("deref", deref.kind) << 16)
         out += (self.modes[deref.modes], self._type(deref.type))
-        out += [self.numbers[part] for part in deref.srcs or [deref.var]]
+        out += [self.numbers[src] for src in deref.srcs] or [self.numbers[deref.var]]
         if len(deref.srcs) == 2:
             out.append(deref.in_bounds)
         elif deref.kind == "struct":

@@ -26,7 +26,8 @@ def failing_probes(
     A body sees `shader` and `args`. All share one file, since reading `nir.h` takes most of the
     time. A compiler reports some errors only once, so the rest are compiled until they are clean.
     """
-    keys, failed = list(probes), {}
+    keys = list(probes)
+    failed: dict[str, str] = {}
     source = folder / "probes.c"
     while True:
         functions = (

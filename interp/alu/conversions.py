@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from ...ir.flags import FloatControl
-from ..terms import FALSE, TRUE, Term, select
+from ..terms import TRUE, Term, select
 from . import ieee
 from .comparisons import as_float
 from .ieee import DOWN, NEAREST, TOWARD_ZERO, UP, Floats, less, literal
@@ -36,9 +35,7 @@ def _saturated(a: Term, bits: int, signed: bool) -> Term:
 
 def _integer_to_float(f: Floats, a: Term, bits: int, signed: bool) -> Result:
     value = f.from_integer(a, bits, signed)
-    # Nothing says that the shader's rounding mode binds these, and folding mostly ignores it.
-    in_doubt = ieee.is_rounded(value) if f.has(FloatControl.ROUND_TO_ZERO, bits) else FALSE
-    return Result(value, fragile=in_doubt)
+    return Result(value, fragile=f.mode_is_in_doubt(value))
 
 
 def _narrow_mediump(a: Term) -> Result:

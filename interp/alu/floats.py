@@ -45,6 +45,11 @@ def _quantize(f: Floats, a: Term) -> Term:
     return select(tiny, ieee.sign(a), ieee.widen(half, a.bits))
 
 
+def _fraction(f: Floats, a: Term) -> Result:
+    value = f.sub(a, to_whole(a, DOWN))
+    return Result(value, fragile=f.mode_is_in_doubt(value))
+
+
 def _modulo(f: Floats, a: Term, b: Term, mode: str) -> Term:
     return f.sub(a, f.mul(b, to_whole(f.approximate("fdiv", a, b), mode)))
 
@@ -80,7 +85,7 @@ def _library(f: Floats, *args: Term, name: str) -> Term:
 
 
 def _in_turns(f: Floats, a: Term, name: str) -> Term:
-    return f.approximate(name, ieee.scale(a, math.tau))
+    return f.convert(f.approximate(name, ieee.scale(ieee.widen(a, 64), math.tau)), a.bits, NEAREST)
 
 
 define("fneg", ieee.negate)
@@ -97,7 +102,7 @@ define("ftrunc", partial(to_whole, mode=TOWARD_ZERO))
 define("fceil", partial(to_whole, mode=UP))
 define("ffloor", partial(to_whole, mode=DOWN))
 define("fround_even", partial(to_whole, mode=NEAREST))
-define_float("ffract", lambda f, a: f.sub(a, to_whole(a, DOWN)))
+define_float("ffract", _fraction)
 define_float("fquantize2f16", _quantize)
 # GLSL and SPIR-V leave frexp of Inf and NaN undefined.
 define("frexp_sig", lambda a: Result(_frexp(a)[0], fragile=~ieee.is_finite(a)))

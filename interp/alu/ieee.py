@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from ...ir.flags import FloatControl
-from ..terms import Term, const, select
+from ..terms import FALSE, Term, const, select
 
 NEAREST, TOWARD_ZERO, UP, DOWN = "nearest", "zero", "up", "down"
 
@@ -153,6 +153,10 @@ class Floats:
     def from_integer(self, x: Term, bits: int, signed: bool) -> Term:
         op = "from_signed" if signed else "from_unsigned"
         return self._step(op, bits, x.resize(64, signed))
+
+    def mode_is_in_doubt(self, step: Term) -> Term:
+        """For an opcode that NIR does not say follows the shader's rounding mode."""
+        return is_rounded(step) if self.has(FloatControl.ROUND_TO_ZERO, step.bits) else FALSE
 
     def approximate(self, op: str, *args: Term) -> Term:
         """`fdiv`, `fsqrt`, or a function of the C library."""

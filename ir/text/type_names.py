@@ -64,15 +64,13 @@ def _layout_suffix(type_: Vector | Matrix) -> str:
     return f"x{type_.stride}a{type_.explicit_align}B" if explicit else ""
 
 
-BUILTIN_TYPES: Final[dict[str, Type]] = {
-    type_name(type_): type_
-    for type_ in (
-        *(Vector(base, width) for base in SCALARS for width in VECTOR_WIDTHS),
-        *(Matrix(base, c, r) for base in FLOAT_SCALARS for c in (2, 3, 4) for r in (2, 3, 4)),
-        *(Image(dim, False, base) for dim in _IMAGE_DIMS for base in _IMAGE_PREFIXES),
-        *(Image(dim, True, base) for dim in ("1D", "2D", "Cube") for base in _IMAGE_PREFIXES),
-    )
-}
+_BUILTINS: list[Type] = [
+    *(Vector(base, width) for base in SCALARS for width in VECTOR_WIDTHS),
+    *(Matrix(base, c, r) for base in FLOAT_SCALARS for c in (2, 3, 4) for r in (2, 3, 4)),
+    *(Image(dim, False, base) for dim in _IMAGE_DIMS for base in _IMAGE_PREFIXES),
+    *(Image(dim, True, base) for dim in ("1D", "2D", "Cube") for base in _IMAGE_PREFIXES),
+]
+BUILTIN_TYPES: Final = {type_name(type_): type_ for type_ in _BUILTINS}
 
 
 def builtin_type(name: str) -> Type | None:

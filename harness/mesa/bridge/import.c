@@ -347,6 +347,9 @@ get_body(struct importer *in, nir_function_impl *impl)
    }
    get_list(in, exec_list_get_head(&impl->body));
    insert_phis(in);
+   /* Mesa wants the blocks of unstructured code indexed and in reverse postorder. */
+   if (!impl->structured)
+      nir_sort_unstructured_blocks(impl);
 }
 
 static void

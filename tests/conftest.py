@@ -1,0 +1,42 @@
+import os
+
+import pytest
+
+from nirfuzz.harness.mesa.build import build_from_debian
+from nirfuzz.harness.targets import open_target
+from nirfuzz.ir import NirfuzzError
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"a skip fails in CI: {report.longrepr[2]}"
+    return report
+
+
+def _built(series):
+    """Builds through the product. Only a machine that cannot fetch or compile Mesa skips."""
+    try:
+        return build_from_debian(series, None, [], lambda *progress: None)
+    except NirfuzzError as error:
+        if "failed" in str(error) and "download" not in str(error):
+            raise
+        pytest.skip(f"cannot build Mesa {series}: {error}")
+
+
+@pytest.fixture(scope="session")
+def old_mesa():
+    with open_target(_built("25.0")) as target:
+        yield target
+
+
+@pytest.fixture(scope="session")
+def new_mesa():
+    with open_target(_built("newest")) as target:
+        yield target
+
+
+@pytest.fixture(params=["old_mesa", "new_mesa"])
+def mesa(request):
+    return request.getfixturevalue(request.param)

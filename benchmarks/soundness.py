@@ -10,7 +10,7 @@ from collections import Counter
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.inputs import draw_inputs
 from nirfuzz.generators.profiles import PROFILES, Limits
-from nirfuzz.generators.shaders import generate
+from nirfuzz.generators.program import generate
 from nirfuzz.harness.mesa.target import MesaTarget
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy

@@ -1,3 +1,5 @@
-"""Shaders and inputs from a stream of choices. Nothing here is public yet."""
+"""Shaders and inputs from a stream of choices. Only the names in `__all__` are public."""
 
-__all__: list[str] = []
+from .strategies import shaders
+
+__all__ = ["shaders"]

@@ -10,6 +10,8 @@ from ..ir.traits import Trait
 from .expressions import Expressions
 from .scope import Scope
 
+MAX_DEPTH = 4
+
 _MAX_TRIPS = 4
 
 _Shape = tuple[int, int, bool]
@@ -92,10 +94,10 @@ class ControlFlow:
             weights |= {"break": 16, "continue": 20 * self.loops[-1].may_continue}
         return self.choices.weighted(weights)
 
-    def if_(self) -> None:
+    def if_(self, condition: Instr | None = None) -> None:
         choices = self.choices
         hint = choices.pick(IF_HINTS[:3]) if choices.chance(0.1) else ""
-        node = self.builder.add_if(self.expressions.condition(), hint)
+        node = self.builder.add_if(condition or self.expressions.condition(), hint)
         shapes, jump, jumping_arm = self._shapes(2), self._draw_jump(), choices.choose(2)
         edges: _Edges = {}
         for number, arm in enumerate((node.then_body, node.else_body)):
@@ -143,7 +145,10 @@ class ControlFlow:
     def loop(self) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
         allows = scope.program.allows
-        form = choices.weighted({"while": 5, "do": 2, "spirv": 2})
+        has_flag = choices.chance(scope.program.profile.first_iteration_ifs)
+        form = (
+            "spirv" if has_flag and choices.chance(0.4) else choices.weighted({"while": 5, "do": 2})
+        )
         has_construct = (
             form == "while" and allows(Trait.CONTINUE_CONSTRUCTS) and choices.chance(0.4)
         )
@@ -153,7 +158,7 @@ class ControlFlow:
         counter = self._counter(tests_after_step=form == "do")
         state = _OpenLoop(self._shapes(2), self._shapes(1), may_continue)
         initial = [scope.value(bits, width, not risky, 0.3) for bits, width, risky in state.carried]
-        first_time = scope.constant(choices.choose(2), 1) if form == "spirv" else None
+        first_time = scope.constant(choices.choose(2), 1) if has_flag else None
         entry = builder.block
         node = builder.add_loop(has_construct)
         self.loops.append(state)
@@ -162,10 +167,18 @@ class ControlFlow:
             index = builder.phi(counter.start.bits, 1, {entry: counter.start})
             on_back_edges: dict[Phi, Instr] = {}
             current: Instr = index
+            from_header: list[Instr] = [*carried]
             if first_time:
-                flag = builder.phi(1, 1, {entry: first_time})
-                on_back_edges[flag] = scope.constant(1 - first_time.values[0], 1)
-                current = self._step_unless_first(flag, bool(first_time.values[0]), index, counter)
+                flag, is_first = builder.phi(1, 1, {entry: first_time}), first_time.values[0]
+                stays = form != "spirv" and choices.chance(0.15)
+                on_back_edges[flag] = scope.constant(is_first if stays else 1 - is_first, 1)
+                with self._without_continues():
+                    self.straight_line(choices.pick((0, 2, 5)))
+                    from_header = [value for value in scope.values if value in builder.block.instrs]
+                    if form == "spirv":
+                        current = self._step_unless_first(flag, bool(is_first), index, counter)
+                    else:
+                        self.if_(flag)
             scope.values.append(current)
             if counter.bound:
                 scope.bounds[current] = counter.bound
@@ -175,7 +188,20 @@ class ControlFlow:
         self._phis(state.results, state.exits)
         if choices.chance(0.4):
             # The header dominates every exit, so its values need no phi after the loop.
-            scope.add(choices.pick([index, *carried]))
+            scope.add(choices.pick([index, *from_header]))
+
+    @contextmanager
+    def _without_continues(self) -> Iterator[None]:
+        """A continue from above the exit test would skip it."""
+        state = self.loops[-1]
+        may_continue, state.may_continue = state.may_continue, False
+        yield
+        state.may_continue = may_continue
+
+    def straight_line(self, count: int) -> None:
+        depth, self.depth = self.depth, MAX_DEPTH
+        self.statements(count)
+        self.depth = depth
 
     def _step_unless_first(
         self, flag: Phi, first_is_true: bool, index: Phi, counter: _Counter
@@ -184,16 +210,12 @@ class ControlFlow:
         node = self.builder.add_if(flag)
         arms = [node.then_body, node.else_body][:: 1 if first_is_true else -1]
         sources: dict[Block, Instr] = {}
-        # A continue from here would skip the exit test.
-        state = self.loops[-1]
-        may_continue, state.may_continue = state.may_continue, False
         for is_later, arm in enumerate(arms):
             with self._inside(arm):
                 self.statements(self.choices.pick((0, 0, 3)))
                 self.scope.publish_unused()
                 stepped = self.builder.alu("iadd", index, counter.step) if is_later else index
                 sources[self.builder.block] = stepped
-        state.may_continue = may_continue
         return self.builder.phi(index.bits, 1, sources)
 
     def _loop_body(self, node: Loop, form: str, counter: _Counter, current: Instr) -> Instr:
@@ -208,7 +230,7 @@ class ControlFlow:
         following = following or builder.alu("iadd", current, counter.step)
         if form == "do":
             self._exit_test(counter, following)
-        explicit = state.may_continue and self.choices.chance(0.2)
+        explicit = state.may_continue and self.choices.chance(0.35)
         self._leave(state.carried, state.back_edges, "continue" if explicit else "")
         return following
 

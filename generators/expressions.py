@@ -2,7 +2,6 @@
 
 import re
 
-from ..ir.clone import clone_instr
 from ..ir.flags import AluFlag
 from ..ir.nodes import Alu, Const, Instr
 from ..ir.opcodes import ALU_OPS, AluOp
@@ -42,12 +41,7 @@ _OPTION_FOR = {
     "pack_uvec2_to_uint": "lower_pack_unorm_2x16",
     "pack_uvec4_to_uint": "lower_pack_unorm_4x8",
 }
-_WRAPPING = ("iadd", "isub", "imul", "ishl")
-_SIBLINGS = {
-    name: siblings
-    for siblings in (("iadd", "isub"), ("ishr", "ushr"), ("ilt", "ult"), ("imin", "umin", "imax"))
-    for name in siblings
-}
+WRAPPING = ("iadd", "isub", "imul", "ishl")
 
 
 class Expressions:
@@ -95,14 +89,14 @@ class Expressions:
         ]
         srcs, swizzles = zip(*operands, strict=True)
         alu = scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=flags)
-        scope.add(alu, _is_risky(alu))
+        scope.add(alu, is_risky(alu))
 
     def _flags(self, op: AluOp) -> int:
         choices = self.choices
         if op.float_flags:
             style = choices.weighted(_FLOAT_FLAGS) if choices.chance(0.15) else self._float_flags
             return style & op.float_flags
-        if op.name in _WRAPPING and choices.chance(0.08):
+        if op.name in WRAPPING and choices.chance(0.08):
             return choices.pick((AluFlag.NO_UNSIGNED_WRAP, AluFlag.NO_SIGNED_WRAP))
         return 0
 
@@ -119,29 +113,6 @@ class Expressions:
         if name.endswith(("bitfield_extract", "bitfield_insert")) and op.inputs[position].bits:
             return scope.constant(choices.choose(size // 2 + 1)), (0,) * width
         return None
-
-    def near_duplicate(self) -> None:
-        """An earlier instruction again, perhaps with one detail changed."""
-        scope, choices = self.scope, self.choices
-        earlier = [value for value in scope.values if isinstance(value, Alu)]
-        if not earlier:
-            return
-        original = choices.pick(earlier)
-        twin, change = clone_instr(original), choices.choose(5)
-        if (
-            change == 1
-            and (twin.op.commutative or twin.op.name in _SIBLINGS)
-            and twin.op.name[1:3] != "sh"
-        ):
-            twin.srcs[:2], twin.swizzles[:2] = twin.srcs[1::-1], twin.swizzles[1::-1]
-        elif change == 2:
-            twin.swizzles[0] = tuple(choices.choose(twin.srcs[0].width) for _ in twin.swizzles[0])
-        elif change == 3 and twin.op.name in _WRAPPING:
-            twin.flags ^= choices.pick((AluFlag.NO_UNSIGNED_WRAP, AluFlag.NO_SIGNED_WRAP))
-        elif change == 4 and twin.op.name in _SIBLINGS:
-            twin.op, twin.flags = ALU_OPS[choices.pick(_SIBLINGS[twin.op.name])], 0
-        scope.builder.add(twin)
-        scope.add(twin, _is_risky(twin))
 
     def vector(self) -> None:
         scope, choices = self.scope, self.choices
@@ -179,7 +150,7 @@ class Expressions:
         return scope.use(scope.add(scope.builder.alu(name, *parts)))
 
 
-def _is_risky(alu: Alu) -> bool:
+def is_risky(alu: Alu) -> bool:
     if alu.op.name in _DIVISIONS:
         divisor = alu.srcs[1]
         return not isinstance(divisor, Const) or not {0, (1 << alu.bits) - 1}.isdisjoint(

@@ -4,14 +4,25 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Final
 
+from ..ir.errors import NirfuzzError, nearest_hint
 from ..ir.traits import Trait
 
 _STATEMENTS = {
     "alu": 30, "near_duplicate": 3, "vector": 4, "undef": 1,
     "load": 8, "store": 8, "atomic": 2, "copy": 2, "memcpy": 1, "copy_by_element": 1,
     "load_offset": 5, "store_offset": 4, "atomic_offset": 1, "image": 2, "register": 1,
-    "barrier": 1, "if": 7, "loop": 3, "call": 1,
+    "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
 }  # fmt: skip
+_SHARED_STATEMENTS = (
+    "atomic",
+    "load_offset",
+    "store_offset",
+    "atomic_offset",
+    "image",
+    "barrier",
+    "call",
+)
+"""These would race, or need uniform control flow, if several invocations ran them."""
 _ROOTS = {
     "function_temp": 8, "shader_temp": 2, "shared": 3, "ssbo": 6, "global": 2, "ubo": 1,
     "push_const": 1,
@@ -25,6 +36,8 @@ class Profile:
     roots: Mapping[str, int] = field(default_factory=lambda: _ROOTS)
     """The weight of each mode that derefs reach."""
     constant_operands: float = 0.25
+    first_iteration_ifs: float = 0.25
+    """The share of loops that open with an if on whether this is their first iteration."""
 
 
 def _skewed(**weights: int) -> dict[str, int]:
@@ -40,6 +53,26 @@ PROFILES: Final = {
     "alu": Profile(_skewed(alu=120, near_duplicate=8, vector=16, undef=4, load_offset=8, if_=5)),
     "constants": Profile(_skewed(alu=120, vector=8, if_=4), constant_operands=0.8),
     "control": Profile(_skewed(alu=30, near_duplicate=3, store_offset=5, if_=22, loop=14, call=2)),
+    "peeling": Profile(
+        _skewed(alu=30, near_duplicate=3, load=6, store=6, store_offset=5, if_=12, loop=20),
+        first_iteration_ifs=0.75,
+    ),
+    "duplicates": Profile(
+        _skewed(
+            alu=24,
+            near_duplicate=40,
+            texture=5,
+            load=5,
+            store=5,
+            load_offset=10,
+            store_offset=6,
+            if_=8,
+        )
+    ),
+    "workgroup": Profile(
+        _STATEMENTS | dict.fromkeys(_SHARED_STATEMENTS, 0) | {"exchange": 14},
+        {"function_temp": 4, "shader_temp": 1, "ubo": 1},
+    ),
     "variables": Profile(
         _skewed(alu=8, load=24, store=40, atomic=10, copy=10, barrier=2, if_=6, loop=2)
     ),
@@ -64,6 +97,13 @@ PROFILES: Final = {
         {"ssbo": 8, "global": 3, "shared": 2, "function_temp": 1},
     ),
 }
+
+
+def profile_named(name: str) -> Profile:
+    if name not in PROFILES:
+        hint = nearest_hint(name, PROFILES) or f"; there are: {', '.join(PROFILES)}"
+        raise NirfuzzError(f"unknown profile '{name}'{hint}")
+    return PROFILES[name]
 
 
 @dataclass(frozen=True)

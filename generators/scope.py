@@ -12,7 +12,7 @@ from typing import Any
 
 from ..ir.builder import Builder
 from ..ir.flags import Access
-from ..ir.nodes import Const, Function, Instr, Shader
+from ..ir.nodes import Block, Const, Function, Instr, Shader
 from ..ir.traits import Trait
 from .choices import Choices
 from .edge_values import float_edges, integer_edges, tame_floats
@@ -30,6 +30,7 @@ class Program:
     choices: Choices
     profile: Profile
     limits: Limits
+    may_stop_early: bool
     shader: Shader = field(default_factory=lambda: Shader(num_ssbos=OUTPUT_BINDING + 1))
     output_bytes: int = 0
     names: int = 0
@@ -50,6 +51,10 @@ class Scope:
         self.values: list[Instr] = []
         self.unused: list[Instr] = []
         """Values of the innermost arm or body that nothing has used yet."""
+        self.history: list[Instr] = []
+        """Every value that was offered, in scope or not."""
+        self.output_base: Instr | None = None
+        """Where this invocation's results start, if there are several invocations."""
         self.risky: set[Instr] = set()
         self.bounds: dict[Instr, int] = {}
         """For some 32-bit scalars, a number that they are below."""
@@ -79,7 +84,16 @@ class Scope:
             self.risky.add(value)
         self.values.append(value)
         self.unused.append(value)
+        self.history.append(value)
         return value
+
+    def is_visible(self, value: Instr) -> bool:
+        """Whether `value` is in a block of the lists that are still being added to."""
+        return any(
+            isinstance(node, Block) and value in node.instrs
+            for body in self.builder.open_bodies
+            for node in (body if body is self.builder.open_bodies[-1] else body[:-1])
+        )
 
     def constant(self, value: int, bits: int = 32) -> Const:
         key = (value % (1 << bits), bits)
@@ -198,7 +212,9 @@ class Scope:
         size = value.bits // 8
         offset = -(-program.output_bytes // size) * size
         program.output_bytes = offset + size * value.width
-        where = self.constant(OUTPUT_BINDING), self.constant(offset)
+        where: list[Instr] = [self.constant(OUTPUT_BINDING), self.constant(offset)]
+        if self.output_base:
+            where[1] = builder.alu("iadd", self.output_base, where[1])
         builder.intrinsic("store_ssbo", value, *where, access=Access.RESTRICT, align_mul=size)
 
     def publish_unused(self) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..generators.choices import Choices, SeededChoices
 from ..generators.profiles import Limits
-from ..generators.shaders import DEFAULT_SIZE, generate
+from ..generators.program import DEFAULT_SIZE, generate
 from ..interp.run import drop_reasons
 from ..ir.nodes import Shader
 from ..ir.traits import Trait
@@ -21,13 +21,15 @@ from .case import Case
 from .checker import Checker
 from .oracle import Oracle
 from .outcome import Outcome
-from .pass_spec import PassCall, PassRequest
+from .pass_spec import PassCall, PassRequest, PassSpec
 from .target import NotAcceptedError, Target
 from .verdict import Verdict
 
 DEFAULT_INPUTS = 32
 
 _CHAINS_FOR_A_SHADER = 14
+_THOROUGH_SHARE = 1 / 8
+"""Of the chains, how many also get the costlier contracts checked."""
 _CHAIN_LENGTHS = {1: 3, 2: 2, 3: 2, 5: 2, 8: 1}
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
 """Constructs that keep many passes from doing anything, so most shaders go without."""
@@ -89,6 +91,11 @@ class Campaign:
         self.settings = settings
         self.tally = Tally()
         self._wanted = {request.spec.name for request in settings.passes}
+        self._may_meet_a_sweeps_fault = {
+            litterer.name
+            for request in settings.passes
+            for litterer in self._litterers(request.spec)
+        }
 
     @_rare_collections()
     def run(self, on_case: Callable[[], None] = lambda: None) -> None:
@@ -109,16 +116,29 @@ class Campaign:
         settings = self.settings
         choices = SeededChoices(settings.seed, number)
         focus = settings.passes[number % len(settings.passes)]
-        profile = settings.profile or (focus.spec.profile if not choices.chance(0.2) else "default")
+        profile = settings.profile or choices.weighted(
+            {"workgroup": 1, "default": 3} | {focus.spec.profile: 16}
+        )
         shader = generate(choices, profile, settings.size, self._limits(choices, focus))
         oracle = Oracle(shader, choices.bits(32), settings.inputs)
         checker = Checker(self.target, oracle)
         try:
             for chain in self._chains(choices, focus, profile, checker):
-                yield from ((checker, outcome) for outcome in checker.check(chain))
+                outcomes = checker.check(self._with_litter(chain), choices.chance(_THOROUGH_SHARE))
+                yield from ((checker, outcome) for outcome in outcomes)
         finally:
             self.tally.runs += sum(run.inputs.count for run in oracle.runs.values())
             self.tally.dropped += drop_reasons(oracle.runs.values())
+
+    def _litterers(self, spec: PassSpec) -> list[PassSpec]:
+        return [
+            self.target.passes[name] for name in spec.cleans_up_after if name in self.target.passes
+        ]
+
+    def _with_litter(self, chain: list[PassCall]) -> list[PassCall]:
+        """A sweep that opens a chain has nothing to release, and nothing after it to trip up."""
+        litterers = [spec.with_defaults() for spec in self._litterers(chain[0].spec)]
+        return [*litterers[:1], *chain, *litterers[-1:], *chain[:1]] if litterers else chain
 
     def _limits(self, choices: Choices, focus: PassRequest) -> Limits:
         avoid = self.target.rejects
@@ -138,7 +158,7 @@ class Campaign:
             request for request in passes if request.spec.profile in (profile, "default")
         ] or passes
         yield [focus.call(choices)]
-        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
+        for _ in range(min(_CHAINS_FOR_A_SHADER, 2 * (len(passes) - 1))):
             chain: list[PassCall] = []
             for _ in range(choices.weighted(_CHAIN_LENGTHS)):
                 call = choices.pick(suited if choices.chance(0.6) else passes).call(choices)
@@ -152,7 +172,8 @@ class Campaign:
 
     def _record(self, checker: Checker, outcome: Outcome, number: int) -> None:
         tally, verdict = self.tally, outcome.verdict
-        if outcome.pass_name not in self._wanted:
+        is_fallout = verdict.is_defect and outcome.pass_name in self._may_meet_a_sweeps_fault
+        if outcome.pass_name not in self._wanted and not is_fallout:
             # A lowering that only prepared the shader is not what the user asked about.
             if verdict is not Verdict.OK:
                 tally.undecided[

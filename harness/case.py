@@ -53,7 +53,7 @@ class Case:
         elif name == "seed":
             self.seed = line.integer("a seed", bits=64)
         elif name == "expect":
-            target = line.word("a target")
+            target = line.expect(r"(.+?)(?=\s+\S+$)", "a target and a verdict")[1]
             self.expected[target] = Verdict(
                 line.expect(rf"({'|'.join(Verdict)})\b", "a verdict")[1]
             )

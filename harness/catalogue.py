@@ -4,10 +4,11 @@ A `rejects` entry needs an assertion or a stated precondition in Mesa: it hides 
 that pass on that construct.
 """
 
+from dataclasses import replace
 from typing import Final
 
 from ..ir.traits import Trait
-from .pass_spec import Flags, Number, Parameter, PassSpec, Switch
+from .pass_spec import Barriers, Flags, Number, Parameter, PassSpec, Switch
 
 _CONSTRUCTS = Trait.CONTINUE_CONSTRUCTS
 _COPIES = Trait.COPIES
@@ -68,7 +69,7 @@ _MOVABLE = _flags(
 _CONTROL_FLOW = (
     _pass(
         "opt_if",
-        "control",
+        "peeling",
         rejects=_CONSTRUCTS,
         options=_flags("nir_opt_if_{}", "optimize_phi_true_false avoid_64bit_phis", on=False),
     ),
@@ -108,7 +109,7 @@ _CONTROL_FLOW = (
 )
 
 _CODE_MOTION = (
-    _pass("opt_cse", "default", accepts=_EARLY & ~Trait.GOTOS),
+    _pass("opt_cse", "duplicates", accepts=_EARLY & ~Trait.GOTOS),
     _pass("opt_dce", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
     _pass("opt_copy_prop", "alu", alias="copy_prop", accepts=_EARLY & ~Trait.GOTOS),
     _pass("opt_licm", "control"),
@@ -116,7 +117,10 @@ _CODE_MOTION = (
     _pass("opt_sink", "control", rejects=_CONSTRUCTS, options=_MOVABLE),
     _pass("opt_move", "default", rejects=_CONSTRUCTS, options=_MOVABLE),
     _pass("opt_rematerialize_compares", "control"),
-    _pass("sweep", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
+    replace(
+        _pass("sweep", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
+        cleans_up_after=("opt_cse", "opt_dce"),
+    ),
 )
 
 _ARITHMETIC = (
@@ -199,8 +203,14 @@ _MEMORY = (
         modes=_modes("ssbo global shared ubo push_const"),
     ),
     _pass("opt_shrink_stores", "buffers", shrink_image_store=Switch(True)),
-    _pass("lower_memory_model", "barriers", rejects=_CONSTRUCTS),
-    _pass("opt_combine_barriers", "barriers", "nir_opt_combine_barriers(shader, NULL, NULL)"),
+    replace(
+        _pass("lower_memory_model", "barriers", rejects=_CONSTRUCTS | Trait.CALLS),
+        barriers=Barriers.LOWERS_MEMORY_MODEL,
+    ),
+    replace(
+        _pass("opt_combine_barriers", "barriers", "nir_opt_combine_barriers(shader, NULL, NULL)"),
+        barriers=Barriers.CHANGES,
+    ),
     _pass("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS),
 )
 
@@ -222,4 +232,5 @@ def undeclared_pass(name: str, function: str, in_default_set: bool) -> PassSpec:
         rejects=_EARLY | _CONSTRUCTS,
         calls=(f"{function}(shader)",),
         in_default_set=in_default_set,
+        barriers=Barriers.UNKNOWN,
     )

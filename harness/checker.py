@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..interp.obligations import has_obligations
 from ..interp.policy import Policy
 from ..ir.clone import clone
 from ..ir.errors import UnsupportedError
@@ -11,7 +12,7 @@ from ..ir.traits import Trait, traits_of
 from .catalogue import LOWERINGS
 from .oracle import Oracle
 from .outcome import Outcome
-from .pass_spec import PassCall
+from .pass_spec import Barriers, PassCall
 from .target import ChainRunner, NotAcceptedError, Step, Target
 from .verdict import Verdict
 
@@ -20,6 +21,21 @@ def policy_after(chain: Sequence[PassCall], target: Target) -> Policy:
     if not any(call.spec.rewrites_floats for call in chain):
         return Policy.BIT_EXACT
     return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
+
+
+def judge_step(
+    oracle: Oracle, before: Shader, after: Shader, chain: Sequence[PassCall], target: Target
+) -> Outcome:
+    """`chain` made `after` from the oracle's source, and its last pass started from `before`."""
+    policy, styles = policy_after(chain, target), {call.spec.barriers for call in chain}
+    outcome = oracle.judge(after, policy)
+    if outcome.verdict is not Verdict.OK:
+        return outcome
+    if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
+        return oracle.judge_obligations(before, after, policy) or outcome
+    if styles <= {Barriers.KEEPS, Barriers.UNKNOWN}:
+        return oracle.judge_ordering(after, policy, Barriers.UNKNOWN not in styles) or outcome
+    return outcome
 
 
 class Subject:
@@ -56,10 +72,10 @@ class Subject:
             add(call)
         return tuple(planned)
 
-    def run(self, planned: Sequence[PassCall]) -> list[Step]:
+    def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:
         if self._runner is None:
             self._runner = self.target.load(self.shader)
-        return self._runner(planned)
+        return self._runner(planned, thorough)
 
     def transform(self, chain: Sequence[PassCall]) -> Shader | Outcome:
         """The shader after `chain`, or the failure that stopped it."""
@@ -81,14 +97,15 @@ class Checker:
         self.subject = Subject(target, oracle.shader)
         self._judged: dict[tuple[PassCall, ...], Outcome] = {}
 
-    def check(self, chain: Sequence[PassCall]) -> Iterator[Outcome]:
+    def check(self, chain: Sequence[PassCall], thorough: bool = True) -> Iterator[Outcome]:
         """An outcome for each step, up to the first that is not `ok`.
 
-        A step that an earlier chain of this checker took from the same state is left out.
+        A step that an earlier chain of this checker took from the same state is left out. Unless
+        `thorough`, round trips and kept metadata go unchecked.
         """
         try:
             planned = self.subject.plan(chain)
-            steps = self.subject.run(planned)
+            steps = self.subject.run(planned, thorough)
         except NotAcceptedError as refusal:
             yield Outcome(Verdict.SKIPPED, str(refusal), chain=tuple(chain))
             return
@@ -98,7 +115,7 @@ class Checker:
             key = (*effective, call)
             outcome = self._judged.get(key)
             if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
-                outcome = self._judged[key] = self._judge(step, key)
+                outcome = self._judged[key] = self._judge(step, current, key)
                 outcome.chain, outcome.before = planned[:number], current
                 yield outcome
             if outcome.verdict is not Verdict.OK:
@@ -106,15 +123,19 @@ class Checker:
             if outcome.after:
                 current, effective = outcome.after, key
 
-    def _judge(self, step: Step, effective: tuple[PassCall, ...]) -> Outcome:
+    def _judge(self, step: Step, before: Shader, effective: tuple[PassCall, ...]) -> Outcome:
         if step.failure:
             return Outcome(step.failure.verdict, step.failure.message, step.failure.signature)
+        spec = effective[-1].spec
         if step.result is None:
-            return Outcome(Verdict.OK)
+            if spec.barriers is Barriers.LOWERS_MEMORY_MODEL and has_obligations(before):
+                return judge_step(self.oracle, before, before, effective, self.subject.target)
+            swept = bool(spec.cleans_up_after and step.released and effective[:-1])
+            return Outcome(Verdict.OK, compared=swept)
         after = None
         try:
             after = step.result()
-            outcome = self.oracle.judge(after, policy_after(effective, self.subject.target))
+            outcome = judge_step(self.oracle, before, after, effective, self.subject.target)
         except UnsupportedError as error:
             outcome = Outcome(Verdict.UNSUPPORTED, str(error))
         if step.progress is False and not outcome.verdict.is_defect:

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from ..generators.inputs import draw_inputs
+from ..interp.agent import involves_agent
 from ..interp.allocations import internal_sizes
 from ..interp.inputs import Input, Inputs
 from ..interp.interface import Interface
+from ..interp.obligations import lost_obligation
+from ..interp.ordering import OrderingCheck
 from ..interp.policy import INDETERMINATE, Policy
 from ..interp.refinement import Severity, first_difference, severities, wrong_bytes
 from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
@@ -57,10 +60,15 @@ class Oracle:
         for number, size in enumerate(_batch_sizes(shader, interface, count)):
             self.batches.append(draw_inputs(shader, interface, size, seed << 16 | number))
         self.runs: dict[tuple[Policy, int], Run] = {}
+        self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
 
     @cached_property
     def _has_floats(self) -> bool:
         return any(isinstance(i, Alu) and i.op.float_flags for i in self.shader.instructions())
+
+    @cached_property
+    def _has_barriers(self) -> bool:
+        return any(map(involves_agent, self.shader.instructions()))
 
     def _source_run(self, policy: Policy, batch: int) -> Run:
         key = (policy if self._has_floats else Policy.BIT_EXACT, batch)
@@ -91,6 +99,33 @@ class Oracle:
             worst.message = f"no input gave the source a defined run: {reasons}"
         return worst
 
+    def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
+        """A failure that only an outside agent shows. `after` must refine the source without one."""
+        if not self._has_barriers:
+            return None
+        for number, inputs in enumerate(self.batches):
+            key = (self._source_run(policy, number).policy, number)
+            if key not in self._ordering_checks:
+                self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
+            if found := self._ordering_checks[key].violation(after, keeps_barriers):
+                difference = first_difference(found.source, found.target, found.lane)
+                witness = Witness(inputs.lane(found.lane), difference, policy)
+                message = f"with another agent that uses the same memory, {found.reason}"
+                return Outcome(
+                    Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
+                )
+        return None
+
+    def judge_obligations(self, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
+        """A failure of `lower_memory_model`, which made `after` from `before`."""
+        for number, inputs in enumerate(self.batches):
+            if lost := lost_obligation(before, after, self._source_run(policy, number)):
+                reason, lane = lost
+                witness = None if lane is None else Witness(inputs.lane(lane), None, policy)
+                message = f"a memory-ordering obligation is lost: {reason}"
+                return Outcome(Verdict.CONTRACT, message, reason, compared=True, witness=witness)
+        return None
+
     def judge_unknown_pass(self, after: Shader) -> Outcome:
         """As `judge`, by each instruction's flags.
 
@@ -98,6 +133,8 @@ class Oracle:
         in such a result are not called equal: the difference is suspect.
         """
         outcome = self.judge(after, Policy.BY_FLAGS)
+        if outcome.verdict is Verdict.OK:
+            outcome = self.judge_ordering(after, Policy.BY_FLAGS, keeps_barriers=False) or outcome
         if outcome.verdict not in (Verdict.OK, Verdict.VACUOUS) or not self._has_floats:
             return outcome
         batches = range(len(self.batches))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TypeAlias
 
 from ..generators.choices import Choices
@@ -70,6 +71,15 @@ class Flags:
 Parameter: TypeAlias = Number | Switch | Flags
 
 
+class Barriers(Enum):
+    """What a pass does to barriers, which decides the oracle for its memory ordering."""
+
+    KEEPS = auto()
+    CHANGES = auto()
+    LOWERS_MEMORY_MODEL = auto()
+    UNKNOWN = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class PassSpec:
     name: str
@@ -86,6 +96,9 @@ class PassSpec:
     """C expressions over `shader` and the parameters. The first that compiles is used."""
     aliases: tuple[str, ...] = ()
     in_default_set: bool = True
+    barriers: Barriers = Barriers.KEEPS
+    cleans_up_after: tuple[str, ...] = ()
+    """For a pass that only releases memory: passes that leave it some, and that then use the rest."""
 
     def with_defaults(self) -> "PassCall":
         return PassCall(self, tuple(parameter.default for parameter in self.parameters.values()))

@@ -1,25 +1,180 @@
 """Passes written in Python as a target."""
 
-from collections.abc import Callable, Mapping
-from typing import Final
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
+from ..ir.cfg import Cfg
+from ..ir.clone import clone
+from ..ir.errors import NirfuzzError, ValidationError
+from ..ir.fingerprint import fingerprint
 from ..ir.nodes import Shader
-from .catalogue import CATALOGUE
-from .target import ChainRunner, Target
+from ..ir.ownership import Pass, cfg_of, nir_pass
+from ..ir.text.loader import parse
+from ..ir.text.printer import print_shader
+from ..ir.traits import Trait
+from ..ir.validator import validate
+from .catalogue import CATALOGUE, undeclared_pass
+from .pass_spec import PassCall, PassSpec
+from .target import ChainRunner, Failure, Step, Target
+from .verdict import Verdict
 
-PythonPass = Callable[[Shader], bool | None]
+_BASE_SECONDS = 2
+_PARTS_PER_EXTRA_SECOND = 5000
+_WALL_CLOCK_FACTOR = 10
 
-PYTHON_TARGETS: Final[dict[str, Mapping[str, PythonPass]]] = {"builtin": {}}
+
+class _OutOfTime(BaseException):
+    """Not an `Exception`, so that a pass's own handlers let it through."""
+
+
+@contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """Limits CPU time and, more loosely, real time. Python has timers in its main thread only."""
+
+    def expire(*_: object) -> None:
+        raise _OutOfTime
+
+    timers = {
+        signal.ITIMER_PROF: (signal.SIGPROF, 1),
+        signal.ITIMER_REAL: (signal.SIGALRM, _WALL_CLOCK_FACTOR),
+    }
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    # A timer that is running belongs to someone else, such as a profiler or pytest-timeout.
+    free = {
+        timer: use
+        for timer, use in timers.items()
+        if in_main_thread and not signal.getitimer(timer)[0]
+    }
+    handlers = {number: signal.signal(number, expire) for number, _ in free.values()}
+    try:
+        for timer, (_, factor) in free.items():
+            signal.setitimer(timer, seconds * factor, seconds)
+        yield
+    finally:
+        for timer in free:
+            signal.setitimer(timer, 0)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def _spec_for(name: str) -> PassSpec:
+    """A pass with the name of one of Mesa's is held to the same contracts."""
+    spec = CATALOGUE.get(name) or undeclared_pass(name, name, in_default_set=True)
+    # Mesa's other preconditions come from its implementation, and not from what the pass does.
+    rejects = spec.rejects & (Trait.GOTOS | Trait.CALLS)
+    return replace(spec, parameters={}, rejects=rejects)
 
 
 class PythonTarget(Target):
-    def __init__(self, name: str, functions: Mapping[str, PythonPass]) -> None:
-        self.name = self.description = name
-        self.passes = {name: CATALOGUE[name] for name in functions}
+    def __init__(self, name: str, description: str, functions: Mapping[str, Pass]) -> None:
+        self.name = name
+        self.description = description
+        self.passes = {name: _spec_for(name) for name in functions}
         self.unavailable = {}
+        self._functions = {
+            name: function if hasattr(function, "is_nir_pass") else nir_pass()(function)
+            for name, function in functions.items()
+        }
 
     def knows(self, name: str) -> bool:
         return True
 
     def load(self, shader: Shader) -> ChainRunner:
-        raise NotImplementedError
+        return partial(self._run, shader)
+
+    def _run(self, source: Shader, chain: Sequence[PassCall], thorough: bool) -> list[Step]:
+        started = time.process_time()
+        steps: list[Step] = []
+        working, latest = clone(source), source
+        for number, call in enumerate(chain, 1):
+            step = _run_pass(self._functions[call.spec.name], working, latest, thorough)
+            if step.result:
+                latest = working if number == len(chain) else clone(working)
+                step = replace(step, result=partial(_itself, latest))
+            steps.append(step)
+            if step.failure:
+                break
+        self.target_seconds += time.process_time() - started
+        return steps
+
+
+def _itself(shader: Shader) -> Shader:
+    return shader
+
+
+def _run_pass(function: Pass, shader: Shader, unchanged: Shader, thorough: bool) -> Step:
+    """`unchanged` is a copy of `shader` as it is before the pass."""
+    for defined in (f for f in shader.functions if f.body and thorough):
+        cfg_of(defined)
+    before, owned = fingerprint(shader), shader.owned
+    seconds = _BASE_SECONDS + len(before) / _PARTS_PER_EXTRA_SECOND
+    try:
+        with _time_limit(seconds), redirect_stdout(sys.stderr):
+            progress = function(shader)
+    except _OutOfTime as error:
+        message = f"the pass did not return in time\n{_place(error, skip=1)}"
+        return Step(failure=Failure(Verdict.HANG, message, "no return"))
+    except (Exception, SystemExit) as error:
+        place, kind = _place(error), type(error).__name__
+        return Step(failure=Failure(Verdict.CRASH, f"{kind}: {error}\n{place}", f"{kind} {place}"))
+    progress = None if progress is None else bool(progress)
+    try:
+        with _time_limit(seconds):
+            changed = fingerprint(shader) != before
+            if changed or progress is not False:
+                validate(shader)
+            # A pass that rebuilds a part exactly as it was has not changed the shader.
+            changed = changed and (
+                progress is True or print_shader(shader) != print_shader(unchanged)
+            )
+            failure = _stale_metadata(shader) or (_broken_round_trip(shader) if thorough else None)
+    except ValidationError as error:
+        rule = "".join(c for c in str(error).partition(" (in ")[0] if not c.isdigit())
+        failure = Failure(Verdict.INVALID, str(error), rule)
+    except (Exception, _OutOfTime) as error:
+        message = f"the result is not made of well-formed IR objects: {error!r}"
+        failure = Failure(Verdict.INVALID, message, "malformed objects")
+    if failure:
+        return Step(failure=failure)
+    released = len(shader.owned) < len(owned)
+    return Step(progress, partial(_itself, shader) if changed else None, None, released)
+
+
+def _place(error: BaseException, skip: int = 0) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1 - skip]
+    return f"in {frame.name}, at {Path(frame.filename).name}:{frame.lineno}"
+
+
+def _stale_metadata(shader: Shader) -> Failure | None:
+    for function in shader.functions:
+        kept = function.cached_cfg
+        if kept and kept.successors != Cfg(function).successors:
+            message = (
+                f"the pass says that it keeps control flow, but changed that of '{function.name}'"
+            )
+            return Failure(Verdict.CONTRACT, message, "stale metadata")
+    return None
+
+
+def _broken_round_trip(shader: Shader) -> Failure | None:
+    text = print_shader(shader)
+    for how, copy in (
+        ("cloning", partial(clone, shader)),
+        ("printing and parsing", partial(parse, text)),
+    ):
+        try:
+            cause = "" if print_shader(copy()) == text else "the shader is different"
+        except NirfuzzError as error:
+            cause = str(error)
+        if cause:
+            broken = f"the result does not survive {how}"
+            return Failure(Verdict.CONTRACT, f"{broken}: {cause}", broken)
+    return None

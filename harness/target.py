@@ -34,10 +34,15 @@ class Step:
     result: Callable[[], Shader] | None = None
     """Fetches the new shader. `None` if nothing changed."""
     failure: Failure | None = None
+    released: bool = False
+    """Whether the shader owns less than before."""
 
 
-ChainRunner = Callable[[Sequence[PassCall]], list[Step]]
-"""Gives a step for each pass of a chain. A step that failed is the last."""
+ChainRunner = Callable[[Sequence[PassCall], bool], list[Step]]
+"""Gives a step for each pass of a chain. A step that failed is the last.
+
+If the flag is set, it also checks the costlier contracts: round trips and kept metadata.
+"""
 
 
 class Target(ABC):

@@ -3,25 +3,46 @@
 from collections.abc import Sequence
 
 from ..ir.errors import NirfuzzError, nearest_hint
+from ..ir.passes import historic, lower_memory_model, opt_cse, opt_if, opt_memcpy, sweep
 from .catalogue import CATALOGUE
 from .mesa.home import built_targets
 from .mesa.target import MesaTarget
 from .pass_spec import PassRequest, parse_passes
-from .python_target import PYTHON_TARGETS, PythonTarget
+from .python_modules import names_a_module, passes_in
+from .python_target import PythonTarget
 from .target import Target
 
 DEFAULT_TARGET = "builtin"
 
+_OWN_TARGETS = {
+    "builtin": ("five passes in Python", [opt_if, opt_memcpy, opt_cse, lower_memory_model, sweep]),
+    "historic": (
+        "the same, with the defects of their first published versions",
+        [
+            historic.opt_if,
+            historic.opt_memcpy,
+            opt_cse,
+            historic.lower_memory_model,
+            historic.sweep,
+        ],
+    ),
+}
+
 
 def target_names() -> Sequence[str]:
-    return [*PYTHON_TARGETS, *built_targets()]
+    return [*_OWN_TARGETS, *built_targets()]
 
 
 def open_target(name: str) -> Target:
-    if name in PYTHON_TARGETS:
-        return PythonTarget(name, PYTHON_TARGETS[name])
+    if name in _OWN_TARGETS:
+        description, functions = _OWN_TARGETS[name]
+        return PythonTarget(
+            name, description, {function.__name__: function for function in functions}
+        )
     if name in built_targets():
         return MesaTarget(name)
+    if names_a_module(name):
+        return PythonTarget(name, f"the passes of {name}", passes_in(name))
     known = target_names()
     series = name.removeprefix("mesa-")
     if series != name and series.replace(".", "", 1).isdigit():

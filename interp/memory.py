@@ -54,8 +54,11 @@ class Memory:
         self._next_private = self._shared_end + np.arange(state.lanes) * private
         self.pages = np.full((GLOBAL_PAGES, inputs.count), NO_PAGE) if pages is None else pages
         """The global page in each slot, for each input. A source fills slots as it goes."""
+        self.external_marks = self.external[:0]
+        """A target has none."""
         if state.is_source:
             self.marks = np.zeros_like(self.data)
+            self.external_marks = self.marks[: self._external_end].reshape(inputs.data.shape)
             self.marks[self._external_end : self.sink] = INDETERMINATE
             self.mark_words = _word_views(self.marks)
         elif self.sink > self._external_end:

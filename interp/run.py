@@ -3,25 +3,34 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any, Final, Protocol
 
 import numpy as np
 
 from ..ir.errors import UnsupportedError
-from ..ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Undef
+from ..ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
 from .access import Accessor
 from .allocations import Allocations
 from .arithmetic import Arithmetic
 from .inputs import Inputs
 from .intrinsics import Intrinsics
+from .memory import Memory
 from .numpy_floats import Lanes
 from .policy import Policy
 from .state import State, any_lane, filled
 from .survey import Survey
+from .textures import sample
 from .walker import Walker
 
 DEFAULT_FUEL: Final = 4096
 """How many loop iterations a source may make, in all its loops together."""
+
+
+class Observer(Protocol):
+    def start(self, state: State, memory: Memory) -> None: ...
+
+    def see(self, instr: Intrinsic, mask: Lanes) -> None:
+        """Called before each intrinsic runs."""
 
 
 @dataclass
@@ -57,21 +66,27 @@ def drop_reasons(runs: Iterable[Run]) -> Counter[str]:
     return reasons
 
 
-def run_source(shader: Shader, inputs: Inputs, policy: Policy, fuel: int = DEFAULT_FUEL) -> Run:
+def run_source(
+    shader: Shader,
+    inputs: Inputs,
+    policy: Policy,
+    fuel: int = DEFAULT_FUEL,
+    observer: Observer | None = None,
+) -> Run:
     """Run a valid shader, tracking what is undefined. An input that gives no meaning stops."""
-    return _run(State(shader, inputs, policy), None, fuel)
+    return _run(State(shader, inputs, policy), None, fuel, observer)
 
 
-def run_target(shader: Shader, source: Run) -> Run:
+def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
     """Run a valid shader on the inputs that its source finished, with far more fuel."""
     state = State(shader, source.inputs, Policy.TARGET)
     if source.stops:
         state.alive = state.per_lane(source.finished)
     # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
-    return _run(state, source.pages, 16 * source.work + 1024)
+    return _run(state, source.pages, 16 * source.work + 1024, observer)
 
 
-def _run(state: State, pages: Lanes | None, fuel: int) -> Run:
+def _run(state: State, pages: Lanes | None, fuel: int, observer: Observer | None) -> Run:
     entrypoint = state.shader.entrypoint
     if entrypoint is None:
         raise UnsupportedError("no semantics for a shader without exactly one entry point")
@@ -89,11 +104,19 @@ def _run(state: State, pages: Lanes | None, fuel: int) -> Run:
         marks = [state.undefined] * instr.width if state.is_source else []
         state.define(instr, state.junk(instr, instr.bits, instr.width), list(marks))
 
+    def observed(instr: Intrinsic, mask: Lanes) -> None:
+        assert observer
+        observer.see(instr, mask)
+        intrinsics.execute(instr, mask)
+
+    if observer:
+        observer.start(state, memory)
     handlers: dict[type, Callable[[Any, Lanes], None]] = {
         Alu: arithmetic.execute,
         Const: constant,
         Deref: intrinsics.derefs.execute,
-        Intrinsic: intrinsics.execute,
+        Intrinsic: observed if observer else intrinsics.execute,
+        Tex: lambda instr, _mask: sample(state, instr),
         Undef: undef,
     }
     walker = Walker(state, survey, handlers, allocations.enter, fuel)
@@ -104,15 +127,11 @@ def _run(state: State, pages: Lanes | None, fuel: int) -> Run:
     except RecursionError:
         raise UnsupportedError("no semantics for calls and control flow nested this deep") from None
     accessor.finish()
-    external = memory.external
-    marks = (
-        memory.marks[: external.size].reshape(external.shape) if state.is_source else external[:0]
-    )
     return Run(
         state.inputs,
         state.policy,
-        external,
-        marks,
+        memory.external,
+        memory.external_marks,
         accessor.claims.written,
         memory.pages,
         state.per_input(state.alive),

@@ -19,11 +19,13 @@ from .nodes import (
     Loop,
     Node,
     Phi,
+    Tex,
     Undef,
     Variable,
     block_at,
 )
 from .opcodes import ALU_OPS
+from .textures import TexParams
 from .types import Indexable, Struct, Type
 
 IDENTITY_SWIZZLES = tuple(tuple(range(width)) for width in range(17))
@@ -36,8 +38,9 @@ class Builder:
         self.function = function
         if not function.body:
             function.body.append(Block())
-        self._body = function.body
-        self.block = block_at(self._body, -1)
+        self.open_bodies = [function.body]
+        """The list that it appends to, after those that enclose it."""
+        self.block = block_at(function.body, -1)
         self.count = 0
         """How many instructions it has added."""
 
@@ -106,6 +109,11 @@ class Builder:
         self.add(instr := Intrinsic(*shape, list(srcs), op, values))
         return instr
 
+    def tex(self, params: TexParams, width: int = 4, **sources: Instr) -> Tex:
+        """`sources` are named by kind, such as `coord` and `lod`."""
+        self.add(instr := Tex(32, width, list(sources.values()), tuple(sources), params))
+        return instr
+
     def call(self, callee: Function, *arguments: Instr) -> None:
         self.add(Call(0, 0, list(arguments), callee))
 
@@ -148,7 +156,7 @@ class Builder:
 
     def _add_node(self, node: Node) -> None:
         self.block = Block()
-        self._body += [node, self.block]
+        self.open_bodies[-1] += [node, self.block]
 
     def add_if(self, condition: Instr, hint: str = "") -> If:
         """Append an if with empty arms, and move past it. Fill the arms with `inside`."""
@@ -163,9 +171,10 @@ class Builder:
     @contextmanager
     def inside(self, body: list[Node]) -> Iterator[None]:
         """Append to an arm or a loop body for the duration."""
-        outer = self._body
-        self._body, self.block = body, block_at(body, -1)
+        self.open_bodies.append(body)
+        self.block = block_at(body, -1)
         try:
             yield
         finally:
-            self._body, self.block = outer, block_at(outer, -1)
+            self.open_bodies.pop()
+            self.block = block_at(self.open_bodies[-1], -1)

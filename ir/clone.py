@@ -1,12 +1,13 @@
 """Copies of instructions and of whole shaders."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TypeVar
 
 from .nodes import (
     Alu,
     Block,
     Call,
+    Const,
     Deref,
     Function,
     If,
@@ -17,24 +18,26 @@ from .nodes import (
     Node,
     Phi,
     Shader,
+    Tex,
+    Undef,
     Variable,
     blocks,
 )
 
 _AnyInstr = TypeVar("_AnyInstr", bound=Instr)
+_FIELDS = {
+    kind: [field.name for field in fields(kind)]
+    for kind in (Alu, Call, Const, Deref, Intrinsic, Jump, Phi, Tex, Undef)
+}
 
 
 def clone_instr(instr: _AnyInstr) -> _AnyInstr:
     """A copy that refers to the same sources, and shares no mutable part with `instr`."""
-    copy = replace(instr, srcs=list(instr.srcs))
-    if isinstance(copy, Alu):
-        copy.swizzles = list(copy.swizzles)
-    elif isinstance(copy, Intrinsic):
-        copy.indices = dict(copy.indices)
-    elif isinstance(copy, Phi):
-        copy.preds = list(copy.preds)
-    elif isinstance(copy, Jump):
-        copy.targets = list(copy.targets)
+    # `copy.copy` and `dataclasses.replace` each take several times as long.
+    copy = object.__new__(type(instr))
+    for name in _FIELDS[type(instr)]:
+        value = getattr(instr, name)
+        setattr(copy, name, value.copy() if type(value) in (list, dict) else value)
     return copy
 
 
@@ -47,6 +50,7 @@ def clone(shader: Shader) -> Shader:
             params=list(function.params),
             locals=[variables[var] for var in function.locals],
             end_block=Block(),
+            cached_cfg=None,
         )
         for function in shader.functions
     }
@@ -55,6 +59,7 @@ def clone(shader: Shader) -> Shader:
     return replace(
         shader,
         options=dict(shader.options),
+        owned={},
         variables=[variables[var] for var in shader.variables],
         functions=list(functions.values()),
     )

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from .flags import AluFlag, Mode
 from .intrinsics import IMAGE_FORMATS
-from .nodes import Alu, Call, Const, Deref, Function, Instr, Intrinsic, Jump, Phi, as_deref
+from .nodes import Alu, Call, Const, Deref, Function, Instr, Intrinsic, Jump, Phi, Tex, as_deref
 from .text.type_names import type_name
 from .types import BIT_SIZES, VECTOR_WIDTHS, Image, Indexable, Struct, Vector, bare
 
@@ -44,6 +44,8 @@ def _faults(instr: Instr, function: Function) -> _Faults:
             yield from _deref_faults(instr)
         case Intrinsic():
             yield from (f"{instr.op.name}: {fault}" for fault in _intrinsic_faults(instr, function))
+        case Tex():
+            yield from _tex_faults(instr)
         case Phi():
             yield from _phi_faults(instr)
         case Call() if [(src.bits, src.width) for src in instr.srcs] != instr.callee.params:
@@ -58,6 +60,16 @@ def _phi_faults(phi: Phi) -> _Faults:
             yield f"a {_shape(phi)} phi has a {_shape(src)} source"
         if isinstance(src, Deref) and src.modes & (Mode.SHADER_IN | Mode.SHADER_OUT | Mode.UNIFORM):
             yield "a phi cannot take a deref of an input, an output or a uniform"
+
+
+def _tex_faults(tex: Tex) -> _Faults:
+    if not len(tex.srcs) == len(tex.kinds) == len(set(tex.kinds)):
+        yield "each source of a texture op must be of another kind"
+    for kind, src in zip(tex.kinds, tex.srcs, strict=True):
+        if src.width != tex.params.source_width(kind):
+            yield f"its {kind} must have {tex.params.source_width(kind)} components, not {src.width}"
+    if not tex.params.dest_type.endswith(str(tex.bits)):
+        yield f"a {tex.bits}-bit result is not of the type {tex.params.dest_type}"
 
 
 def _alu_faults(alu: Alu) -> _Faults:

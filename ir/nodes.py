@@ -8,18 +8,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from .intrinsics import ENUM_INDICES, IntrinsicOp
 from .opcodes import AluOp
+from .textures import TexParams
 from .types import Type
+
+if TYPE_CHECKING:
+    from .cfg import Cfg
 
 Initializer: TypeAlias = tuple[tuple[int, ...], ...]
 """The bits of each component of each leaf of a variable's type, in the order of `leaves`."""
 
 
+@dataclass(eq=False, slots=True, repr=False)
+class Owned:
+    """Something that a shader owns, until `sweep` finds it unreachable and releases it."""
+
+    released: bool = field(default=False, kw_only=True)
+
+
 @dataclass(eq=False, slots=True)
-class Variable:
+class Variable(Owned):
     name: str
     mode: int
     type: Type
@@ -32,7 +43,7 @@ class Variable:
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Instr:
+class Instr(Owned):
     """`bits` and `width` give the shape of the result. Both are 0 when there is none."""
 
     bits: int
@@ -127,6 +138,21 @@ class Intrinsic(Instr):
             return self.source("value").width
         return self.width if self.op.result_width == 0 else 0
 
+    @property
+    def modes(self) -> int:
+        """The memory that it may touch."""
+        first = self.srcs[0] if self.srcs else None
+        return (
+            first.modes if "deref" in self.op.sources and isinstance(first, Deref) else self.op.mode
+        )
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Tex(Instr):
+    kinds: tuple[str, ...]
+    """What each source is, such as `coord` or `lod`."""
+    params: TexParams
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class Call(Instr):
@@ -142,7 +168,7 @@ class Jump(Instr):
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Block:
+class Block(Owned):
     instrs: list[Instr] = field(default_factory=list)
 
     @property
@@ -161,15 +187,33 @@ class Block:
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class If:
-    condition: Instr
-    then_body: list[Node]
-    else_body: list[Node]
-    hint: str = ""
+class ConditionUse(Owned):
+    value: Instr
+
+
+class If(Owned):
+    __slots__ = ("else_body", "hint", "then_body", "use")
+
+    def __init__(
+        self, condition: Instr, then_body: list[Node], else_body: list[Node], hint: str = ""
+    ) -> None:
+        self.released = False
+        self.use = ConditionUse(condition)
+        self.then_body = then_body
+        self.else_body = else_body
+        self.hint = hint
+
+    @property
+    def condition(self) -> Instr:
+        return self.use.value
+
+    @condition.setter
+    def condition(self, value: Instr) -> None:
+        self.use.value = value
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Loop:
+class Loop(Owned):
     body: list[Node]
     continue_body: list[Node] = field(default_factory=list)
     """The continue construct. It is empty in a plain loop."""
@@ -180,7 +224,7 @@ Node: TypeAlias = Block | If | Loop
 
 
 @dataclass(eq=False, slots=True, repr=False)
-class Function:
+class Function(Owned):
     name: str
     params: list[tuple[int, int]] = field(default_factory=list)
     """The bits and width of each parameter."""
@@ -190,6 +234,8 @@ class Function:
     """Empty in a mere declaration. In unstructured code, blocks that each end in a jump."""
     end_block: Block = field(default_factory=Block)
     structured: bool = True
+    cached_cfg: Cfg | None = None
+    """Kept from one pass to the next by those that say they leave control flow alone."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -208,6 +254,8 @@ class Shader:
     """Fields of `nir_shader_compiler_options`. Those left out are zero."""
     variables: list[Variable] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
+    owned: dict[Owned, None] = field(default_factory=dict)
+    """All that passes have seen in it, including what they have since unlinked."""
 
     @property
     def entrypoint(self) -> Function | None:

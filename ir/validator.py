@@ -10,6 +10,7 @@ from .instr_rules import instruction_fault
 from .nodes import (
     Block,
     Call,
+    ConditionUse,
     Deref,
     Function,
     If,
@@ -23,11 +24,16 @@ from .nodes import (
     Variable,
     walk,
 )
+from .ownership import reachable
 from .types import Image, leaves, without_arrays
 
 
 def validate(shader: Shader) -> None:
     """Raise `ValidationError` for the first broken rule."""
+    for part in reachable(shader):
+        if part.released:
+            what = "an if's condition" if isinstance(part, ConditionUse) else type(part).__name__
+            raise ValidationError(f"{what} is still in use, but a sweep has released it", part)
     for var in shader.variables:
         _check_variable(var, is_local=False)
     for function in shader.functions:
@@ -142,7 +148,8 @@ class _FunctionValidator:
 
     def _check_use(self, user: object, value: Instr, block: Block, before: int, cfg: Cfg) -> None:
         if value not in self.places:
-            raise self.fail(user, "a source is not defined in this function")
+            state = "has been released" if value.released else "is not defined in this function"
+            raise self.fail(user, f"a source {state}")
         if not value.width:
             raise self.fail(user, "a source is an instruction without a result")
         home, position = self.places[value]

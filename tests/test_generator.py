@@ -6,7 +6,7 @@ import pytest
 from nirfuzz.generators.choices import Choices, SeededChoices
 from nirfuzz.generators.inputs import draw_inputs
 from nirfuzz.generators.profiles import PROFILES, Limits
-from nirfuzz.generators.shaders import generate
+from nirfuzz.generators.program import generate
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy
 from nirfuzz.interp.refinement import severities

@@ -2,7 +2,7 @@ import pytest
 
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
-from nirfuzz.generators.shaders import generate
+from nirfuzz.generators.program import generate
 from nirfuzz.harness.catalogue import CATALOGUE
 from nirfuzz.ir import parse, print_shader
 from nirfuzz.ir.nodes import Intrinsic

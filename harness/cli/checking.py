@@ -12,16 +12,16 @@ from ...ir.text.loader import InvalidResultError, load
 from ...ir.text.scanner import Source
 from ..campaign import failure_case
 from ..case import Case
-from ..checker import Checker, policy_after
+from ..checker import Checker, judge_step
 from ..oracle import Oracle
 from ..outcome import Outcome
 from ..pass_spec import PassCall
 from ..reducer import Reducer
+from ..render import outcome_json, outcome_lines
 from ..target import Target
 from ..targets import open_target, requested_passes
 from ..verdict import EXIT_NO_RESULT, Verdict
 from . import options
-from .render import outcome_json, outcome_lines
 
 _DEFAULT_INPUTS = 1024
 
@@ -65,7 +65,7 @@ def _check_pair(
     before, after = loaded.shaders
     oracle = effort.oracle(Case.of(sources[0], before, loaded.assumptions))
     outcome = (
-        oracle.judge(after, policy_after(chain, target))
+        judge_step(oracle, before, after, chain, target)
         if chain
         else oracle.judge_unknown_pass(after)
     )

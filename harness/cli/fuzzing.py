@@ -8,16 +8,16 @@ from pathlib import Path
 
 import click
 
-from ...generators.shaders import DEFAULT_SIZE
+from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError
 from ..campaign import DEFAULT_INPUTS, Campaign, Settings, Tally
 from ..pass_spec import PassRequest
+from ..render import outcome_json, outcome_lines
 from ..target import Target
 from ..targets import open_target, requested_passes
 from ..verdict import EXIT_NO_RESULT, Verdict, exit_code
 from . import options
 from .progress import ProgressDisplay
-from .render import outcome_json, outcome_lines
 
 _DEFAULT_SECONDS = 60
 _DIFF_LINES_SHOWN = 40
@@ -80,6 +80,7 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     metavar="N",
     help="Inputs for each shader.",
 )
+@click.option("--brief", is_flag=True, help="List the findings without their diffs and inputs.")
 @options.as_json
 def fuzz(
     target_name: str,
@@ -92,6 +93,7 @@ def fuzz(
     profile: str | None,
     size: int,
     inputs: int,
+    brief: bool,
     as_json: bool,
 ) -> int:
     """Run passes on random shaders, and report what fails.
@@ -123,7 +125,7 @@ def fuzz(
     if as_json:
         options.print_json({"target": target.name, "seed": seed, **times, **_tally_json(tally)})
     else:
-        _print_report(tally, target, seed, times["seconds"])
+        _print_report(tally, target, seed, times["seconds"], brief)
     code = exit_code(tally.verdicts)
     # A campaign in which no pass did anything has checked nothing.
     return code if code or tally.changed.total() else EXIT_NO_RESULT
@@ -183,10 +185,10 @@ def _tally_json(tally: Tally) -> dict[str, object]:
     }
 
 
-def _print_report(tally: Tally, target: Target, seed: int, seconds: float) -> None:
+def _print_report(tally: Tally, target: Target, seed: int, seconds: float, brief: bool) -> None:
     say = options.say
     findings = [finding for _, finding in sorted(tally.findings.items())]
-    for finding in findings:
+    for finding in [] if brief else findings:
         command = ["nirfuzz", "check", str(finding.path), "--target", target.name]
         say("\n".join(outcome_lines(finding.example, _DIFF_LINES_SHOWN)))
         say(f"to see it again: {shlex.join(command)}\n")
@@ -203,6 +205,7 @@ def _print_report(tally: Tally, target: Target, seed: int, seconds: float) -> No
     for finding in findings:
         example = finding.example
         say(f"  {example.verdict:<10} {example.pass_name:<30} {finding.count:>6}x  {finding.path}")
+        say(f"{'':<13}{example.message.splitlines()[0]}")
     defects = sum(finding.example.verdict is not Verdict.SUSPECT for finding in findings)
     if tally.changed.total() or findings:
         say(

@@ -19,7 +19,9 @@ def mesa() -> None:
 @mesa.command()
 @click.argument("path", type=options.FILE, required=False)
 @click.option(
-    "--name", metavar="NAME", help="The target's name.  [default with --debian: mesa-SERIES]"
+    "--name",
+    metavar="NAME",
+    help="The target's name.  [default with --debian: mesa-SERIES, or mesa-SERIES-asan]",
 )
 @click.option(
     "--debian",
@@ -31,12 +33,16 @@ def mesa() -> None:
     "--extra-pass", "extra_files", type=options.FILE, multiple=True, metavar="FILE.c",
     help="Add each `bool name(nir_shader *)` that this file defines as a pass.",
 )  # fmt: skip
+@click.option(
+    "--sanitize", is_flag=True, help="Build with the address and undefined-behaviour sanitizers."
+)
 @options.as_json
 def build(
     path: Path | None,
     name: str | None,
     series: str | None,
     extra_files: tuple[Path, ...],
+    sanitize: bool,
     as_json: bool,
 ) -> int:
     """Build NIR from a checkout or tarball at PATH, or from Debian's source package.
@@ -50,11 +56,11 @@ def build(
         raise NirfuzzError("give either a PATH with --name, or --debian SERIES")
     with ProgressDisplay(announces_changes=True) as progress:
         if series is not None:
-            name = build_from_debian(series, name, extra_files, progress)
+            name = build_from_debian(series, name, extra_files, progress, sanitize)
         elif path is None or name is None:
             raise NirfuzzError(f"give --name for the target built from {path}")
         else:
-            build_from_path(path, name, extra_files, progress)
+            build_from_path(path, name, extra_files, progress, sanitize)
     summary = _summary(name)
     if as_json:
         options.print_json(summary)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
-from ...generators.profiles import PROFILES
+from ...generators.profiles import PROFILES, profile_named
 from ...interp.run import DEFAULT_FUEL
-from ...ir.errors import NirfuzzError, nearest_hint
 from ..case import printable
 from ..targets import DEFAULT_TARGET
 
@@ -17,7 +16,7 @@ SIZE = click.IntRange(1, 100_000)
 
 target = click.option(
     "--target", "target_name", default=DEFAULT_TARGET, show_default=True, metavar="T",
-    help="Whose passes to run; see `nirfuzz targets`.",
+    help="Whose passes to run: see `nirfuzz targets`, or give a Python file or module.",
 )  # fmt: skip
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 fuel = click.option(
@@ -41,9 +40,8 @@ passes = click.option(
 def _known_profile(
     _context: click.Context, _option: click.Parameter, name: str | None
 ) -> str | None:
-    if name is not None and name not in PROFILES:
-        hint = nearest_hint(name, PROFILES) or f"; there are: {', '.join(PROFILES)}"
-        raise NirfuzzError(f"unknown profile '{name}'{hint}")
+    if name is not None:
+        profile_named(name)
     return name
 
 

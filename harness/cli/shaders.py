@@ -8,7 +8,7 @@ import numpy as np
 from ...generators.choices import SeededChoices
 from ...generators.inputs import draw_inputs
 from ...generators.profiles import Limits
-from ...generators.shaders import DEFAULT_SIZE, generate
+from ...generators.program import DEFAULT_SIZE, generate
 from ...interp.inputs import Input, Inputs
 from ...interp.interface import Interface
 from ...interp.policy import INDETERMINATE, Policy
@@ -20,12 +20,12 @@ from ...ir.text.scanner import Line
 from ..case import Case, read_words
 from ..checker import Subject
 from ..outcome import Outcome
+from ..render import input_json, input_lines, outcome_json, outcome_lines
 from ..target import NotAcceptedError
 from ..targets import open_target
 from ..verdict import Verdict
 from . import options
 from .checking import chain_for
-from .render import input_json, input_lines, outcome_json, outcome_lines
 
 
 def _print_shader(text: str, as_json: bool, **more: object) -> int:

@@ -22,6 +22,7 @@ _FEATURES = {
     "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
     "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
     "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
+    "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
     "VALID_FP_MATH_CTRL": "return nir_op_infos[0].valid_fp_math_ctrl;",
 }
 
@@ -74,6 +75,7 @@ def build_bridge(
     failed = failing_probes(probes, header, toolchain, folder)
 
     features = [name for name in _FEATURES if f"feature {name}" not in failed]
+    features += ["SANITIZERS"] * toolchain.is_sanitized
     (folder / "probed.h").write_text("".join(f"#define HAVE_{name} 1\n" for name in features))
     options = [name for name in options if f"option {name}" not in failed]
     enumerators = [name for name in enumerators if f"constant {name}" not in failed]
@@ -184,6 +186,7 @@ class _Linker:
             *objects,
             *self.toolchain.libraries,
         ]
+        command += ["-Wl,--wrap=gc_alloc_size,--wrap=gc_zalloc_size"] * self.toolchain.is_sanitized
         result = run(command, self.toolchain.folder)
         missing = re.findall(r"undefined (?:reference to|symbol:) \W?(\w+)", result.stdout)
         undefined = [

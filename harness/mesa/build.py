@@ -18,32 +18,38 @@ from .dialect import Dialect
 from .encode import encode
 from .home import RESERVED_NAMES, Manifest, bridge_fingerprint, home, is_target_name, target_folder
 from .libraries import build_libraries
-from .process import Bridge, BridgeDiedError
+from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
 from .tools import Progress, failure, require_compilers, run
 from .tree import MesaTree
 from .wire import pack
 
 
 def build_from_debian(
-    series: str, name: str | None, extra_files: Sequence[Path], progress: Progress
+    series: str,
+    name: str | None,
+    extra_files: Sequence[Path],
+    progress: Progress,
+    sanitize: bool = False,
 ) -> str:
-    """Returns the target's name, which is `mesa-SERIES` unless one is given."""
+    """Returns the target's name, which by default is `mesa-SERIES` or `mesa-SERIES-asan`."""
     _check_request(name, extra_files)
     with _locked(home() / "downloads"):
         tarball = fetch_tarball(series, home() / "downloads", progress)
     series = series_of(tarball_version(tarball))
-    name = name or f"mesa-{series}"
-    _build(tarball, name, extra_files, ["--debian", series], progress)
+    name = name or f"mesa-{series}{'-asan' * sanitize}"
+    _build(tarball, name, extra_files, ["--debian", series], sanitize, progress)
     return name
 
 
-def build_from_path(path: Path, name: str, extra_files: Sequence[Path], progress: Progress) -> None:
+def build_from_path(
+    path: Path, name: str, extra_files: Sequence[Path], progress: Progress, sanitize: bool = False
+) -> None:
     if not path.exists():
         raise NirfuzzError(f"{path}: no such file or folder")
     if path.is_dir():
         MesaTree.at(path)
     _check_request(name, extra_files)
-    _build(path, name, extra_files, [str(path.resolve())], progress)
+    _build(path, name, extra_files, [str(path.resolve())], sanitize, progress)
 
 
 def _check_request(name: str | None, extra_files: Sequence[Path]) -> None:
@@ -64,7 +70,12 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _build(
-    path: Path, name: str, extra_files: Sequence[Path], origin: list[str], progress: Progress
+    path: Path,
+    name: str,
+    extra_files: Sequence[Path],
+    origin: list[str],
+    sanitize: bool,
+    progress: Progress,
 ) -> None:
     """The target's old bridge and manifest stay in place until the new ones are complete."""
     folder = target_folder(name)
@@ -72,10 +83,10 @@ def _build(
         tree = (
             MesaTree.at(path) if path.is_dir() else MesaTree.unpack(path, folder / "src", progress)
         )
-        toolchain = build_libraries(tree, folder / "build", progress)
+        toolchain = build_libraries(tree, folder / "build", sanitize, progress)
         progress("Building the bridge")
         bridge = build_bridge(tree, toolchain, extra_files, folder / "glue")
-        described = run([bridge.executable], folder)
+        described = run([bridge.executable], folder, SANITIZER_SETTINGS)
         if described.returncode:
             raise failure("starting the bridge", described.stdout, folder / "build.log")
         description = json.loads(described.stdout)
@@ -85,6 +96,7 @@ def _build(
         if _accepts(bridge.executable, dialect, "continue"):
             bridge.features.append("PLAIN_CONTINUES")
         extras = [word for file in extra_files for word in ("--extra-pass", str(file.resolve()))]
+        extras += ["--sanitize"] * sanitize
         manifest = Manifest(
             bridge_fingerprint(),
             tree.version,
@@ -110,7 +122,7 @@ def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:
     seconds, bridge = 10, Bridge(executable)
     with suppress(BridgeDiedError, NotAcceptedError):
         bridge.exchange(
-            pack([seconds, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
+            pack([seconds, 0, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
         )
         bridge.close()
         return True

@@ -20,9 +20,11 @@ from ...ir.nodes import (
     Node,
     Phi,
     Shader,
+    Tex,
     Undef,
     Variable,
 )
+from ...ir.textures import TexParams
 from ...ir.types import Array, Field, Image, Matrix, Opaque, Struct, Type, Vector, leaves
 from . import wire
 from .dialect import Dialect
@@ -227,6 +229,25 @@ class _Decoder:
             deref.in_bounds = bool(get())
         return deref
 
+    def _tex(self, opcode: int, bits: int, width: int) -> Tex:
+        get, enums = self.get, self.dialect.enums
+        sources = {
+            enums["texture source"].from_mesa[get()]: self.values[get()] for _ in range(get())
+        }
+        params = TexParams(
+            enums["texture op"].from_mesa[opcode],
+            enums["dest_type"].from_mesa[get()],
+            enums["image_dim"].from_mesa[get()],
+            bool(get()),
+            get(),
+            get(),
+            get(),
+            tuple(word - (word >> 31 << 32) for word in islice(self.words, 8)),
+            bool(get()),
+            bool(get()),
+        )
+        return Tex(bits, width, list(sources.values()), tuple(sources), params)
+
     def _rare(self, tag: int, opcode: int, bits: int, width: int) -> Instr:
         get = self.get
         if tag == wire.PHI:
@@ -235,6 +256,8 @@ class _Decoder:
             return phi
         if tag == wire.UNDEF:
             return Undef(bits, width, [])
+        if tag == wire.TEX:
+            return self._tex(opcode, bits, width)
         if tag == wire.CALL:
             callee = self.functions[get()]
             return Call(0, 0, [self.values[get()] for _ in callee.params], callee)

@@ -16,6 +16,7 @@ from ...ir.flags import (
 )
 from ...ir.intrinsics import ENUM_INDICES, IMAGE_FORMATS, INTRINSICS, IntrinsicOp
 from ...ir.opcodes import ALU_OPS, AluOp
+from ...ir.textures import TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
 from ..target import NotAcceptedError
 
@@ -47,6 +48,8 @@ _ENUMS: Final = {
         "nir_deref_type_{0}", ("var", "array", "array_wildcard", "ptr_as_array", "struct", "cast")
     ),
     "jump": _named("nir_jump_{0}", ("return", "halt", "break", "continue", "goto", "goto_if")),
+    "texture op": _named("nir_texop_{0}", TEX_OPS),
+    "texture source": _named("nir_tex_src_{0}", TEX_SOURCES),
     "if_hint": _hints("nir_selection_control_", IF_HINTS),
     "loop_hint": _hints("nir_loop_control_", LOOP_HINTS),
 }

@@ -14,6 +14,7 @@ from ...ir.nodes import (
     Node,
     Phi,
     Shader,
+    Tex,
     Variable,
     blocks,
 )
@@ -168,6 +169,8 @@ class _Encoder:
         elif isinstance(instr, Jump):
             out.append(wire.JUMP | self._enum("jump", instr.kind) << 16)
             out += (numbers[part] for part in (*instr.targets, *instr.srcs))
+        elif isinstance(instr, Tex):
+            self._tex(instr, shape)
         elif isinstance(instr, Call):
             out += (wire.CALL, *(numbers[part] for part in (instr.callee, *instr.srcs)))
         else:
@@ -184,6 +187,16 @@ class _Encoder:
         for index in form.missing:
             if instr.indices[index]:
                 raise NotAcceptedError(f"this Mesa has no index '{index}' on {name}")
+
+    def _tex(self, tex: Tex, shape: int) -> None:
+        out, params = self.out, tex.params
+        out += (wire.TEX | shape | self._enum("texture op", params.op) << 16, len(tex.srcs))
+        for kind, src in zip(tex.kinds, tex.srcs, strict=True):
+            out += (self._enum("texture source", kind), self.numbers[src])
+        out += (self._enum("dest_type", params.dest_type), self._enum("image_dim", params.dim))
+        out += (params.is_array, params.texture, params.sampler, params.component)
+        out += (offset & wire.WORD for offset in params.gather_offsets)
+        out += (params.texture_non_uniform, params.sampler_non_uniform)
 
     def _deref(self, deref: Deref, shape: int) -> None:
         out = self.out

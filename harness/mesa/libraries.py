@@ -23,6 +23,7 @@ _SWITCHED_OFF = (
 _OFF_BY_TYPE = {"array": "", "boolean": "false"}
 # NDEBUG would compile out both the assertions and the validator.
 _SETTINGS = ["-Dbuildtype=plain", "-Doptimization=1", "-Db_ndebug=false", "-Dtools=nir"]
+_SANITIZERS = ["-Db_sanitize=address,undefined", "-Db_lundef=false"]
 _NINJA = str(Path(ninja.BIN_DIR) / "ninja")
 _ENVIRONMENT = {"NINJA": _NINJA, "PYTHONDONTWRITEBYTECODE": "1", "NINJA_STATUS": "[%f/%t] "}
 
@@ -35,10 +36,11 @@ class Toolchain:
     compile: list[str]
     link: list[str]
     libraries: list[str]
+    is_sanitized: bool
 
 
-def build_libraries(tree: MesaTree, folder: Path, progress: Progress) -> Toolchain:
-    _configure(tree, folder, progress)
+def build_libraries(tree: MesaTree, folder: Path, sanitize: bool, progress: Progress) -> Toolchain:
+    _configure(tree, folder, sanitize, progress)
     # Regenerating first makes the commands read below those of the tree as it is now.
     _ninja(folder, ["build.ninja"], progress)
     link = _link_command(folder)
@@ -46,16 +48,19 @@ def build_libraries(tree: MesaTree, folder: Path, progress: Progress) -> Toolcha
     libraries = [word for word in after_objects if "libvtn" not in word]
     own = [word for word in libraries if word.endswith(".a") and not Path(word).is_absolute()]
     _ninja(folder, own, progress)
-    return Toolchain(folder, _compile_command(folder), link[: link.index("-o")], libraries)
+    return Toolchain(
+        folder, _compile_command(folder), link[: link.index("-o")], libraries, sanitize
+    )
 
 
-def _configure(tree: MesaTree, folder: Path, progress: Progress) -> None:
+def _configure(tree: MesaTree, folder: Path, sanitize: bool, progress: Progress) -> None:
     types = tree.build_options()
     settings = _SETTINGS + [
         f"-D{name}={_OFF_BY_TYPE.get(types[name], 'disabled')}"
         for name in _SWITCHED_OFF.split()
         if name in types
     ]
+    settings += _SANITIZERS * sanitize
     unpacked = tree.root / ".nirfuzz-unpacked"
     # Unpacked files carry old dates, so ninja would not notice that a new tarball replaced them.
     origin = [str(tree.root), unpacked.read_text() if unpacked.exists() else ""]

@@ -16,16 +16,41 @@ _ASSERTION = re.compile(r"([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
 _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
 _BRIDGE_FRAMES = ("print_backtrace_and_die", "run_step", "serve", "main", "_start", "??")
 _FRAMES_SHOWN = 4
+_SANITIZER = re.compile(r"AddressSanitizer: ([\w-]+)|[\w.]+:\d+:\d+: runtime error: (.*)")
+_METADATA_RULE = re.compile(r"->index ==|num_blocks|_ip\b|dom_|_dom\b|live_(in|out)|loop_info|md->")
+_CONTRACTS = {
+    wire.STAGE_CLONE: "the result does not survive cloning",
+    wire.STAGE_SERIALISE: "the result does not survive serialising",
+    wire.STAGE_PASS_WITH_METADATA: "the pass fails when metadata is already there",
+    wire.STAGE_KEPT_METADATA: "metadata that the pass says it kept is stale",
+}
 
 
 def explain(death: BridgeDiedError, executable: Path) -> Failure:
+    if report := _SANITIZER.search(death.log):
+        frames = _own(
+            re.findall(r"^ +#\d+ 0x\w+ in (\w+)", death.log[report.end() :].split("\n\n")[0], re.M)
+        )
+        kind = report[1] or re.sub(r"0x\w+|-?\b\d[\d.e+]*", "N", report[2])
+        message = f"{report[0].strip()}\nin {' < '.join(frames)}"
+        return Failure(Verdict.CRASH, message, " in ".join([kind, *frames[:1]]))
+    if death.stage == wire.STAGE_METADATA:
+        message = "the pass made progress without declaring which metadata it kept"
+        return Failure(Verdict.CONTRACT, message, "metadata not declared")
+    failure = _cause(death, executable)
+    is_stale = death.stage == wire.STAGE_VALIDATE and _METADATA_RULE.search(failure.signature)
+    if broken := _CONTRACTS.get(wire.STAGE_KEPT_METADATA if is_stale else death.stage):
+        return Failure(
+            Verdict.CONTRACT, f"{broken}: {failure.message}", f"{broken}: {failure.signature}"
+        )
+    return failure
+
+
+def _cause(death: BridgeDiedError, executable: Path) -> Failure:
     frames = _frames(death.log, executable)
     trace = f"\nin {' < '.join(frames)}" if frames else ""
     if death.returncode == -signal.SIGPROF:
         return Failure(Verdict.HANG, f"the pass did not return in time{trace}", "no return")
-    if death.stage == wire.STAGE_METADATA:
-        message = "the pass made progress without declaring which metadata it kept"
-        return Failure(Verdict.CONTRACT, message, "metadata not declared")
     verdict = Verdict.CRASH if death.stage == wire.STAGE_PASS else Verdict.INVALID
     if errors := list(dict.fromkeys(_VALIDATION.findall(death.log))):
         lines = [f"{rule} ({place})" for rule, place in errors[:3]]
@@ -45,8 +70,15 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
 
 def _frames(log: str, executable: Path) -> list[str]:
     offsets = re.findall(rf"{re.escape(executable.name)}\(\+(0x[0-9a-f]+)\)", log)
-    names = _symbolise(executable, tuple(offsets))
-    own = [name for name in names if name not in _BRIDGE_FRAMES and not name.startswith("probe_")]
+    return _own(_symbolise(executable, tuple(offsets)))
+
+
+def _own(names: list[str]) -> list[str]:
+    own = [
+        name
+        for name in names
+        if name not in _BRIDGE_FRAMES and not name.startswith(("probe_", "__"))
+    ]
     return own[:_FRAMES_SHOWN]
 
 

@@ -13,6 +13,11 @@ from pathlib import Path
 
 from ...ir.errors import NirfuzzError
 
+SANITIZER_SETTINGS = {
+    "ASAN_OPTIONS": "detect_leaks=0:hard_rss_limit_mb=4096:quarantine_size_mb=64",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+}
+
 _STATUS = struct.Struct("II")
 _COUNT = struct.Struct("I")
 _MAX_LOG_BYTES = 1 << 20
@@ -48,7 +53,7 @@ class Bridge:
                     stdout=subprocess.PIPE,
                     stderr=self._log,
                     pass_fds=[status.fileno()],
-                    env=environment,
+                    env=environment | SANITIZER_SETTINGS,
                     # Ctrl-C must reach only us: it would look like a crash of the pass.
                     process_group=0,
                 )

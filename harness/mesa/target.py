@@ -18,6 +18,7 @@ from .process import Bridge, BridgeDiedError
 
 _BASE_SECONDS = 3
 _WORDS_PER_EXTRA_SECOND = 2000
+_SANITIZER_SLOWDOWN = 5
 
 
 class MesaTarget(Target):
@@ -49,7 +50,7 @@ class MesaTarget(Target):
     def round_trip(self, shader: Shader) -> Shader:
         """The shader as Mesa holds it, after importing and validating it."""
         try:
-            reply = self._exchange(self._settings(shader), encode(shader, self.dialect), [])
+            reply = self._exchange(self._settings(shader), encode(shader, self.dialect), [], False)
         except BridgeDiedError as death:
             raise self._refusal(death) from death
         return decode(reply, self.dialect, shader.options)
@@ -74,10 +75,13 @@ class MesaTarget(Target):
                 words.append(value)
         return words
 
-    def _exchange(self, settings: list[int], shader: bytes, chain: Sequence[PassCall]) -> bytes:
+    def _exchange(
+        self, settings: list[int], shader: bytes, chain: Sequence[PassCall], thorough: bool
+    ) -> bytes:
         seconds = _BASE_SECONDS + len(shader) // 4 // _WORDS_PER_EXTRA_SECOND
+        seconds *= _SANITIZER_SLOWDOWN if "SANITIZERS" in self.manifest.features else 1
         steps = [word for call in chain for word in self._step_words(call)]
-        head = wire.pack([seconds, *settings, len(chain), len(steps), *steps])
+        head = wire.pack([seconds, thorough, *settings, len(chain), len(steps), *steps])
         reply = self._bridge.exchange(head + shader, seconds * (1 + len(chain)))
         self.target_seconds += wire.unpack(reply[:4])[0] / 1e6
         return reply[4:]
@@ -87,15 +91,24 @@ class MesaTarget(Target):
         return NotAcceptedError(f"{self.name} does not accept the source: {reason}")
 
     def _run(
-        self, source: Shader, settings: list[int], words: bytes, chain: Sequence[PassCall]
+        self,
+        source: Shader,
+        settings: list[int],
+        words: bytes,
+        chain: Sequence[PassCall],
+        thorough: bool,
     ) -> list[Step]:
         try:
-            reply = self._exchange(settings, words, chain)
+            reply = self._exchange(settings, words, chain, thorough)
         except BridgeDiedError as death:
             if death.stage == wire.STAGE_IMPORT:
                 raise self._refusal(death) from death
             # The snapshots of the earlier passes died too, and one of them may be the culprit.
-            steps = self._run(source, settings, words, chain[: death.step]) if death.step else []
+            steps = (
+                self._run(source, settings, words, chain[: death.step], thorough)
+                if death.step
+                else []
+            )
             if steps and steps[-1].failure:
                 return steps
             return [*steps, Step(failure=explain(death, self._bridge.executable))]
@@ -105,5 +118,12 @@ class MesaTarget(Target):
             snapshot = reply[position + 8 : position + 8 + 4 * count]
             position += 8 + 4 * count
             result = partial(decode, snapshot, self.dialect, source.options) if count else None
-            steps.append(Step(wire.PROGRESS[progress], result))
+            steps.append(
+                Step(
+                    wire.PROGRESS[progress % wire.RELEASED_MEMORY],
+                    result,
+                    None,
+                    progress >= wire.RELEASED_MEMORY,
+                )
+            )
         return steps

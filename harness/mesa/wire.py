@@ -4,7 +4,8 @@ Everything is a 32-bit word in the machine's byte order. Opcodes, modes and othe
 carry the numbers of the tree at the other end. Bytes are a length and then zero-padded words,
 with at least one zero byte. A 64-bit value takes two words, the low one first.
 
-    request  count, seconds, option count, (option, value)*, step count, step words, step*, shader
+    request  count, seconds, thorough, option count, (option, value)*,
+             step count, step words, step*, shader
     step     pass, argument count, argument*
     reply    count, CPU microseconds, (progress, shader words or 0 if unchanged, shader)*
              A request without steps is answered with the shader as Mesa holds it.
@@ -19,11 +20,14 @@ and values are numbered in order of appearance.
 from array import array
 from typing import Final
 
-ALU, CONST, INTRINSIC, DEREF, UNDEF, PHI, CALL, JUMP, BLOCK, IF, LOOP, END, UNKNOWN = range(13)
+ALU, CONST, INTRINSIC, DEREF, UNDEF, PHI, CALL, JUMP, TEX, BLOCK, IF, LOOP, END, UNKNOWN = range(14)
 TYPE_NUMERIC, TYPE_ARRAY, TYPE_STRUCT, TYPE_IMAGE, TYPE_OPAQUE = range(5)
 STAGE_IMPORT, STAGE_PASS, STAGE_VALIDATE, STAGE_METADATA, STAGE_EXPORT = range(5)
+STAGE_CLONE, STAGE_SERIALISE, STAGE_PASS_WITH_METADATA, STAGE_KEPT_METADATA = range(5, 9)
 
 PROGRESS: Final = (False, True, None)
+RELEASED_MEMORY: Final = 4
+"""Added to a step's progress if the shader owns fewer bytes than before."""
 WORD: Final = 0xFFFFFFFF
 NO_OFFSET: Final = WORD
 

@@ -26,6 +26,7 @@ from ..types import Indexable, Struct, Type, bare
 from .declarations import parse_literal
 from .scanner import Line
 from .syntax import INDEX_SPELLINGS
+from .tex_syntax import parse_tex
 from .type_parser import TypeParser
 
 _DEFINITION = r"(?:(?:con|div)\s+)?(\d{1,3})(?:x(\d{1,3}))?\s+%(\d+)(\.[^\s=]+)?\s*="
@@ -166,7 +167,7 @@ class InstrParser:
         if is_vendor_opcode(name):
             raise line.unsupported(f"the vendor opcode '{name}'")
         if _TEXTURE_OP.fullmatch(name):
-            raise line.unsupported(f"the texture op '{line.word('a texture op')}'")
+            return parse_tex(line, name[1:-1], bits, width, self.source)
         known = [*ALU_OPS, "load_const", "undefined", "phi"]
         raise line.error(f"unknown opcode '{name[:60]}'{nearest_hint(name[:60], known)}")
 

@@ -30,11 +30,13 @@ from ..nodes import (
     Node,
     Phi,
     Shader,
+    Tex,
     Variable,
     as_deref,
 )
 from ..types import Image, Struct, Type, Vector, members, nested_types, without_arrays
 from .syntax import COUNT_FIELDS, FORMAT_VERSION, INDEX_SPELLINGS, component_letters
+from .tex_syntax import tex_text
 from .type_names import type_name
 
 _INDENT = "    "
@@ -211,6 +213,8 @@ class _FunctionPrinter:
                 indices = ", ".join(_index(instr, name) for name in instr.op.indices)
                 groups = "".join(f" ({group})" for group in (self._srcs(instr), indices) if group)
                 return f"@{instr.op.name}{groups}"
+            case Tex():
+                return tex_text(instr, list(map(self._src, instr.srcs)))
             case Phi():
                 pairs = zip(instr.preds, instr.srcs, strict=True)
                 ordered = sorted(pairs, key=lambda pair: self.cfg.index.get(pair[0], -1))

@@ -14,6 +14,7 @@ enum tag {
    TAG_PHI,
    TAG_CALL,
    TAG_JUMP,
+   TAG_TEX,
    TAG_BLOCK,
    TAG_IF,
    TAG_LOOP,
@@ -35,7 +36,19 @@ enum alu_flag {
    ALU_EXACT = ALU_NO_CONTRACT | ALU_NO_REASSOC | ALU_NO_TRANSFORM,
 };
 
-enum progress { PROGRESS_NO, PROGRESS_YES, PROGRESS_NOT_REPORTED };
+enum progress { PROGRESS_NO, PROGRESS_YES, PROGRESS_NOT_REPORTED, PROGRESS_RELEASED_MEMORY = 4 };
+
+enum stage {
+   STAGE_IMPORT,
+   STAGE_PASS,
+   STAGE_VALIDATE,
+   STAGE_METADATA,
+   STAGE_EXPORT,
+   STAGE_CLONE,
+   STAGE_SERIALISE,
+   STAGE_PASS_WITH_METADATA,
+   STAGE_KEPT_METADATA,
+};
 
 struct words {
    uint32_t *data;
@@ -56,6 +69,10 @@ void export_shader(nir_shader *shader, struct words *out);
 void set_alu_flags(nir_alu_instr *alu, unsigned flags);
 unsigned get_alu_flags(const nir_alu_instr *alu);
 void describe(void);
+bool words_equal(const struct words *a, const struct words *b);
+void enter_stage(enum stage stage);
+void check_round_trips(nir_shader *shader, const struct words *exported);
+void check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args);
 
 /* The rest is generated for each tree, from the probes that compiled against it. */
 

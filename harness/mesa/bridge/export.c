@@ -182,6 +182,22 @@ put_deref(struct exporter *ex, const nir_deref_instr *deref)
    }
 }
 
+static void
+put_tex(struct exporter *ex, const nir_tex_instr *tex)
+{
+   put_head(ex, TAG_TEX, tex->op, &tex->def);
+   put(ex->out, tex->num_srcs);
+   for (unsigned i = 0; i < tex->num_srcs; i++) {
+      put(ex->out, tex->src[i].src_type);
+      put_src(ex, &tex->src[i].src);
+   }
+   PUT_ALL(ex->out, tex->dest_type, tex->sampler_dim, tex->is_array, tex->texture_index,
+           tex->sampler_index, tex->component);
+   for (unsigned i = 0; i < 8; i++)
+      put(ex->out, tex->tg4_offsets[i / 2][i % 2]);
+   PUT_ALL(ex->out, tex->texture_non_uniform, tex->sampler_non_uniform);
+}
+
 static int
 by_first_word(const void *a, const void *b)
 {
@@ -226,6 +242,9 @@ put_instr(struct exporter *ex, nir_instr *instr)
    case nir_instr_type_deref:
       put_deref(ex, nir_instr_as_deref(instr));
       break;
+   case nir_instr_type_tex:
+      put_tex(ex, nir_instr_as_tex(instr));
+      break;
    case nir_instr_type_phi:
       put_phi(ex, nir_instr_as_phi(instr));
       break;
@@ -253,7 +272,7 @@ put_instr(struct exporter *ex, nir_instr *instr)
    }
    default:
       put_head(ex, TAG_UNKNOWN, 0, NULL);
-      put_name(ex->out, instr->type == nir_instr_type_tex ? "a texture op" : "a new kind of instruction");
+      put_name(ex->out, "a new kind of instruction");
    }
 }
 

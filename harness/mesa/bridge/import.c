@@ -208,6 +208,32 @@ get_deref(struct importer *in, nir_deref_type kind)
 }
 
 static nir_instr *
+get_tex(struct importer *in, nir_texop op, unsigned width)
+{
+   nir_tex_instr *tex = nir_tex_instr_create(in->shader, get(in));
+   tex->op = op;
+   for (unsigned i = 0; i < tex->num_srcs; i++) {
+      tex->src[i].src_type = get(in);
+      tex->src[i].src = get_src(in);
+      if (tex->src[i].src_type == nir_tex_src_coord)
+         tex->coord_components = tex->src[i].src.ssa->num_components;
+      tex->is_shadow |= tex->src[i].src_type == nir_tex_src_comparator;
+   }
+   tex->is_new_style_shadow = tex->is_shadow && width == 1;
+   tex->dest_type = get(in);
+   tex->sampler_dim = get(in);
+   tex->is_array = get(in);
+   tex->texture_index = get(in);
+   tex->sampler_index = get(in);
+   tex->component = get(in);
+   for (unsigned i = 0; i < 8; i++)
+      tex->tg4_offsets[i / 2][i % 2] = get(in);
+   tex->texture_non_uniform = get(in);
+   tex->sampler_non_uniform = get(in);
+   return &tex->instr;
+}
+
+static nir_instr *
 get_jump(struct importer *in, nir_jump_type kind)
 {
    nir_jump_instr *jump = nir_jump_instr_create(in->shader, kind);
@@ -239,6 +265,10 @@ get_instr(struct importer *in, uint32_t head)
    case TAG_DEREF:
       instr = get_deref(in, op);
       def = &nir_instr_as_deref(instr)->def;
+      break;
+   case TAG_TEX:
+      instr = get_tex(in, op, width);
+      def = &nir_instr_as_tex(instr)->def;
       break;
    case TAG_CONST: {
       nir_load_const_instr *constant = nir_load_const_instr_create(in->shader, width, bits);

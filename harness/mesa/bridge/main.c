@@ -17,14 +17,18 @@
 #define HAVE_BACKTRACE 1
 #endif
 
-enum stage { STAGE_IMPORT, STAGE_PASS, STAGE_VALIDATE, STAGE_METADATA, STAGE_EXPORT };
-
 /* Keeps a pass that allocates for ever from taking the machine with it. */
 #define MEMORY_LIMIT (4ull << 30)
 
 static volatile struct {
    uint32_t step, stage;
 } *status;
+
+void
+enter_stage(enum stage stage)
+{
+   status->stage = stage;
+}
 
 uint32_t *
 words_extend(struct words *words, size_t count)
@@ -46,7 +50,7 @@ words_append(struct words *words, const struct words *more)
       memcpy(words_extend(words, more->count), more->data, more->count * sizeof(uint32_t));
 }
 
-static bool
+bool
 words_equal(const struct words *a, const struct words *b)
 {
    return a->count == b->count && !memcmp(a->data, b->data, a->count * sizeof(uint32_t));
@@ -66,7 +70,13 @@ static void
 prepare_to_die(void)
 {
    static char stack[1 << 16];
+#if HAVE_SANITIZERS
+   /* The sanitizer reports the other signals itself, and needs terabytes of address space. */
+   const int fatal[] = { SIGABRT, SIGPROF };
+#else
    const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPROF };
+   setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY_LIMIT, MEMORY_LIMIT });
+#endif
    const struct sigaction action = {
       .sa_handler = print_backtrace_and_die,
       .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER,
@@ -79,7 +89,6 @@ prepare_to_die(void)
    for (unsigned i = 0; i < ARRAY_SIZE(fatal); i++)
       sigaction(fatal[i], &action, NULL);
    setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
-   setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY_LIMIT, MEMORY_LIMIT });
 }
 
 /* The limit counts CPU time, so that a busy machine does not look like a hang. */
@@ -97,20 +106,32 @@ cpu_microseconds(void)
    return now.tv_sec * 1000000ull + now.tv_nsec / 1000;
 }
 
+static size_t
+owned_bytes(nir_shader *shader)
+{
+#if HAVE_RALLOC_TOTAL_SIZE
+   return ralloc_total_size(shader);
+#else
+   return 0;
+#endif
+}
+
 static enum progress
 run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
 {
-   status->stage = STAGE_PASS;
+   enter_stage(STAGE_PASS);
    nir_metadata_set_validation_flag(shader);
+   size_t owned = owned_bytes(shader);
    enum progress progress = passes[pass](shader, args);
+   bool released = owned_bytes(shader) < owned;
 
-   status->stage = STAGE_VALIDATE;
+   enter_stage(STAGE_VALIDATE);
    nir_validate_shader(shader, "after the pass");
 
-   status->stage = STAGE_METADATA;
+   enter_stage(STAGE_METADATA);
    if (progress == PROGRESS_YES)
       nir_metadata_check_validation_flag(shader);
-   return progress;
+   return progress | (released ? PROGRESS_RELEASED_MEMORY : 0);
 }
 
 static void
@@ -122,8 +143,8 @@ serve(const uint32_t *request, struct words *reply)
    uint64_t start = cpu_microseconds();
 
    status->step = 0;
-   status->stage = STAGE_IMPORT;
-   unsigned seconds = *request++, num_options = *request++;
+   enter_stage(STAGE_IMPORT);
+   unsigned seconds = *request++, thorough = *request++, num_options = *request++;
    limit_cpu_time(seconds);
    for (unsigned i = 0; i < num_options; i++, request += 2)
       set_option(&options, request[0], request[1]);
@@ -142,9 +163,11 @@ serve(const uint32_t *request, struct words *reply)
    for (unsigned step = 0; step < num_steps; step++, request += 2 + request[1]) {
       status->step = step;
       limit_cpu_time(seconds);
+      enter_stage(STAGE_CLONE);
+      nir_shader *copy = thorough ? nir_shader_clone(NULL, shader) : NULL;
       put(reply, run_step(shader, request[0], request + 2));
 
-      status->stage = STAGE_EXPORT;
+      enter_stage(STAGE_EXPORT);
       export_shader(shader, after);
       if (words_equal(before, after)) {
          put(reply, 0);
@@ -154,6 +177,11 @@ serve(const uint32_t *request, struct words *reply)
          words_append(reply, after);
          before = after;
          after = older;
+      }
+      if (thorough) {
+         check_round_trips(shader, before);
+         check_kept_metadata(copy, request[0], request + 2);
+         ralloc_free(copy);
       }
    }
    ralloc_free(shader);

@@ -1,26 +1,27 @@
 """Whole shaders: valid, terminating, and defined on every input, by construction."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Final
 
-from ..ir.errors import NirfuzzError, nearest_hint
 from ..ir.flags import FloatControl, Mode
 from ..ir.nodes import Function, Instr, Shader
 from ..ir.traits import Trait
 from ..ir.types import Type
 from .choices import Choices
-from .control_flow import ControlFlow
+from .control_flow import MAX_DEPTH, ControlFlow
 from .deref_access import DerefAccess
+from .duplicates import Duplicates, texture
 from .expressions import Expressions
 from .offset_access import OffsetAccess
 from .places import Declarations, Place, Places, Root
-from .profiles import PROFILES, Limits
+from .profiles import Limits, profile_named
 from .scope import Program, Scope
+from .workgroup import Workgroup
 
 DEFAULT_SIZE: Final = 100
 
-_MAX_DEPTH = 4
 _MAX_LOOP_DEPTH = 2
 _SHARE_FOR_STATEMENTS = 0.78
 """The rest of a shader's size goes to the last statement's overrun, and to storing results."""
@@ -38,11 +39,18 @@ def generate(
     profile: str = "default",
     size: int = DEFAULT_SIZE,
     limits: Limits | None = None,
+    may_stop_early: bool = False,
 ) -> Shader:
-    """A compute shader of about `size` instructions. Equal choices give equal shaders."""
-    if profile not in PROFILES:
-        raise NirfuzzError(f"unknown profile '{profile}'{nearest_hint(profile, PROFILES)}")
-    program = Program(choices, PROFILES[profile], limits or Limits())
+    """A compute shader of about `size` instructions. Equal choices give equal shaders.
+
+    With `may_stop_early`, a choice comes before each statement, so that a shrinker can end there.
+    """
+    program = Program(choices, profile_named(profile), limits or Limits(), may_stop_early)
+    if program.profile.statements["exchange"]:
+        # Every invocation must reach each barrier.
+        program.limits = replace(
+            program.limits, avoid=program.limits.avoid | Trait.RETURNS | Trait.HALTS
+        )
     shader = program.shader
     shader.float_controls = choices.weighted(_FLOAT_CONTROLS)
     shader.options = {"max_unroll_iterations": choices.pick((32, 32, 3))}
@@ -71,10 +79,13 @@ class _FunctionGenerator:
         offsets = OffsetAccess(scope, expressions, declarations)
         self.control = ControlFlow(scope, expressions, self.statements)
         self.helper: _Helper | None = None
+        self.workgroup: Workgroup | None = None
         self.size = 0
         self.kinds: dict[str, Callable[[], None]] = {
             "alu": expressions.alu,
-            "near_duplicate": expressions.near_duplicate,
+            "near_duplicate": Duplicates(scope).near_duplicate,
+            "texture": partial(texture, scope),
+            "exchange": self.exchange,
             "vector": expressions.vector,
             "undef": expressions.undef,
             "load": derefs.load,
@@ -96,8 +107,9 @@ class _FunctionGenerator:
 
     def fill(self, size: int) -> None:
         self.size = size
-        for _ in range(2):
-            self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
+        if self.program.profile.statements["exchange"]:
+            self.workgroup = Workgroup(self.scope, size)
+        self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
         self.statements(size)
         self.scope.publish_unused()
 
@@ -106,14 +118,20 @@ class _FunctionGenerator:
         end, first_root = min(builder.count + count, self.size), len(self.places.roots)
         # Some statements find nothing to work on and add nothing, so the attempts are bounded.
         for _ in range(2 * count):
-            if builder.count >= end:
+            if builder.count >= end or (
+                self.program.may_stop_early and not self.choices.choose(32)
+            ):
                 break
             kind = self.choices.weighted(self.program.profile.statements)
-            too_deep = control.depth >= _MAX_DEPTH or (
+            too_deep = control.depth >= MAX_DEPTH or (
                 kind == "loop" and len(control.loops) >= _MAX_LOOP_DEPTH
             )
             self.kinds["alu" if too_deep and kind in ("if", "loop") else kind]()
         self.derefs.read_back(first_root)
+
+    def exchange(self) -> None:
+        if self.workgroup and self.control.depth == 0:
+            self.workgroup.exchange()
 
     def call(self) -> None:
         builder = self.scope.builder

@@ -4,11 +4,11 @@ import difflib
 import re
 from dataclasses import asdict
 
-from ...interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Input
-from ...ir.nodes import Shader
-from ...ir.text.printer import print_shader
-from ..case import word_lines
-from ..outcome import Outcome
+from ..interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Input
+from ..ir.nodes import Shader
+from ..ir.text.printer import print_shader
+from .case import word_lines
+from .outcome import Outcome
 
 _CONTEXT = 3
 _MOST_LINES_TO_ALIGN = 5000

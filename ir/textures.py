@@ -1,0 +1,32 @@
+"""The operations, sources and parameters of texture instructions."""
+
+from typing import Final, NamedTuple
+
+TEX_OPS: Final = ("tex", "txl", "txf", "txs", "tg4")
+TEX_SOURCES: Final = ("coord", "lod", "offset", "comparator", "texture_offset", "sampler_offset")
+TEX_DIMS: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2, "Buf": 1}
+"""How many coordinates each takes, besides an array's layer."""
+NO_GATHER_OFFSETS: Final = (0,) * 8
+
+
+class TexParams(NamedTuple):
+    op: str
+    dest_type: str = "float32"
+    dim: str = "2D"
+    is_array: bool = False
+    texture: int = 0
+    sampler: int = 0
+    component: int = 0
+    """Which one `tg4` gathers."""
+    gather_offsets: tuple[int, ...] = NO_GATHER_OFFSETS
+    """The x and y of each of the four texels of `tg4`."""
+    texture_non_uniform: bool = False
+    sampler_non_uniform: bool = False
+
+    @property
+    def uses_sampler(self) -> bool:
+        return self.op not in ("txf", "txs")
+
+    def source_width(self, kind: str) -> int:
+        axes = TEX_DIMS[self.dim]
+        return {"coord": axes + self.is_array, "offset": axes}.get(kind, 1)

@@ -38,9 +38,8 @@ def main() -> int:
                 changed.append(seed)
             inputs = draw_inputs(shader, Interface(shader), _INPUTS, seed)
             drops += drop_reasons([run_source(shader, inputs, Policy.BY_FLAGS)])
-    print(
-        f"{arguments.count} shaders passed both validators; round trips changed {len(changed)} {changed[:10]}"
-    )
+    print(f"{arguments.count} shaders passed both validators")
+    print(f"round trips changed {len(changed)} of them", *changed[:10])
     print(f"{100 * drops.total() / (_INPUTS * arguments.count):.2f}% of runs were dropped")
     for reason, count in drops.most_common():
         print(f"  {count} because {reason}")

@@ -13,6 +13,7 @@ _SIBLINGS = {
     for siblings in (("iadd", "isub"), ("ishr", "ushr"), ("ilt", "ult"), ("imin", "umin", "imax"))
     for name in siblings
 }
+_ANY_OPERANDS = (*WRAPPING, *_SIBLINGS, "iand", "ior", "ixor", "ieq", "ine", "bcsel")
 _RECENT = 8
 
 
@@ -70,13 +71,17 @@ class Duplicates:
 
     def _vary_alu(self, twin: Alu) -> None:
         choices, name = self.choices, twin.op.name
-        change = choices.choose(5)
+        change = choices.choose(6)
         if change == 1 and (twin.op.commutative or name in ("isub", "ilt", "ult", "ige", "uge")):
             twin.srcs[:2], twin.swizzles[:2] = twin.srcs[1::-1], twin.swizzles[1::-1]
         elif change == 2:
             twin.swizzles[0] = tuple(choices.choose(twin.srcs[0].width) for _ in twin.swizzles[0])
         elif change == 3 and name in WRAPPING:
             twin.flags ^= choices.pick((AluFlag.NO_UNSIGNED_WRAP, AluFlag.NO_SIGNED_WRAP))
+        elif change == 5 and name in _ANY_OPERANDS and isinstance(last := twin.srcs[-1], Const):
+            values, component = list(last.values), choices.choose(last.width)
+            values[component] ^= 1 << choices.choose(last.bits)
+            twin.srcs[-1] = self.scope.builder.const(last.bits, *values)
         elif change == 4 and name in _SIBLINGS:
             twin.op, twin.flags = ALU_OPS[choices.pick(_SIBLINGS[name])], 0
 
@@ -89,9 +94,9 @@ class Duplicates:
             twin.params = params._replace(sampler=1 - params.sampler)
         elif change == 3 and params.op == "tg4":
             twin.params = params._replace(component=choices.choose(4))
-        elif change == 4 and "offset" in twin.kinds:
+        elif change in (4, 5) and "offset" in twin.kinds:
             twin.srcs[twin.kinds.index("offset")] = _texel_offset(self.scope, params.dim)
-        elif change == 5 and params.op == "tg4" and "offset" not in twin.kinds:
+        elif change == 5 and params.op == "tg4":
             twin.params = params._replace(gather_offsets=tuple(choices.choose(3) for _ in range(8)))
 
     def _vary_load(self, twin: Intrinsic) -> None:
@@ -99,7 +104,7 @@ class Duplicates:
         indices = twin.indices
         if twin.op.name == "load_push_constant" and self.choices.chance(0.5):
             indices["base"] += 16
-        elif twin.op.result_width == 0 and "offset" in twin.op.sources and self.choices.chance(0.2):
+        elif twin.op.result_width == 0 and "offset" in twin.op.sources and self.choices.chance(0.4):
             twin.width = self.choices.between(1, twin.width)
 
 

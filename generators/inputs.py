@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Inputs
-from ..interp.interface import Interface
+from ..interp.interface import WORKGROUPS, Interface
 from ..interp.numpy_floats import Lanes
 from ..ir.nodes import Const, Shader
 from .edge_values import float_edges, integer_edges, tame_floats
@@ -57,10 +57,11 @@ def _fixed_pools() -> Lanes:
     return pools
 
 
-def _own_pool(shader: Shader, noise: Lanes) -> Lanes:
+def _own_pool(shaders: list[Shader], noise: Lanes) -> Lanes:
     """The shader's constants and their neighbours, repeated to fill a word where they are small."""
     constants = dict.fromkeys(
         (value, instr.bits)
+        for shader in shaders
         for instr in shader.instructions()
         if isinstance(instr, Const) and instr.bits > 1
         for value in instr.values
@@ -76,22 +77,28 @@ def _own_pool(shader: Shader, noise: Lanes) -> Lanes:
     return np.asarray(np.where(sizes[firsts] == 64, low, low & 0xFFFFFFFF | high << 32))
 
 
-def draw_inputs(shader: Shader, interface: Interface, count: int, seed: int) -> Inputs:
+def draw_inputs(
+    shader: Shader, interface: Interface, count: int, seed: int, rival: Shader | None = None
+) -> Inputs:
     """Equal arguments give equal inputs anywhere: NumPy keeps a bit generator's raw stream."""
     raw = np.random.PCG64(seed).random_raw
     inputs = Inputs.zeros(interface, count)
     pools = _fixed_pools().copy()
-    pools[_OWN] = _own_pool(shader, raw(_POOL))
+    pools[_OWN] = _own_pool([shader, rival] if rival else [shader], raw(_POOL))
     lanes = np.arange(count)
     noise = raw((count, interface.size // 8))
     picks = (noise >> 53).astype(np.intp)
     kinds = _RECIPES.ravel()[(lanes % len(_RECIPES) * 8)[:, None] + (picks & 7)]
     words = pools.ravel()[kinds * _POOL + (picks >> 3)]
+    # Half of the time the upper 32 bits are drawn again, so that any two neighbours can meet.
+    others = pools.ravel()[kinds * _POOL + (noise & _POOL - 1).astype(np.intp)]
+    words = np.where(noise & _POOL, words & 0xFFFFFFFF | others >> 32 << 32, words)
     inputs.data[:] = (
         np.where(kinds == _RANDOM, raw(noise.shape), words).astype("<u8").view(np.uint8)
     )
     inputs.undef[:] = raw(count)
     inputs.undef[0::4], inputs.undef[1::4] = UNDEF_ZEROS, UNDEF_ONES
+    inputs.workgroup[:] = raw((3, count)) % WORKGROUPS * (lanes % 5 > 2)
     _overlap_buffers(inputs, raw((len(interface.resources), count)))
     return inputs
 

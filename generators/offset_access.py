@@ -16,7 +16,7 @@ from .scope import INPUT_BINDING, Scope
 _SPAN = 48
 """Every access lies within this many bytes of its buffer's start."""
 _DYNAMIC_SPAN = 16
-_KINDS = {"ssbo": 10, "global": 3, "shared": 3, "scratch": 2, "ubo": 2, "push_constant": 1}
+_KINDS = {"ssbo": 10, "global": 3, "shared": 3, "scratch": 2, "ubo": 3, "push_constant": 2}
 _READ_ONLY = ("ubo", "push_constant")
 _IMAGE_FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint")
 _BARRIER_SEMANTICS = (

@@ -62,6 +62,7 @@ PROFILES: Final = {
             alu=24,
             near_duplicate=40,
             texture=5,
+            image=6,
             load=5,
             store=5,
             load_offset=10,

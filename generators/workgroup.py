@@ -76,4 +76,6 @@ class Workgroup:
             )
             self._others.append(self._slot(other))
         scope.add(builder.intrinsic("load_deref", choices.pick(self._others), access=access))
+        # A twin of this load, after the next barrier, would race with the next write.
+        scope.history.pop()
         self._barrier()

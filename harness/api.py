@@ -46,7 +46,7 @@ def assert_refines(
     check that reaches no result, such as on a source with no defined run, fails too.
     """
     validate(before)
-    oracle = Oracle(before, seed, inputs)
+    oracle = Oracle(before, seed, inputs, rival=after)
     try:
         validate(after)
         outcome = (

@@ -70,7 +70,7 @@ class Tally:
     dropped: Counter[str] = field(default_factory=Counter)
     """The runs that had no meaning, by reason."""
     undecided: Counter[str] = field(default_factory=Counter)
-    """Why checks were unsupported, vacuous or skipped."""
+    """Why checks were unsupported, vacuous, skipped or incomplete."""
     findings: dict[tuple[str, Verdict, str], Finding] = field(default_factory=dict)
 
 
@@ -158,10 +158,12 @@ class Campaign:
             request for request in passes if request.spec.profile in (profile, "default")
         ] or passes
         yield [focus.call(choices)]
-        for _ in range(min(_CHAINS_FOR_A_SHADER, 2 * (len(passes) - 1))):
+        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
             chain: list[PassCall] = []
             for _ in range(choices.weighted(_CHAIN_LENGTHS)):
                 call = choices.pick(suited if choices.chance(0.6) else passes).call(choices)
+                if call in chain[-2:]:
+                    continue
                 try:
                     checker.subject.plan([*chain, call])
                 except NotAcceptedError:
@@ -172,6 +174,7 @@ class Campaign:
 
     def _record(self, checker: Checker, outcome: Outcome, number: int) -> None:
         tally, verdict = self.tally, outcome.verdict
+        tally.undecided.update(outcome.notes if verdict is Verdict.OK else ())
         is_fallout = verdict.is_defect and outcome.pass_name in self._may_meet_a_sweeps_fault
         if outcome.pass_name not in self._wanted and not is_fallout:
             # A lowering that only prepared the shader is not what the user asked about.

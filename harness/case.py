@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..interp.inputs import UNDEF_ZEROS, Input
+from ..interp.interface import WORKGROUPS
 from ..ir.errors import nearest_hint
 from ..ir.nodes import Shader
 from ..ir.text.loader import load
@@ -12,7 +13,7 @@ from ..ir.text.printer import print_shader
 from ..ir.text.scanner import Line, Source
 from .verdict import Verdict
 
-_DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "undef")
+_DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "undef", "workgroup")
 _WORDS_IN_A_LINE = 8
 _PLACE = r"([^\s+=]+)(?:\+(\d{1,9}))?"
 
@@ -64,6 +65,9 @@ class Case:
             elif name == "alias":
                 resource = line.word("a buffer")
                 self.input.aliases[resource] = _read_place(line)
+            elif name == "workgroup":
+                axes = (line.expect(rf"([0-{WORKGROUPS - 1}])\b", "an ID")[1] for _ in range(3))
+                self.input.workgroup = tuple(map(int, axes))
             else:
                 self.input.undef = line.integer("a seed", bits=64)
         line.end()
@@ -78,6 +82,8 @@ class Case:
             directives += [
                 f"alias {name} {under}+{at}" for name, (under, at) in self.input.aliases.items()
             ]
+            if any(self.input.workgroup):
+                directives.append("workgroup {} {} {}".format(*self.input.workgroup))
             if self.input.undef != UNDEF_ZEROS or not self.input.words:
                 directives.append(f"undef {self.input.undef}")
         lines = [format_line, *(f"// nirfuzz: {directive}" for directive in directives)]

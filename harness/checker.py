@@ -117,6 +117,7 @@ class Checker:
             if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
                 outcome = self._judged[key] = self._judge(step, current, key)
                 outcome.chain, outcome.before = planned[:number], current
+                outcome.notes += [f"not checked: {step.unchecked}"] if step.unchecked else []
                 yield outcome
             if outcome.verdict is not Verdict.OK:
                 return

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
-
 from ..generators.inputs import draw_inputs
 from ..interp.agent import involves_agent
 from ..interp.allocations import internal_sizes
@@ -13,7 +11,7 @@ from ..interp.interface import Interface
 from ..interp.obligations import lost_obligation
 from ..interp.ordering import OrderingCheck
 from ..interp.policy import INDETERMINATE, Policy
-from ..interp.refinement import Severity, first_difference, severities, wrong_bytes
+from ..interp.refinement import Severity, first_difference, severities
 from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ..interp.state import invocations
 from ..ir.nodes import Alu, Intrinsic, Shader
@@ -51,15 +49,20 @@ class Oracle:
         count: int,
         given: Sequence[Input] = (),
         fuel: int = DEFAULT_FUEL,
+        rival: Shader | None = None,
     ) -> None:
-        """It tries the `given` inputs first, and then up to `count` that it draws from `seed`."""
+        """It tries the `given` inputs first, and then up to `count` that it draws from `seed`.
+
+        If the shader to be judged is known, its constants are drawn too.
+        """
         self.shader = shader
         self.fuel = fuel
         interface = Interface(shader)
         self.batches = [Inputs.of(interface, given)] if given else []
         for number, size in enumerate(_batch_sizes(shader, interface, count)):
-            self.batches.append(draw_inputs(shader, interface, size, seed << 16 | number))
+            self.batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
         self.runs: dict[tuple[Policy, int], Run] = {}
+        self._blind: dict[Policy, bool] = {}
         self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
 
     @cached_property
@@ -77,7 +80,33 @@ class Oracle:
         return self.runs[key]
 
     def judge(self, after: Shader, policy: Policy) -> Outcome:
-        """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run."""
+        """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run.
+
+        If the float tiers leave open all that the source stores, it is `ok` only if the two agree
+        bit for bit, and otherwise suspect.
+        """
+        outcome = self._compare(after, policy)
+        if outcome.signature or not self._is_blind(policy):
+            return outcome
+        outcome = self._compare(after, Policy.BIT_EXACT)
+        if outcome.signature:
+            outcome.verdict = Verdict.SUSPECT
+            outcome.message = "the results differ, but the float flags define none of them"
+        return outcome
+
+    def _is_blind(self, policy: Policy) -> bool:
+        if policy not in self._blind:
+            runs = (self._source_run(policy, n) for n in range(len(self.batches)))
+            self._blind[policy] = (
+                self._has_floats
+                and policy is not Policy.BIT_EXACT
+                and not any(
+                    (r.written() & (r.marks & INDETERMINATE == 0))[r.finished].any() for r in runs
+                )
+            )
+        return self._blind[policy]
+
+    def _compare(self, after: Shader, policy: Policy) -> Outcome:
         worst = Outcome(Verdict.VACUOUS)
         for batch in range(len(self.batches)):
             source = self._source_run(policy, batch)
@@ -97,10 +126,14 @@ class Oracle:
             drops = drop_reasons(self._source_run(policy, n) for n in range(len(self.batches)))
             reasons = "; ".join(reason for reason, _ in drops.most_common(3))
             worst.message = f"no input gave the source a defined run: {reasons}"
+            if "out of" in reasons:
+                worst.notes.append(
+                    "nirfuzz picks the sizes of buffers and images, and they may be too small"
+                )
         return worst
 
     def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
-        """A failure that only an outside agent shows. `after` must refine the source without one."""
+        """A failure that only an outside agent shows. Without one, `after` must pass."""
         if not self._has_barriers:
             return None
         for number, inputs in enumerate(self.batches):
@@ -127,33 +160,10 @@ class Oracle:
         return None
 
     def judge_unknown_pass(self, after: Shader) -> Outcome:
-        """As `judge`, by each instruction's flags.
-
-        Those leave some results open on every input, such as a sine's. Two shaders that differ
-        in such a result are not called equal: the difference is suspect.
-        """
-        outcome = self.judge(after, Policy.BY_FLAGS)
+        """As `judge`, by each instruction's flags. A difference in a sine, say, is suspect."""
+        outcome = self.judge(after, Policy.DOUBTFUL)
         if outcome.verdict is Verdict.OK:
-            outcome = self.judge_ordering(after, Policy.BY_FLAGS, keeps_barriers=False) or outcome
-        if outcome.verdict not in (Verdict.OK, Verdict.VACUOUS) or not self._has_floats:
-            return outcome
-        batches = range(len(self.batches))
-        pairs = [
-            [self._source_run(p, n) for p in (Policy.BY_FLAGS, Policy.BIT_EXACT)] for n in batches
-        ]
-        seen = np.zeros(self.batches[0].interface.size, bool)
-        for lenient, _ in pairs:
-            defined = (lenient.marks & INDETERMINATE == 0) & lenient.finished[:, None]
-            seen |= (defined & lenient.written()).any(axis=0)
-        for lenient, strict in pairs:
-            target = run_target(after, strict)
-            failed = (wrong_bytes(strict, target) & ~seen).any(axis=1)
-            if not lenient.finished.any():
-                failed |= strict.finished & ~target.finished
-            if failed.any():
-                return _describe(strict, target, int(failed.argmax()), Severity.SUSPECT)
-            if strict.finished.any():
-                outcome = Outcome(Verdict.OK, compared=True)
+            return self.judge_ordering(after, Policy.DOUBTFUL, keeps_barriers=False) or outcome
         return outcome
 
     def simplify(self, outcome: Outcome) -> None:

@@ -98,7 +98,7 @@ class PassSpec:
     in_default_set: bool = True
     barriers: Barriers = Barriers.KEEPS
     cleans_up_after: tuple[str, ...] = ()
-    """For a pass that only releases memory: passes that leave it some, and that then use the rest."""
+    """For a pass that only releases memory: passes that leave it some, and then use the rest."""
 
     def with_defaults(self) -> "PassCall":
         return PassCall(self, tuple(parameter.default for parameter in self.parameters.values()))

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     pass
 
 _NAMES_A_PASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*//[ \t]*nirfuzz:[ \t]*pass\b", re.MULTILINE)
-_TARGETS = pytest.StashKey["dict[str, Target]"]()
+_TARGETS: "pytest.StashKey[dict[str, Target]]" = pytest.StashKey()
 _INPUTS = 256
 
 

@@ -41,7 +41,7 @@ def _import(name: str) -> ModuleType:
 
 
 def passes_in(name: str) -> Mapping[str, Pass]:
-    """The functions that it declares with `nir_pass` or, if none, its public ones of one argument."""
+    """Its functions declared with `nir_pass` or, if none is, its public ones of one argument."""
     try:
         with redirect_stdout(sys.stderr):
             module = _import(name)

@@ -94,8 +94,9 @@ class PythonTarget(Target):
         started = time.process_time()
         steps: list[Step] = []
         working, latest = clone(source), source
+        parts = fingerprint(working)
         for number, call in enumerate(chain, 1):
-            step = _run_pass(self._functions[call.spec.name], working, latest, thorough)
+            step = _run_pass(self._functions[call.spec.name], working, latest, parts, thorough)
             if step.result:
                 latest = working if number == len(chain) else clone(working)
                 step = replace(step, result=partial(_itself, latest))
@@ -110,12 +111,14 @@ def _itself(shader: Shader) -> Shader:
     return shader
 
 
-def _run_pass(function: Pass, shader: Shader, unchanged: Shader, thorough: bool) -> Step:
-    """`unchanged` is a copy of `shader` as it is before the pass."""
+def _run_pass(
+    function: Pass, shader: Shader, unchanged: Shader, parts: list[object], thorough: bool
+) -> Step:
+    """`unchanged` is a copy of `shader`, and `parts` its fingerprint, which is kept up to date."""
     for defined in (f for f in shader.functions if f.body and thorough):
         cfg_of(defined)
-    before, owned = fingerprint(shader), shader.owned
-    seconds = _BASE_SECONDS + len(before) / _PARTS_PER_EXTRA_SECOND
+    owned = shader.owned
+    seconds = _BASE_SECONDS + len(parts) / _PARTS_PER_EXTRA_SECOND
     try:
         with _time_limit(seconds), redirect_stdout(sys.stderr):
             progress = function(shader)
@@ -128,14 +131,17 @@ def _run_pass(function: Pass, shader: Shader, unchanged: Shader, thorough: bool)
     progress = None if progress is None else bool(progress)
     try:
         with _time_limit(seconds):
-            changed = fingerprint(shader) != before
+            changed = (new_parts := fingerprint(shader)) != parts
+            parts[:] = new_parts
             if changed or progress is not False:
                 validate(shader)
             # A pass that rebuilds a part exactly as it was has not changed the shader.
             changed = changed and (
                 progress is True or print_shader(shader) != print_shader(unchanged)
             )
-            failure = _stale_metadata(shader) or (_broken_round_trip(shader) if thorough else None)
+            failure = _stale_metadata(shader)
+            if thorough and changed and not failure:
+                failure = _broken_round_trip(shader)
     except ValidationError as error:
         rule = "".join(c for c in str(error).partition(" (in ")[0] if not c.isdigit())
         failure = Failure(Verdict.INVALID, str(error), rule)

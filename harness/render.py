@@ -56,6 +56,8 @@ def input_lines(given: Input) -> list[str]:
     lines = word_lines(given)
     lines.append("everything else is zero" if lines else "all zero")
     lines += [f"{name} starts at {under}+{at}" for name, (under, at) in given.aliases.items()]
+    if any(given.workgroup):
+        lines.append(f"the workgroup's ID is {given.workgroup}")
     if given.undef != UNDEF_ZEROS:
         bits = (
             "all ones" if given.undef == UNDEF_ONES else f"random bits, from the seed {given.undef}"
@@ -97,6 +99,7 @@ def input_json(given: Input) -> dict[str, object]:
         },
         "aliases": {name: f"{under}+{at}" for name, (under, at) in given.aliases.items()},
         "undef": given.undef,
+        "workgroup": given.workgroup,
     }
 
 

@@ -18,7 +18,7 @@ StillFails = Callable[[Inputs], Lanes]
 def simplify_input(failing: Inputs, still_fails: StillFails) -> Inputs:
     """`failing` has one lane, and so has the result."""
     plain = failing.take([0, 0, 0])
-    plain.undef[:2] = UNDEF_ZEROS
+    plain.undef[:2], plain.workgroup[:, 0] = UNDEF_ZEROS, 0
     plain.starts[:, ::2] = Inputs.zeros(failing.interface, 1).starts
     if (verdicts := still_fails(plain)).any():
         failing = plain.take([int(verdicts.argmax())])

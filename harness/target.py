@@ -36,6 +36,8 @@ class Step:
     failure: Failure | None = None
     released: bool = False
     """Whether the shader owns less than before."""
+    unchecked: str = ""
+    """Contracts that could not be checked, and why."""
 
 
 ChainRunner = Callable[[Sequence[PassCall], bool], list[Step]]

@@ -36,13 +36,21 @@ class Accessor:
         self.memory = memory
         self.arithmetic = arithmetic
         self.claims = AccessClaims(state, state.inputs.data.size)
-        concurrent = state.is_source and state.invocations > 1
+        concurrent = state.invocations > 1
         self.races = RaceDetector(state, len(memory.data)) if concurrent else None
 
-    def finish(self) -> None:
+    def finish(self, source_synchronisations: Lanes | None) -> Lanes | None:
+        """A target may race harmlessly, by loading too much. It fails if it also lost a barrier."""
         self.claims.check()
-        if self.races:
-            self.races.check()
+        if not self.races:
+            return None
+        counts = self.races.synchronisations()
+        self.races.check(
+            self.state.everyone
+            if source_synchronisations is None
+            else counts < source_synchronisations
+        )
+        return counts
 
     def reach(
         self, pointer: Pointer, offsets: Lanes, size: int, mask: Lanes, action: int, access: int
@@ -152,7 +160,7 @@ class Accessor:
             chosen = [n for n in range(value.width) if write_mask >> n & 1]
             values, marks = [values[n] for n in chosen], marks and [marks[n] for n in chosen]
         if is_boolean:
-            values = [(part != 0).astype(np.uint32) for part in values]
+            values = [(as_bits(part) != 0).astype(np.uint32) for part in values]
         elif type(values[0]) is Pointer or len(values) > 1:
             values = [as_bits(part) for part in values]
         self.store(pointer, spaced(step, write_mask), values, marks, mask, access)

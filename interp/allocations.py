@@ -42,7 +42,7 @@ def internal_sizes(
             count = instr.indices["num_array_elems"] or 1
             sizes[instr] = (register_size(instr) * count, Mode.FUNCTION_TEMP)
         elif mode in unstated:
-            windows[mode] = max(windows[mode], access_reach(instr))
+            windows[mode] = max(windows[mode], access_reach(instr, shader))
     for var in shader.all_variables():
         if _is_shared_block(var):
             windows[Mode.SHARED] = max(windows[Mode.SHARED], var.type.size)
@@ -71,7 +71,9 @@ class Allocations:
             if _is_shared_block(var):
                 region = Region(self.regions[Mode.SHARED].start, var.type.size, var.mode)
             elif is_external(var):
-                region = self.memory.resource(self.state.inputs.interface.key_of(var))
+                region = self.memory.resource(
+                    self.state.inputs.interface.match(var, self.state.shader)
+                )
                 region.access, region.format = var.access, var.format
             else:
                 mode = flag_names(var.mode, MODE_NAMES)[0]

@@ -52,7 +52,7 @@ class Arithmetic:
         self._values = state.values
         self._controls = state.shader.float_controls
         self._policy: int = state.policy.value
-        self._reads_float_flags = state.policy in (Policy.BY_FLAGS, Policy.BY_EXACTNESS)
+        self._reads_float_flags = state.policy not in (Policy.TARGET, Policy.BIT_EXACT)
 
     def _kernel_for(self, op: AluOp, bits: int, flags: int, constants: tuple[bool, ...]) -> _Kernel:
         if not op.float_flags:

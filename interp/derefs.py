@@ -17,7 +17,7 @@ from ..ir.types import Indexable, Struct, Type, Vector, leaves
 from .access import Accessor, spaced
 from .allocations import Allocations
 from .numpy_floats import SIGNED, Lanes
-from .pointers import GLOBAL_SPACE, Pointer
+from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .policy import INDETERMINATE, INEXACT, LOOSE
 from .state import State, any_lane
 
@@ -117,7 +117,11 @@ class Derefs:
         if type(source) is Const and source.values[0] < 1 << 31:
             index = source.values[0]
         else:
-            index = self.state.values[source][0].view(SIGNED[max(8, source.bits)]).astype(np.int64)
+            index = (
+                as_bits(self.state.values[source][0])
+                .view(SIGNED[max(8, source.bits)])
+                .astype(np.int64)
+            )
         if deref.kind == "ptr_as_array":
             return Pointer(pointer.region, pointer.offset + index * _stride(parent)), False
         whole = parent.type
@@ -206,7 +210,7 @@ class Derefs:
         """Raw bytes. It may run past its derefs' types, but not past their allocations."""
         state = self.state
         state.require_defined(instr.srcs[2], mask, "a memcpy's size")
-        sizes = state.values[instr.srcs[2]][0]
+        sizes = as_bits(state.values[instr.srcs[2]][0])
         for size in np.unique(sizes[mask & state.alive]).tolist():
             if not size:
                 continue

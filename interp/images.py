@@ -12,7 +12,7 @@ from .access import Accessor, spaced
 from .alu.ieee import float_bits
 from .interface import IMAGE_BYTES
 from .numpy_floats import Lanes
-from .pointers import Pointer
+from .pointers import Pointer, as_bits
 from .state import State, filled
 
 _AXES = {"1D": 1, "Buf": 1, "2D": 2, "Rect": 2, "3D": 3}
@@ -44,12 +44,13 @@ class Images:
         extent = image_extent(instr.named("image_dim"), bool(instr.indices["image_array"]))
         state.require_defined(instr.source("coord"), mask, "an image coordinate", len(extent))
         index, outside = np.zeros(state.lanes, np.int64), ~state.everyone
-        for size, coordinate in reversed(list(zip(extent, state.values[instr.source("coord")]))):  # noqa: B905
+        coordinates = state.values[instr.source("coord")][: len(extent)]
+        for size, coordinate in zip(extent[::-1], map(as_bits, coordinates[::-1]), strict=True):
             index = index * size + coordinate.astype(np.int64)
             outside = outside | (coordinate >= size)
         if "lod" in instr.op.sources and not isinstance(lod := instr.source("lod"), Undef):
             state.require_defined(lod, mask, "an image's level")
-            outside = outside | (state.values[lod][0] != 0)
+            outside = outside | (as_bits(state.values[lod][0]) != 0)
         offset = image.offset // Image.size * IMAGE_BYTES + index * (channels * bits // 8)
         return Pointer(image.region, np.where(outside, -IMAGE_BYTES, offset)), channels, format_name
 
@@ -67,7 +68,9 @@ class Images:
         state, value = self.state, instr.source("value")
         texel, channels, _ = self._texel(instr, image, mask)
         missing = max(0, channels - value.width)
-        values = state.values[value][:channels] + state.junk(instr, value.bits, missing)
+        values = list(map(as_bits, state.values[value][:channels])) + state.junk(
+            instr, value.bits, missing
+        )
         marks = state.marks_of(value)[:channels] + [state.undefined] * missing
         offsets = spaced(value.bits // 8, (1 << channels) - 1)
         access = instr.indices["access"]

@@ -33,6 +33,8 @@ class Input:
     """The resource that each one lies over, and at which offset it starts there."""
     undef: int = UNDEF_ZEROS
     """What a target's undefined values become: zeros, ones, or bits drawn from this seed."""
+    workgroup: tuple[int, ...] = (0, 0, 0)
+    """Which one of the dispatch runs."""
 
 
 @dataclass
@@ -45,6 +47,8 @@ class Inputs:
     starts: Lanes
     """Where each resource starts in the row, with a row for each resource."""
     undef: Lanes
+    workgroup: Lanes
+    """With a row for each axis."""
 
     @property
     def count(self) -> int:
@@ -61,7 +65,13 @@ class Inputs:
     def zeros(cls, interface: Interface, count: int) -> "Inputs":
         homes = np.array([resource.home for resource in interface.resources], np.int64)
         data = np.zeros((count, interface.size), np.uint8)
-        return cls(interface, data, homes[:, None].repeat(count, 1), np.zeros(count, np.uint64))
+        return cls(
+            interface,
+            data,
+            homes[:, None].repeat(count, 1),
+            np.zeros(count, np.uint64),
+            np.zeros((3, count), np.int64),
+        )
 
     @classmethod
     def of(cls, interface: Interface, inputs: Sequence[Input]) -> "Inputs":
@@ -69,7 +79,7 @@ class Inputs:
         result = cls.zeros(interface, len(inputs))
         by_name = {resource.name: resource for resource in interface.resources}
         for lane, given in enumerate(inputs):
-            result.undef[lane] = given.undef
+            result.undef[lane], result.workgroup[:, lane] = given.undef, given.workgroup
             for number, resource in enumerate(interface.resources):
                 under, offset = given.aliases.get(resource.name, ("", 0))
                 if under in by_name and by_name[under].alias_class == resource.alias_class != "":
@@ -81,7 +91,9 @@ class Inputs:
         return result
 
     def lane(self, lane: int) -> Input:
-        result = Input(undef=int(self.undef[lane]))
+        result = Input(
+            undef=int(self.undef[lane]), workgroup=tuple(self.workgroup[:, lane].tolist())
+        )
         resources = self.interface.resources
         for resource, start in zip(resources, self.starts[:, lane].tolist(), strict=True):
             if start != resource.home:
@@ -95,4 +107,10 @@ class Inputs:
     def take(self, lanes: Sequence[int]) -> "Inputs":
         """A copy with these lanes, which may repeat."""
         picked = list(lanes)
-        return Inputs(self.interface, self.data[picked], self.starts[:, picked], self.undef[picked])
+        return Inputs(
+            self.interface,
+            self.data[picked],
+            self.starts[:, picked],
+            self.undef[picked],
+            self.workgroup[:, picked],
+        )

@@ -1,19 +1,23 @@
 """The memory that a shader shares with the outside: which buffers and images, and how large."""
 
+import math
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
-from ..ir.errors import NirfuzzError
+from ..ir.errors import NirfuzzError, UnsupportedError
 from ..ir.flags import MODE_NAMES, Access, Mode, flag_names
 from ..ir.limits import MAX_MEMORY_BYTES
 from ..ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
-from ..ir.types import Image
+from ..ir.types import Array, Image
 
 PAGE_BYTES: Final = 256
 GLOBAL_PAGES: Final = 8
 """Any global address is valid, but one run may touch only this many pages."""
 IMAGE_BYTES: Final = 512
+WORKGROUPS: Final = 2
+"""The size of the dispatch along each axis. An input says which of its workgroups runs."""
 
 _EXTERNAL = Mode.OBSERVABLE | Mode.UBO | Mode.PUSH_CONST | Mode.UNIFORM | Mode.CONSTANT
 _BOUND = Mode.SSBO | Mode.UBO | Mode.IMAGE
@@ -67,13 +71,15 @@ def is_external(var: Variable) -> bool:
     return bool(var.mode & _EXTERNAL) and var.initializer is None
 
 
-def offset_reach(value: Instr, depth: int = 0) -> int:
+def offset_reach(value: Instr, shader: Shader, depth: int = 0) -> int:
     """A guess at the largest value of an offset. It only sizes buffers: too low means drops."""
     if isinstance(value, Const):
         return min(max(value.values), MAX_MEMORY_BYTES)
+    if isinstance(value, Intrinsic) and value.op.action == "system_value":
+        return WORKGROUPS * math.prod(shader.workgroup_size)
     if not isinstance(value, Alu) or depth > 4:
         return _UNKNOWN_OFFSET
-    name, reach = value.op.name, [offset_reach(src, depth + 1) for src in value.srcs]
+    name, reach = value.op.name, [offset_reach(src, shader, depth + 1) for src in value.srcs]
     limits = [r for r, src in zip(reach, value.srcs, strict=True) if isinstance(src, Const)]
     if name in ("iand", "umin", "umod") and limits and limits[-1] < _LARGEST_GUESS:
         return limits[-1]
@@ -88,10 +94,10 @@ def offset_reach(value: Instr, depth: int = 0) -> int:
     return min(guess, _LARGEST_GUESS)
 
 
-def access_reach(access: Intrinsic) -> int:
+def access_reach(access: Intrinsic, shader: Shader) -> int:
     """How many bytes a buffer needs for an offset intrinsic."""
     data = access.source("value") if "value" in access.op.sources else access
-    offset = offset_reach(access.source("offset")) << access.indices.get("offset_shift", 0)
+    offset = offset_reach(access.source("offset"), shader) << access.indices.get("offset_shift", 0)
     end = offset + access.indices.get("base", 0) + data.width * data.bits // 8
     return end if end <= MAX_MEMORY_BYTES // 4 else 0
 
@@ -141,11 +147,46 @@ class Interface:
         named = key._replace(variable=var.name)
         return named if named in self._by_key else key
 
+    def match(self, var: Variable, owner: Shader) -> ResourceKey:
+        """The resource of a variable of the source, or of a target."""
+        key = self.key_of(var)
+        if owner is self._shader:
+            return key
+        ours, theirs = (
+            {other.name for other in shader.variables if _binding_key(other) == _binding_key(var)}
+            for shader in (self._shader, owner)
+        )
+        # A dump numbers unnamed variables and namesakes afresh, so such a name is no identity.
+        is_renumbered = (
+            key.variable and ours != theirs and any(re.search(r"#\d+$", n) for n in ours)
+        )
+        if is_renumbered or key not in self._by_key:
+            raise UnsupportedError(
+                f"cannot tell which memory of the source the variable '{var.name}' is; "
+                "give it one name and binding in both shaders"
+            )
+        return key
+
+    def check_lowered_access(self, mode: int, binding: int) -> None:
+        """A target may reach by number what its source has a variable for, if it is plain which."""
+        resource = self._by_key.get(ResourceKey(mode, 0, binding))
+        modes = mode | Mode.UNIFORM if mode == Mode.UBO else mode
+        variables = [var for var in self._shader.variables if var.mode & modes]
+        if not variables or (resource and "offset" in resource.styles):
+            return
+        if (
+            not resource
+            or mode == Mode.IMAGE
+            or any(isinstance(var.type, Array) for var in variables)
+        ):
+            name = Resource(ResourceKey(mode, 0, binding)).name
+            raise UnsupportedError(f"cannot tell which variable of the source became {name}")
+
     def _add_access(self, instr: Intrinsic) -> None:
         op, indices = instr.op, instr.indices
         for role, index in (("deref", "access"), ("dst", "dst_access"), ("src", "src_access")):
             if role in op.sources:
-                self._add_deref(as_deref(instr.source(role)).root(), indices[index])
+                self._add_deref(as_deref(instr.source(role)), indices[index])
         if "deref" in op.sources or not op.mode & _EXTERNAL or op.mode == Mode.CONSTANT:
             return
         access = indices.get("access", 0)
@@ -153,14 +194,23 @@ class Interface:
             constant = Access.NON_WRITEABLE * op.reorderable
             self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "offset", access | constant)
             return
-        size = access_reach(instr) if "offset" in op.sources else 0
+        size = access_reach(instr, self._shader) if "offset" in op.sources else 0
         for binding in self._bindings(instr):
             key = ResourceKey(op.mode, 0, binding)
             self._need(key, IMAGE_BYTES if op.mode == Mode.IMAGE else size, "offset", access)
 
-    def _add_deref(self, root: Deref, access: int) -> None:
+    def _runtime_array_reach(self, deref: Deref) -> int:
+        for link in deref.path()[1:]:
+            whole = as_deref(link.srcs[0]).type
+            if link.kind == "array" and isinstance(whole, Array) and not whole.length:
+                return min(whole.step * offset_reach(link.srcs[1], self._shader), _LARGEST_GUESS)
+        return 0
+
+    def _add_deref(self, deref: Deref, access: int) -> None:
+        root = deref.root()
         if root.var and is_external(root.var):
-            self._need(self.key_of(root.var), 0, "deref", access)
+            size = root.var.type.size + self._runtime_array_reach(deref)
+            self._need(self.key_of(root.var), size, "deref", access)
         elif not root.var and root.modes & Mode.GLOBAL:
             self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "deref", access)
         elif not root.var and access:

@@ -12,7 +12,7 @@ from .access import Accessor, spaced
 from .allocations import Allocations, register_size
 from .derefs import Derefs, misaligned
 from .images import Images
-from .interface import ResourceKey
+from .interface import WORKGROUPS, ResourceKey
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
 from .state import State, any_lane, filled
@@ -36,6 +36,13 @@ class Intrinsics:
     def _bound(self, mode: int, binding: int) -> Region:
         if (mode, binding) not in self._regions:
             window = self.allocations.regions.get(mode)
+            if mode == Mode.CONSTANT and not self.state.shader.constant_data:
+                raise UnsupportedError(
+                    "no semantics for load_constant without its data, which a dump leaves out; "
+                    "declare it with a header line such as 'constant_data: 01000000'"
+                )
+            if window is None and not self.state.is_source:
+                self.state.inputs.interface.check_lowered_access(mode, binding)
             resource = window or self.allocations.memory.resource(ResourceKey(mode, 0, binding))
             self._regions[mode, binding] = resource
         return self._regions[mode, binding]
@@ -149,7 +156,10 @@ class Intrinsics:
         element: int | Lanes = indices["base"]
         if "index" in instr.op.sources:
             state.require_defined(instr.source("index"), mask, "a register's index")
-            element = element + state.values[instr.source("index")][0].astype(np.int64) & 0xFFFFFFFF
+            element = (
+                element + as_bits(state.values[instr.source("index")][0]).astype(np.int64)
+                & 0xFFFFFFFF
+            )
         pointer = Pointer(self.allocations.regions[register], element * register_size(register))
         bits, width = register.indices["bit_size"], register.indices["num_components"]
         step = register_size(register) // width
@@ -170,17 +180,17 @@ class Intrinsics:
         state.define(instr, state.values[argument], state.marks.get(argument))
 
     def _system_value(self, instr: Intrinsic, _mask: Lanes) -> None:
-        """The dispatch has one workgroup."""
         state = self.state
         x, y, z = (size or 1 for size in state.shader.workgroup_size)
         index = np.arange(state.lanes) % state.invocations
         position = [index % x, index // x % y, index // (x * y)]
+        group = state.per_lane(state.inputs.workgroup)
         components = {
             "load_local_invocation_index": [index],
             "load_local_invocation_id": position,
-            "load_global_invocation_id": position,
-            "load_workgroup_id": [filled(0, 32, state.lanes)] * 3,
-            "load_num_workgroups": [filled(1, 32, state.lanes)] * 3,
+            "load_global_invocation_id": list(group * [[x], [y], [z]] + position),
+            "load_workgroup_id": list(group),
+            "load_num_workgroups": [filled(WORKGROUPS, 32, state.lanes)] * 3,
             "load_workgroup_size": [filled(size, 32, state.lanes) for size in (x, y, z)],
         }[instr.op.name]
         state.values[instr] = [part.astype(UNSIGNED[instr.bits]) for part in components]

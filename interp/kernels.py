@@ -173,6 +173,8 @@ class _FloatTier:
         # A control that has no meaning on an opcode counts as set.
         flags = key.flags | AluFlag.FLOAT & ~key.op.float_flags
         self.is_exact = flags & AluFlag.EXACT == AluFlag.EXACT
+        self.is_open = floats.is_approximate and key.policy is not Policy.DOUBTFUL
+        self.is_exact &= not floats.is_approximate
         self.may_round = self.is_exact and not is_compound
         if key.policy is Policy.BY_EXACTNESS or not self.may_round:
             flags = 0
@@ -189,7 +191,7 @@ class _FloatTier:
         return unreliable if self.flags & AluFlag.PRESERVE_NAN else unreliable | ieee.is_nan(x)
 
     def undefined(self, components: list[_Component], results: list[Term]) -> Term:
-        if self.floats.is_approximate:
+        if self.is_open:
             return TRUE
         steps = self.floats.steps
         inputs = [component for component in components if component.operand.kind == "f"]

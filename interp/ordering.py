@@ -1,6 +1,7 @@
 """Whether a pass keeps what barriers promise to the rest of the machine."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Violation:
 
 class OrderingCheck:
     def __init__(self, shader: Shader, inputs: Inputs, policy: Policy, fuel: int) -> None:
-        self._run_source = lambda agent: run_source(shader, inputs, policy, fuel, agent)
+        self._run_source = partial(run_source, shader, inputs, policy, fuel)
         self._agent = Agent({})
         self._source = self._run_source(self._agent)
 

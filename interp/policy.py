@@ -18,5 +18,7 @@ class Policy(Enum):
     """A source for passes that only move, copy and delete float operations (tier A)."""
     BY_FLAGS = auto()
     """A source for other passes: tier B where an instruction is exact, and tier C elsewhere."""
+    DOUBTFUL = auto()
+    """As `BY_FLAGS`, but the result of an op with no stated accuracy is inexact, and not open."""
     BY_EXACTNESS = auto()
     """As `BY_FLAGS`, for releases whose passes do not honour the preserve flags."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..ir.flags import Access, Mode
 from .numpy_floats import Lanes
-from .state import State
+from .state import State, any_lane
 
 READ, WRITE = 1, 2
 UPDATE = READ | WRITE
@@ -117,7 +117,13 @@ class RaceDetector:
         if len(self._touches) > _LOG_LIMIT:
             self._touches = [np.unique(np.concatenate(self._touches, axis=1), axis=1)]
 
-    def check(self) -> None:
+    def synchronisations(self) -> Lanes:
+        """For each lane, how often its workgroup has met, counted once for each mode."""
+        return np.asarray(np.sum(list(self._phases.values()), axis=0))
+
+    def check(self, lanes_to_stop: Lanes) -> None:
+        if not any_lane(lanes_to_stop):
+            return
         if not self._touches or not (touches := np.concatenate(self._touches, axis=1)).size:
             return
         places, lanes, kinds = touches[:, np.argsort(touches[0])]
@@ -126,4 +132,4 @@ class RaceDetector:
         least, most = np.minimum.reduceat(kinds, firsts), np.maximum.reduceat(kinds, firsts)
         racing = np.zeros(self._state.lanes, bool)
         racing[lanes[firsts[shared & ((least != most) | (most == WRITE))]]] = True
-        self._state.stop(racing, "two invocations race")
+        self._state.stop(racing & lanes_to_stop, "two invocations race")

@@ -39,6 +39,7 @@ class Run:
 
     inputs: Inputs
     policy: Policy
+    invocations: int
     memory: Lanes
     """External memory at the end."""
     marks: Lanes
@@ -50,6 +51,7 @@ class Run:
     stops: list[tuple[Lanes, str]]
     """The inputs that did not finish, with the reason."""
     inexact_path: Lanes
+    synchronisations: Lanes | None
     work: int
     """The most loop iterations that a finished input made, plus the bytes that copies moved."""
 
@@ -80,18 +82,20 @@ def run_source(
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
     """Run a valid shader on the inputs that its source finished, with far more fuel."""
     state = State(shader, source.inputs, Policy.TARGET)
+    if state.invocations != source.invocations:
+        raise UnsupportedError("no semantics for a change of the workgroup's size")
     if source.stops:
         state.alive = state.per_lane(source.finished)
     # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
-    return _run(state, source.pages, 16 * source.work + 1024, observer)
+    return _run(state, source, 16 * source.work + 1024, observer)
 
 
-def _run(state: State, pages: Lanes | None, fuel: int, observer: Observer | None) -> Run:
+def _run(state: State, source: Run | None, fuel: int, observer: Observer | None) -> Run:
     entrypoint = state.shader.entrypoint
     if entrypoint is None:
         raise UnsupportedError("no semantics for a shader without exactly one entry point")
     survey = Survey(state.shader)
-    allocations = Allocations(state, survey.intrinsics, pages)
+    allocations = Allocations(state, survey.intrinsics, source.pages if source else None)
     memory, arithmetic = allocations.memory, Arithmetic(state)
     accessor = Accessor(state, memory, arithmetic)
     intrinsics = Intrinsics(state, allocations, accessor)
@@ -126,10 +130,11 @@ def _run(state: State, pages: Lanes | None, fuel: int, observer: Observer | None
                 walker.run(entrypoint, state.alive)
     except RecursionError:
         raise UnsupportedError("no semantics for calls and control flow nested this deep") from None
-    accessor.finish()
+    synchronisations = accessor.finish(source.synchronisations if source else None)
     return Run(
         state.inputs,
         state.policy,
+        state.invocations,
         memory.external,
         memory.external_marks,
         accessor.claims.written,
@@ -137,5 +142,6 @@ def _run(state: State, pages: Lanes | None, fuel: int, observer: Observer | None
         state.per_input(state.alive),
         state.stops,
         state.per_input(state.inexact_path),
+        synchronisations,
         int(walker.iterations[state.alive].max(initial=0)) + state.bytes_copied,
     )

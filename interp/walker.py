@@ -8,7 +8,7 @@ import numpy as np
 from ..ir.errors import UnsupportedError
 from ..ir.nodes import Block, Call, Function, If, Instr, Jump, Loop, Node, Phi
 from .numpy_floats import Lanes
-from .pointers import blend
+from .pointers import as_bits, blend
 from .state import Component, Marks, State, any_lane
 from .survey import Survey
 
@@ -81,7 +81,7 @@ class Walker:
     def _split(self, edge: _Edge, condition: Instr) -> tuple[list[_Edge], list[_Edge]]:
         block, mask, carried = edge
         self.state.require_defined(condition, mask, "a branch's condition")
-        truth = self.state.values[condition][0]
+        truth = as_bits(self.state.values[condition][0])
         taken = mask & (truth if condition.bits == 1 else truth != 0)
         count = any_lane(taken)
         if count == 0:

@@ -25,7 +25,7 @@ from .nodes import (
 )
 
 _AnyInstr = TypeVar("_AnyInstr", bound=Instr)
-_FIELDS = {
+_FIELDS: dict[type, list[str]] = {
     kind: [field.name for field in fields(kind)]
     for kind in (Alu, Call, Const, Deref, Intrinsic, Jump, Phi, Tex, Undef)
 }

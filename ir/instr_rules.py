@@ -66,8 +66,8 @@ def _tex_faults(tex: Tex) -> _Faults:
     if not len(tex.srcs) == len(tex.kinds) == len(set(tex.kinds)):
         yield "each source of a texture op must be of another kind"
     for kind, src in zip(tex.kinds, tex.srcs, strict=True):
-        if src.width != tex.params.source_width(kind):
-            yield f"its {kind} must have {tex.params.source_width(kind)} components, not {src.width}"
+        if src.width != (width := tex.params.source_width(kind)):
+            yield f"its {kind} must have {width} components, not {src.width}"
     if not tex.params.dest_type.endswith(str(tex.bits)):
         yield f"a {tex.bits}-bit result is not of the type {tex.params.dest_type}"
 

@@ -6,7 +6,8 @@ TEX_OPS: Final = ("tex", "txl", "txf", "txs", "tg4")
 TEX_SOURCES: Final = ("coord", "lod", "offset", "comparator", "texture_offset", "sampler_offset")
 TEX_DIMS: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2, "Buf": 1}
 """How many coordinates each takes, besides an array's layer."""
-NO_GATHER_OFFSETS: Final = (0,) * 8
+NO_GATHER_OFFSETS: Final = (0, 1, 1, 1, 1, 0, 0, 0)
+"""The usual footprint of a gather, which is how Mesa says that none is given."""
 
 
 class TexParams(NamedTuple):

@@ -7,8 +7,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from nirfuzz.harness.campaign import Campaign, Settings
 from nirfuzz.harness.cli import main
 from nirfuzz.harness.oracle import Oracle
+from nirfuzz.harness.pass_spec import PassRequest
 from nirfuzz.interp.inputs import Input, Inputs
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy
@@ -109,3 +111,15 @@ def assert_refused(result, *phrases):
     assert not result.out
     for phrase in phrases:
         assert phrase in result.err
+
+
+def outcomes(target, name, seed, cases):
+    """Those of an ordinary campaign on one pass."""
+    campaign = Campaign(target, Settings([PassRequest(target.passes[name])], Path(), seed))
+    for number in range(cases):
+        yield from (outcome for _, outcome in campaign.outcomes(number))
+
+
+def first_defect(target, name, seed, cases, wanted=lambda outcome: True):
+    found = (o for o in outcomes(target, name, seed, cases) if o.verdict.is_defect and wanted(o))
+    return next(found, None)

@@ -8,6 +8,7 @@ import click
 from ...interp.policy import INDETERMINATE
 from ...interp.run import DEFAULT_FUEL, drop_reasons
 from ...ir.errors import NirfuzzError, UnsupportedError
+from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
 from ...ir.text.scanner import Source
 from ..campaign import failure_case
@@ -32,9 +33,11 @@ class _Effort:
     inputs: int = _DEFAULT_INPUTS
     fuel: int = DEFAULT_FUEL
 
-    def oracle(self, case: Case) -> Oracle:
+    def oracle(self, case: Case, rival: Shader | None = None) -> Oracle:
         seed = case.seed if self.seed is None else self.seed
-        return Oracle(case.shader, seed, self.inputs, [case.input] if case.input else [], self.fuel)
+        return Oracle(
+            case.shader, seed, self.inputs, [case.input] if case.input else [], self.fuel, rival
+        )
 
 
 @dataclass
@@ -63,7 +66,7 @@ def _check_pair(
     except InvalidResultError as error:
         return _Report(Outcome(Verdict.INVALID, str(error), chain=chain))
     before, after = loaded.shaders
-    oracle = effort.oracle(Case.of(sources[0], before, loaded.assumptions))
+    oracle = effort.oracle(Case.of(sources[0], before, loaded.assumptions), after)
     outcome = (
         judge_step(oracle, before, after, chain, target)
         if chain
@@ -79,7 +82,7 @@ def _check_chain(path: Path, pass_list: str | None, target: Target, effort: _Eff
     chain, oracle = chain_for(case, pass_list, target), effort.oracle(case)
     steps = list(Checker(target, oracle).check(chain))
     outcome = steps[-1]
-    outcome.notes += case.assumptions
+    outcome.notes += [*(text for step in steps[:-1] for text in step.notes), *case.assumptions]
     if outcome.verdict is Verdict.SKIPPED and case.expected and target.name not in case.expected:
         outcome.notes.append(f"the case was made for --target {next(iter(case.expected))}")
     if outcome.verdict is Verdict.OK and not any(step.compared for step in steps):
@@ -98,7 +101,7 @@ def _input_counts(report: _Report) -> tuple[int, int]:
         int((run.marks[run.finished] & INDETERMINATE).any(axis=1).sum()) for run in runs
     )
     if report.outcome.verdict is Verdict.OK:
-        notes += [f"dropped {count} inputs, on which {why}" for why, count in drops.most_common()]
+        notes += [f"dropped {count} inputs: {why}" for why, count in drops.most_common()]
         if open_ended:
             notes.append(f"on {open_ended} inputs, the source left some bytes undefined")
     return sum(run.inputs.count for run in runs), drops.total()
@@ -112,8 +115,8 @@ def _input_counts(report: _Report) -> tuple[int, int]:
 @options.target
 @click.option("--seed", type=options.SEED, metavar="N", help="Seed for the inputs.")
 @click.option(
-    "--inputs", type=click.IntRange(1, 1 << 16), default=_DEFAULT_INPUTS, show_default=True, metavar="N",
-    help="How many inputs to try.",
+    "--inputs", type=click.IntRange(1, 1 << 16), default=_DEFAULT_INPUTS, show_default=True,
+    metavar="N", help="How many inputs to try.",
 )  # fmt: skip
 @options.fuel
 @options.as_json
@@ -172,7 +175,7 @@ def check(
 @options.passes
 @options.target
 @click.option(
-    "--time", "seconds", type=click.FloatRange(0, min_open=True), default=60, show_default=True,
+    "--time", "seconds", type=options.SECONDS, default=60, show_default=True,
     metavar="SECONDS", help="Stop after this long.",
 )  # fmt: skip
 @options.as_json

@@ -32,7 +32,7 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     if pass_list is None:
         return [PassRequest(spec) for spec in target.passes.values() if spec.in_default_set]
     requests = requested_passes(pass_list, target)
-    for name in {request.spec.name for request in requests} - target.passes.keys():
+    for name in sorted({request.spec.name for request in requests} - target.passes.keys()):
         options.note(f"skipped: {target.why_not(name)}")
     return [request for request in requests if request.spec.name in target.passes]
 
@@ -47,7 +47,7 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     help="The same seed gives the same cases.  [default: random]",
 )
 @click.option(
-    "--time", "seconds", type=click.FloatRange(0, min_open=True), metavar="SECONDS",
+    "--time", "seconds", type=options.SECONDS, metavar="SECONDS",
     help=f"How long to run.  [default: {_DEFAULT_SECONDS}]",
 )  # fmt: skip
 @click.option(
@@ -199,7 +199,7 @@ def _print_report(tally: Tally, target: Target, seed: int, seconds: float, brief
     if tally.dropped:
         say(f"dropped {tally.dropped.total():,} of {tally.runs:,} runs as undefined")
     for reason, count in tally.undecided.most_common():
-        say(f"{count:,} checks were {reason}")
+        say(f"{count:,} checks: {reason}")
     if idle := sorted(name for name in tally.checks if not tally.changed[name]):
         say(f"never changed a shader, and so went unchecked: {', '.join(idle)}")
     for finding in findings:

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import json
+import math
 from pathlib import Path
 
 import click
@@ -10,8 +11,16 @@ from ...interp.run import DEFAULT_FUEL
 from ..case import printable
 from ..targets import DEFAULT_TARGET
 
+
+def _seconds(text: str) -> float:
+    if not 0 < (seconds := float(text)) < math.inf:
+        raise ValueError(f"{text} is not a positive number of seconds")
+    return seconds
+
+
 FILE = click.Path(path_type=Path, readable=False)
 SEED = click.IntRange(0, 2**64 - 1)
+SECONDS = click.types.FuncParamType(_seconds)
 SIZE = click.IntRange(1, 100_000)
 
 target = click.option(

@@ -1,6 +1,7 @@
 """A built Mesa tree as a target."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from ...ir.nodes import Shader
@@ -103,6 +104,15 @@ class MesaTarget(Target):
         except BridgeDiedError as death:
             if death.stage == wire.STAGE_IMPORT:
                 raise self._refusal(death) from death
+            if death.step == wire.BEFORE_ANY_STEP:
+                cause = explain(death, self._bridge.executable).signature.replace(
+                    "result", "source"
+                )
+                first, *rest = self._run(source, settings, words, chain, False)
+                return [
+                    replace(first, unchecked=f"round trips or kept metadata, as {cause}"),
+                    *rest,
+                ]
             # The snapshots of the earlier passes died too, and one of them may be the culprit.
             steps = (
                 self._run(source, settings, words, chain[: death.step], thorough)

@@ -30,6 +30,7 @@ RELEASED_MEMORY: Final = 4
 """Added to a step's progress if the shader owns fewer bytes than before."""
 WORD: Final = 0xFFFFFFFF
 NO_OFFSET: Final = WORD
+BEFORE_ANY_STEP: Final = WORD
 
 
 def pack(words: list[int]) -> bytes:

@@ -10,8 +10,8 @@ class InstrSet:
     """An instruction's sources must not change while it is in the set."""
 
     def __init__(self) -> None:
-        self._members: dict[Hashable, Instr] = {}
-        self._keys: dict[Instr, Hashable] = {}
+        self._members: dict[object, Instr] = {}
+        self._keys: dict[Instr, object] = {}
 
     def can_take_part(self, instr: Instr) -> bool:
         if isinstance(instr, Intrinsic):

@@ -14,7 +14,7 @@ def bitcast(builder: Builder, value: Instr, bits: int) -> Instr:
         return value
     parts: list[Instr] = []
     for first in range(0, value.bits * value.width, bits):
-        pieces = []
+        pieces: list[Instr] = []
         for position in range(first, first + bits, min(bits, value.bits)):
             piece: Instr = builder.swizzle(value, position // value.bits)
             if down := position % value.bits:

@@ -27,7 +27,7 @@ from .declarations import parse_literal
 from .scanner import Line
 from .syntax import INDEX_SPELLINGS
 from .tex_syntax import parse_tex
-from .type_parser import TypeParser
+from .type_parser import NAME_IN_DEREF, TypeParser, member_name
 
 _DEFINITION = r"(?:(?:con|div)\s+)?(\d{1,3})(?:x(\d{1,3}))?\s+%(\d+)(\.[^\s=]+)?\s*="
 _NUMBER = r"-?(?:0x[0-9a-f]+|[0-9.]+|nan|inf|true|false)"
@@ -223,7 +223,7 @@ class InstrParser:
         srcs: list[Instr] = []
         derived: Type | None = None
         if kind == "var":
-            name = line.expect(r"&(\S+)", "'&' and a variable")[1]
+            name = line.expect(rf"&{NAME_IN_DEREF}", "'&' and a variable")[1]
             if (var := self._variables.get(name)) is None:
                 raise line.error(f"unknown variable '{name}'{nearest_hint(name, self._variables)}")
             derived = var.type
@@ -282,7 +282,7 @@ def _frozen(line: Line) -> Line:
 
 
 def _member(line: Line, struct: Type) -> tuple[int, Type]:
-    name = line.expect(r"->(\S+)", "'->' and a member")[1]
+    name = member_name(line.expect(f"->{NAME_IN_DEREF}", "'->' and a member")[1])
     fields = struct.fields if isinstance(struct, Struct) else ()
     for position, field in enumerate(fields):
         if field.name == name:

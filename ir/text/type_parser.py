@@ -9,8 +9,11 @@ from ..types import Array, Field, Struct, Type, Vector, nested_types
 from .scanner import Line, Source
 from .type_names import BUILTIN_TYPES, builtin_type
 
+NAME_IN_DEREF = r"(.*?)(?=\s+\([a-z_|]+\s)"
+"""A name may be empty or hold spaces, so it runs up to the deref's mode."""
+
 _DEREF = re.compile(
-    r"%(\d+)\S*\s*=\s*deref_(?:struct\s+&%(\d+)\S*?->(\S+)|\w+\s.*?)"
+    r"%(\d+)\S*\s*=\s*deref_(?:struct\s+&%(\d+)\S*?->(.*?)|\w+\s.*?)"
     r"\s+\([a-z_|]+(?:\s+(?:high|medium|low)p)?\s+([^\s()*]+)\)"
 )
 _DIMENSION = re.compile(r"\[(\d{0,9})(?:,stride=(\d{1,9}))?\]")
@@ -23,6 +26,10 @@ MemberUses = dict[str, dict[str, str]]
 def _without_serial(name: str) -> str:
     """Printers append `#N` to tell apart two types of one name."""
     return re.sub(r"#\d+$", "", name)
+
+
+def member_name(printed: str) -> str:
+    return "_".join(printed.split()) or "unnamed"
 
 
 def find_member_uses(sources: Iterable[Source]) -> MemberUses:
@@ -38,7 +45,9 @@ def find_member_uses(sources: Iterable[Source]) -> MemberUses:
             value, parent, member, type_text = deref.groups()
             types[value] = type_text = _without_serial(type_text)
             if parent in types:
-                known = uses.setdefault(types[parent], {}).setdefault(member, type_text)
+                known = uses.setdefault(types[parent], {}).setdefault(
+                    member_name(member), type_text
+                )
                 if _without_layout(known) != _without_layout(type_text):
                     raise line.unsupported(
                         f"two structs called '{types[parent]}' that differ in '{member}'"

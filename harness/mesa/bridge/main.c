@@ -20,6 +20,8 @@
 /* Keeps a pass that allocates for ever from taking the machine with it. */
 #define MEMORY_LIMIT (4ull << 30)
 
+#define BEFORE_ANY_STEP UINT32_MAX
+
 static volatile struct {
    uint32_t step, stage;
 } *status;
@@ -155,6 +157,11 @@ serve(const uint32_t *request, struct words *reply)
    nir_shader *shader = import_shader(request + step_words, &options);
    nir_validate_shader(shader, "on import");
    export_shader(shader, before);
+
+   if (thorough) {
+      status->step = BEFORE_ANY_STEP;
+      check_round_trips(shader, before);
+   }
 
    reply->count = 0;
    words_extend(reply, 2);

@@ -6,7 +6,7 @@ import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -30,7 +30,7 @@ DEFAULT_INPUTS = 32
 _CHAINS_FOR_A_SHADER = 14
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
-_CHAIN_LENGTHS = {1: 3, 2: 2, 3: 2, 5: 2, 8: 1}
+_CHAIN_LENGTHS = {1: 1, 2: 2, 3: 2, 5: 3, 8: 1}
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
 """Constructs that keep many passes from doing anything, so most shaders go without."""
 
@@ -124,7 +124,7 @@ class Campaign:
         checker = Checker(self.target, oracle)
         try:
             for chain in self._chains(choices, focus, profile, checker):
-                outcomes = checker.check(self._with_litter(chain), choices.chance(_THOROUGH_SHARE))
+                outcomes = checker.check(chain, choices.chance(_THOROUGH_SHARE))
                 yield from ((checker, outcome) for outcome in outcomes)
         finally:
             self.tally.runs += sum(run.inputs.count for run in oracle.runs.values())
@@ -135,10 +135,10 @@ class Campaign:
             self.target.passes[name] for name in spec.cleans_up_after if name in self.target.passes
         ]
 
-    def _with_litter(self, chain: list[PassCall]) -> list[PassCall]:
-        """A sweep that opens a chain has nothing to release, and nothing after it to trip up."""
-        litterers = [spec.with_defaults() for spec in self._litterers(chain[0].spec)]
-        return [*litterers[:1], *chain, *litterers[-1:], *chain[:1]] if litterers else chain
+    def _with_litter(self, call: PassCall) -> list[PassCall]:
+        """A sweep on its own has nothing to release, and nothing after it to trip up."""
+        litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
+        return [step for litterer in litterers for step in (litterer, call)] or [call]
 
     def _limits(self, choices: Choices, focus: PassRequest) -> Limits:
         avoid = self.target.rejects
@@ -154,21 +154,24 @@ class Campaign:
     ) -> Iterator[list[PassCall]]:
         """One shader and its runs serve several chains, mostly of the passes that suit it."""
         passes = self.settings.passes
-        suited = [
-            request for request in passes if request.spec.profile in (profile, "default")
-        ] or passes
-        yield [focus.call(choices)]
-        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
+        yield self._with_litter(focus.call(choices))
+        # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
+        leaders = [request for request in passes if request is not focus]
+        for _ in range(min(_CHAINS_FOR_A_SHADER, len(leaders))):
             chain: list[PassCall] = []
-            for _ in range(choices.weighted(_CHAIN_LENGTHS)):
-                call = choices.pick(suited if choices.chance(0.6) else passes).call(choices)
-                if call in chain[-2:]:
-                    continue
-                try:
-                    checker.subject.plan([*chain, call])
-                except NotAcceptedError:
-                    continue
-                chain.append(call)
+            unused = list(passes)
+            for _ in range(min(len(passes), choices.weighted(_CHAIN_LENGTHS))):
+                pool = unused if chain else leaders
+                suited = [r for r in pool if r.spec.profile in (profile, "default")] or pool
+                request = choices.pick(suited if choices.chance(0.6) else pool)
+                unused.remove(request)
+                if not chain:
+                    leaders.remove(request)
+                with suppress(NotAcceptedError):
+                    checker.subject.plan([*chain, call := request.call(choices)])
+                    chain.append(call)
+                if not chain:
+                    break
             if chain:
                 yield chain
 

@@ -122,7 +122,7 @@ def format_argument(value: Argument) -> str:
     return str(value).lower()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PassRequest:
     """A pass as a user named it. The arguments left out are defaulted, or drawn."""
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    pass
+    from .target import Target
 
 _NAMES_A_PASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*//[ \t]*nirfuzz:[ \t]*pass\b", re.MULTILINE)
 _TARGETS: "pytest.StashKey[dict[str, Target]]" = pytest.StashKey()

@@ -1,7 +1,9 @@
 """Copies of instructions and of whole shaders."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import TypeVar
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from .nodes import (
     Alu,
@@ -25,8 +27,8 @@ from .nodes import (
 )
 
 _AnyInstr = TypeVar("_AnyInstr", bound=Instr)
-_FIELDS: dict[type, list[str]] = {
-    kind: [field.name for field in fields(kind)]
+_FIELDS: dict[type, Callable[[Instr], tuple[Any, ...]]] = {
+    kind: attrgetter(*(field.name for field in fields(kind) if not field.kw_only))
     for kind in (Alu, Call, Const, Deref, Intrinsic, Jump, Phi, Tex, Undef)
 }
 
@@ -34,10 +36,16 @@ _FIELDS: dict[type, list[str]] = {
 def clone_instr(instr: _AnyInstr) -> _AnyInstr:
     """A copy that refers to the same sources, and shares no mutable part with `instr`."""
     # `copy.copy` and `dataclasses.replace` each take several times as long.
-    copy = object.__new__(type(instr))
-    for name in _FIELDS[type(instr)]:
-        value = getattr(instr, name)
-        setattr(copy, name, value.copy() if type(value) in (list, dict) else value)
+    copy = type(instr)(*_FIELDS[type(instr)](instr))
+    copy.srcs = instr.srcs.copy()
+    if isinstance(copy, Alu):
+        copy.swizzles = copy.swizzles.copy()
+    elif isinstance(copy, Intrinsic):
+        copy.indices = copy.indices.copy()
+    elif isinstance(copy, Phi):
+        copy.preds = copy.preds.copy()
+    elif isinstance(copy, Jump):
+        copy.targets = copy.targets.copy()
     return copy
 
 

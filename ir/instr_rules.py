@@ -43,7 +43,8 @@ def _faults(instr: Instr, function: Function) -> _Faults:
         case Deref():
             yield from _deref_faults(instr)
         case Intrinsic():
-            yield from (f"{instr.op.name}: {fault}" for fault in _intrinsic_faults(instr, function))
+            for fault in _intrinsic_faults(instr, function):
+                yield f"{instr.op.name}: {fault}"
         case Tex():
             yield from _tex_faults(instr)
         case Phi():
@@ -82,13 +83,13 @@ def _alu_faults(alu: Alu) -> _Faults:
         yield f"{op.name} does not take {size}-bit operands"
     operands = zip(op.inputs, alu.srcs, alu.swizzles, strict=True)
     for number, (operand, src, swizzle) in enumerate(operands, 1):
-        what = f"source {number} of {op.name}"
-        if src.bits != (operand.bits or size):
-            yield f"{what} must have {operand.bits or size} bits, not {src.bits}"
-        if len(swizzle) != (operand.width or alu.width):
-            yield f"{what} must give {operand.width or alu.width} components, not {len(swizzle)}"
+        bits, width = operand.bits or size, operand.width or alu.width
+        if src.bits != bits:
+            yield f"source {number} of {op.name} must have {bits} bits, not {src.bits}"
+        if len(swizzle) != width:
+            yield f"source {number} of {op.name} must give {width} components, not {len(swizzle)}"
         if max(swizzle) >= src.width:
-            yield f"{what} reads component {max(swizzle)} of a value that has {src.width}"
+            yield f"source {number} of {op.name} reads component {max(swizzle)} of only {src.width}"
     if alu.bits != (op.output.bits or size):
         yield f"{op.name} gives {op.output.bits or size} bits, not {alu.bits}"
     if op.output.width not in (0, alu.width):
@@ -127,7 +128,7 @@ def _deref_faults(deref: Deref) -> _Faults:
 
 
 def _link_faults(deref: Deref, parent: Deref) -> _Faults:
-    if (deref.modes, _shape(deref)) != (parent.modes, _shape(parent)):
+    if (deref.modes, deref.bits, deref.width) != (parent.modes, parent.bits, parent.width):
         yield "a deref must keep its parent's modes and pointer size"
     if len(deref.srcs) == 2 and (deref.srcs[1].bits, deref.srcs[1].width) != (deref.bits, 1):
         yield f"the index must be a {deref.bits}-bit scalar, not {_shape(deref.srcs[1])}"

@@ -25,7 +25,7 @@ PAIR = "32 %1 = deref_var &pair (shader_temp uint[2])\n"
         ("32x6 %1 = undefined", "1 to 5, 8 or 16 components"),
         ("8 %1 = undefined\n8 %2 = fadd %1, %1", "fadd does not take 8-bit operands"),
         ("16 %1 = undefined\n16 %2 = ishl %1, %1", "source 2 of ishl must have 32 bits"),
-        ("32 %1 = mov #1.y", "reads component 1 of a value that has 1"),
+        ("32 %1 = mov #1.y", "reads component 1 of only 1"),
         ("32 %1 = @load_ssbo (#0, #0) (align_mul=3)", "align_mul must be a power of two"),
         ("@store_ssbo (#0, #0, #0) (wrmask=xy, align_mul=4)", "names a component"),
         ("32 %1 = @ssbo_atomic (#0, #0, #0) (atomic_op=cmpxchg)", "go with the _swap form"),

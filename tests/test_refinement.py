@@ -9,10 +9,10 @@ STRICT = "// exact, preserve:sz,inf,nan"
 ONE, ZERO = "#0x3f800000", "#0"
 
 
-def computing(*lines):
-    """Each line defines the next value from %3 on, and the last is stored."""
+def computing(*lines, beside="out 1 %1"):
+    """Each line defines the next value from %3 on. The last is stored, `beside` a defined one."""
     numbered = "".join(f"32 %{3 + n} = {line}\n" for n, line in enumerate(lines))
-    return f"{XY}{numbered}out 0 %{2 + len(lines)}"
+    return f"{XY}{numbered}out 0 %{2 + len(lines)}\n{beside}"
 
 
 @pytest.mark.parametrize(
@@ -55,6 +55,12 @@ def test_undefined_values(before, after, expected):
 )
 def test_float_tiers_follow_the_flags(before, after, expected):
     assert verdict(computing(*before), computing(*after)) == expected
+
+
+def test_a_check_that_the_float_flags_leave_blind_is_no_pass():
+    before = computing(f"fdiv %1, %2 {STRICT}", beside="")
+    assert verdict(before, before) == "ok"
+    assert verdict(before, computing("mov #0", beside="")) == "suspect"
 
 
 def test_denormals_count_only_where_the_mode_keeps_them():

@@ -1,0 +1,93 @@
+"""Barriers: workgroups, races, the outside agent and the obligation trace."""
+
+import pytest
+
+from support import DUMPS, execute, nirfuzz, shader, shader_text
+
+GROUP = "workgroup_size: 4, 1, 1\nshared_size: 16"
+SYNC = "@barrier (execution_scope=WORKGROUP, memory_scope=WORKGROUP, mem_semantics=ACQ|REL, mem_modes=shared)"
+EXCHANGE = """
+    32 %1 = @load_local_invocation_index
+    32 %2 = imul %1, #4
+    @store_shared (%1, %2) (wrmask=x, align_mul=4)
+    {}
+    32 %3 = ixor %2, #4
+    32 %4 = @load_shared (%3) (align_mul=4)
+    @store_ssbo (%4, #1, %2) (wrmask=x, align_mul=4)
+"""
+
+
+def barrier(semantics, modes="ssbo"):
+    return f"@barrier (execution_scope=NONE, memory_scope=DEVICE, mem_semantics={semantics}, mem_modes={modes})"
+
+
+@pytest.fixture
+def check(tmp_path):
+    def run(before, after, *options, header=""):
+        paths = [tmp_path / "before.nir", tmp_path / "after.nir"]
+        for path, body in zip(paths, (before, after), strict=True):
+            path.write_text(shader_text(body, header))
+        return nirfuzz("check", *paths, *options, "--inputs", 64, "--json").json
+
+    return run
+
+
+def test_invocations_exchange_values_across_a_barrier():
+    assert execute(shader(EXCHANGE.format(SYNC), GROUP)) == [1, 0, 3, 2]
+
+
+def test_a_racy_source_is_dropped(check):
+    result = check(EXCHANGE.format(""), EXCHANGE.format(""), header=GROUP)
+    assert result["verdict"] == "vacuous"
+    assert "race" in result["message"]
+
+
+def test_losing_a_control_barrier_is_a_defect(check):
+    result = check(EXCHANGE.format(SYNC), EXCHANGE.format(""), header=GROUP)
+    assert result["verdict"] == "miscompile"
+
+
+@pytest.mark.parametrize(
+    ("between", "expected"),
+    [
+        (barrier("ACQ"), "contract"),
+        (barrier("NONE|VISIBLE"), "contract"),
+        (barrier("REL"), "ok"),
+        (barrier("ACQ", "shared"), "ok"),
+    ],
+)
+def test_reusing_a_load_across_a_barrier(check, between, expected):
+    body = f"32 %1 = in 0\nout 0 %1\n{between}\n32 %2 = in 0\nout 1 {{}}"
+    assert check(body.format("%2"), body.format("%1"), "--pass", "opt_cse")["verdict"] == expected
+
+
+@pytest.mark.parametrize(("semantics", "expected"), [("REL", "contract"), ("ACQ", "ok")])
+@pytest.mark.parametrize("after", ["{}\nout 0 #2", "{}\nout 0 #1\nout 0 #2"])
+def test_dropping_or_delaying_a_store_across_a_barrier(check, after, semantics, expected):
+    between = barrier(semantics)
+    result = check(f"out 0 #1\n{between}\nout 0 #2", after.format(between), "--pass", "opt_dce")
+    assert result["verdict"] == expected
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "fixed_source", "message"),
+    [
+        ("historic/mm-dropped-progress", "lower_memory_model", "before.nir", "obligation is lost"),
+        ("wrong/cpv-make-visible", "opt_copy_prop_vars", "before-fixed.nir", "value is reused"),
+    ],
+)
+def test_mesas_ordering_defects(case, name, fixed_source, message):
+    def result(before, after):
+        files = (DUMPS / case / before, DUMPS / case / after)
+        return nirfuzz("check", *files, "--pass", name, "--json").json
+
+    faulty = result("before.nir", "after.nir")
+    assert faulty["verdict"] == "contract"
+    assert message in faulty["message"]
+    assert result(fixed_source, "after-fixed.nir")["verdict"] == "ok"
+
+
+def test_a_correct_lowering_is_accepted_and_no_lowering_is_not():
+    before, after = (DUMPS / "right/coherent-lowering" / f"{n}.nir" for n in ("before", "after"))
+    assert nirfuzz("check", before, after, "--pass", "lower_memory_model").code == 0
+    assert nirfuzz("check", before, before, "--pass", "lower_memory_model").code == 1

@@ -36,6 +36,8 @@ class Accessor:
         self.memory = memory
         self.arithmetic = arithmetic
         self.claims = AccessClaims(state, state.inputs.data.size)
+        self.write_counts: Lanes | None = None
+        """How often each byte of external memory has been written, if an observer asks."""
         concurrent = state.invocations > 1
         self.races = RaceDetector(state, len(memory.data)) if concurrent else None
 
@@ -67,6 +69,9 @@ class Accessor:
         mode = Mode.GLOBAL if region is GLOBAL_SPACE else region.mode
         if mode & Mode.OBSERVABLE:
             self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
+            if self.write_counts is not None and action != READ:
+                written = positions.compress(mask, axis=1).ravel() + np.arange(size)[:, None]
+                self.write_counts[written[written < len(self.write_counts)]] += 1
         if self.races:
             self.races.record(positions, size, mask, mode, WRITE if action == UPDATE else action)
         return positions, outside

@@ -11,11 +11,10 @@ import numpy as np
 
 from ..ir.flags import SCOPES, Access, Mode, Semantics
 from ..ir.nodes import Instr, Intrinsic
+from .access import Accessor
 from .inputs import UNDEF_ONES, Inputs, scramble
-from .memory import Memory
 from .numpy_floats import Lanes
 from .policy import INDETERMINATE, LOOSE
-from .state import State
 
 MAX_BARRIERS: Final = 64
 """The agent ignores an input's later barriers."""
@@ -46,6 +45,7 @@ class Crossing:
     memory: Lanes
     """Just before the agent acts."""
     marks: Lanes
+    write_counts: Lanes
 
 
 def byte_modes(inputs: Inputs) -> Lanes:
@@ -62,9 +62,11 @@ class Agent:
         self.spared = spared
         self.crossings: dict[int, Crossing] = {}
 
-    def start(self, state: State, memory: Memory) -> None:
-        self._state, self._memory = state, memory
-        inputs = state.inputs
+    def start(self, accessor: Accessor) -> None:
+        self._state, self._memory = accessor.state, accessor.memory
+        inputs = self._state.inputs
+        self._write_counts = np.zeros(inputs.data.shape, np.uint16)
+        accessor.write_counts = self._write_counts.reshape(-1)
         self._byte_modes = byte_modes(inputs)
         self._count = np.zeros(inputs.count, np.int64)
         # A barrier on one mode says nothing of a buffer of another that overlaps it.
@@ -85,11 +87,13 @@ class Agent:
                 np.zeros((2, len(memory)), np.int64),
                 np.zeros((2, *memory.shape), np.uint8),
             )
-            self.crossings[number] = Crossing(flags[0], flags[1], data[0], data[1])
+            counts = np.zeros_like(self._write_counts)
+            self.crossings[number] = Crossing(flags[0], flags[1], data[0], data[1], counts)
         crossing = self.crossings[number]
         semantics, modes = barrier.indices["memory_semantics"], barrier.indices["memory_modes"]
         crossing.semantics[rows], crossing.modes[rows] = semantics, modes
         crossing.memory[rows] = memory[rows]
+        crossing.write_counts[rows] = self._write_counts[rows]
         marks = self._memory.external_marks
         if state.is_source:
             crossing.marks[rows] = marks[rows]

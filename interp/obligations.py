@@ -9,10 +9,10 @@ import numpy as np
 
 from ..ir.flags import SCOPES, Access, Mode, Semantics
 from ..ir.nodes import Instr, Intrinsic, Shader
-from .memory import Memory
+from .access import Accessor
 from .numpy_floats import Lanes
 from .run import Run, run_target
-from .state import State, any_lane
+from .state import any_lane
 
 _LOWERED = Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
 _EXEMPT = Access.NEVER_WRITTEN | Access.NON_READABLE
@@ -28,8 +28,8 @@ class _Trace:
     def __init__(self) -> None:
         self.events: list[_Event] = []
 
-    def start(self, state: State, memory: Memory) -> None:
-        self.state = state
+    def start(self, accessor: Accessor) -> None:
+        self.state = accessor.state
 
     def see(self, instr: Intrinsic, mask: Lanes) -> None:
         if instr.op.action == "barrier" or (

@@ -100,7 +100,9 @@ def _first_violation(
 def _spare_more(ours: Agent, theirs: Agent, spared: Spared) -> bool:
     grew = False
     for number in ours.crossings.keys() & theirs.crossings.keys():
-        pending = ours.crossings[number].memory != theirs.crossings[number].memory
+        first, second = ours.crossings[number], theirs.crossings[number]
+        # A delayed store may hold the very value that is already there.
+        pending = (first.memory != second.memory) | (first.write_counts > second.write_counts)
         known = spared.get(number, np.zeros_like(pending))
         grew |= bool((pending & ~known).any())
         spared[number] = pending | known

@@ -14,7 +14,6 @@ from .allocations import Allocations
 from .arithmetic import Arithmetic
 from .inputs import Inputs
 from .intrinsics import Intrinsics
-from .memory import Memory
 from .numpy_floats import Lanes
 from .policy import Policy
 from .state import State, any_lane, filled
@@ -27,7 +26,7 @@ DEFAULT_FUEL: Final = 4096
 
 
 class Observer(Protocol):
-    def start(self, state: State, memory: Memory) -> None: ...
+    def start(self, accessor: Accessor) -> None: ...
 
     def see(self, instr: Intrinsic, mask: Lanes) -> None:
         """Called before each intrinsic runs."""
@@ -114,7 +113,7 @@ def _run(state: State, source: Run | None, fuel: int, observer: Observer | None)
         intrinsics.execute(instr, mask)
 
     if observer:
-        observer.start(state, memory)
+        observer.start(accessor)
     handlers: dict[type, Callable[[Any, Lanes], None]] = {
         Alu: arithmetic.execute,
         Const: constant,

@@ -91,3 +91,15 @@ def test_a_correct_lowering_is_accepted_and_no_lowering_is_not():
     before, after = (DUMPS / "right/coherent-lowering" / f"{n}.nir" for n in ("before", "after"))
     assert nirfuzz("check", before, after, "--pass", "lower_memory_model").code == 0
     assert nirfuzz("check", before, before, "--pass", "lower_memory_model").code == 1
+
+
+def test_a_store_of_what_is_already_there_may_pass_an_acquire(check):
+    store, acquire = "out 0 #0", barrier("ACQ")
+    for earlier in ("", f"{store}\n"):
+        before, after = f"{earlier}{store}\n{acquire}", f"{earlier}{acquire}\n{store}"
+        assert check(before, after, "--pass", "opt_dce")["verdict"] == "ok"
+
+
+def test_forwarding_a_store_across_an_acquire(check):
+    body = f"out 0 #5\n{barrier('ACQ')}\n32 %1 = @load_ssbo (#1, #0) (align_mul=4)\nout 1 {{}}"
+    assert check(body.format("%1"), body.format("#5"), "--pass", "opt_dce")["verdict"] == "contract"

@@ -1,6 +1,6 @@
 """Every way in which Mesa 26.1's constant folder may differ from our definitions, with the reason.
 
-`docs/semantics.md` lists the same. Each rule is as narrow as its cause, so that a wrong definition
+`docs/opcodes.md` lists the same. Each rule is as narrow as its cause, so that a wrong definition
 of ours still fails on the other operands.
 """
 

@@ -201,3 +201,18 @@ def test_a_huge_type_is_refused(type_text):
 def test_a_newer_format_is_refused():
     with pytest.raises(ParseError, match="format 2 is unknown"):
         parse(shader_text("").replace("format 1", "format 2"))
+
+
+@pytest.mark.parametrize(
+    ("type_name", "variable", "member"),
+    [("B", "", "m"), ("B", "b", ""), ("#anon_struct", "b", "m"), ("B", "#0", "m")],
+)
+def test_the_names_that_front_ends_leave_empty_or_make_up(type_name, variable, member):
+    text = shader_text(
+        f"32 %1 = deref_var &{variable} (ssbo {type_name})\n"
+        f"32 %2 = deref_struct &%1->{member} (ssbo uint)\n@store_deref (%2, #7) (wrmask=x)",
+        f"decl_var ssbo INTERP_MODE_NONE none {type_name} {variable} (0, 0, 1)",
+    )
+    source = parse(raw(text))
+    assert execute(source)[0] == 7
+    assert print_shader(parse(print_shader(source))) == print_shader(source)

@@ -205,7 +205,7 @@ def test_a_newer_format_is_refused():
 
 @pytest.mark.parametrize(
     ("type_name", "variable", "member"),
-    [("B", "", "m"), ("B", "b", ""), ("#anon_struct", "b", "m"), ("B", "#0", "m")],
+    [("B", "", "m"), ("B", "b", ""), ("HASHanon_struct", "b", "m"), ("B", "HASH0", "m")],
 )
 def test_the_names_that_front_ends_leave_empty_or_make_up(type_name, variable, member):
     text = shader_text(
@@ -213,6 +213,7 @@ def test_the_names_that_front_ends_leave_empty_or_make_up(type_name, variable, m
         f"32 %2 = deref_struct &%1->{member} (ssbo uint)\n@store_deref (%2, #7) (wrmask=x)",
         f"decl_var ssbo INTERP_MODE_NONE none {type_name} {variable} (0, 0, 1)",
     )
-    source = parse(raw(text))
+    # `shader_text` would take a real # for a constant.
+    source = parse(raw(text).replace("HASH", "#"))
     assert execute(source)[0] == 7
     assert print_shader(parse(print_shader(source))) == print_shader(source)

@@ -26,6 +26,13 @@ class CheckFailedError(AssertionError):
 
 
 def _require_ok(outcome: Outcome, oracle: Oracle) -> None:
+    if outcome.verdict in (Verdict.SKIPPED, Verdict.VACUOUS):
+        # Slow to import, and the command line never needs it.
+        import hypothesis
+
+        # Such an example says nothing of the pass. Hypothesis fails a test that has too many.
+        if hypothesis.currently_in_test_context():
+            hypothesis.reject()
     if outcome.verdict is not Verdict.OK:
         oracle.simplify(outcome)
         lines = [*outcome_lines(outcome), "", "source:", print_shader(oracle.shader)]

@@ -72,6 +72,15 @@ class Case:
                 self.input.undef = line.integer("a seed", bits=64)
         line.end()
 
+    def expected_on(self, target: str) -> Verdict:
+        """A Python module is the same target however its path is spelt."""
+
+        def stem(name: str) -> str:
+            return Path(name).name.removesuffix(".py")
+
+        alike = (verdict for name, verdict in self.expected.items() if stem(name) == stem(target))
+        return self.expected.get(target) or next(alike, Verdict.OK)
+
     def text(self, comment: str = "") -> str:
         format_line, code = print_shader(self.shader).split("\n", 1)
         directives = [f"pass {self.passes}"] if self.passes else []

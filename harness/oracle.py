@@ -133,9 +133,13 @@ class Oracle:
         return worst
 
     def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
-        """A failure that only an outside agent shows. Without one, `after` must pass."""
+        """A failure that only an outside agent shows, or a note that it could not look.
+
+        Without an agent, `after` must pass.
+        """
         if not self._has_barriers:
             return None
+        incomplete = None
         for number, inputs in enumerate(self.batches):
             key = (self._source_run(policy, number).policy, number)
             if key not in self._ordering_checks:
@@ -147,7 +151,10 @@ class Oracle:
                 return Outcome(
                     Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
                 )
-        return None
+            if self._ordering_checks[key].left_out:
+                note = "not checked: memory ordering, as the barriers are not the source's"
+                incomplete = Outcome(Verdict.OK, compared=True, notes=[note])
+        return incomplete
 
     def judge_obligations(self, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
         """A failure of `lower_memory_model`, which made `after` from `before`."""

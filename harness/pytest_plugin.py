@@ -62,7 +62,7 @@ class CaseItem(pytest.Item):
             *_, outcome = Checker(target, oracle).check(chain)
         except NirfuzzError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        expected = case.expected.get(self.name, Verdict.OK)
+        expected = case.expected_on(self.name)
         if outcome.verdict is Verdict.SKIPPED:
             pytest.skip(outcome.message)
         if outcome.verdict is not expected:

@@ -40,6 +40,10 @@ def _import(name: str) -> ModuleType:
     return module
 
 
+def _declared(functions: Mapping[str, Pass]) -> dict[str, Pass]:
+    return {name: found for name, found in functions.items() if hasattr(found, "is_nir_pass")}
+
+
 def passes_in(name: str) -> Mapping[str, Pass]:
     """Its functions declared with `nir_pass` or, if none is, its public ones of one argument."""
     try:
@@ -51,12 +55,14 @@ def passes_in(name: str) -> Mapping[str, Pass]:
         raise NirfuzzError(
             f"cannot load the target {name}: {type(error).__name__}: {error}{place}"
         ) from error
-    own = {
+    public = {
         function_name: function
         for function_name, function in inspect.getmembers(module, inspect.isfunction)
-        if function.__module__ == module.__name__ and not function_name.startswith("_")
+        if not function_name.startswith("_")
     }
-    declared = {n: function for n, function in own.items() if hasattr(function, "is_nir_pass")}
+    own = {n: function for n, function in public.items() if function.__module__ == module.__name__}
+    # A package may only gather its passes. One that has its own imports others as helpers.
+    declared = _declared(own or public)
     found = declared or {n: f for n, f in own.items() if len(inspect.signature(f).parameters) == 1}
     if not found:
         raise NirfuzzError(f"{name} defines no pass: expected a function that takes one shader")

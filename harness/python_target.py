@@ -22,7 +22,7 @@ from ..ir.text.printer import print_shader
 from ..ir.traits import Trait
 from ..ir.validator import validate
 from .catalogue import CATALOGUE, undeclared_pass
-from .pass_spec import PassCall, PassSpec
+from .pass_spec import Barriers, PassCall, PassSpec
 from .target import ChainRunner, Failure, Step, Target
 from .verdict import Verdict
 
@@ -65,19 +65,20 @@ def _time_limit(seconds: float) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _spec_for(name: str) -> PassSpec:
+def _spec_for(name: str, function: Pass) -> PassSpec:
     """A pass with the name of one of Mesa's is held to the same contracts."""
     spec = CATALOGUE.get(name) or undeclared_pass(name, name, in_default_set=True)
     # Mesa's other preconditions come from its implementation, and not from what the pass does.
     rejects = spec.rejects & (Trait.GOTOS | Trait.CALLS)
-    return replace(spec, parameters={}, rejects=rejects)
+    barriers = Barriers.KEEPS if getattr(function, "keeps_barriers", False) else spec.barriers
+    return replace(spec, parameters={}, rejects=rejects, barriers=barriers)
 
 
 class PythonTarget(Target):
     def __init__(self, name: str, description: str, functions: Mapping[str, Pass]) -> None:
         self.name = name
         self.description = description
-        self.passes = {name: _spec_for(name) for name in functions}
+        self.passes = {name: _spec_for(name, function) for name, function in functions.items()}
         self.unavailable = {}
         self._functions = {
             name: function if hasattr(function, "is_nir_pass") else nir_pass()(function)
@@ -125,7 +126,9 @@ def _run_pass(
     except _OutOfTime as error:
         message = f"the pass did not return in time\n{_place(error, skip=1)}"
         return Step(failure=Failure(Verdict.HANG, message, "no return"))
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
         place, kind = _place(error), type(error).__name__
         return Step(failure=Failure(Verdict.CRASH, f"{kind}: {error}\n{place}", f"{kind} {place}"))
     progress = None if progress is None else bool(progress)

@@ -18,7 +18,8 @@ from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .policy import INDETERMINATE, LOOSE
-from .promises import COMMUTATIVE_ATOMICS, READ, UPDATE, WRITE, AccessClaims, RaceDetector
+from .promises import COMMUTATIVE_ATOMICS, READ, UPDATE, WRITE, AccessClaims
+from .races import Contested, RaceDetector
 from .state import Marks, State, any_lane
 
 BOOL_BYTES = 4
@@ -30,8 +31,14 @@ def spaced(step: int, components: int) -> Lanes:
     return np.array([[n * step] for n in range(16) if components >> n & 1], np.int64)
 
 
+def _mode_of(pointer: Pointer) -> int:
+    return Mode.GLOBAL if pointer.region is GLOBAL_SPACE else pointer.region.mode
+
+
 class Accessor:
-    def __init__(self, state: State, memory: Memory, arithmetic: Arithmetic) -> None:
+    def __init__(
+        self, state: State, memory: Memory, arithmetic: Arithmetic, contested: Contested | None
+    ) -> None:
         self.state = state
         self.memory = memory
         self.arithmetic = arithmetic
@@ -39,20 +46,12 @@ class Accessor:
         self.write_counts: Lanes | None = None
         """How often each byte of external memory has been written, if an observer asks."""
         concurrent = state.invocations > 1
-        self.races = RaceDetector(state, len(memory.data)) if concurrent else None
+        self.races = RaceDetector(state, len(memory.data), contested) if concurrent else None
 
-    def finish(self, source_synchronisations: Lanes | None) -> Lanes | None:
-        """A target may race harmlessly, by loading too much. It fails if it also lost a barrier."""
+    def finish(self) -> Contested | None:
+        """Check what only the whole run shows. Gives the places of a target's racy loads."""
         self.claims.check()
-        if not self.races:
-            return None
-        counts = self.races.synchronisations()
-        self.races.check(
-            self.state.everyone
-            if source_synchronisations is None
-            else counts < source_synchronisations
-        )
-        return counts
+        return self.races.check() if self.races else None
 
     def reach(
         self, pointer: Pointer, offsets: Lanes, size: int, mask: Lanes, action: int, access: int
@@ -65,8 +64,7 @@ class Accessor:
         if outside is not None and (action != READ or self.state.is_source):
             what = "a load" if action == READ else "a store"
             self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
-        region = pointer.region
-        mode = Mode.GLOBAL if region is GLOBAL_SPACE else region.mode
+        region, mode = pointer.region, _mode_of(pointer)
         if mode & Mode.OBSERVABLE:
             self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
             if self.write_counts is not None and action != READ:
@@ -92,6 +90,8 @@ class Accessor:
         values = [words[positions[component]] for component in range(len(positions))]
         if self.state.is_source:
             return values, self._marks_at(positions, size)
+        if self.races:
+            values = self.races.spoil(values, positions, _mode_of(pointer))
         if outside is not None:
             values = list(np.where(outside, self.state.junk(instr, bits, len(values)), values))
         return values, None
@@ -182,6 +182,8 @@ class Accessor:
         origin, outside = self.reach(pointers[1], offsets[1], 1, mask, READ, indices["src_access"])
         goal, _ = self.reach(pointers[0], offsets[0], 1, mask, WRITE, indices["dst_access"])
         data = memory.data[origin]
+        if self.races and len(data):
+            data = np.array(self.races.spoil(list(data), origin, _mode_of(pointers[1])))
         state.bytes_copied += len(origin)
         if state.is_source:
             apart = (goal.min(axis=0) > origin.max(axis=0)) | (

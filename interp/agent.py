@@ -42,6 +42,7 @@ class Crossing:
 
     semantics: Lanes
     modes: Lanes
+    scopes: Lanes
     memory: Lanes
     """Just before the agent acts."""
     marks: Lanes
@@ -84,14 +85,17 @@ class Agent:
         state, memory = self._state, self._memory.external
         if number not in self.crossings:
             flags, data = (
-                np.zeros((2, len(memory)), np.int64),
+                np.zeros((3, len(memory)), np.int64),
                 np.zeros((2, *memory.shape), np.uint8),
             )
             counts = np.zeros_like(self._write_counts)
-            self.crossings[number] = Crossing(flags[0], flags[1], data[0], data[1], counts)
+            self.crossings[number] = Crossing(
+                flags[0], flags[1], flags[2], data[0], data[1], counts
+            )
         crossing = self.crossings[number]
         semantics, modes = barrier.indices["memory_semantics"], barrier.indices["memory_modes"]
         crossing.semantics[rows], crossing.modes[rows] = semantics, modes
+        crossing.scopes[rows] = barrier.indices["memory_scope"]
         crossing.memory[rows] = memory[rows]
         crossing.write_counts[rows] = self._write_counts[rows]
         marks = self._memory.external_marks

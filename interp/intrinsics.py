@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..ir.errors import UnsupportedError
-from ..ir.flags import SCOPES, Mode, Semantics
+from ..ir.flags import SCOPES, Mode
 from ..ir.nodes import Const, Instr, Intrinsic
 from .access import Accessor, spaced
 from .allocations import Allocations, register_size
@@ -136,14 +136,13 @@ class Intrinsics:
     def _barrier(self, instr: Intrinsic, mask: Lanes) -> None:
         """Lanes run in step, which orders all that a barrier orders."""
         state, indices = self.state, instr.indices
-        if state.invocations == 1 or indices["execution_scope"] < WORKGROUP_SCOPE:
+        if not self.accessor.races:
             return
-        state.stop(
-            state.per_lane(state.per_input(mask)) & ~mask, "only some invocations reach a barrier"
-        )
-        orders = indices["memory_semantics"] & Semantics.ORDERING == Semantics.ORDERING
-        if self.accessor.races and orders and indices["memory_scope"] >= WORKGROUP_SCOPE:
-            self.accessor.races.synchronise(indices["memory_modes"], mask)
+        if meets := indices["execution_scope"] >= WORKGROUP_SCOPE:
+            absent = state.per_lane(state.per_input(mask)) & ~mask
+            state.stop(absent, "only some invocations reach a barrier")
+        modes = indices["memory_modes"] if indices["memory_scope"] >= WORKGROUP_SCOPE else 0
+        self.accessor.races.barrier(meets, indices["memory_semantics"], modes, mask)
 
     def _declare_register(self, instr: Intrinsic, _mask: Lanes) -> None:
         self.state.values[instr] = [Pointer(self.allocations.regions[instr], 0)]

@@ -31,6 +31,8 @@ class OrderingCheck:
         self._run_source = partial(run_source, shader, inputs, policy, fuel)
         self._agent = Agent({})
         self._source = self._run_source(self._agent)
+        self.left_out = False
+        """Whether, in the latest check, some input ran other barriers than in the source."""
 
     def violation(self, after: Shader, keeps_barriers: bool) -> Violation | None:
         """Unless the pass `keeps_barriers`, inputs on which they differ are left out.
@@ -45,12 +47,9 @@ class OrderingCheck:
             theirs = Agent(spared)
             target = run_target(after, source, theirs)
             comparable = _same_barriers(ours, theirs, source.inputs.count)
-            if (
-                keeps_barriers
-                and (
-                    lost := ~comparable & source.finished & target.finished & ~source.inexact_path
-                ).any()
-            ):
+            lost = ~comparable & source.finished & target.finished & ~source.inexact_path
+            self.left_out = bool(lost.any())
+            if keeps_barriers and self.left_out:
                 return Violation(
                     "the barriers that run are not the same", source, target, int(lost.argmax())
                 )
@@ -66,7 +65,7 @@ def _same_barriers(ours: Agent, theirs: Agent, count: int) -> Lanes:
     same = np.ones(count, bool)
     for number in ours.crossings.keys() | theirs.crossings.keys():
         first, second = (
-            crossing.semantics << 32 | crossing.modes
+            crossing.scopes << 48 | crossing.semantics << 32 | crossing.modes
             if (crossing := agent.crossings.get(number))
             else 0
             for agent in (ours, theirs)

@@ -1,16 +1,15 @@
-"""Promises that only a whole run can confirm: access flags, and freedom from data races."""
+"""The promises of access flags, which only a whole run can confirm."""
 
 import numpy as np
 
-from ..ir.flags import Access, Mode
+from ..ir.flags import Access
 from .numpy_floats import Lanes
-from .state import State, any_lane
+from .state import State
 
 READ, WRITE = 1, 2
 UPDATE = READ | WRITE
 
 COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
-_SHAREABLE = (Mode.SSBO, Mode.GLOBAL, Mode.IMAGE, Mode.SHARED)
 _LOG_LIMIT = 256
 
 
@@ -83,53 +82,3 @@ class _ByteSet:
             self._bytes[inside + np.arange(size)[:, None]] = True
         self._pending.clear()
         return self._bytes[: self._size]
-
-
-class RaceDetector:
-    """Two invocations race if they touch a byte between two barriers, and one of them writes it.
-
-    They do not if both apply the same commutative atomic, and neither uses its result.
-    """
-
-    def __init__(self, state: State, memory_size: int) -> None:
-        self._state = state
-        self._memory_size = memory_size
-        self._phases = {mode: np.zeros(state.lanes, np.int64) for mode in _SHAREABLE}
-        self._touches: list[Lanes] = []
-
-    def synchronise(self, modes: int, mask: Lanes) -> None:
-        # SSBO and global memory can be the same bytes, so only both together end a phase of those.
-        buffers = {r.key.mode for r in self._state.inputs.interface.resources} & {*_SHAREABLE[:2]}
-        if any(not mode & modes for mode in buffers):
-            modes &= ~(Mode.SSBO | Mode.GLOBAL)
-        for mode in _SHAREABLE:
-            if mode & modes:
-                self._phases[mode] = self._phases[mode] + mask
-
-    def record(self, positions: Lanes, size: int, mask: Lanes, mode: int, kind: int) -> None:
-        """Accesses of one `kind` commute, unless it is `WRITE`."""
-        phase = next((self._phases[known] for known in _SHAREABLE if known & mode), None)
-        if phase is None:
-            return
-        lanes = np.flatnonzero(mask)
-        places = (positions + phase * self._memory_size)[:, lanes] + np.arange(size)[:, None, None]
-        self._touches.append(np.stack(np.broadcast_arrays(places, lanes, kind)).reshape(3, -1))
-        if len(self._touches) > _LOG_LIMIT:
-            self._touches = [np.unique(np.concatenate(self._touches, axis=1), axis=1)]
-
-    def synchronisations(self) -> Lanes:
-        """For each lane, how often its workgroup has met, counted once for each mode."""
-        return np.asarray(np.sum(list(self._phases.values()), axis=0))
-
-    def check(self, lanes_to_stop: Lanes) -> None:
-        if not any_lane(lanes_to_stop):
-            return
-        if not self._touches or not (touches := np.concatenate(self._touches, axis=1)).size:
-            return
-        places, lanes, kinds = touches[:, np.argsort(touches[0])]
-        firsts = np.flatnonzero(np.diff(places, prepend=-1))
-        shared = np.minimum.reduceat(lanes, firsts) != np.maximum.reduceat(lanes, firsts)
-        least, most = np.minimum.reduceat(kinds, firsts), np.maximum.reduceat(kinds, firsts)
-        racing = np.zeros(self._state.lanes, bool)
-        racing[lanes[firsts[shared & ((least != most) | (most == WRITE))]]] = True
-        self._state.stop(racing & lanes_to_stop, "two invocations race")

@@ -16,6 +16,7 @@ from .inputs import Inputs
 from .intrinsics import Intrinsics
 from .numpy_floats import Lanes
 from .policy import Policy
+from .races import Contested
 from .state import State, any_lane, filled
 from .survey import Survey
 from .textures import sample
@@ -50,7 +51,6 @@ class Run:
     stops: list[tuple[Lanes, str]]
     """The inputs that did not finish, with the reason."""
     inexact_path: Lanes
-    synchronisations: Lanes | None
     work: int
     """The most loop iterations that a finished input made, plus the bytes that copies moved."""
 
@@ -80,23 +80,33 @@ def run_source(
 
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
     """Run a valid shader on the inputs that its source finished, with far more fuel."""
+    # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
+    return _run(_target_state(shader, source), source, 16 * source.work + 1024, observer)
+
+
+def _target_state(shader: Shader, source: Run) -> State:
     state = State(shader, source.inputs, Policy.TARGET)
     if state.invocations != source.invocations:
         raise UnsupportedError("no semantics for a change of the workgroup's size")
     if source.stops:
         state.alive = state.per_lane(source.finished)
-    # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
-    return _run(state, source, 16 * source.work + 1024, observer)
+    return state
 
 
-def _run(state: State, source: Run | None, fuel: int, observer: Observer | None) -> Run:
+def _run(
+    state: State,
+    source: Run | None,
+    fuel: int,
+    observer: Observer | None,
+    contested: Contested | None = None,
+) -> Run:
     entrypoint = state.shader.entrypoint
     if entrypoint is None:
         raise UnsupportedError("no semantics for a shader without exactly one entry point")
     survey = Survey(state.shader)
     allocations = Allocations(state, survey.intrinsics, source.pages if source else None)
     memory, arithmetic = allocations.memory, Arithmetic(state)
-    accessor = Accessor(state, memory, arithmetic)
+    accessor = Accessor(state, memory, arithmetic, contested)
     intrinsics = Intrinsics(state, allocations, accessor)
     values, lanes = state.values, state.lanes
 
@@ -129,7 +139,10 @@ def _run(state: State, source: Run | None, fuel: int, observer: Observer | None)
                 walker.run(entrypoint, state.alive)
     except RecursionError:
         raise UnsupportedError("no semantics for calls and control flow nested this deep") from None
-    synchronisations = accessor.finish(source.synchronisations if source else None)
+    found = accessor.finish()
+    # Lanes run in step, which hides a race. A second run shows whether the racy loads matter.
+    if found and source and not contested and not observer:
+        return _run(_target_state(state.shader, source), source, fuel, None, found)
     return Run(
         state.inputs,
         state.policy,
@@ -141,6 +154,5 @@ def _run(state: State, source: Run | None, fuel: int, observer: Observer | None)
         state.per_input(state.alive),
         state.stops,
         state.per_input(state.inexact_path),
-        synchronisations,
         int(walker.iterations[state.alive].max(initial=0)) + state.bytes_copied,
     )

@@ -35,11 +35,14 @@ def cfg_of(function: Function) -> Cfg:
     return function.cached_cfg
 
 
-def nir_pass(*, keeps_control_flow: bool = False) -> Callable[[Pass], Pass]:
+def nir_pass(
+    *, keeps_control_flow: bool = False, keeps_barriers: bool = False
+) -> Callable[[Pass], Pass]:
     """Declare a pass. The shader keeps what the pass unlinks, until a sweep.
 
     With `keeps_control_flow`, the pass promises to add, remove and relink no block, so that cached
-    control-flow graphs stay valid. The harness checks that promise.
+    control-flow graphs stay valid. With `keeps_barriers`, it promises that the same barriers run.
+    The harness checks both promises.
     """
 
     def declare(function: Pass) -> Pass:
@@ -52,7 +55,7 @@ def nir_pass(*, keeps_control_flow: bool = False) -> Callable[[Pass], Pass]:
                     changed.cached_cfg = None
             return progress
 
-        run.is_nir_pass = True  # type: ignore[attr-defined]
+        vars(run).update(is_nir_pass=True, keeps_barriers=keeps_barriers)
         return run
 
     return declare

@@ -103,3 +103,57 @@ def test_a_store_of_what_is_already_there_may_pass_an_acquire(check):
 def test_forwarding_a_store_across_an_acquire(check):
     body = f"out 0 #5\n{barrier('ACQ')}\n32 %1 = @load_ssbo (#1, #0) (align_mul=4)\nout 1 {{}}"
     assert check(body.format("%1"), body.format("#5"), "--pass", "opt_dce")["verdict"] == "contract"
+
+
+STORE, LOAD = (line.strip() for line in EXCHANGE.splitlines() if "_shared" in line)
+FENCE = (
+    "@barrier (execution_scope=NONE, memory_scope=WORKGROUP, mem_semantics={}, mem_modes=shared)\n"
+)
+MEET = (
+    "@barrier (execution_scope=WORKGROUP, memory_scope=NONE, mem_semantics=NONE, mem_modes=none)\n"
+)
+SYNCED = EXCHANGE.format(SYNC)
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        (EXCHANGE.replace(STORE, SYNC).format(STORE), "miscompile"),
+        (EXCHANGE.format("").replace(LOAD, f"{LOAD}\n{SYNC}"), "miscompile"),
+        (SYNCED.replace("mem_modes=shared", "mem_modes=ssbo"), "miscompile"),
+        (
+            SYNCED.replace(STORE, f"@store_shared (%1, #0) (wrmask=x, align_mul=4)\n{STORE}"),
+            "miscompile",
+        ),
+        (EXCHANGE.format(MEET + FENCE.format("ACQ")), "miscompile"),
+        (EXCHANGE.format(FENCE.format("REL") + MEET + FENCE.format("ACQ")), "ok"),
+        (EXCHANGE.format(FENCE.format("ACQ|REL") + MEET), "ok"),
+        (EXCHANGE.format(f"32 %9 = @load_shared (#0) (align_mul=4)\n{SYNC}"), "ok"),
+    ],
+)
+def test_a_target_may_not_use_what_it_races_for(check, after, expected):
+    assert check(SYNCED, after, header=GROUP)["verdict"] == expected
+
+
+def test_a_wide_load_races_only_for_its_neighbours_bytes(check):
+    def reading(load):
+        return EXCHANGE.format("").replace(LOAD, load)
+
+    own = reading("32 %4 = @load_shared (%2) (align_mul=4)")
+    wide = "64 %8 = @load_shared (%2) (align_mul=4)\n32 %4 = unpack_64_2x32_split_x %8"
+    assert check(own, reading(wide), header=GROUP.replace("16", "32"))["verdict"] == "ok"
+
+
+def test_a_source_may_split_its_barrier_but_not_around_an_access(check):
+    rest = MEET + FENCE.format("ACQ")
+    split = EXCHANGE.format(FENCE.format("REL") + rest)
+    late = EXCHANGE.replace(STORE, FENCE.format("REL") + STORE).format(rest)
+    assert check(split, SYNCED, header=GROUP)["verdict"] == "ok"
+    assert check(late, late, header=GROUP)["verdict"] == "vacuous"
+
+
+@pytest.mark.parametrize("weaker", ["", barrier("ACQ").replace("DEVICE", "WORKGROUP")])
+def test_a_changed_barrier_is_a_defect_or_a_note(check, weaker):
+    before, after = f"{barrier('ACQ')}\nout 0 #1", f"{weaker}\nout 0 #1"
+    assert check(before, after, "--pass", "opt_cse")["verdict"] == "contract"
+    assert "not checked: memory ordering" in check(before, after)["notes"][0]

@@ -5,13 +5,13 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import Phase, find, given, settings
+from hypothesis import Phase, find, given, settings, strategies
 
 from nirfuzz.generators import shaders
 from nirfuzz.generators.profiles import PROFILES
 from nirfuzz.harness import CheckFailedError, assert_pass_correct, assert_refines
-from nirfuzz.ir import Loop, NirfuzzError, validate, walk
-from nirfuzz.ir.passes import opt_cse
+from nirfuzz.ir import Loop, NirfuzzError, nir_pass, validate, walk
+from nirfuzz.ir.passes import lower_memory_model, opt_cse
 from support import ROOT, assert_refused, nirfuzz, shader, shader_text
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=15)
@@ -27,7 +27,7 @@ def swaps_add(shader):
 
 def raises(shader):
     print("noise")
-    raise ValueError("no")
+    raise BaseException("no")
 """
 
 
@@ -104,7 +104,7 @@ def test_cases_are_collected_under_xdist(tmp_path):
     (tmp_path / "mine.py").write_text(MODULE)
     for name, directives in {
         "regressed": "// nirfuzz: pass swaps_add",
-        "known": "// nirfuzz: pass swaps_add\n// nirfuzz: expect mine.py miscompile",
+        "known": "// nirfuzz: pass swaps_add\n// nirfuzz: expect ../mine.py miscompile",
         "foreign": "// nirfuzz: pass opt_gcm",
         "no_case": "",
     }.items():
@@ -124,3 +124,38 @@ def test_the_manuals_example_works(tmp_path):
     assert "1 passed" in result.stdout, result.stdout
     options = ["--seed", 1, "--cases", 40, "--profile", "alu", "--out", tmp_path]
     assert nirfuzz("fuzz", "--target", tmp_path / examples[0][0], *options).code == 0
+
+
+def test_hypothesis_discards_a_shader_that_a_pass_does_not_accept():
+    helper = "decl_function helper ()\nimpl helper {\nblock b0:\n}"
+    calling, reached = shader(f"call helper\n{ADD}", functions=helper), []
+
+    @SEEDED
+    @given(strategies.booleans())
+    def holds(calls):
+        assert_pass_correct(lower_memory_model, calling if calls else shader(ADD))
+        reached.append(calls)
+
+    holds()
+    assert set(reached) == {False}
+    with pytest.raises(CheckFailedError, match="does not accept calls"):
+        assert_pass_correct(lower_memory_model, calling)
+
+
+def test_the_promise_to_keep_barriers_is_checked():
+    def drops_the_barrier(source):
+        return bool(source.functions[0].body[0].instrs.pop())
+
+    fence = (
+        "@barrier (execution_scope=NONE, memory_scope=DEVICE, mem_semantics=REL, mem_modes=ssbo)"
+    )
+    source = shader(f"{ADD}\n{fence}")
+    assert_pass_correct(drops_the_barrier, source)
+    with pytest.raises(CheckFailedError, match="barriers that run are not the same"):
+        assert_pass_correct(nir_pass(keeps_barriers=True)(drops_the_barrier), source)
+
+
+def test_a_package_that_only_gathers_passes_is_a_target():
+    listing = nirfuzz("passes", "--target", "nirfuzz.ir.passes")
+    assert listing.code == 0
+    assert "opt_copy_prop" in listing.out

@@ -105,7 +105,8 @@ def test_a_users_tree(old_mesa, tmp_path, monkeypatch):
     assert [path.name for path in before if path.stat().st_mtime_ns != before[path]] == [
         "nir_opt_cse.c.o"
     ]
-    assert check("opt_mine")["verdict"] == "miscompile"
+    # The sample's loop counter no longer reaches its limit.
+    assert check("opt_mine")["verdict"] == "hang"
 
     edit(source, "/* edit here */", "oops")
     broken = build()

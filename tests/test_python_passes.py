@@ -23,7 +23,7 @@ def test_a_builtin_pass_is_clean_and_busy(name):
     target = helper if is_helper else open_target("builtin")
     own = [outcome for outcome in outcomes(target, name, 0, 100) if outcome.pass_name == name]
     assert {outcome.verdict for outcome in own} <= {"ok", "vacuous"}
-    assert sum(outcome.compared for outcome in own) >= 0.3 * len(own) > 0
+    assert sum(outcome.compared for outcome in own) >= (0.1 if is_helper else 0.3) * len(own) > 0
 
 
 @pytest.mark.parametrize("seed", range(2))

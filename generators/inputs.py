@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Inputs
+from ..interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Input, Inputs
 from ..interp.interface import WORKGROUPS, Interface
 from ..interp.numpy_floats import Lanes
 from ..ir.nodes import Const, Shader
@@ -116,3 +116,14 @@ def _overlap_buffers(inputs: Inputs, noise: Lanes) -> None:
         offsets = np.array([0, 0, 0, 0, 4, 8, 16, 32])[draws >> 2 & 7]
         overlaps = (draws & 3 == 0) & (np.arange(inputs.count) % 3 != 0)
         inputs.starts[number, overlaps] = (homes[(draws >> 8) % len(homes)] + offsets)[overlaps]
+
+
+def inputs_near(given: Input, shader: Shader, count: int) -> Inputs:
+    """`given`, and then inputs that have some of its words raised, or drawn afresh."""
+    interface = Interface(shader, given.sizes)
+    near = Inputs.of(interface, [given]).take([0] * count)
+    words, drawn = near.data.view("<u4"), draw_inputs(shader, interface, count, 0).data.view("<u4")
+    noise = np.random.PCG64(0).random_raw(words.shape).astype(np.uint32)
+    raised = words + (noise >> 8 & 63) * (words != 0)
+    words[1:] = np.choose(noise & 3, [words, words, raised, drawn])[1:]
+    return near

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..interp.inputs import UNDEF_ZEROS, Input
-from ..interp.interface import WORKGROUPS
+from ..interp.interface import MAX_WORKGROUPS
 from ..ir.errors import nearest_hint
 from ..ir.nodes import Shader
 from ..ir.text.loader import load
@@ -13,7 +13,7 @@ from ..ir.text.printer import print_shader
 from ..ir.text.scanner import Line, Source
 from .verdict import Verdict
 
-_DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "undef", "workgroup")
+_DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "size", "undef", "workgroup")
 _WORDS_IN_A_LINE = 8
 _PLACE = r"([^\s+=]+)(?:\+(\d{1,9}))?"
 
@@ -65,9 +65,13 @@ class Case:
             elif name == "alias":
                 resource = line.word("a buffer")
                 self.input.aliases[resource] = _read_place(line)
+            elif name == "size":
+                resource = line.word("a buffer")
+                self.input.sizes[resource] = int(line.expect(r"(\d{1,9})\b", "a size in bytes")[1])
             elif name == "workgroup":
-                axes = (line.expect(rf"([0-{WORKGROUPS - 1}])\b", "an ID")[1] for _ in range(3))
-                self.input.workgroup = tuple(map(int, axes))
+                self.input.workgroup = tuple(line.integer("an ID") for _ in range(3))
+                if max(self.input.workgroup) >= MAX_WORKGROUPS:
+                    raise line.error(f"a workgroup's ID must be under {MAX_WORKGROUPS}")
             else:
                 self.input.undef = line.integer("a seed", bits=64)
         line.end()
@@ -91,6 +95,7 @@ class Case:
             directives += [
                 f"alias {name} {under}+{at}" for name, (under, at) in self.input.aliases.items()
             ]
+            directives += [f"size {name} {size}" for name, size in self.input.sizes.items()]
             if any(self.input.workgroup):
                 directives.append("workgroup {} {} {}".format(*self.input.workgroup))
             if self.input.undef != UNDEF_ZEROS or not self.input.words:

@@ -57,13 +57,20 @@ class Oracle:
         """
         self.shader = shader
         self.fuel = fuel
-        interface = Interface(shader)
+        interface = Interface(shader, given[0].sizes if given else None)
         self.batches = [Inputs.of(interface, given)] if given else []
         for number, size in enumerate(_batch_sizes(shader, interface, count)):
             self.batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
         self.runs: dict[tuple[Policy, int], Run] = {}
         self._blind: dict[Policy, bool] = {}
         self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
+
+    @classmethod
+    def on(cls, shader: Shader, inputs: Inputs, fuel: int = DEFAULT_FUEL) -> "Oracle":
+        """One that tries just these inputs."""
+        oracle = cls(shader, 0, 0, fuel=fuel)
+        oracle.batches = [inputs]
+        return oracle
 
     @cached_property
     def _has_floats(self) -> bool:
@@ -73,8 +80,11 @@ class Oracle:
     def _has_barriers(self) -> bool:
         return any(map(involves_agent, self.shader.instructions()))
 
+    def effective(self, policy: Policy) -> Policy:
+        return policy if self._has_floats else Policy.BIT_EXACT
+
     def _source_run(self, policy: Policy, batch: int) -> Run:
-        key = (policy if self._has_floats else Policy.BIT_EXACT, batch)
+        key = (self.effective(policy), batch)
         if key not in self.runs:
             self.runs[key] = run_source(self.shader, self.batches[batch], key[0], self.fuel)
         return self.runs[key]
@@ -86,7 +96,7 @@ class Oracle:
         bit for bit, and otherwise suspect.
         """
         outcome = self._compare(after, policy)
-        if outcome.signature or not self._is_blind(policy):
+        if outcome.signature or not self.is_blind(policy):
             return outcome
         outcome = self._compare(after, Policy.BIT_EXACT)
         if outcome.signature:
@@ -94,7 +104,8 @@ class Oracle:
             outcome.message = "the results differ, but the float flags define none of them"
         return outcome
 
-    def _is_blind(self, policy: Policy) -> bool:
+    def is_blind(self, policy: Policy) -> bool:
+        """Whether the float tiers leave open all that the source stores, on every input."""
         if policy not in self._blind:
             runs = (self._source_run(policy, n) for n in range(len(self.batches)))
             self._blind[policy] = (
@@ -177,13 +188,13 @@ class Oracle:
         """Replace the witness by one with as few non-zero words as still fail."""
         if outcome.witness is None or outcome.after is None:
             return
-        after, policy = outcome.after, outcome.witness.policy
+        after, given, policy = outcome.after, outcome.witness.input, outcome.witness.policy
 
         def both(inputs: Inputs) -> tuple[Run, Run]:
             source = run_source(self.shader, inputs, policy, self.fuel)
             return source, run_target(after, source)
 
-        inputs = Inputs.of(self.batches[0].interface, [outcome.witness.input])
+        inputs = Inputs.of(Interface(self.shader, given.sizes), [given])
         level = severities(*both(inputs))[0]
         if _VERDICTS.get(level) is outcome.verdict:
             simplest = simplify_input(inputs, lambda tried: severities(*both(tried)) == level)

@@ -56,6 +56,7 @@ def input_lines(given: Input) -> list[str]:
     lines = word_lines(given)
     lines.append("everything else is zero" if lines else "all zero")
     lines += [f"{name} starts at {under}+{at}" for name, (under, at) in given.aliases.items()]
+    lines += [f"{name} has {size:,} bytes" for name, size in given.sizes.items()]
     if any(given.workgroup):
         lines.append(f"the workgroup's ID is {given.workgroup}")
     if given.undef != UNDEF_ZEROS:
@@ -98,6 +99,7 @@ def input_json(given: Input) -> dict[str, object]:
             for name, words in given.words.items()
         },
         "aliases": {name: f"{under}+{at}" for name, (under, at) in given.aliases.items()},
+        "sizes": given.sizes,
         "undef": given.undef,
         "workgroup": given.workgroup,
     }

@@ -12,12 +12,15 @@ EXIT_INTERNAL_ERROR: Final = 70
 
 class Verdict(StrEnum):
     OK = "ok"
+    PROVED = "proved"
+    BOUNDED = "bounded"
     MISCOMPILE = "miscompile"
     CRASH = "crash"
     HANG = "hang"
     INVALID = "invalid"
     CONTRACT = "contract"
     SUSPECT = "suspect"
+    UNKNOWN = "unknown"
     UNSUPPORTED = "unsupported"
     VACUOUS = "vacuous"
     SKIPPED = "skipped"
@@ -31,6 +34,7 @@ class Verdict(StrEnum):
         return exit_code([self])
 
 
+_PASSES = {Verdict.OK, Verdict.PROVED, Verdict.BOUNDED}
 _DEFECTS = {Verdict.MISCOMPILE, Verdict.CRASH, Verdict.HANG, Verdict.INVALID, Verdict.CONTRACT}
 
 
@@ -39,4 +43,4 @@ def exit_code(verdicts: Iterable[Verdict]) -> int:
     seen = set(verdicts)
     if seen & _DEFECTS:
         return EXIT_DEFECT
-    return 0 if Verdict.OK in seen else EXIT_NO_RESULT
+    return 0 if seen & _PASSES else EXIT_NO_RESULT

@@ -18,7 +18,7 @@ from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .policy import INDETERMINATE, LOOSE
-from .promises import COMMUTATIVE_ATOMICS, READ, UPDATE, WRITE, AccessClaims
+from .promises import READ, UPDATE, WRITE, AccessClaims, atomic_action
 from .races import Contested, RaceDetector
 from .state import Marks, State, any_lane
 
@@ -206,9 +206,7 @@ class Accessor:
 
     def atomic(self, instr: Intrinsic, pointer: Pointer, mask: Lanes, is_used: bool) -> None:
         state, size, name = self.state, instr.bits // 8, instr.named("atomic_op")
-        commutes = name in COMMUTATIVE_ATOMICS and not is_used
-        action = UPDATE + (1 + COMMUTATIVE_ATOMICS.index(name) + 8 * size if commutes else 0)
-        access = instr.indices.get("access", 0)
+        action, access = atomic_action(instr, is_used), instr.indices.get("access", 0)
         positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, access)
         operands = [instr.source(role) for role in ("compare", "data") if role in instr.op.sources]
         data = [as_bits(state.values[operand][0]) for operand in operands]

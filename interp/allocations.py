@@ -24,8 +24,31 @@ def register_size(declaration: Intrinsic) -> int:
     return indices["num_components"] * (indices["bit_size"] // 8 or 4)
 
 
-def _is_shared_block(var: Variable) -> bool:
+def is_shared_block(var: Variable) -> bool:
     return var.mode == Mode.SHARED and isinstance(var.type, Struct) and var.type.interface
+
+
+def unsupported_variable(var: Variable) -> UnsupportedError:
+    mode = flag_names(var.mode, MODE_NAMES)[0]
+    return UnsupportedError(f"no semantics for the {mode} variable '{var.name}'")
+
+
+def initial_bytes(var: Variable) -> list[tuple[int, int]]:
+    """The offset and value of each byte that a variable's initialiser sets."""
+    assert var.initializer is not None
+    return [
+        (at + component * leaf.step + place, byte)
+        for values, (at, leaf) in zip(var.initializer, leaves(var.type), strict=True)
+        for component, value in enumerate(values)
+        for place, byte in enumerate(value.to_bytes(leaf.scalar_size, "little"))
+    ]
+
+
+def owned_by_call(function: Function) -> list[Variable | Intrinsic]:
+    """The allocations that each call of `function` has afresh."""
+    first = block_at(function.body, 0).instrs
+    registers = [i for i in first if isinstance(i, Intrinsic) and i.op.action == "decl_reg"]
+    return [*function.locals, *registers]
 
 
 def internal_sizes(
@@ -44,7 +67,7 @@ def internal_sizes(
         elif mode in unstated:
             windows[mode] = max(windows[mode], access_reach(instr, shader))
     for var in shader.all_variables():
-        if _is_shared_block(var):
+        if is_shared_block(var):
             windows[Mode.SHARED] = max(windows[Mode.SHARED], var.type.size)
         elif var.mode & _INTERNAL and not is_external(var):
             sizes[var] = (var.type.size, var.mode)
@@ -68,7 +91,7 @@ class Allocations:
     def of_variable(self, var: Variable) -> Region:
         region = self.regions.get(var)
         if region is None:
-            if _is_shared_block(var):
+            if is_shared_block(var):
                 region = Region(self.regions[Mode.SHARED].start, var.type.size, var.mode)
             elif is_external(var):
                 region = self.memory.resource(
@@ -76,31 +99,22 @@ class Allocations:
                 )
                 region.access, region.format = var.access, var.format
             else:
-                mode = flag_names(var.mode, MODE_NAMES)[0]
-                raise UnsupportedError(f"no semantics for the {mode} variable '{var.name}'")
+                raise unsupported_variable(var)
             self.regions[var] = region
         return region
 
-    def enter(self, function: Function, is_call: bool) -> None:
+    def enter(self, function: Function) -> None:
         """Each call has fresh locals. Nothing recurses, so no other lane holds live ones."""
-        if is_call and self.state.is_source:
-            registers = [i for i in block_at(function.body, 0).instrs if i in self.regions]
-            for owner in (*function.locals, *registers):
+        if self.state.calls and self.state.is_source:
+            for owner in owned_by_call(function):
                 offsets = np.arange(self._sizes[owner][0])[:, None]
                 self.memory.marks[self.regions[owner].start + offsets] = INDETERMINATE
         for var in function.locals:
             self._initialise(var)
 
     def _initialise(self, var: Variable) -> None:
-        if var.initializer is None:
-            return
-        contents = [
-            (at + component * leaf.step + place, byte)
-            for values, (at, leaf) in zip(var.initializer, leaves(var.type), strict=True)
-            for component, value in enumerate(values)
-            for place, byte in enumerate(value.to_bytes(leaf.scalar_size, "little"))
-        ]
-        self._fill(self.of_variable(var), contents)
+        if var.initializer is not None:
+            self._fill(self.of_variable(var), initial_bytes(var))
 
     def _fill(self, region: Region, contents: list[tuple[int, int]]) -> None:
         offsets, data = np.array(contents, np.int64).reshape(-1, 2).T[:, :, None]

@@ -7,16 +7,13 @@ import numpy as np
 
 from ..ir.flags import AluFlag
 from ..ir.nodes import Alu, Const
-from ..ir.opcodes import ALU_OPS, AluOp
-from .kernels import KernelKey, build_kernel
+from ..ir.opcodes import AluOp
+from .kernels import MOVES, SELECTS, KernelKey, build_kernel
 from .numpy_floats import Lanes
 from .numpy_terms import Compiled, compile_terms
 from .pointers import Pointer, as_bits, blend
 from .policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from .state import Component, Marks, State, any_lane
-
-_MOVES = {op for name, op in ALU_OPS.items() if name == "mov" or name.startswith("vec")}
-_SELECTS = {ALU_OPS[name] for name in ("bcsel", "b8csel", "b16csel", "b32csel")}
 
 
 class _Kernel(NamedTuple):
@@ -62,7 +59,7 @@ class Arithmetic:
 
     def execute(self, alu: Alu, _mask: Lanes) -> None:
         op, values, srcs = alu.op, self._values, alu.srcs
-        if op in _MOVES or op in _SELECTS:
+        if op in MOVES or op in SELECTS:
             self._move(alu)
             return
         constants: tuple[bool, ...] = ()
@@ -122,11 +119,10 @@ class Arithmetic:
         return kernel.run(*args), [None]
 
     def _move(self, alu: Alu) -> None:
-        """Moves and selects keep bits and marks as they are, and so can carry pointers."""
         state, values = self.state, self._values
         args = [values[src][n] for src, swizzle in zip(alu.srcs, alu.swizzles) for n in swizzle]  # noqa: B905
         is_marked = state.marks and any(src in state.marks for src in alu.srcs)
-        if alu.op in _MOVES:
+        if alu.op in MOVES:
             state.define(alu, args, self._gather_marks(alu) if is_marked else None)
             return
         width, is_wide = alu.width, alu.srcs[0].bits > 1

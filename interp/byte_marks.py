@@ -12,7 +12,7 @@ from .numpy_floats import UNSIGNED, Lanes
 from .policy import INDETERMINATE, INEXACT, LOOSE
 
 
-def _repeated(byte: int, size: int) -> int:
+def repeated(byte: int, size: int) -> int:
     return int.from_bytes(bytes([byte]) * size, "little")
 
 
@@ -25,18 +25,18 @@ def loose_extent(mark: int) -> tuple[int, int]:
     return 1 << (mark >> 3 & 3), mark >> 5
 
 
-_PATTERNS: Final = {size: int.from_bytes(loose_pattern(size), "little") for size in (1, 2, 4, 8)}
+PATTERNS: Final = {size: int.from_bytes(loose_pattern(size), "little") for size in (1, 2, 4, 8)}
 
 
 def to_bytes(marks: Lanes, size: int) -> Lanes:
     """A value's marks, spread over a word of `size` bytes."""
     wide = marks.astype(UNSIGNED[8 * size])
-    spread = (wide & (INDETERMINATE | INEXACT)) * _repeated(1, size)
-    return np.asarray(np.where(wide & LOOSE, spread | _PATTERNS[size], spread))
+    spread = (wide & (INDETERMINATE | INEXACT)) * repeated(1, size)
+    return np.asarray(np.where(wide & LOOSE, spread | PATTERNS[size], spread))
 
 
 def from_bytes(words: Lanes, size: int) -> Lanes:
     """The marks of a value that is loaded from bytes with these marks."""
-    shape = words & _repeated(0xFF ^ INEXACT, size)
-    marks = np.where(shape == _PATTERNS[size], LOOSE, (shape != 0) * INDETERMINATE)
+    shape = words & repeated(0xFF ^ INEXACT, size)
+    marks = np.where(shape == PATTERNS[size], LOOSE, (shape != 0) * INDETERMINATE)
     return np.asarray(marks | (shape != words) * INEXACT, np.uint8)

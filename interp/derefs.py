@@ -4,7 +4,6 @@ Forming a bad pointer is harmless. In a source it becomes indeterminate, so that
 the run. In a target, a pointer that breaks its cast's alignment points at nothing.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
@@ -13,53 +12,25 @@ import numpy as np
 from ..ir.errors import UnsupportedError
 from ..ir.flags import Mode
 from ..ir.nodes import Const, Deref, Instr, Intrinsic, Phi, Undef, as_deref
-from ..ir.types import Indexable, Struct, Type, Vector, leaves
+from ..ir.types import Indexable, Struct, Type, Vector
 from .access import Accessor, spaced
+from .addressing import WINDOWS, array_stride, copied_bytes, wildcard_offsets
 from .allocations import Allocations
 from .numpy_floats import SIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .policy import INDETERMINATE, INEXACT, LOOSE
 from .state import State, any_lane
 
-_WINDOWS = (Mode.SHARED, Mode.FUNCTION_TEMP)
-
 
 def misaligned(offset: int | Lanes, multiple: int, remainder: int) -> bool | Lanes:
     return offset & multiple - 1 != remainder
 
 
-def _stride(deref: Deref) -> int:
-    """What a `ptr_as_array` that follows `deref` steps by."""
-    while deref.kind == "ptr_as_array":
-        deref = as_deref(deref.srcs[0])
-    if deref.kind == "cast":
-        return deref.ptr_stride
-    whole = as_deref(deref.srcs[0]).type
-    assert isinstance(whole, Indexable)
-    return whole.step
-
-
-def _wildcard_offsets(deref: Deref) -> list[int]:
-    arrays = [as_deref(link.srcs[0]).type for link in deref.path() if link.kind == "array_wildcard"]
-    spans = [range(0, a.length * a.step, a.step) for a in arrays if isinstance(a, Indexable)]
-    return [sum(offsets) for offsets in product(*spans)]
-
-
-def _column(offsets: Iterator[int]) -> Lanes:
-    return np.fromiter(offsets, np.int64)[:, None]
-
-
 @lru_cache(maxsize=64)
 def _layout(type_: Type) -> tuple[Lanes, Lanes, list[tuple[int, Vector]]]:
-    """The bytes that hold numbers, the padding, and the boolean leaves."""
-    parts = list(leaves(type_))
-    scalars = [(at + n * leaf.step, leaf) for at, leaf in parts for n in range(leaf.width)]
-    data = _column(at + n for at, leaf in scalars if leaf.bits > 1 for n in range(leaf.scalar_size))
-    used = {at + n for at, leaf in scalars for n in range(leaf.scalar_size)}
-    # The gaps in a column of a row-major matrix are the other columns.
-    padded_size = 0 if isinstance(type_, Vector) else max(used, default=0)
-    padding = _column(at for at in range(padded_size) if at not in used)
-    return data, padding, [(at, leaf) for at, leaf in parts if leaf.bits == 1]
+    """As `copied_bytes`, with the offsets as columns."""
+    data, padding, booleans = copied_bytes(type_)
+    return np.array(data, np.int64)[:, None], np.array(padding, np.int64)[:, None], booleans
 
 
 def _moved(pointer: Pointer, by: int) -> Pointer:
@@ -123,7 +94,7 @@ class Derefs:
                 .astype(np.int64)
             )
         if deref.kind == "ptr_as_array":
-            return Pointer(pointer.region, pointer.offset + index * _stride(parent)), False
+            return Pointer(pointer.region, pointer.offset + index * array_stride(parent)), False
         whole = parent.type
         assert isinstance(whole, Indexable)
         moved = Pointer(pointer.region, pointer.offset + index * whole.step)
@@ -136,7 +107,7 @@ class Derefs:
             pointer = value
         elif cast.modes == Mode.GLOBAL and cast.width == 1:
             pointer = Pointer(GLOBAL_SPACE, value.astype(np.int64))
-        elif cast.modes in _WINDOWS and cast.width == 1:
+        elif cast.modes in WINDOWS and cast.width == 1:
             pointer = Pointer(self.allocations.regions[cast.modes], value.astype(np.int64))
         elif isinstance(cast.srcs[0], Undef | Phi):
             # A phi gives a plain number only when every lane brought it an undef or a null.
@@ -187,7 +158,7 @@ class Derefs:
         goal, origin = self.pointer(dst, mask), self.pointer(src, mask)
         goal_data, padding, goal_booleans = _layout(dst.type)
         origin_data, _, origin_booleans = _layout(src.type)
-        goal_starts, origin_starts = _wildcard_offsets(dst), _wildcard_offsets(src)
+        goal_starts, origin_starts = wildcard_offsets(dst), wildcard_offsets(src)
         if goal_data.size and goal_starts:
             offsets = (_tiled(goal_data, goal_starts), _tiled(origin_data, origin_starts))
             accessor.copy(instr, (goal, origin), offsets, mask)

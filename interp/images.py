@@ -1,6 +1,7 @@
 """Storage images: texels of whole 32- or 64-bit channels, in a small fixed extent."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,21 +28,46 @@ def image_extent(dim: str, arrayed: bool) -> tuple[int, ...]:
     return _EXTENTS[_AXES[dim] + arrayed]
 
 
+def extent_of(instr: Intrinsic) -> tuple[int, ...]:
+    return image_extent(instr.named("image_dim"), bool(instr.indices["image_array"]))
+
+
+def reported_size(instr: Intrinsic) -> tuple[int, ...]:
+    return (*extent_of(instr), *[1] * instr.width)[: instr.width]
+
+
+class Texel(NamedTuple):
+    channels: int
+    bits: int
+    is_float: bool
+
+    @classmethod
+    def of(cls, access: Intrinsic, variable_format: str) -> "Texel":
+        name = access.named("format") if access.indices["format"] else variable_format
+        if name not in IMAGE_FORMATS:
+            raise UnsupportedError(f"no semantics for the image format '{name}'")
+        channels, bits = IMAGE_FORMATS[name]
+        if (access.source("value") if access.op.action == "store" else access).bits != bits:
+            raise UnsupportedError("no semantics for an image access that converts its data's size")
+        return cls(channels, bits, name.endswith("float"))
+
+    @property
+    def size(self) -> int:
+        return self.channels * self.bits // 8
+
+    def absent_channels(self, width: int) -> list[int]:
+        """What a load of `width` components gets past the format's own."""
+        one = float_bits(1, self.bits) if self.is_float else 1
+        return [one if channel == 3 else 0 for channel in range(self.channels, width)]
+
+
 class Images:
     def __init__(self, state: State, accessor: Accessor) -> None:
         self.state = state
         self.accessor = accessor
 
-    def _texel(self, instr: Intrinsic, image: Pointer, mask: Lanes) -> tuple[Pointer, int, str]:
-        """The texel that `instr` names, its channel count, and the image's format."""
-        state = self.state
-        format_name = instr.named("format") if instr.indices["format"] else image.region.format
-        if format_name not in IMAGE_FORMATS:
-            raise UnsupportedError(f"no semantics for the image format '{format_name}'")
-        channels, bits = IMAGE_FORMATS[format_name]
-        if (instr.source("value") if instr.op.action == "store" else instr).bits != bits:
-            raise UnsupportedError("no semantics for an image access that converts its data's size")
-        extent = image_extent(instr.named("image_dim"), bool(instr.indices["image_array"]))
+    def _texel(self, instr: Intrinsic, image: Pointer, mask: Lanes) -> tuple[Pointer, Texel]:
+        state, texel, extent = self.state, Texel.of(instr, image.region.format), extent_of(instr)
         state.require_defined(instr.source("coord"), mask, "an image coordinate", len(extent))
         index, outside = np.zeros(state.lanes, np.int64), ~state.everyone
         coordinates = state.values[instr.source("coord")][: len(extent)]
@@ -51,22 +77,21 @@ class Images:
         if "lod" in instr.op.sources and not isinstance(lod := instr.source("lod"), Undef):
             state.require_defined(lod, mask, "an image's level")
             outside = outside | (as_bits(state.values[lod][0]) != 0)
-        offset = image.offset // Image.size * IMAGE_BYTES + index * (channels * bits // 8)
-        return Pointer(image.region, np.where(outside, -IMAGE_BYTES, offset)), channels, format_name
+        offset = image.offset // Image.size * IMAGE_BYTES + index * texel.size
+        return Pointer(image.region, np.where(outside, -IMAGE_BYTES, offset)), texel
 
     def load(self, instr: Intrinsic, image: Pointer, mask: Lanes) -> None:
-        texel, channels, format_name = self._texel(instr, image, mask)
-        offsets = spaced(instr.bits // 8, (1 << min(channels, instr.width)) - 1)
+        pointer, texel = self._texel(instr, image, mask)
+        offsets = spaced(instr.bits // 8, (1 << min(texel.channels, instr.width)) - 1)
         access = instr.indices["access"]
-        values, marks = self.accessor.load(instr, texel, offsets, instr.bits, mask, access)
-        one = float_bits(1, instr.bits) if format_name.endswith("float") else 1
-        absent = [one if channel == 3 else 0 for channel in range(len(values), instr.width)]
+        values, marks = self.accessor.load(instr, pointer, offsets, instr.bits, mask, access)
+        absent = texel.absent_channels(instr.width)
         values += [filled(value, instr.bits, self.state.lanes) for value in absent]
         self.state.define(instr, values, marks and marks + [None] * len(absent))
 
     def store(self, instr: Intrinsic, image: Pointer, mask: Lanes) -> None:
         state, value = self.state, instr.source("value")
-        texel, channels, _ = self._texel(instr, image, mask)
+        pointer, (channels, _, _) = self._texel(instr, image, mask)
         missing = max(0, channels - value.width)
         values = list(map(as_bits, state.values[value][:channels])) + state.junk(
             instr, value.bits, missing
@@ -75,13 +100,12 @@ class Images:
         offsets = spaced(value.bits // 8, (1 << channels) - 1)
         access = instr.indices["access"]
         self.accessor.store(
-            texel, offsets, values, marks if state.is_source else None, mask, access
+            pointer, offsets, values, marks if state.is_source else None, mask, access
         )
 
     def atomic(self, instr: Intrinsic, image: Pointer, mask: Lanes, is_used: bool) -> None:
         self.accessor.atomic(instr, self._texel(instr, image, mask)[0], mask, is_used)
 
     def size(self, instr: Intrinsic) -> None:
-        extent = image_extent(instr.named("image_dim"), bool(instr.indices["image_array"]))
-        sizes = (*extent, *[1] * instr.width)[: instr.width]
+        sizes = reported_size(instr)
         self.state.values[instr] = [filled(size, instr.bits, self.state.lanes) for size in sizes]

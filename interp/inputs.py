@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final
+from typing import Final, TypeVar
 
 import numpy as np
 
 from .interface import Interface
 from .numpy_floats import Lanes
+from .terms import Term
 
 UNDEF_ZEROS: Final = 0
 UNDEF_ONES: Final = 1
 
 _JUNK_ROWS = 61
 
+Words = TypeVar("Words", Lanes, Term)
 
-def scramble(seeds: Lanes) -> Lanes:
+
+def scramble(seeds: Words) -> Words:
     """Well-mixed 64-bit words. Zero stays zero."""
     seeds = (seeds ^ seeds >> 31) * 0x9E3779B97F4A7C15
-    mixed: Lanes = seeds ^ seeds >> 29
+    mixed: Words = seeds ^ seeds >> 29
     return mixed
 
 
@@ -30,7 +33,9 @@ class Input:
     words: dict[str, dict[int, int]] = field(default_factory=dict)
     """The 32-bit word at each byte offset."""
     aliases: dict[str, tuple[str, int]] = field(default_factory=dict)
-    """The resource that each one lies over, and at which offset it starts there."""
+    """Where each moved resource starts: an offset from the usual place of another."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The buffers that are larger than the shader suggests."""
     undef: int = UNDEF_ZEROS
     """What a target's undefined values become: zeros, ones, or bits drawn from this seed."""
     workgroup: tuple[int, ...] = (0, 0, 0)
@@ -83,7 +88,8 @@ class Inputs:
             for number, resource in enumerate(interface.resources):
                 under, offset = given.aliases.get(resource.name, ("", 0))
                 if under in by_name and by_name[under].alias_class == resource.alias_class != "":
-                    result.starts[number, lane] = min(by_name[under].home + offset, resource.home)
+                    latest = interface.class_end(resource) - resource.padded_size
+                    result.starts[number, lane] = min(by_name[under].home + offset, latest)
                 start = result.starts[number, lane]
                 for at, word in given.words.get(resource.name, {}).items():
                     if at < resource.size:
@@ -92,7 +98,9 @@ class Inputs:
 
     def lane(self, lane: int) -> Input:
         result = Input(
-            undef=int(self.undef[lane]), workgroup=tuple(self.workgroup[:, lane].tolist())
+            sizes=dict(self.interface.enlarged),
+            undef=int(self.undef[lane]),
+            workgroup=tuple(self.workgroup[:, lane].tolist()),
         )
         resources = self.interface.resources
         for resource, start in zip(resources, self.starts[:, lane].tolist(), strict=True):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
@@ -17,7 +18,8 @@ GLOBAL_PAGES: Final = 8
 """Any global address is valid, but one run may touch only this many pages."""
 IMAGE_BYTES: Final = 512
 WORKGROUPS: Final = 2
-"""The size of the dispatch along each axis. An input says which of its workgroups runs."""
+"""The size of the dispatch along each axis, unless the workgroup that runs needs more."""
+MAX_WORKGROUPS: Final = 65535
 
 _EXTERNAL = Mode.OBSERVABLE | Mode.UBO | Mode.PUSH_CONST | Mode.UNIFORM | Mode.CONSTANT
 _BOUND = Mode.SSBO | Mode.UBO | Mode.IMAGE
@@ -55,6 +57,15 @@ class Resource:
         if mode & _BOUND:
             name += f"{descriptor_set}.{binding}" if descriptor_set else str(binding)
         return f"{name}:{variable}" if variable else name
+
+    @property
+    def padded_size(self) -> int:
+        return -(-self.size // 16) * 16
+
+    @property
+    def can_grow(self) -> bool:
+        """Whether a larger one may be bound than the shader suggests."""
+        return bool(self.key.mode & (Mode.SSBO | Mode.UBO | Mode.PUSH_CONST))
 
     @property
     def alias_class(self) -> str:
@@ -105,7 +116,8 @@ def access_reach(access: Intrinsic, shader: Shader) -> int:
 class Interface:
     """Derived from a source. A target runs against its source's interface."""
 
-    def __init__(self, shader: Shader) -> None:
+    def __init__(self, shader: Shader, sizes: Mapping[str, int] | None = None) -> None:
+        """`sizes` enlarges buffers, by name."""
         self._by_key: dict[ResourceKey, Resource] = {}
         self._shader = shader
         self._add_variables()
@@ -114,14 +126,22 @@ class Interface:
                 self._add_access(instr)
         self.resources = sorted(self._by_key.values(), key=lambda r: (r.alias_class, r.key))
         self.size = 0
+        self.enlarged: dict[str, int] = {}
         for resource in self.resources:
+            if sizes and resource.can_grow and sizes.get(resource.name, 0) > resource.size:
+                resource.size = self.enlarged[resource.name] = sizes[resource.name]
             resource.home = self.size
-            self.size += -(-resource.size // 16) * 16
+            self.size += resource.padded_size
         if self.size > MAX_MEMORY_BYTES:
             raise NirfuzzError(
                 f"the shader's buffers are over the limit of {MAX_MEMORY_BYTES >> 20} MiB"
             )
         self.numbers = {resource.key: number for number, resource in enumerate(self.resources)}
+
+    def class_end(self, resource: Resource) -> int:
+        """Where the last resource that `resource` may overlap ends."""
+        last = next(r for r in reversed(self.resources) if r.alias_class == resource.alias_class)
+        return last.home + last.padded_size
 
     def _need(self, key: ResourceKey, size: int, style: str = "", access: int = 0) -> None:
         resource = self._by_key.get(key) or self._by_key.setdefault(key, Resource(key))

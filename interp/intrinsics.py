@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ..ir.errors import UnsupportedError
-from ..ir.flags import SCOPES, Mode
+from ..ir.flags import WORKGROUP_SCOPE, Mode
 from ..ir.nodes import Const, Instr, Intrinsic
 from .access import Accessor, spaced
+from .addressing import binding_of, check_window, claimed_alignment, register_of
 from .allocations import Allocations, register_size
 from .derefs import Derefs, misaligned
 from .images import Images
@@ -16,9 +16,7 @@ from .interface import WORKGROUPS, ResourceKey
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
 from .state import State, any_lane, filled
-
-WORKGROUP_SCOPE = SCOPES.index("WORKGROUP")
-_LEGACY_MODIFIERS = ("legacy_fabs", "legacy_fneg", "legacy_fsat")
+from .walker import argument_of
 
 
 class Intrinsics:
@@ -36,11 +34,7 @@ class Intrinsics:
     def _bound(self, mode: int, binding: int) -> Region:
         if (mode, binding) not in self._regions:
             window = self.allocations.regions.get(mode)
-            if mode == Mode.CONSTANT and not self.state.shader.constant_data:
-                raise UnsupportedError(
-                    "no semantics for load_constant without its data, which a dump leaves out; "
-                    "declare it with a header line such as 'constant_data: 01000000'"
-                )
+            check_window(self.state.shader, mode)
             if window is None and not self.state.is_source:
                 self.state.inputs.interface.check_lowered_access(mode, binding)
             resource = window or self.allocations.memory.resource(ResourceKey(mode, 0, binding))
@@ -54,9 +48,7 @@ class Intrinsics:
             return self.derefs.pointer(instr.srcs[0], mask)
         if "block" not in op.sources:
             return Pointer(GLOBAL_SPACE if op.mode == Mode.GLOBAL else self._bound(op.mode, 0), 0)
-        block = instr.source("block")
-        if block.width > 1:
-            raise UnsupportedError(f"no semantics for {op.name} with a descriptor as its buffer")
+        block = binding_of(instr)
         if type(block) is Const:
             return Pointer(self._bound(op.mode, block.values[0]), 0)
         self.state.require_defined(block, mask, "a binding")
@@ -80,10 +72,7 @@ class Intrinsics:
         if base := indices.get("base"):
             offset = offset + base & 0xFFFFFFFF
         pointer = Pointer(region, offset)
-        multiple = indices.get("align_mul") or (
-            instr.bits // 8 if instr.op.action == "atomic" else 1
-        )
-        broken = misaligned(offset, multiple, indices.get("align_offset", 0) % multiple)
+        broken = misaligned(offset, *claimed_alignment(instr))
         if broken is False or not any_lane(broken):
             return pointer
         if state.is_source or instr.op.action != "load":
@@ -148,10 +137,7 @@ class Intrinsics:
         self.state.values[instr] = [Pointer(self.allocations.regions[instr], 0)]
 
     def _access_register(self, instr: Intrinsic, mask: Lanes) -> None:
-        state, indices, register = self.state, instr.indices, instr.source("reg")
-        assert isinstance(register, Intrinsic)
-        if any(indices.get(modifier) for modifier in _LEGACY_MODIFIERS):
-            raise UnsupportedError("no semantics for a register access with a legacy modifier")
+        state, indices, register = self.state, instr.indices, register_of(instr)
         element: int | Lanes = indices["base"]
         if "index" in instr.op.sources:
             state.require_defined(instr.source("index"), mask, "a register's index")
@@ -172,10 +158,7 @@ class Intrinsics:
             state.define(instr, *load(instr, pointer, spaced(step, (1 << width) - 1), bits, mask))
 
     def _parameter(self, instr: Intrinsic, _mask: Lanes) -> None:
-        state, number = self.state, instr.indices["param_idx"]
-        if number >= len(state.arguments):
-            raise UnsupportedError("no semantics for a parameter of the entry point")
-        argument = state.arguments[number]
+        state, argument = self.state, argument_of(instr, self.state.calls)
         state.define(instr, state.values[argument], state.marks.get(argument))
 
     def _system_value(self, instr: Intrinsic, _mask: Lanes) -> None:
@@ -189,7 +172,7 @@ class Intrinsics:
             "load_local_invocation_id": position,
             "load_global_invocation_id": list(group * [[x], [y], [z]] + position),
             "load_workgroup_id": list(group),
-            "load_num_workgroups": [filled(WORKGROUPS, 32, state.lanes)] * 3,
+            "load_num_workgroups": list(np.maximum(group + 1, WORKGROUPS)),
             "load_workgroup_size": [filled(size, 32, state.lanes) for size in (x, y, z)],
         }[instr.op.name]
         state.values[instr] = [part.astype(UNSIGNED[instr.bits]) for part in components]

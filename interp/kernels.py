@@ -6,10 +6,10 @@ flushing, and the float tiers.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from ..ir.flags import AluFlag, FloatControl
-from ..ir.opcodes import AluOp, Operand
+from ..ir.opcodes import ALU_OPS, AluOp, Operand
 from .alu import DEFINITIONS, ieee
 from .alu.bits import shift_count
 from .alu.ieee import Floats
@@ -17,6 +17,10 @@ from .alu.integers import add_overflows, mul_overflows, sub_overflows
 from .alu.table import Result
 from .policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from .terms import FALSE, TRUE, Term, any_of, const, select
+
+MOVES: Final = {op for name, op in ALU_OPS.items() if name == "mov" or name.startswith("vec")}
+SELECTS: Final = {ALU_OPS[name] for name in ("bcsel", "b8csel", "b16csel", "b32csel")}
+"""Moves and selects need no kernel. They keep bits and marks as they are, and carry pointers."""
 
 
 class KernelKey(NamedTuple):

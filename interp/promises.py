@@ -3,14 +3,22 @@
 import numpy as np
 
 from ..ir.flags import Access
+from ..ir.nodes import Intrinsic
 from .numpy_floats import Lanes
 from .state import State
 
 READ, WRITE = 1, 2
 UPDATE = READ | WRITE
 
-COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
+_COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
 _LOG_LIMIT = 256
+
+
+def atomic_action(atomic: Intrinsic, is_used: bool) -> int:
+    """`UPDATE`, or a higher number that atomics share if they commute."""
+    name = atomic.named("atomic_op")
+    commutes = name in _COMMUTATIVE_ATOMICS and not is_used
+    return UPDATE + (1 + _COMMUTATIVE_ATOMICS.index(name) + atomic.bits if commutes else 0)
 
 
 _Entry = tuple[Lanes, int, Lanes]

@@ -8,10 +8,10 @@ import numpy as np
 from .alu.ieee import infinity_bits
 from .byte_marks import loose_extent, loose_pattern
 from .interface import GLOBAL_KEY, PAGE_BYTES
+from .lane_masks import OUT_OF_FUEL
 from .numpy_floats import Lanes
 from .policy import INDETERMINATE, INEXACT, LOOSE
 from .run import Run
-from .walker import OUT_OF_FUEL
 
 
 class Severity(IntEnum):

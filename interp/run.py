@@ -14,13 +14,14 @@ from .allocations import Allocations
 from .arithmetic import Arithmetic
 from .inputs import Inputs
 from .intrinsics import Intrinsics
+from .lane_masks import LaneMasks
 from .numpy_floats import Lanes
 from .policy import Policy
 from .races import Contested
 from .state import State, any_lane, filled
 from .survey import Survey
 from .textures import sample
-from .walker import Walker
+from .walker import Walker, entrypoint_of
 
 DEFAULT_FUEL: Final = 4096
 """How many loop iterations a source may make, in all its loops together."""
@@ -100,10 +101,7 @@ def _run(
     observer: Observer | None,
     contested: Contested | None = None,
 ) -> Run:
-    entrypoint = state.shader.entrypoint
-    if entrypoint is None:
-        raise UnsupportedError("no semantics for a shader without exactly one entry point")
-    survey = Survey(state.shader)
+    entrypoint, survey = entrypoint_of(state.shader), Survey(state.shader)
     allocations = Allocations(state, survey.intrinsics, source.pages if source else None)
     memory, arithmetic = allocations.memory, Arithmetic(state)
     accessor = Accessor(state, memory, arithmetic, contested)
@@ -132,13 +130,11 @@ def _run(
         Tex: lambda instr, _mask: sample(state, instr),
         Undef: undef,
     }
-    walker = Walker(state, survey, handlers, allocations.enter, fuel)
-    try:
-        with np.errstate(all="ignore"):
-            if any_lane(state.alive):
-                walker.run(entrypoint, state.alive)
-    except RecursionError:
-        raise UnsupportedError("no semantics for calls and control flow nested this deep") from None
+    masks = LaneMasks(state, fuel)
+    with np.errstate(all="ignore"):
+        if any_lane(state.alive):
+            walker = Walker(masks, survey, handlers, allocations.enter, state.calls)
+            walker.run(entrypoint, state.alive)
     found = accessor.finish()
     # Lanes run in step, which hides a race. A second run shows whether the racy loads matter.
     if found and source and not contested and not observer:
@@ -154,5 +150,5 @@ def _run(
         state.per_input(state.alive),
         state.stops,
         state.per_input(state.inexact_path),
-        int(walker.iterations[state.alive].max(initial=0)) + state.bytes_copied,
+        int(masks.iterations[state.alive].max(initial=0)) + state.bytes_copied,
     )

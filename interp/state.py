@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..ir.errors import UnsupportedError
-from ..ir.nodes import Instr, Shader
+from ..ir.nodes import Call, Instr, Shader
 from .inputs import Inputs
 from .numpy_floats import UNSIGNED, Lanes
 from .policy import INDETERMINATE, INEXACT, LOOSE, Policy
@@ -53,8 +53,7 @@ class State:
         self.values: dict[Instr, list[Component]] = {}
         self.marks: dict[Instr, Marks] = {}
         """Only for the values that have any. A target has none."""
-        self.arguments: list[Instr] = []
-        """Those of the innermost call."""
+        self.calls: list[Call] = []
         self.everyone = self.alive = filled(1, 1, self.lanes)
         self.unmarked = filled(0, 8, self.lanes)
         self.undefined = filled(INDETERMINATE, 8, self.lanes)

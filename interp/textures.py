@@ -8,8 +8,8 @@ import hashlib
 import numpy as np
 
 from ..ir.nodes import Tex
-from .inputs import scramble
-from .numpy_floats import SIGNED, UNSIGNED, Lanes
+from .inputs import Words, scramble
+from .numpy_floats import SIGNED, UNSIGNED
 from .pointers import as_bits
 from .policy import INDETERMINATE, INEXACT, LOOSE
 from .state import State, filled
@@ -19,17 +19,14 @@ def _salt(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "little") | 1
 
 
-def sample(state: State, tex: Tex) -> None:
-    params = tex.params
-    sources = {
-        kind: list(map(as_bits, state.values[src]))
-        for kind, src in zip(tex.kinds, tex.srcs, strict=True)
-    }
+def sampled(tex: Tex, operands: list[list[Words]], zero: Words) -> list[Words]:
+    """The 64-bit words that the result is cut from. `operands` are sign-extended to 64 bits."""
+    params, sources = tex.params, dict(zip(tex.kinds, operands, strict=True))
     # Constant folding moves a constant texture or sampler offset into the index.
     for kind, index in (("texture", params.texture), ("sampler", params.sampler)):
-        (offset,) = sources.pop(f"{kind}_offset", [filled(0, 32, state.lanes)])
+        (offset,) = sources.pop(f"{kind}_offset", [zero])
         if kind == "texture" or params.uses_sampler:
-            sources[kind] = [offset.astype(np.uint32) + np.uint32(index)]
+            sources[kind] = [offset + index & 0xFFFFFFFF]
     identity = (
         params.op,
         params.dest_type,
@@ -39,12 +36,23 @@ def sample(state: State, tex: Tex) -> None:
         params.gather_offsets,
     )
     # It also drops a texel offset of zero, so only that source may be absent without a trace.
-    total: Lanes = filled(_salt(identity, sorted(sources.keys() - {"offset"})), 64, state.lanes)
-    for kind, components in sources.items():
+    total = zero + _salt(identity, sorted(sources.keys() - {"offset"}))
+    for kind, components in sorted(sources.items()):
         for number, component in enumerate(components):
-            wide = component.view(SIGNED[max(8, component.itemsize * 8)]).astype(np.uint64)
-            total = total + scramble(wide * _salt(kind, number))
-    values = [scramble(total * _salt(n)).astype(UNSIGNED[tex.bits]) for n in range(tex.width)]
+            total = total + scramble(component * _salt(kind, number))
+    return [scramble(total * _salt(n)) for n in range(tex.width)]
+
+
+def sample(state: State, tex: Tex) -> None:
+    operands = [
+        [
+            as_bits(part).view(SIGNED[max(8, src.bits)]).astype(np.uint64)
+            for part in state.values[src]
+        ]
+        for src in tex.srcs
+    ]
+    words = sampled(tex, operands, filled(0, 64, state.lanes))
+    values = [word.astype(UNSIGNED[tex.bits]) for word in words]
     mark = None
     for part in (part for src in tex.srcs for part in state.marks.get(src, ()) if part is not None):
         part = part & INEXACT | (part & (INDETERMINATE | LOOSE) != 0)

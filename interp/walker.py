@@ -1,70 +1,91 @@
-"""Walks control flow under execution masks: each lane takes its own path through one traversal."""
+"""Walks control flow under masks, so that many paths share one traversal.
 
-from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+To the interpreter a mask is a set of lanes. To the prover it is a condition on the input.
+"""
 
-import numpy as np
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..ir.errors import UnsupportedError
-from ..ir.nodes import Block, Call, Function, If, Instr, Jump, Loop, Node, Phi
-from .numpy_floats import Lanes
-from .pointers import as_bits, blend
-from .state import Component, Marks, State, any_lane
+from ..ir.nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Loop, Node, Phi, Shader
 from .survey import Survey
 
-OUT_OF_FUEL = "it runs past the limit on loop iterations"
-
-_Edge: TypeAlias = tuple[Block, Lanes, dict[Instr, tuple[list[Component], Marks | None]]]
-"""Lanes on their way to a block: where from, which lanes, and what they bring for its phis."""
+Mask = TypeVar("Mask")
+Value = TypeVar("Value")
 
 
-class Walker:
+class Masks(Protocol[Mask, Value]):
+    """What the walker needs of an evaluator. `None` stands for an empty mask."""
+
+    def gather(self, masks: Sequence[Mask]) -> Mask:
+        """The union of `masks`, under which the next instructions run."""
+
+    def split(self, mask: Mask, condition: Instr) -> tuple[Mask | None, Mask | None]: ...
+
+    def loop_limiter(self) -> Callable[[Sequence[Mask]], Sequence[Mask | None]]:
+        """For one run of a loop. Of the masks that start an iteration, it gives what may go on."""
+
+    def value(self, instr: Instr) -> Value:
+        """As the running instructions see it."""
+
+    def merge(self, phi: Phi, parts: Sequence[tuple[Mask, Value]]) -> None:
+        """Define `phi` from the first part, and from each later one under its mask."""
+
+    def save(self, instr: Instr) -> Value | None:
+        """What `instr` holds under all masks, if it has run before."""
+
+    def restore(self, instr: Instr, saved: Value, mask: Mask) -> None:
+        """Undo the latest run of `instr`, outside `mask`."""
+
+
+class _Edge(NamedTuple, Generic[Mask, Value]):
+    """A way into a block: where from, under which mask, and what it brings for the phis."""
+
+    block: Block
+    mask: Mask
+    carried: dict[Instr, Value]
+
+
+class Walker(Generic[Mask, Value]):
     def __init__(
         self,
-        state: State,
+        masks: Masks[Mask, Value],
         survey: Survey,
-        handlers: Mapping[type, Callable[[Any, Lanes], None]],
-        enter: Callable[[Function, bool], None],
-        fuel: int,
+        handlers: Mapping[type, Callable[[Any, Mask], None]],
+        enter: Callable[[Function], None],
+        calls: list[Call],
     ) -> None:
-        """`enter` is told of each function that starts, and whether a call started it."""
-        self.state = state
+        """`enter` is told of each function that starts. `calls` will hold those under way."""
+        self.masks = masks
         self.survey = survey
         self.handlers = handlers
         self.enter = enter
-        self.fuel = fuel
-        self.iterations = np.zeros(state.lanes, np.int64)
-        self._rounds = 0
-        self._jumps: dict[str, list[_Edge]] = {
-            "break": [],
-            "continue": [],
-            "return": [],
-            "halt": [],
+        self._jumps: dict[str, list[_Edge[Mask, Value]]] = {
+            kind: [] for kind in ("break", "continue", "return", "halt")
         }
-        self._calls: list[Function] = []
+        self._calls = calls
 
-    def run(self, function: Function, mask: Lanes) -> None:
-        self.enter(function, False)
-        self._function(function, mask)
+    def run(self, function: Function, mask: Mask) -> None:
+        try:
+            self._function(function, mask)
+        except RecursionError:
+            message = "no semantics for calls and control flow nested this deep"
+            raise UnsupportedError(message) from None
 
-    def _check_callable(self, function: Function) -> None:
-        if function in self._calls or not function.body:
-            problem = (
-                "the recursive function" if function.body else "a call to the undefined function"
-            )
-            raise UnsupportedError(f"no semantics for {problem} '{function.name}'")
-
-    def _function(self, function: Function, mask: Lanes) -> None:
-        self._calls.append(function)
-        start: list[_Edge] = [(function.end_block, mask, {})]
+    def _function(self, function: Function, mask: Mask) -> list[_Edge[Mask, Value]]:
+        """The edges that return from it."""
+        outer = self._jumps["return"]
+        returns = self._jumps["return"] = []
+        self.enter(function)
+        start: list[_Edge[Mask, Value]] = [_Edge(function.end_block, mask, {})]
         if function.structured:
-            self._list(function.body, start)
+            returns += self._list(function.body, start)
         else:
             self._unstructured(function, start)
-        self._jumps["return"].clear()
-        self._calls.pop()
+        self._jumps["return"] = outer
+        return returns
 
-    def _list(self, body: list[Node], edges: list[_Edge]) -> list[_Edge]:
+    def _list(self, body: list[Node], edges: list[_Edge[Mask, Value]]) -> list[_Edge[Mask, Value]]:
         """The edges that fall off the end of `body`."""
         for node in body:
             if not edges:
@@ -78,120 +99,98 @@ class Walker:
                 edges = self._loop(node, edges)
         return edges
 
-    def _split(self, edge: _Edge, condition: Instr) -> tuple[list[_Edge], list[_Edge]]:
-        block, mask, carried = edge
-        self.state.require_defined(condition, mask, "a branch's condition")
-        truth = as_bits(self.state.values[condition][0])
-        taken = mask & (truth if condition.bits == 1 else truth != 0)
-        count = any_lane(taken)
-        if count == 0:
-            return [], [edge]
-        if count == any_lane(mask):
-            return [edge], []
-        return [(block, taken, carried)], [(block, mask ^ taken, carried)]
+    def _split(self, edge: _Edge[Mask, Value], condition: Instr) -> list[list[_Edge[Mask, Value]]]:
+        return [
+            [] if mask is None else [_Edge(edge.block, mask, edge.carried)]
+            for mask in self.masks.split(edge.mask, condition)
+        ]
 
-    def _loop(self, loop: Loop, edges: list[_Edge]) -> list[_Edge]:
-        jumps = self._jumps
+    def _loop(self, loop: Loop, edges: list[_Edge[Mask, Value]]) -> list[_Edge[Mask, Value]]:
+        jumps, limiter = self._jumps, self.masks.loop_limiter()
         outer = jumps["break"], jumps["continue"]
         exits = jumps["break"] = []
-        while edges := self._burn_fuel(edges):
+        while edges := _limited(edges, limiter):
             jumps["continue"] = []
             edges = self._list(loop.body, edges) + jumps["continue"]
             edges = self._list(loop.continue_body, edges)
         jumps["break"], jumps["continue"] = outer
         return exits
 
-    def _burn_fuel(self, edges: list[_Edge]) -> list[_Edge]:
-        state = self.state
-        for _, mask, _ in edges:
-            self.iterations += mask
-        self._rounds += 1
-        if self._rounds > self.fuel:
-            state.stop(self.iterations > self.fuel, OUT_OF_FUEL)
-        if not state.stops:
-            return edges
-        living = ((block, mask & state.alive, carried) for block, mask, carried in edges)
-        return [edge for edge in living if any_lane(edge[1])]
-
-    def _unstructured(self, function: Function, start: list[_Edge]) -> None:
-        """Always runs the earliest block that lanes wait at, so that they meet again."""
+    def _unstructured(self, function: Function, start: list[_Edge[Mask, Value]]) -> None:
+        """Always runs the earliest block that an edge waits at, so that paths meet again."""
         order = {block: n for n, block in enumerate(function.body) if isinstance(block, Block)}
-        waiting = {next(iter(order)): start}
+        waiting, limiter = {next(iter(order)): start}, self.masks.loop_limiter()
         while waiting:
             block = min(waiting, key=order.__getitem__)
             jump = block.jump
             assert jump
             for edge in self._block(block, waiting.pop(block)):
-                groups = self._split(edge, jump.srcs[0]) if jump.srcs else ([edge],)
+                groups = self._split(edge, jump.srcs[0]) if jump.srcs else [[edge]]
                 for target, edges in zip(jump.targets, groups, strict=True):
-                    if target in order and order[target] <= order[block]:
-                        edges = self._burn_fuel(edges)
-                    if target in order and edges:
+                    if target not in order:
+                        self._jumps["return"] += edges
+                    elif (
+                        edges := edges if order[target] > order[block] else _limited(edges, limiter)
+                    ):
                         waiting.setdefault(target, []).extend(edges)
 
-    def _block(self, block: Block, edges: list[_Edge]) -> list[_Edge]:
-        state, handlers, lasting = self.state, self.handlers, self.survey.lasting
-        mask = edges[0][1]
-        if len(edges) > 1:
-            for _, more, _ in edges[1:]:
-                mask = mask | more
-            if any_lane(mask) == state.lanes:
-                mask = state.everyone
+    def _block(self, block: Block, edges: list[_Edge[Mask, Value]]) -> list[_Edge[Mask, Value]]:
+        masks, handlers, lasting = self.masks, self.handlers, self.survey.lasting
+        mask = masks.gather([edge.mask for edge in edges])
         jump = None
         for instr in block.instrs:
-            earlier = self._snapshot(instr) if instr in lasting and instr in state.values else None
+            saved = masks.save(instr) if instr in lasting else None
             if handler := handlers.get(type(instr)):
                 handler(instr, mask)
             elif isinstance(instr, Phi):
-                self._phi(instr, edges)
+                srcs, preds = instr.srcs, instr.preds
+                masks.merge(instr, [(e.mask, e.carried[srcs[preds.index(e.block)]]) for e in edges])
             elif isinstance(instr, Jump):
                 jump = instr
-            elif isinstance(instr, Call) and not any_lane(mask := self._call(instr, mask)):
-                return []
-            if earlier and mask is not state.everyone:
-                self._merge(instr, [(mask, earlier), (mask, self._snapshot(instr))])
+            elif isinstance(instr, Call):
+                if not (returns := self._call(instr, mask)):
+                    return []
+                mask = masks.gather([edge.mask for edge in returns])
+            if saved is not None:
+                masks.restore(instr, saved, mask)
         sources = self.survey.phi_sources.get(block, ())
-        edge = (block, mask, {src: self._snapshot(src) for src in sources})
+        edge = _Edge(block, mask, {src: masks.value(src) for src in sources})
         if jump is None or jump.targets:
             return [edge]
         self._jumps[jump.kind].append(edge)
         return []
 
-    def _snapshot(self, value: Instr) -> tuple[list[Component], Marks | None]:
-        return self.state.values[value], self.state.marks.get(value)
+    def _call(self, call: Call, mask: Mask) -> list[_Edge[Mask, Value]]:
+        callee = call.callee
+        if not callee.body or any(outer.callee is callee for outer in self._calls):
+            problem = (
+                "the recursive function" if callee.body else "a call to the undefined function"
+            )
+            raise UnsupportedError(f"no semantics for {problem} '{callee.name}'")
+        self._calls.append(call)
+        returns = self._function(callee, mask)
+        self._calls.pop()
+        return returns
 
-    def _phi(self, phi: Phi, edges: list[_Edge]) -> None:
-        self._merge(
-            phi, [(mask, carried[phi.srcs[phi.preds.index(pred)]]) for pred, mask, carried in edges]
-        )
 
-    def _merge(
-        self, instr: Instr, parts: list[tuple[Lanes, tuple[list[Component], Marks | None]]]
-    ) -> None:
-        """Define `instr` from the first part, and from each later one in its lanes."""
-        values, marks = parts[0][1]
-        unmarked = self.state.unmarked
-        for mask, (more, more_marks) in parts[1:]:
-            values = [blend(mask, new, old) for new, old in zip(more, values, strict=True)]
-            if marks or more_marks:
-                none: Marks = [None] * instr.width
-                marks = [
-                    np.where(
-                        mask, unmarked if new is None else new, unmarked if old is None else old
-                    )
-                    for new, old in zip(more_marks or none, marks or none, strict=True)
-                ]
-        self.state.define(instr, values, marks)
+def _limited(
+    edges: list[_Edge[Mask, Value]], limiter: Callable[[Sequence[Mask]], Sequence[Mask | None]]
+) -> list[_Edge[Mask, Value]]:
+    masks = limiter([edge.mask for edge in edges]) if edges else []
+    return [
+        _Edge(edge.block, mask, edge.carried)
+        for edge, mask in zip(edges, masks, strict=True)
+        if mask is not None
+    ]
 
-    def _call(self, call: Call, mask: Lanes) -> Lanes:
-        """The lanes that come back."""
-        halts = self._jumps["halt"]
-        halted_before = len(halts)
-        self._check_callable(call.callee)
-        self.enter(call.callee, True)
-        outer, self.state.arguments = self.state.arguments, call.srcs
-        self._function(call.callee, mask)
-        self.state.arguments = outer
-        for _, halted, _ in halts[halted_before:]:
-            mask = mask & ~halted
-        return mask
+
+def entrypoint_of(shader: Shader) -> Function:
+    if (entrypoint := shader.entrypoint) is None:
+        raise UnsupportedError("no semantics for a shader without exactly one entry point")
+    return entrypoint
+
+
+def argument_of(load_param: Intrinsic, calls: Sequence[Call]) -> Instr:
+    if not calls:
+        raise UnsupportedError("no semantics for a parameter of the entry point")
+    return calls[-1].srcs[load_param.indices["param_idx"]]

@@ -156,6 +156,7 @@ class FloatControl:
 SCOPES: Final = (
     "NONE", "INVOCATION", "SUBGROUP", "SHADER_CALL", "WORKGROUP", "QUEUE_FAMILY", "DEVICE",
 )  # fmt: skip
+WORKGROUP_SCOPE: Final = SCOPES.index("WORKGROUP")
 ATOMIC_OPS: Final = (
     "iadd", "isub", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg",
     "fadd", "fmin", "fmax", "cmpxchg", "fcmpxchg", "inc_wrap", "dec_wrap",

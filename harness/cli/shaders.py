@@ -153,7 +153,7 @@ def run(path: Path, settings: tuple[str, ...], seed: int | None, fuel: int, as_j
     """
     try:
         case = Case.read(path)
-        interface = Interface(case.shader)
+        interface = Interface(case.shader, case.input.sizes if case.input else None)
         given = _input_for(case, interface, seed, settings)
         result = run_source(case.shader, Inputs.of(interface, [given]), Policy.BIT_EXACT, fuel)
     except UnsupportedError as error:

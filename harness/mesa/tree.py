@@ -77,11 +77,24 @@ class MesaTree:
 
     def compiler_options(self) -> list[str]:
         """The fields of `nir_shader_compiler_options` that look like numbers."""
-        text = "".join(
-            _code(self.root / _NIR / f) for f in ("nir_shader_compiler_options.h", "nir.h")
-        )
+        text = self._option_headers()
         struct = re.search(r"struct nir_shader_compiler_options\s*\{(.*?)^\}", text, re.S | re.M)
         return re.findall(r"^\s*\w+\s+(\w+);", struct[1] if struct else "", re.MULTILINE)
+
+    @property
+    def algebraic_rules(self) -> Path:
+        return self.root / _NIR / "nir_opt_algebraic.py"
+
+    def option_flags(self) -> dict[str, int]:
+        """The values of the one-bit enumerators that compiler options are made of."""
+        found = re.findall(
+            r"(\w+)\s*=\s*(?:\(?1u?\s*<<\s*|BITFIELD_BIT\()(\d+)", self._option_headers()
+        )
+        return {name: 1 << int(bit) for name, bit in found}
+
+    def _option_headers(self) -> str:
+        names = ("nir_shader_compiler_options.h", "nir.h")
+        return "".join(_code(self.root / _NIR / name) for name in names)
 
     def build_options(self) -> dict[str, str]:
         """The type of each Meson option."""

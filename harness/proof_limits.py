@@ -1,0 +1,12 @@
+"""How much one proof may cost. Apart from the prover, so that `--help` need not import that."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ProofLimits:
+    seconds: float = 10
+    unroll: int = 8
+    """How often a loop may repeat, where that depends on the input."""
+    memory_mib: int = 2048
+    """For z3."""

@@ -1,0 +1,1 @@
+"""Proves the algebraic rules of a Mesa tree."""

@@ -1,0 +1,98 @@
+"""Executes ALU instructions and texture ops, by putting nodes into the interpreter's kernels."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ...ir.flags import AluFlag
+from ...ir.nodes import Alu, Const, Tex
+from ...ir.opcodes import AluOp
+from ..kernels import MOVES, SELECTS, Kernel, KernelKey, build_kernel
+from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
+from ..terms import Term
+from ..textures import sampled
+from .nodes import Node, operands_first
+from .state import State
+from .values import Scalar, Value, as_bits
+
+
+@lru_cache(maxsize=8192)
+def _kernel(key: KernelKey) -> tuple[Kernel, list[Term]]:
+    """A target's kernel with the terms of its values, or a source's with those of its marks."""
+    kernel = build_kernel(key)
+    return kernel, operands_first(kernel.output_marks or kernel.outputs)
+
+
+def inherited_mark(state: State, marks: Sequence[Node]) -> Node:
+    """The mark of a value that every bit of some others goes into."""
+    combined = state.unmarked
+    for mark in marks:
+        if not mark.is_zero:
+            undefined = (mark & (INDETERMINATE | LOOSE)).ne(0).resize(8)
+            combined = state.graph(combined | mark & INEXACT | undefined)
+    return combined
+
+
+class Arithmetic:
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def execute(self, alu: Alu) -> None:
+        state, op, width = self.state, alu.op, alu.width
+        pairs = zip(map(state.value, alu.srcs), alu.swizzles, strict=True)
+        args = [value[component] for value, swizzle in pairs for component in swizzle]
+        if op in MOVES:
+            state.define(alu, args)
+        elif op in SELECTS:
+            state.define(alu, [self._select(*args[lane::width]) for lane in range(width)])
+        else:
+            constants = tuple(type(src) is Const for src in alu.srcs)
+            step = 1 if op.inputs[0].width else width
+            value = [
+                scalar
+                for lane in range(step)
+                for scalar in self.apply(
+                    op, alu.operand_bits, alu.flags, args[lane::step], constants
+                )
+            ]
+            state.define(alu, value * (width // len(value)))
+
+    def _select(self, steering: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
+        state, truth = self.state, as_bits(steering.bits)
+        bits, mark = state.choose(state.graph(truth.ne(0)), if_true, if_false)
+        if state.is_source:
+            is_odd = (truth.ne(0) & truth.ne(-1)).resize(8)
+            mark = state.graph(mark | inherited_mark(state, [steering.mark]) | is_odd)
+        return Scalar(bits, mark)
+
+    def apply(
+        self, op: AluOp, bits: int, flags: int, args: Value, constants: tuple[bool, ...] = ()
+    ) -> Value:
+        """One lane of a lanewise opcode, or the whole of any other."""
+        state, graph = self.state, self.state.graph
+        operands = [as_bits(arg.bits) for arg in args]
+        controls = state.shader.float_controls if op.float_flags else 0
+        key = KernelKey(op, bits, flags & AluFlag.NO_WRAP, (), controls, Policy.TARGET)
+        kernel, terms = _kernel(key)
+        given: dict[Term, Node] = dict(zip(kernel.inputs, operands, strict=True))
+        if kernel.junk:
+            given[kernel.junk] = state.junk((key, *operands), 64)
+        nodes = graph.instantiate(terms, given)
+        values, marks = [nodes[output] for output in kernel.outputs], None
+        if state.is_source:
+            key = key._replace(flags=flags, policy=state.policy)
+            kernel, terms = _kernel(key._replace(constants=constants) if op.float_flags else key)
+            assert kernel.input_marks and kernel.output_marks
+            if kernel.can_mark or not all(arg.mark.is_zero for arg in args):
+                inputs = [*operands, *(arg.mark for arg in args)]
+                given = dict(zip(kernel.inputs + kernel.input_marks, inputs, strict=True))
+                nodes = graph.instantiate(terms, given)
+                marks = [nodes[mark] for mark in kernel.output_marks]
+        return list(map(Scalar, values, marks or [state.unmarked] * len(values)))
+
+    def sample(self, tex: Tex) -> None:
+        state, graph = self.state, self.state.graph
+        operands = [[part.resize(64, signed=True) for part in state.bits(src)] for src in tex.srcs]
+        zero: Term = graph.const(0, 64)
+        words = [word.resize(tex.bits) for word in sampled(tex, operands, zero)]
+        mark = inherited_mark(state, [part.mark for src in tex.srcs for part in state.value(src)])
+        state.define(tex, [Scalar(word, mark) for word in graph.all(words)])

@@ -1,0 +1,56 @@
+"""Runs a shader on the symbolic input."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...ir.errors import UnsupportedError
+from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
+from ..policy import Policy
+from ..state import invocations
+from ..survey import Survey
+from ..walker import Walker, entrypoint_of
+from .access import Accessor
+from .arithmetic import Arithmetic
+from .footprint import Footprint
+from .intrinsics import Intrinsics
+from .memory import Memory
+from .paths import Path
+from .state import State
+from .world import World
+
+
+class SymbolicRun:
+    def __init__(
+        self,
+        world: World,
+        shader: Shader,
+        policy: Policy,
+        unroll: int,
+        fuel: int,
+        source: "SymbolicRun | None" = None,
+    ) -> None:
+        """A run of a source or, with `source`, of its target."""
+        survey, graph = Survey(shader), world.graph
+        if invocations(shader) != world.invocations:
+            raise UnsupportedError("no semantics for a change of the workgroup's size")
+        state = State(world, shader, policy, unroll, fuel, source.state if source else None)
+        self.state: State = state
+        self.memory = Memory(state, survey.intrinsics)
+        self.footprint: Footprint = Footprint(state, source.footprint if source else None)
+        arithmetic = Arithmetic(state)
+        self.accessor = Accessor(state, arithmetic, self.footprint)
+        intrinsics = Intrinsics(state, self.memory, self.accessor)
+        self.workgroup = intrinsics.workgroup
+        handlers: dict[type, Callable[[Any, Path], None]] = {
+            Alu: lambda alu, _: arithmetic.execute(alu),
+            Const: lambda k, _: state.define_bits(k, [graph.const(n, k.bits) for n in k.values]),
+            Deref: lambda deref, _: intrinsics.derefs.execute(deref),
+            Intrinsic: lambda intrinsic, _: intrinsics.execute(intrinsic),
+            Tex: lambda tex, _: arithmetic.sample(tex),
+            Undef: lambda undef, _: state.define(undef, state.undefs(undef.bits, undef.width)),
+        }
+        everywhere = state.path
+        walker = Walker(state, survey, handlers, self.memory.enter, state.calls)
+        walker.run(entrypoint_of(shader), everywhere)
+        state.gather([everywhere])
+        state.stop(self.footprint.breaks_promises())

@@ -1,0 +1,106 @@
+"""Lets one arbitrary invocation stand for a whole workgroup, of any size.
+
+In a source without races, an invocation sees the others' work only across barriers. So at each
+barrier the two runs' memories must agree, and then both get the same arbitrary contents. Between
+barriers, a target may touch nothing in a way that could race where its source does not. By
+induction over the barriers, the target's workgroup then refines the source's.
+"""
+
+from collections import defaultdict
+from itertools import zip_longest
+from typing import NamedTuple
+
+from ...ir.flags import WORKGROUP_SCOPE, Semantics
+from ...ir.nodes import Intrinsic
+from ..promises import READ, UPDATE
+from .footprint import Footprint, Touch, covers
+from .memory import Memory
+from .nodes import Node
+from .space import Overwrite, Space, unknown_words
+from .state import State
+
+
+class Crossing(NamedTuple):
+    condition: Node
+    barrier: tuple[bool, int, int]
+    """Whether invocations meet, the ordering bits, and the modes that it orders."""
+    released: dict[str, Space]
+    """Memory as it was just before, by name."""
+
+
+class Workgroup:
+    def __init__(self, state: State, memory: Memory, footprint: Footprint) -> None:
+        self._state = state
+        self._footprint = footprint
+        self._spaces = memory.common_spaces() if state.world.invocations > 1 else {}
+        self._phase_starts: dict[str, dict[int, int]] = defaultdict(dict)
+        """For each space, how many writes it had had before each crossing that overwrote it."""
+        self.crossings: list[Crossing] = []
+
+    def cross(self, barrier: Intrinsic) -> None:
+        state, indices = self._state, barrier.indices
+        meets = indices["execution_scope"] >= WORKGROUP_SCOPE
+        ordering = indices["memory_semantics"] & Semantics.ORDERING
+        modes = indices["memory_modes"] * (
+            indices["memory_scope"] >= WORKGROUP_SCOPE and ordering > 0
+        )
+        if not self._spaces or not (meets or modes):
+            return
+        released = {}
+        for name, (space, mode) in self._spaces.items():
+            if mode & modes:
+                released[name] = space.snapshot()
+                self._phase_starts[name][len(self.crossings)] = len(space.writes)
+                words = unknown_words(state.graph, f"{name} after barrier {len(self.crossings)}")
+                space.writes.append(Overwrite(state.path, words))
+        self.crossings.append(Crossing(state.path.condition, (meets, ordering, modes), released))
+
+    def _by_phase(self, name: str) -> dict[int, list[Touch]]:
+        phases = defaultdict(list)
+        for touch in self._footprint.touches:
+            if name in self._spaces and touch.region.space is self._spaces[name][0]:
+                earlier = (n for n, at in self._phase_starts[name].items() if at < touch.moment)
+                phases[max(earlier, default=-1)].append(touch)
+        return phases
+
+    def may_race(self, source: "Workgroup") -> Node:
+        """When this target's run is not plainly as free of races as its source's."""
+        graph = self._state.graph
+        doubts = [
+            ours.condition ^ theirs.condition
+            if ours and theirs and ours.barrier == theirs.barrier
+            else graph.any_of(crossing.condition for crossing in (ours, theirs) if crossing)
+            for ours, theirs in zip_longest(self.crossings, source.crossings)
+        ]
+        byte = graph.variable("contested byte", 64)
+        for name, (space, _) in self._spaces.items():
+            source_space = source._spaces[name][0] if name in source._spaces else None
+            source_phases = source._by_phase(name)
+            for phase, touches in self._by_phase(name).items():
+                ours, theirs = (
+                    self._actions(touches, byte),
+                    self._actions(source_phases[phase], byte),
+                )
+                owned = graph.any_of(when for n, when in theirs.items() if READ < n <= UPDATE)
+                updated = graph.any_of(when for n, when in theirs.items() if n > UPDATE)
+                for action, when in ours.items():
+                    harmless = ~updated if action == READ else theirs.get(action, graph.false)
+                    doubts.append(when & ~harmless & ~owned)
+            claimed = covers(graph, self._footprint.never_written, space, byte, 1)
+            doubts.append(
+                claimed & ~covers(graph, source._footprint.never_written, source_space, byte, 1)
+            )
+        return graph.any_of(doubts)
+
+    def _actions(self, touches: list[Touch], byte: Node) -> dict[int, Node]:
+        """When each kind of access reaches `byte`."""
+        return {
+            action: covers(
+                self._state.graph,
+                (touch for touch in touches if touch.action == action),
+                touches[0].region.space,
+                byte,
+                1,
+            )
+            for action in sorted({touch.action for touch in touches})
+        }

@@ -1,0 +1,81 @@
+"""The symbolic input, which a source and its target share."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ...ir.nodes import Shader
+from ..interface import GLOBAL_KEY, MAX_WORKGROUPS, Interface, Resource, ResourceKey
+from ..state import invocations
+from ..terms import select
+from .graph import Graph
+from .nodes import Node
+from .space import WORD
+
+_APART = 1 << 40
+_GROWTH_BITS = 30
+_ADDRESS_BITS = 48
+
+
+@dataclass
+class Placement:
+    """Where a resource lies, and how large it is."""
+
+    resource: Resource
+    space: str
+    """The name of its address space. Resources that may overlap have the same."""
+    start: Node
+    size: Node
+
+
+class World:
+    def __init__(self, graph: Graph, shader: Shader) -> None:
+        """`shader` is the source."""
+        self.graph = graph
+        self.interface = Interface(shader)
+        self.junk: dict[Hashable, str] = {}
+        """The name of each variable or function that stands for undefined bits."""
+        self.apart: dict[Node, int] = {}
+        """For the variables that place buffers, values at which none overlaps another."""
+        self.growths: list[Node] = []
+        self.placements: dict[ResourceKey, Placement] = {}
+        for resource in self.interface.resources:
+            self.placements[resource.key] = self._place(resource)
+        self.invocations = invocations(shader)
+        self.invocation = self._below("invocation", self.invocations)
+        self.workgroup = [self._below(f"workgroup {axis}", MAX_WORKGROUPS) for axis in "xyz"]
+        self.workgroups = [
+            graph(group + self._below(f"later workgroups {axis}", MAX_WORKGROUPS) + 1)
+            for group, axis in zip(self.workgroup, "xyz", strict=True)
+        ]
+        extents = (node for p in self.placements.values() for node in (p.start, p.size))
+        self.watched = [*extents, *self.workgroup, *self.workgroups]
+        """What a model must give values to, for an input to be made from it."""
+
+    def _below(self, name: str, limit: int) -> Node:
+        """Any 32-bit number under `limit`."""
+        if limit == 1:
+            return self.graph.const(0, 32)
+        number = self.graph.variable(name, (limit - 1).bit_length()).resize(32)
+        return self.graph(select(number.ult(limit), number, 0))
+
+    def _place(self, resource: Resource) -> Placement:
+        graph, number = self.graph, len(self.placements)
+        space = resource.alias_class or f"resource {number}"
+        size = graph.const(resource.size, 64)
+        if resource.can_grow:
+            self.growths.append(growth := graph.variable(f"growth {number}", _GROWTH_BITS))
+            size = graph(growth.resize(64) + size)
+        kin = [other.key for other in self.interface.resources if other.alias_class == space]
+        if resource.key == GLOBAL_KEY or not kin:
+            start = graph.const(0, 64)
+        elif resource.key == kin[0] and GLOBAL_KEY not in kin:
+            # Only distances matter.
+            start = graph.const(_APART * (number + 1), 64)
+        else:
+            word = graph.variable(f"start {number}", _ADDRESS_BITS)
+            self.apart[word] = _APART * (number + 1) // WORD
+            start = graph(word.resize(64) * WORD)
+        return Placement(resource, space, start, size)
+
+    def junk_name(self, key: Hashable) -> str:
+        return self.junk.setdefault(key, f"junk {len(self.junk)}")

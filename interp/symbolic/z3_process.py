@@ -1,0 +1,116 @@
+"""z3 as a child process. It can overrun its own limits, so they are enforced from here."""
+
+import os
+import re
+import resource
+import select
+import subprocess
+import time
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Self
+
+from ...ir.errors import NirfuzzError
+from .graph import GaveUpError
+
+_END = b"end of reply\n"
+_OUT_OF_MEMORY = 101
+_CHUNK = 1 << 16
+
+
+@cache
+def _executable() -> Path:
+    """The program of the installed z3-solver package, whatever else is on the PATH."""
+    package = distribution("z3-solver")
+    for file in package.files or ():
+        if file.name == "z3" and (path := Path(str(package.locate_file(file)))).is_file():
+            return path
+    raise NirfuzzError("the z3-solver package lacks its z3 program; install it again with pip")
+
+
+class Z3Process:
+    def __init__(self, memory_mib: int) -> None:
+        self.memory_mib = memory_mib
+        self._child: subprocess.Popen[bytes] | None = None
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        child = subprocess.Popen(
+            [_executable(), "-in", "-smt2"],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            # Ctrl-C must reach only us: z3 would answer "unknown".
+            process_group=0,
+        )
+        assert child.stdin
+        os.set_blocking(child.stdin.fileno(), False)
+        _limit(child, resource.RLIMIT_CORE, 0)
+        _limit(child, resource.RLIMIT_AS, self.memory_mib << 20)
+        return child
+
+    def ask(self, commands: str, deadline: float) -> str:
+        """What z3 prints for `commands`. After a `GaveUpError`, it starts afresh."""
+        child = self._child = self._child or self._start()
+        try:
+            # This ends a z3 that has lost its parent.
+            seconds = _cpu_seconds(child) + deadline - time.monotonic()
+            _limit(child, resource.RLIMIT_CPU, max(0, int(seconds)) + 2)
+            reply = self._exchange(child, f'{commands}(echo "{_END.decode()[:-1]}")\n', deadline)
+        except BaseException:
+            self.close()
+            raise
+        if re.search("out of memory|max. memory", reply):
+            self.close()
+            raise self._out_of_memory()
+        assert "(error" not in reply, reply
+        return reply
+
+    def _out_of_memory(self) -> GaveUpError:
+        return GaveUpError(f"z3 needs over {self.memory_mib:,} MiB")
+
+    def _exchange(self, child: subprocess.Popen[bytes], commands: str, deadline: float) -> str:
+        assert child.stdin and child.stdout
+        unsent, reply = memoryview(commands.encode()), b""
+        while not reply.endswith(_END):
+            seconds = deadline - time.monotonic()
+            writers = [child.stdin] if unsent else []
+            readable, writable, _ = select.select([child.stdout], writers, [], max(0, seconds))
+            if readable and not (chunk := child.stdout.read(_CHUNK)):
+                if child.wait() == _OUT_OF_MEMORY or b"bad_alloc" in reply:
+                    raise self._out_of_memory()
+                raise GaveUpError(f"z3 died, with status {child.returncode}")
+            if readable:
+                reply += chunk
+            elif seconds <= 0:
+                raise GaveUpError("timeout")
+            elif writable:
+                with suppress(BrokenPipeError):
+                    unsent = unsent[child.stdin.write(unsent[:_CHUNK]) or 0 :]
+        return reply[: -len(_END)].decode(errors="replace")
+
+    def close(self) -> None:
+        if self._child is not None:
+            with self._child as child:
+                child.kill()
+            self._child = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _limit(child: subprocess.Popen[bytes], kind: int, value: int) -> None:
+    _, hard = resource.getrlimit(kind)
+    with suppress(ProcessLookupError):
+        soft = value if hard == resource.RLIM_INFINITY else min(value, hard)
+        resource.prlimit(child.pid, kind, (soft, hard))
+
+
+def _cpu_seconds(child: subprocess.Popen[bytes]) -> float:
+    fields = Path(f"/proc/{child.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -22,6 +22,7 @@ from .checker import Checker
 from .oracle import Oracle
 from .outcome import Outcome
 from .pass_spec import PassCall, PassRequest, PassSpec
+from .proof_budget import ProofBudget
 from .target import NotAcceptedError, Target
 from .verdict import Verdict
 
@@ -46,6 +47,8 @@ class Settings:
     inputs: int = DEFAULT_INPUTS
     size: int = DEFAULT_SIZE
     profile: str | None = None
+    prove_share: float = 0
+    """The most of the time that may go to proofs."""
 
 
 @dataclass
@@ -71,6 +74,9 @@ class Tally:
     """The runs that had no meaning, by reason."""
     undecided: Counter[str] = field(default_factory=Counter)
     """Why checks were unsupported, vacuous, skipped or incomplete."""
+    proofs: Counter[Verdict] = field(default_factory=Counter)
+    """What the prover said of the `ok` checks that it was given."""
+    proof_seconds: float = 0
     findings: dict[tuple[str, Verdict, str], Finding] = field(default_factory=dict)
 
 
@@ -101,15 +107,21 @@ class Campaign:
     def run(self, on_case: Callable[[], None] = lambda: None) -> None:
         settings = self.settings
         deadline = None if settings.seconds is None else time.monotonic() + settings.seconds
-        for number in count() if settings.cases is None else range(settings.cases):
-            for checker, outcome in self.outcomes(number):
-                self._record(checker, outcome, number)
+        with ProofBudget(self.target, settings.prove_share) as budget:
+            for number in count() if settings.cases is None else range(settings.cases):
+                for checker, outcome in self.outcomes(number):
+                    wanted = outcome.pass_name in self._wanted
+                    if wanted and (proof := budget.prove(checker.oracle, outcome)):
+                        self.tally.proofs[proof.verdict] += 1
+                        self.tally.proof_seconds = budget.spent
+                        outcome = proof if proof.signature else outcome
+                    self._record(checker, outcome, number)
+                    if deadline and time.monotonic() > deadline:
+                        break
+                self.tally.cases += 1
+                on_case()
                 if deadline and time.monotonic() > deadline:
-                    break
-            self.tally.cases += 1
-            on_case()
-            if deadline and time.monotonic() > deadline:
-                return
+                    return
 
     def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
         """Everything about one case follows from the settings and its number."""

@@ -6,7 +6,7 @@ Nothing that z3 finds is reported until the interpreter has replayed it.
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Final, Self
+from typing import Self, TypeVar
 
 from ..generators.inputs import inputs_near
 from ..interp.inputs import UNDEF_ONES, Input, Inputs
@@ -30,12 +30,12 @@ from .outcome import Outcome
 from .proof_limits import ProofLimits
 from .verdict import Verdict
 
-NOTHING_DEFINED: Final = "the float flags define nothing that the source stores"
-
 _LEAST_SECONDS_TO_MINIMISE = 1.0
 _UNDEF_SEEDS = 62
 _INPUTS_PAST_THE_BOUND = 64
 _BYTES_IN_A_REPLAY = 16 << 20
+
+_Result = TypeVar("_Result")
 
 Premise = Callable[[Callable[[Instr], list[Node]]], Term]
 """From a way to look up the source's values, the condition under which a claim is made."""
@@ -46,8 +46,8 @@ class Claim:
     before: Shader
     after: Shader
     policy: Policy
-    has_run: bool = False
-    """Whether some input is known to give the source a run that defines something."""
+    has_result: bool = False
+    """Whether some input is known on which the source stores a defined value, or none at all."""
     premise: Premise = lambda _: TRUE
     fuel: int = DEFAULT_FUEL
 
@@ -57,35 +57,37 @@ class Prover:
         self.limits = limits
         self._process = Z3Process(limits.memory_mib)
 
-    def decide(self, claim: Claim, on_query: Callable[[str], object] | None = None) -> Outcome:
-        """`on_query` gets the search for a counterexample, as SMT-LIB."""
+    def _attempt(self, claim: Claim, task: Callable[["_Proof"], _Result]) -> _Result | Outcome:
         try:
-            return _Proof(claim, self.limits, Solver(self._process), on_query).decide()
+            return task(_Proof(claim, self.limits, Solver(self._process)))
         except GaveUpError as reason:
             return Outcome(Verdict.UNKNOWN, str(reason))
         except UnsupportedError as error:
             return Outcome(Verdict.UNSUPPORTED, str(error))
 
-    def prove(
-        self,
-        oracle: Oracle,
-        after: Shader,
-        policy: Policy,
-        has_run: bool = True,
-        on_query: Callable[[str], object] | None = None,
-    ) -> Outcome:
-        """As `Oracle.judge`, for all inputs. `has_run` is whether the oracle has a defined one."""
+    def decide(self, claim: Claim) -> Outcome:
+        return self._attempt(claim, _Proof.decide)
+
+    def prove(self, oracle: Oracle, after: Shader, policy: Policy) -> Outcome:
+        """As `Oracle.judge`, for all inputs. One of the oracle's must give a defined run."""
         policy = oracle.effective(policy)
-        has_result = has_run and not oracle.is_blind(policy)
-        claim = Claim(oracle.shader, after, policy, has_result, fuel=oracle.fuel)
-        outcome = self.decide(claim, on_query)
-        if outcome.message == NOTHING_DEFINED:
-            outcome = self.decide(
-                replace(claim, policy=Policy.BIT_EXACT, has_run=has_run), on_query
-            )
+        claim = Claim(oracle.shader, after, policy, not oracle.is_blind(policy), fuel=oracle.fuel)
+        outcome = self.decide(claim)
+        if outcome.verdict is Verdict.VACUOUS:
+            # The float tiers define nothing, so only equal bits pass, and others are suspect.
+            outcome = self.decide(replace(claim, policy=Policy.BIT_EXACT, has_result=True))
             if outcome.witness:
                 outcome = _replay(claim, outcome.witness.input, 1)
         return outcome
+
+    def defined_input(self, shader: Shader, fuel: int) -> Input | Outcome | None:
+        """One on which `shader` has a run within the bound, or why that is not known."""
+        return self._attempt(Claim(shader, shader, Policy.BIT_EXACT, fuel=fuel), _Proof.some_input)
+
+    def query(self, oracle: Oracle, after: Shader, policy: Policy) -> str | Outcome:
+        """The search for a counterexample as SMT-LIB, or why there is none."""
+        claim = Claim(oracle.shader, after, oracle.effective(policy), fuel=oracle.fuel)
+        return self._attempt(claim, _Proof.query)
 
     def close(self) -> None:
         self._process.close()
@@ -114,17 +116,10 @@ def _replay(claim: Claim, given: Input, undefs: int) -> Outcome:
 
 
 class _Proof:
-    def __init__(
-        self,
-        claim: Claim,
-        limits: ProofLimits,
-        solver: Solver,
-        on_query: Callable[[str], object] | None,
-    ) -> None:
+    def __init__(self, claim: Claim, limits: ProofLimits, solver: Solver) -> None:
         self.claim = claim
         self.unroll = limits.unroll
         self.solver = solver
-        self.on_query = on_query
         self.deadline = time.monotonic() + limits.seconds
         self.graph = graph = Graph(self.deadline)
         self.world = World(graph, claim.before)
@@ -134,16 +129,17 @@ class _Proof:
         self.is_covered = graph(self.is_defined & ~state.beyond)
         """When the source has a defined run that ends within the bound."""
 
-    def _solve(self, goal: Term) -> Model | None:
-        return self.solver.solve(self.graph(goal), self.deadline, self.world.watched)
+    def _happens(self, goal: Term) -> bool:
+        """Whether some defined run meets `goal`. A claim about none would be no proof."""
+        return self.solver.find(self.graph(self.is_defined & goal), self.deadline) is not None
 
     def _find_input(self, goal: Term) -> tuple[Input, Model] | None:
-        started = time.monotonic()
-        if (model := self._solve(goal)) is None:
+        started, node = time.monotonic(), self.graph(goal)
+        if (model := self.solver.solve(node, self.deadline, self.world.watched)) is None:
             return None
         seconds = max(_LEAST_SECONDS_TO_MINIMISE, 4 * (time.monotonic() - started))
         seconds = min(seconds, self.deadline - time.monotonic())
-        model = Minimiser(self.world, self.solver, self.graph(goal), model).minimise(seconds)
+        model = Minimiser(self.world, self.solver, node, model).minimise(seconds)
         try:
             return input_of(model, self.world, self.claim.before, self.claim.fuel), model
         except UnsupportedError:
@@ -151,12 +147,24 @@ class _Proof:
         except NirfuzzError as error:
             raise GaveUpError(f"z3 found an input that cannot be replayed: {error}") from error
 
+    def _target(self, unroll: int) -> SymbolicRun:
+        after, fuel = self.claim.after, 2 * self.claim.fuel
+        return SymbolicRun(self.world, after, Policy.TARGET, unroll, fuel, self.source)
+
+    def some_input(self) -> Input | None:
+        found = self._find_input(self.is_covered)
+        return found[0] if found else None
+
+    def query(self) -> str:
+        differs = Comparison(self.source, self._target(self.unroll)).differs
+        meaning = f"; unsat: no difference while no loop repeats over {self.unroll} times\n"
+        return meaning + script(self.graph(self.is_covered & differs))
+
     def decide(self) -> Outcome:
         claim, beyond = self.claim, self.source.state.beyond
         # A pass that peels or rotates a loop changes its count a little.
         for unroll in (self.unroll, 2 * self.unroll + 2):
-            fuel = 2 * claim.fuel
-            target = SymbolicRun(self.world, claim.after, Policy.TARGET, unroll, fuel, self.source)
+            target = self._target(unroll)
             if failure := self._counterexample(Comparison(self.source, target)):
                 return failure
             overrun = self._find_input(self.is_covered & target.state.beyond)
@@ -164,8 +172,11 @@ class _Proof:
                 break
             if (outcome := _replay(claim, overrun[0], UNDEF_ONES + 1)).signature:
                 return outcome
-        if vacuous := self._vacuity(target.state.beyond):
-            return vacuous
+        if not claim.has_result and not self._happens(defines_something(self.source) | beyond):
+            return Outcome(Verdict.VACUOUS, "the source defines nothing")
+        ends = self.graph(~beyond & ~target.state.beyond)
+        if ends is not self.graph.true and not self._happens(ends):
+            raise GaveUpError(f"no run ends within the bound of {self.unroll}; raise --unroll")
         try:
             past = self._find_input(self.is_defined & beyond) or overrun
         except GaveUpError:
@@ -175,8 +186,6 @@ class _Proof:
         return self._try_past_the_bound(past[0])
 
     def _counterexample(self, comparison: Comparison) -> Outcome | None:
-        if self.on_query:
-            self.on_query(script(self.graph(self.is_covered & comparison.differs)))
         outcome = self._refute(comparison.differs)
         if (
             outcome
@@ -210,23 +219,6 @@ class _Proof:
         else:
             reason = "it needs a dispatch size or an overlap that the interpreter cannot set up"
         return Outcome(Verdict.UNKNOWN, f"z3 found a counterexample that does not replay: {reason}")
-
-    def _vacuity(self, target_is_beyond: Node) -> Outcome | None:
-        """A claim about no run at all is no proof."""
-        claim, beyond = self.claim, self.graph(self.source.state.beyond | target_is_beyond)
-        if not claim.has_run:
-            is_tiered = claim.policy is not Policy.BIT_EXACT
-            defines = defines_something(self.source) if is_tiered else TRUE
-            found = self._find_input(self.is_defined & (defines | beyond))
-            if found is None:
-                reason = NOTHING_DEFINED if is_tiered else "no input gives the source a defined run"
-                return Outcome(Verdict.VACUOUS, reason)
-            if (outcome := _replay(claim, found[0], 1)).verdict is Verdict.VACUOUS:
-                message = f"no input gave the source a defined run: {outcome.message}"
-                return Outcome(Verdict.VACUOUS, message)
-        if not beyond.is_zero and self._solve(self.is_defined & ~beyond) is None:
-            raise GaveUpError(f"no run ends within the bound of {self.unroll}; raise --unroll")
-        return None
 
     def _bounded(self, note: str) -> Outcome:
         message = f"it holds for all runs in which no loop repeats over {self.unroll} times"

@@ -10,7 +10,7 @@ import click
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..case import printable
 from ..verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
-from . import checking, fuzzing, mesa, shaders
+from . import checking, fuzzing, mesa, proving, rules, shaders
 
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
@@ -21,6 +21,8 @@ _EXIT_BROKEN_PIPE = 141
         checking.check,
         checking.reduce,
         fuzzing.fuzz,
+        proving.prove,
+        rules.rules,
         shaders.gen,
         shaders.opt,
         shaders.run,

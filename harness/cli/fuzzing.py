@@ -80,6 +80,10 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     metavar="N",
     help="Inputs for each shader.",
 )
+@click.option(
+    "--prove-share", type=options.SHARE, default=0.1, show_default=True, metavar="FRACTION",
+    help="The share of the time for proving small checks that passed. 0 turns proofs off.",
+)  # fmt: skip
 @click.option("--brief", is_flag=True, help="List the findings without their diffs and inputs.")
 @options.as_json
 def fuzz(
@@ -93,6 +97,7 @@ def fuzz(
     profile: str | None,
     size: int,
     inputs: int,
+    prove_share: float,
     brief: bool,
     as_json: bool,
 ) -> int:
@@ -110,11 +115,19 @@ def fuzz(
     started, cpu_before = time.monotonic(), _cpu_seconds()
     with open_target(target_name) as target:
         settings = Settings(
-            _passes_to_fuzz(pass_list, target), out, seed, seconds, cases, inputs, size, profile
+            _passes_to_fuzz(pass_list, target),
+            out,
+            seed,
+            seconds,
+            cases,
+            inputs,
+            size,
+            profile,
+            prove_share,
         )
         campaign = Campaign(target, settings)
         if settings.passes:
-            _make_folder(out)
+            options.make_folder(out)
             _run(campaign, started)
     tally = campaign.tally
     times = {
@@ -129,14 +142,6 @@ def fuzz(
     code = exit_code(tally.verdicts)
     # A campaign in which no pass did anything has checked nothing.
     return code if code or tally.changed.total() else EXIT_NO_RESULT
-
-
-def _make_folder(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise NirfuzzError(f"--out {out} is a file, not a folder")
-    out.mkdir(parents=True, exist_ok=True)
-    if not os.access(out, os.W_OK):
-        raise NirfuzzError(f"--out {out} is not writable")
 
 
 def _run(campaign: Campaign, started: float) -> None:
@@ -159,6 +164,10 @@ def _run(campaign: Campaign, started: float) -> None:
         campaign.run(show)
 
 
+def _proof_counts(tally: Tally) -> dict[Verdict, int]:
+    return dict.fromkeys((Verdict.PROVED, Verdict.BOUNDED, Verdict.UNKNOWN), 0) | tally.proofs
+
+
 def _tally_json(tally: Tally) -> dict[str, object]:
     return {
         "cases": tally.cases,
@@ -169,6 +178,8 @@ def _tally_json(tally: Tally) -> dict[str, object]:
         "drop_reasons": tally.dropped,
         "verdicts": tally.verdicts,
         "undecided": tally.undecided,
+        "proofs": _proof_counts(tally),
+        "proof_seconds": round(tally.proof_seconds, 3),
         "passes": {
             name: {"checks": n, "changed": tally.changed[name]}
             for name, n in sorted(tally.checks.items())
@@ -196,6 +207,9 @@ def _print_report(tally: Tally, target: Target, seed: int, seconds: float, brief
         f"{target.name}, seed {seed}: {tally.cases:,} shaders in {seconds:.0f} s; of "
         f"{tally.checks.total():,} checks, {tally.changed.total():,} had a change to compare"
     )
+    if tally.proofs:
+        counts = ", ".join(f"{n:,} {verdict}" for verdict, n in _proof_counts(tally).items())
+        say(f"{tally.proofs.total():,} of those went to the prover: {counts}")
     if tally.dropped:
         say(f"dropped {tally.dropped.total():,} of {tally.runs:,} runs as undefined")
     for reason, count in tally.undecided.most_common():

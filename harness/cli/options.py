@@ -2,14 +2,20 @@
 
 import json
 import math
+import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import click
 
 from ...generators.profiles import PROFILES, profile_named
 from ...interp.run import DEFAULT_FUEL
+from ...ir.errors import NirfuzzError
 from ..case import printable
+from ..proof_limits import ProofLimits
 from ..targets import DEFAULT_TARGET
+from .operands import DEFAULT_INPUTS
 
 
 def _seconds(text: str) -> float:
@@ -18,9 +24,16 @@ def _seconds(text: str) -> float:
     return seconds
 
 
+def _share(text: str) -> float:
+    if not 0 <= (share := float(text)) <= 1:
+        raise ValueError(f"{text} is not a share from 0 to 1")
+    return share
+
+
 FILE = click.Path(path_type=Path, readable=False)
 SEED = click.IntRange(0, 2**64 - 1)
 SECONDS = click.types.FuncParamType(_seconds)
+SHARE = click.types.FuncParamType(_share)
 SIZE = click.IntRange(1, 100_000)
 
 target = click.option(
@@ -32,6 +45,27 @@ fuel = click.option(
     "--fuel", type=click.IntRange(1), default=DEFAULT_FUEL, show_default=True, metavar="N",
     help="Drop a run of the source after this many loop iterations.",
 )  # fmt: skip
+
+
+files = click.argument("files", nargs=-1, required=True, type=FILE, metavar="BEFORE AFTER | SHADER")
+input_seed = click.option("--seed", type=SEED, metavar="N", help="Seed for the inputs.")
+inputs = click.option(
+    "--inputs", type=click.IntRange(1, 1 << 16), default=DEFAULT_INPUTS, show_default=True,
+    metavar="N", help="How many inputs to try.",
+)  # fmt: skip
+memory = click.option(
+    "--memory", "memory_mib", type=click.IntRange(64, 1 << 24), default=ProofLimits.memory_mib,
+    show_default=True, metavar="MIB", help="The most memory that z3 may use.",
+)  # fmt: skip
+
+_Command = TypeVar("_Command", bound=Callable[..., int])
+
+
+def timeout(default: float, meaning: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        "--timeout", "seconds", type=SECONDS, default=default, show_default=True,
+        metavar="SECONDS", help=meaning,
+    )  # fmt: skip
 
 
 def _joined(
@@ -58,6 +92,14 @@ profile = click.option(
     "--profile", callback=_known_profile, metavar="NAME",
     help=f"The kind of shader: {', '.join(PROFILES)}.",
 )  # fmt: skip
+
+
+def make_folder(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise NirfuzzError(f"--out {out} is a file, not a folder")
+    out.mkdir(parents=True, exist_ok=True)
+    if not os.access(out, os.W_OK):
+        raise NirfuzzError(f"--out {out} is not writable")
 
 
 def say(text: str = "") -> None:

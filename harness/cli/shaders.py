@@ -25,7 +25,7 @@ from ..target import NotAcceptedError
 from ..targets import open_target
 from ..verdict import Verdict
 from . import options
-from .checking import chain_for
+from .operands import chain_for
 
 
 def _print_shader(text: str, as_json: bool, **more: object) -> int:

@@ -36,6 +36,20 @@ def _tactic(nodes: Sequence[Node], abstract: bool) -> str:
     return f"(then simplify {'fpa2bv' * floats} qfufbv)"
 
 
+def read_values(process: Z3Process, nodes: Sequence[Node], deadline: float) -> Model:
+    """In the model of the latest check."""
+    model = {node: node.least for node in nodes if node.op == "const"}
+    by_number = {node.number: node for node in nodes if node.op != "const"}
+    if by_number:
+        names = " ".join(map(name_of, by_number.values()))
+        reply = process.ask(f"(get-value ({names}))\n", deadline + 1)
+        for number, hexadecimal, binary, true in _VALUE.findall(reply):
+            value = int(hexadecimal, 16) if hexadecimal else int(binary or f"{bool(true):d}", 2)
+            model[by_number.pop(int(number))] = value
+        assert not by_number, reply
+    return model
+
+
 class Solver:
     def __init__(self, process: Z3Process) -> None:
         self._process = process
@@ -58,7 +72,7 @@ class Solver:
             return None
         unknowns = [node for node in nodes if node.op in ("input", "apply", "libm")]
         operands = [arg for node in unknowns for arg in node.args]
-        return self._values([*unknowns, *operands, *watched], deadline)
+        return read_values(self._process, [*unknowns, *operands, *watched], deadline)
 
     def _check(self, goal: Node, nodes: Sequence[Node], abstract: bool, deadline: float) -> bool:
         check = f"(check-sat-using {_tactic(nodes, abstract)})\n"
@@ -66,15 +80,3 @@ class Solver:
         if answer.strip() not in ("sat", "unsat"):
             raise GaveUpError("z3 gave up")
         return answer.strip() == "sat"
-
-    def _values(self, nodes: Sequence[Node], deadline: float) -> Model:
-        model = {node: node.least for node in nodes if node.op == "const"}
-        by_number = {node.number: node for node in nodes if node.op != "const"}
-        if by_number:
-            names = " ".join(map(name_of, by_number.values()))
-            reply = self._process.ask(f"(get-value ({names}))\n", deadline + 1)
-            for number, hexadecimal, binary, true in _VALUE.findall(reply):
-                value = int(hexadecimal, 16) if hexadecimal else int(binary or f"{bool(true):d}", 2)
-                model[by_number.pop(int(number))] = value
-            assert not by_number, reply
-        return model

@@ -1,0 +1,146 @@
+"""The `prove` command."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from ...interp.policy import Policy
+from ...ir.errors import NirfuzzError
+from ..checker import policy_after
+from ..oracle import Oracle
+from ..outcome import Outcome
+from ..proof_limits import ProofLimits
+from ..prover import Prover
+from ..render import outcome_lines
+from ..target import Target
+from ..targets import open_target
+from ..verdict import Verdict
+from . import options
+from .operands import Effort, Report, check_files, input_counts, report_json
+
+_WORST_FIRST = (
+    Verdict.SUSPECT,
+    Verdict.VACUOUS,
+    Verdict.UNSUPPORTED,
+    Verdict.UNKNOWN,
+    Verdict.BOUNDED,
+    Verdict.PROVED,
+)
+
+
+def _policy(step: Outcome, target: Target) -> Policy:
+    return policy_after(step.chain, target) if step.chain else Policy.DOUBTFUL
+
+
+def _check(prover: Prover, check: Callable[[Effort], Report], effort: Effort) -> Report:
+    """If no drawn input gives the source a defined run, z3 looks for one that does."""
+    report = check(effort)
+    if report.outcome.verdict is not Verdict.VACUOUS or not report.oracle:
+        return report
+    found = prover.defined_input(report.oracle.shader, effort.fuel)
+    if isinstance(found, Outcome):
+        return Report(replace(found, notes=[report.outcome.message]), report.oracle)
+    return check(replace(effort, first_input=found)) if found else report
+
+
+def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -> Outcome:
+    if step.verdict not in (Verdict.OK, Verdict.SUSPECT):
+        return step
+    if step.after is None:
+        return replace(step, verdict=Verdict.PROVED, message="it holds for all inputs")
+    proof = prover.prove(oracle, step.after, _policy(step, target))
+    if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
+        return step
+    return replace(proof, chain=step.chain, before=step.before, after=step.after)
+
+
+def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:
+    """Gives each step its verdict, and the report the first defect, or else the worst verdict."""
+    proofs = []
+    for step in report.steps or [report.outcome]:
+        proofs.append(outcome := _prove_step(prover, oracle, step, target))
+        if outcome.verdict not in _WORST_FIRST:
+            break
+    else:
+        outcome = min(
+            reversed(proofs), key=lambda proof: (_WORST_FIRST.index(proof.verdict), not proof.after)
+        )
+    notes = list(dict.fromkeys(outcome.notes + report.outcome.notes))
+    report.outcome, report.steps = replace(outcome, notes=notes), proofs if report.steps else []
+
+
+def _write_query(prover: Prover, report: Report, target: Target, path: Path) -> None:
+    outcome = report.outcome
+    query: str | Outcome = Outcome(outcome.verdict, "there is no changed shader to compare")
+    if report.oracle and outcome.after:
+        query = prover.query(report.oracle, outcome.after, _policy(outcome, target))
+    if isinstance(query, str):
+        path.write_text(query)
+    else:
+        outcome.notes.append(f"{path} was not written: {query.message}")
+
+
+@click.command()
+@options.files
+@options.passes
+@options.target
+@click.option(
+    "--unroll", type=click.IntRange(0, 4096), default=ProofLimits.unroll, show_default=True,
+    metavar="N", help="How often a loop may repeat, where that depends on the input.",
+)  # fmt: skip
+@options.timeout(ProofLimits.seconds, "For each pass's proof.")
+@options.memory
+@click.option("--smt2", type=options.FILE, metavar="FILE", help="Write the query as SMT-LIB.")
+@options.input_seed
+@options.inputs
+@options.fuel
+@options.as_json
+def prove(
+    files: tuple[Path, ...],
+    pass_list: str | None,
+    target_name: str,
+    unroll: int,
+    seconds: float,
+    memory_mib: int,
+    smt2: Path | None,
+    seed: int | None,
+    inputs: int,
+    fuel: int,
+    as_json: bool,
+) -> int:
+    """Prove that a transformation keeps a shader's behaviour on all inputs.
+
+    It takes the operands of check, and does all that check does. Then it asks z3.
+    """
+    if smt2 and (smt2.is_dir() or not smt2.parent.is_dir()):
+        raise NirfuzzError(f"--smt2 {smt2} is not a file in a folder that exists")
+    if smt2 and smt2.exists() and any(file.exists() and smt2.samefile(file) for file in files):
+        raise NirfuzzError(f"--smt2 {smt2} would overwrite a shader")
+    limits = ProofLimits(seconds, unroll, memory_mib)
+    with open_target(target_name) as target, Prover(limits) as prover:
+        check = partial(check_files, files, pass_list, target)
+        report = _check(prover, check, Effort(seed, inputs, fuel))
+        if report.oracle:
+            _prove(prover, report, report.oracle, target)
+        if smt2:
+            _write_query(prover, report, target, smt2)
+    outcome = report.outcome
+    if report.oracle:
+        report.oracle.simplify(outcome)
+    tried, dropped = input_counts(report)
+    if as_json:
+        bound = unroll if outcome.verdict is Verdict.BOUNDED else None
+        options.print_json({**report_json(report, tried, dropped), "bound": bound})
+        return outcome.verdict.exit_code
+    if outcome.verdict.exit_code:
+        options.say("\n".join(outcome_lines(outcome)))
+        return outcome.verdict.exit_code
+    options.say(f"{outcome.verdict}: {outcome.message}")
+    for step in report.steps:
+        options.say(f"  {step.chain[-1]}: {step.verdict if step.after else 'no change'}")
+    for text in outcome.notes:
+        options.say(f"note: {text}")
+    return 0

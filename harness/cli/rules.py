@@ -1,0 +1,135 @@
+"""The `rules` command."""
+
+import hashlib
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ...ir.errors import NirfuzzError
+from ..campaign import save_failure
+from ..mesa.home import target_folder
+from ..mesa.target import MesaTarget
+from ..mesa.tree import MesaTree
+from ..proof_limits import ProofLimits
+from ..rules.cache import ProofCache
+from ..rules.loader import Rule, load_rules
+from ..rules.report import report_json, report_lines
+from ..rules.runner import Judgement, RuleChecker
+from ..target import Target
+from ..targets import open_target
+from ..verdict import exit_code
+from . import options
+from .progress import ProgressDisplay
+
+_DEFAULT_SECONDS = 5
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"""[\s'"]""", "", text)
+
+
+def _chosen(rules: list[Rule], filters: Sequence[str]) -> list[Rule]:
+    wanted = list(map(_squeezed, filters))
+    texts = (_squeezed(f"{rule.pass_name}: {rule} {'XFAIL' * rule.is_known}") for rule in rules)
+    chosen = [r for r, text in zip(rules, texts, strict=True) if all(w in text for w in wanted)]
+    if not chosen:
+        raise NirfuzzError(
+            f"none of the {len(rules):,} rules has {' and '.join(map(repr, filters))} in it"
+        )
+    return chosen
+
+
+def _save_case(judgement: Judgement, target: Target, out: Path | None) -> Path | None:
+    rule, refutation = judgement.rule, judgement.refutation
+    if not (out and refutation and refutation.real):
+        return None
+    digest = hashlib.sha256(str(rule).encode()).hexdigest()[:8]
+    path = out / f"{rule.pass_name}-{judgement.verdict}-{digest}.nir"
+    save_failure(target, refutation.shader, refutation.real, path, f"It shows the rule {rule}.")
+    return path.resolve()
+
+
+@click.command()
+@options.target
+@click.option(
+    "--filter", "filters", multiple=True, metavar="TEXT",
+    help="Only rules with this text, such as 'ubfe, a'. Quotes and spaces are ignored.",
+)  # fmt: skip
+@options.timeout(_DEFAULT_SECONDS, "For one rule at one size.")
+@options.memory
+@click.option(
+    "--jobs",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Processes.  [default: one for each core]",
+)
+@click.option(
+    "--out", type=options.FILE, metavar="DIR", help="Save a case for each confirmed rule."
+)
+@click.option("--all", "lists_all", is_flag=True, help="Also list each undecided rule.")
+@options.as_json
+def rules(
+    target_name: str,
+    filters: tuple[str, ...],
+    seconds: float,
+    memory_mib: int,
+    jobs: int | None,
+    out: Path | None,
+    lists_all: bool,
+    as_json: bool,
+) -> int:
+    """Prove the algebraic rules of a Mesa tree, at every bit size.
+
+    This executes the tree's nir_opt_algebraic.py, in a child process. Proofs are cached, so a
+    second run proves only the rules that changed.
+    """
+    started, limits = time.monotonic(), ProofLimits(seconds, memory_mib=memory_mib)
+    with open_target(target_name) as target, closing(ProofCache(limits)) as cache:
+        if not isinstance(target, MesaTarget):
+            raise NirfuzzError(
+                f"{target.name} has no algebraic rules; give a Mesa build with --target"
+            )
+        tree = MesaTree(Path(target.manifest.source))
+        chosen = _chosen(load_rules(tree.algebraic_rules), filters)
+        notes = [cache.problem] if cache.problem else []
+        if (
+            tree.algebraic_rules.stat().st_mtime
+            > (target_folder(target.name) / "manifest.json").stat().st_mtime
+        ):
+            notes.append(
+                "the rules changed after the target was built, so its pass lacks new ones; "
+                f"run: {target.manifest.rebuild_command}"
+            )
+        if out:
+            options.make_folder(out)
+        judged: dict[int, Judgement] = {}
+        verdicts: Counter[str] = Counter()
+        checker = RuleChecker(target, tree, limits, cache)
+        with (
+            ProgressDisplay(announces_changes=False) as progress,
+            closing(checker.check(chosen, jobs or len(os.sched_getaffinity(0)))) as judgements,
+        ):
+            for number, judgement in judgements:
+                judgement.case = _save_case(judgement, target, out)
+                judged[number] = judgement
+                verdicts[judgement.verdict] += 1
+                progress(
+                    ", ".join(f"{n:,} {v}" for v, n in verdicts.most_common()),
+                    len(judged),
+                    len(chosen),
+                )
+    results = [judged[number] for number in range(len(chosen))]
+    if as_json:
+        elapsed = round(time.monotonic() - started, 3)
+        options.print_json(
+            {"target": target.name, "seconds": elapsed, "notes": notes, **report_json(results)}
+        )
+    else:
+        options.say("\n".join(report_lines(results, lists_all) + [f"note: {n}" for n in notes]))
+    return exit_code(result.verdict for result in results)

@@ -1,0 +1,46 @@
+"""Spends a share of a campaign's time on proving checks that concrete inputs passed."""
+
+import time
+from dataclasses import replace
+from typing import Self
+
+from .checker import policy_after
+from .oracle import Oracle
+from .outcome import Outcome
+from .proof_limits import ProofLimits
+from .prover import Prover
+from .target import Target
+from .verdict import Verdict
+
+MOST_INSTRUCTIONS = 150
+
+_LIMITS = ProofLimits(seconds=1)
+"""Most proofs take milliseconds, and one that does not would take the time of a hundred."""
+
+
+class ProofBudget:
+    def __init__(self, target: Target, share: float) -> None:
+        self._target = target
+        self._share = share
+        self._prover = Prover(_LIMITS)
+        self._started = time.monotonic()
+        self.spent = 0.0
+
+    def prove(self, oracle: Oracle, passed: Outcome) -> Outcome | None:
+        """`None` unless the check passed, is small, and there is time for it."""
+        now = time.monotonic()
+        if self.spent >= self._share * (now - self._started):
+            return None
+        if passed.verdict is not Verdict.OK or passed.after is None:
+            return None
+        if sum(1 for _ in oracle.shader.instructions()) > MOST_INSTRUCTIONS:
+            return None
+        proof = self._prover.prove(oracle, passed.after, policy_after(passed.chain, self._target))
+        self.spent += time.monotonic() - now
+        return replace(proof, chain=passed.chain, before=passed.before, after=passed.after)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._prover.close()

@@ -1,0 +1,98 @@
+"""Finds compiler options and a float mode under which a rule is on."""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+from ...ir.flags import FloatControl
+
+_ALL_SIZES = 0b111
+STRICTEST_MODE = FloatControl.KEEP_DENORMALS * _ALL_SIZES
+_MODES = (
+    STRICTEST_MODE,
+    0,
+    FloatControl.FLUSH_DENORMALS * _ALL_SIZES,
+    STRICTEST_MODE | FloatControl.ROUND_TO_EVEN * _ALL_SIZES,
+    STRICTEST_MODE | FloatControl.ROUND_TO_ZERO * _ALL_SIZES,
+)
+_MODE_TESTS = {
+    "nir_is_denorm_preserve": FloatControl.KEEP_DENORMALS,
+    "nir_is_denorm_flush_to_zero": FloatControl.FLUSH_DENORMALS,
+    "nir_is_rounding_mode_rtne": FloatControl.ROUND_TO_EVEN,
+    "nir_is_rounding_mode_rtz": FloatControl.ROUND_TO_ZERO,
+}
+_OPERATORS: dict[type, Callable[[int, int], int]] = {
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+}
+_MOST_SWITCHES = 4
+
+
+@dataclass(frozen=True)
+class Setting:
+    options: Mapping[str, int]
+    float_controls: int
+
+
+class _UnreadableError(Exception):
+    pass
+
+
+def _evaluate(node: ast.expr, setting: Setting, names: Mapping[str, int]) -> int:
+    def value(part: ast.expr) -> int:
+        return _evaluate(part, setting, names)
+
+    match node:
+        case ast.Constant(int(number)):
+            return number
+        case ast.Name(name) if name in names:
+            return names[name]
+        case ast.Name(name) if name.startswith("MESA_SHADER_"):
+            return name == "MESA_SHADER_COMPUTE"
+        case ast.Attribute(ast.Name("info"), "stage"):
+            return True
+        case ast.Attribute(ast.Name("options"), name):
+            return setting.options.get(name, 0)
+        case ast.Call(ast.Name(name), [_, bits]) if name in _MODE_TESTS:
+            return bool(setting.float_controls & FloatControl.at(_MODE_TESTS[name], value(bits)))
+        case ast.UnaryOp(ast.USub(), operand):
+            return not value(operand)
+        case ast.BoolOp(op, operands):
+            return (all if isinstance(op, ast.And) else any)(map(value, operands))
+        case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]) if (
+            type(op) in _OPERATORS
+        ):
+            return _OPERATORS[type(op)](value(left), value(right))
+    raise _UnreadableError
+
+
+def _candidates(condition: str, flags: Mapping[str, int]) -> Iterator[Setting]:
+    """With as few options on as possible, so that few other rules come into play."""
+    switches = {}
+    for option, mask in re.findall(r"options->(\w+)((?:\s*&\s*\(?\w[\w |]*)?)", condition):
+        bits = [flags[name] for name in re.findall(r"\w+", mask) if name in flags]
+        switches.update(dict.fromkeys((option, bit) for bit in bits or [1]))
+    for mode in _MODES:
+        for count in range(_MOST_SWITCHES + 1):
+            for chosen in combinations(switches, count):
+                options: dict[str, int] = {}
+                for option, bit in chosen:
+                    options[option] = options.get(option, 0) | bit
+                yield Setting(options, mode)
+
+
+def enabling_setting(condition: str, flags: Mapping[str, int]) -> Setting | None:
+    """`None` if there is none for a compute shader, or the C text is beyond us. It is never run."""
+    # Python's minus binds as tightly as C's not.
+    text = re.sub(r"!(?!=)", "-", condition.replace("->", "."))
+    names = {**flags, "true": 1, "false": 0}
+    try:
+        tree = ast.parse(text.replace("&&", " and ").replace("||", " or "), mode="eval").body
+        return next((s for s in _candidates(condition, flags) if _evaluate(tree, s, names)), None)
+    except (SyntaxError, ValueError, _UnreadableError):
+        return None

@@ -31,4 +31,5 @@ class ByteMarks:
         graph, size = self._graph, word.bits // 8
         shape = graph(word & repeated(0xFF ^ INEXACT, size))
         inexact = (word & repeated(INEXACT, size)).ne(0).resize(8) * INEXACT
-        return graph(select(shape.eq(PATTERNS[size]), LOOSE, shape.ne(0).resize(8)) | inexact)
+        is_loose = shape.eq(PATTERNS[size]) if size in self.loose_sizes else graph.false
+        return graph(select(is_loose, LOOSE, shape.ne(0).resize(8)) | inexact)

@@ -1,5 +1,7 @@
 """Assertions for a pass author's own tests."""
 
+import warnings
+
 from ..interp.policy import Policy
 from ..ir.errors import UnsupportedError, ValidationError
 from ..ir.nodes import Shader
@@ -37,6 +39,8 @@ def _require_ok(outcome: Outcome, oracle: Oracle) -> None:
         oracle.simplify(outcome)
         lines = [*outcome_lines(outcome), "", "source:", print_shader(oracle.shader)]
         raise CheckFailedError("\n".join(lines), str(outcome.verdict))
+    for note in outcome.notes:
+        warnings.warn(note, stacklevel=3)
 
 
 def assert_refines(

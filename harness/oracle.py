@@ -155,16 +155,17 @@ class Oracle:
             key = (self._source_run(policy, number).policy, number)
             if key not in self._ordering_checks:
                 self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
-            if found := self._ordering_checks[key].violation(after, keeps_barriers):
+            found = self._ordering_checks[key].violation(after, keeps_barriers)
+            if isinstance(found, str):
+                note = f"not checked: memory ordering, as {found}"
+                incomplete = Outcome(Verdict.OK, compared=True, notes=[note])
+            elif found:
                 difference = first_difference(found.source, found.target, found.lane)
                 witness = Witness(inputs.lane(found.lane), difference, policy)
                 message = f"with another agent that uses the same memory, {found.reason}"
                 return Outcome(
                     Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
                 )
-            if self._ordering_checks[key].left_out:
-                note = "not checked: memory ordering, as the barriers are not the source's"
-                incomplete = Outcome(Verdict.OK, compared=True, notes=[note])
         return incomplete
 
     def judge_obligations(self, before: Shader, after: Shader, policy: Policy) -> Outcome | None:

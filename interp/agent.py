@@ -62,6 +62,8 @@ class Agent:
     def __init__(self, spared: Spared) -> None:
         self.spared = spared
         self.crossings: dict[int, Crossing] = {}
+        self.fell_behind = False
+        """Whether it has ignored a barrier for coming too late."""
 
     def start(self, accessor: Accessor) -> None:
         self._state, self._memory = accessor.state, accessor.memory
@@ -76,7 +78,9 @@ class Agent:
     def see(self, instr: Intrinsic, mask: Lanes) -> None:
         if not involves_agent(instr):
             return
-        crossing = self._present & ~self._state.per_input(~mask) & (self._count < MAX_BARRIERS)
+        reached = self._present & ~self._state.per_input(~mask)
+        crossing = reached & (self._count < MAX_BARRIERS)
+        self.fell_behind |= bool((reached & ~crossing).any())
         for number in np.unique(self._count[crossing]).tolist():
             self._cross(instr, number, np.flatnonzero(crossing & (self._count == number)))
         self._count += crossing

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..ir.flags import Semantics
 from ..ir.nodes import Shader
-from .agent import Agent, Spared, byte_modes
+from .agent import MAX_BARRIERS, Agent, Spared, byte_modes
 from .inputs import Inputs
 from .numpy_floats import Lanes
 from .policy import Policy
@@ -31,11 +31,9 @@ class OrderingCheck:
         self._run_source = partial(run_source, shader, inputs, policy, fuel)
         self._agent = Agent({})
         self._source = self._run_source(self._agent)
-        self.left_out = False
-        """Whether, in the latest check, some input ran other barriers than in the source."""
 
-    def violation(self, after: Shader, keeps_barriers: bool) -> Violation | None:
-        """Unless the pass `keeps_barriers`, inputs on which they differ are left out.
+    def violation(self, after: Shader, keeps_barriers: bool) -> Violation | str | None:
+        """A string says why some inputs went unchecked, such as that their barriers differ.
 
         A pass may delay a store past an acquire, or drop it for a later one: a real agent that
         wrote those bytes there would race. So the agent learns to spare the bytes that the two
@@ -48,17 +46,20 @@ class OrderingCheck:
             target = run_target(after, source, theirs)
             comparable = _same_barriers(ours, theirs, source.inputs.count)
             lost = ~comparable & source.finished & target.finished & ~source.inexact_path
-            self.left_out = bool(lost.any())
-            if keeps_barriers and self.left_out:
+            if keeps_barriers and lost.any():
                 return Violation(
                     "the barriers that run are not the same", source, target, int(lost.argmax())
                 )
             found = _first_violation(source, target, ours, theirs, comparable)
-            if found is None or not _spare_more(ours, theirs, spared):
+            if found is None and lost.any():
+                return "the barriers are not the source's"
+            if found is None:
+                return f"a run has over {MAX_BARRIERS} barriers" if ours.fell_behind else None
+            if not _spare_more(ours, theirs, spared):
                 return found
             ours = Agent(spared)
             source = self._run_source(ours)
-        return None
+        return f"{_ROUNDS} rounds did not settle which stores are merely delayed"
 
 
 def _same_barriers(ours: Agent, theirs: Agent, count: int) -> Lanes:

@@ -6,7 +6,17 @@ from contextlib import suppress
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES
 from nirfuzz.generators.program import generate
-from nirfuzz.ir import ALU_OPS, Alu, Const, Deref, Intrinsic, ValidationError, blocks, clone, validate
+from nirfuzz.ir import (
+    ALU_OPS,
+    Alu,
+    Const,
+    Deref,
+    Intrinsic,
+    ValidationError,
+    blocks,
+    clone,
+    validate,
+)
 from nirfuzz.ir.flags import Access, AluFlag
 
 
@@ -21,7 +31,9 @@ def _edit(rng, shader):
         n = rng.randrange(len(instr.srcs))
         old = instr.srcs[n]
         alike = [i for i in shader.instructions() if (i.bits, i.width) == (old.bits, old.width)]
-        instr.srcs[n] = rng.choice([i for i in alike if isinstance(i, Deref) == isinstance(old, Deref)])
+        instr.srcs[n] = rng.choice(
+            [i for i in alike if isinstance(i, Deref) == isinstance(old, Deref)]
+        )
     elif isinstance(instr, Alu) and kind == 1:
         instr.flags ^= rng.choice([AluFlag.NO_SIGNED_WRAP, AluFlag.NO_UNSIGNED_WRAP])
     elif isinstance(instr, Alu):

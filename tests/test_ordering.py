@@ -2,6 +2,7 @@
 
 import pytest
 
+from nirfuzz.harness import assert_refines
 from support import DUMPS, execute, nirfuzz, shader, shader_text
 
 GROUP = "workgroup_size: 4, 1, 1\nshared_size: 16"
@@ -157,3 +158,15 @@ def test_a_changed_barrier_is_a_defect_or_a_note(check, weaker):
     before, after = f"{barrier('ACQ')}\nout 0 #1", f"{weaker}\nout 0 #1"
     assert check(before, after, "--pass", "opt_cse")["verdict"] == "contract"
     assert "not checked: memory ordering" in check(before, after)["notes"][0]
+
+
+def test_barriers_that_the_agent_ignores_are_noted(check):
+    body = "32 %1 = in 0\n" + f"{barrier('ACQ')}\n" * 65 + "out 0 %1"
+    assert check(body, body)["notes"] == [
+        "not checked: memory ordering, as a run has over 64 barriers"
+    ]
+
+
+def test_an_assertion_warns_of_what_it_did_not_check():
+    with pytest.warns(UserWarning, match="not checked: memory ordering"):
+        assert_refines(shader(f"{barrier('ACQ')}\nout 0 #1"), shader("out 0 #1"))

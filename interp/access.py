@@ -14,6 +14,7 @@ from ..ir.nodes import Instr, Intrinsic
 from . import byte_marks
 from .alu.atomics import ATOMIC_UPDATES
 from .arithmetic import Arithmetic
+from .interface import PAGE_BYTES
 from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
@@ -29,6 +30,10 @@ BOOL_BYTES = 4
 def spaced(step: int, components: int) -> Lanes:
     """A column with the offset of each component in the bit set `components`."""
     return np.array([[n * step] for n in range(16) if components >> n & 1], np.int64)
+
+
+def _each_byte(offsets: Lanes, size: int) -> Lanes:
+    return (offsets + np.arange(size)).reshape(-1, 1)
 
 
 def _mode_of(pointer: Pointer) -> int:
@@ -74,6 +79,12 @@ class Accessor:
             self.races.record(positions, size, mask, mode, WRITE if action == UPDATE else action)
         return positions, outside
 
+    def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:
+        """A target may merge two accesses from either side of a page's edge. It goes by bytes."""
+        if pointer.region is not GLOBAL_SPACE or self.state.is_source:
+            return False
+        return bool(any_lane(pointer.offset + offsets & PAGE_BYTES - 1 > PAGE_BYTES - size))
+
     def load(
         self,
         instr: Instr,
@@ -85,6 +96,10 @@ class Accessor:
     ) -> tuple[list[Lanes], Marks | None]:
         """A value for each offset. `instr` only picks the bits of a load that misses."""
         size = bits // 8
+        if self._straddles_pages(pointer, offsets, size):
+            parts, _ = self.load(instr, pointer, _each_byte(offsets, size), 8, mask, access)
+            rows = np.array(parts).T.copy().view(UNSIGNED[bits])
+            return list(rows.T.copy()), None
         positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
         words = self.memory.words[size]
         values = [words[positions[component]] for component in range(len(positions))]
@@ -109,7 +124,10 @@ class Accessor:
         mask: Lanes,
         access: int = 0,
     ) -> None:
-        positions, _ = self.reach(pointer, offsets, values[0].itemsize, mask, WRITE, access)
+        if self._straddles_pages(pointer, offsets, size := values[0].itemsize):
+            values = list(np.array(values).T.copy().view(np.uint8).T)
+            offsets, size = _each_byte(offsets, size), 1
+        positions, _ = self.reach(pointer, offsets, size, mask, WRITE, access)
         self._write(positions, values, marks, mask)
 
     def _write(

@@ -129,3 +129,18 @@ def test_a_pass_must_allow_for_aliasing_unless_it_is_promised_none():
 
 def test_a_source_with_no_defined_run_is_vacuous():
     assert verdict("loop {\n}", "out 0 #1") == "vacuous"
+
+
+def test_a_target_may_merge_global_accesses_across_the_edge_of_a_page():
+    addresses = "64 %1 = load_const (0x10fc)\n64 %2 = load_const (0x20fc)\n"
+    split = """
+        32x2 %3 = @load_global (%1) (align_mul=4)
+        @store_global (%3, %2) (wrmask=xy, align_mul=4)
+    """
+    merged = """
+        64 %3 = @load_global (%1) (align_mul=4)
+        64 %4 = {}
+        @store_global (%4, %2) (wrmask=x, align_mul=4)
+    """
+    assert verdict(addresses + split, addresses + merged.format("mov %3")) == "ok"
+    assert verdict(addresses + split, addresses + merged.format("urol %3, #32")) == "miscompile"

@@ -59,7 +59,7 @@ class Prover:
 
     def _attempt(self, claim: Claim, task: Callable[["_Proof"], _Result]) -> _Result | Outcome:
         try:
-            return task(_Proof(claim, self.limits, Solver(self._process)))
+            return task(_Proof(claim, self.limits, self._process))
         except GaveUpError as reason:
             return Outcome(Verdict.UNKNOWN, str(reason))
         except UnsupportedError as error:
@@ -116,12 +116,12 @@ def _replay(claim: Claim, given: Input, undefs: int) -> Outcome:
 
 
 class _Proof:
-    def __init__(self, claim: Claim, limits: ProofLimits, solver: Solver) -> None:
+    def __init__(self, claim: Claim, limits: ProofLimits, process: Z3Process) -> None:
         self.claim = claim
         self.unroll = limits.unroll
-        self.solver = solver
         self.deadline = time.monotonic() + limits.seconds
         self.graph = graph = Graph(self.deadline)
+        self.solver = Solver(process, graph)
         self.world = World(graph, claim.before)
         self.source = SymbolicRun(self.world, claim.before, claim.policy, self.unroll, claim.fuel)
         state = self.source.state

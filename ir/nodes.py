@@ -257,6 +257,10 @@ class Shader:
     owned: dict[Owned, None] = field(default_factory=dict)
     """All that passes have seen in it, including what they have since unlinked."""
 
+    def __repr__(self) -> str:
+        """Short, as Hypothesis would otherwise spell out every node that a shader can reach."""
+        return f"<Shader of {sum(1 for _ in self.instructions())} instructions>"
+
     @property
     def entrypoint(self) -> Function | None:
         """The function marked as the entry point or, failing that, the only one with a body."""

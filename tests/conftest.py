@@ -3,6 +3,8 @@ import os
 import pytest
 
 from nirfuzz.harness.mesa.build import build_from_debian
+from nirfuzz.harness.proof_limits import ProofLimits
+from nirfuzz.harness.prover import Prover
 from nirfuzz.harness.targets import open_target
 from nirfuzz.ir import NirfuzzError
 
@@ -35,6 +37,12 @@ def old_mesa():
 def new_mesa():
     with open_target(_built("newest")) as target:
         yield target
+
+
+@pytest.fixture(scope="session")
+def prover():
+    with Prover(ProofLimits(seconds=2)) as shared:
+        yield shared
 
 
 @pytest.fixture(params=["old_mesa", "new_mesa"])

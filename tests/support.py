@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,8 @@ from nirfuzz.ir import parse
 
 ROOT = Path(__file__).parent.parent
 DUMPS = Path(__file__).parent / "dumps"
+SCALE = int(os.environ.get("PROOF_SAMPLES", "1"))
+"""Multiplies the samples of the prover's property tests."""
 
 GOTOS = """
     32 %1 = in 0

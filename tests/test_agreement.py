@@ -1,11 +1,9 @@
 """z3 and the interpreter give the same values, marks and drops.
 
 Operands reach z3 as variables that an assertion pins, so that z3 computes, and not our folding.
-`AGREEMENT_SCALE=20` makes a longer run.
 """
 
 import math
-import os
 import random
 import re
 import time
@@ -18,6 +16,7 @@ from nirfuzz.generators.edge_values import float_edges, integer_edges
 from nirfuzz.generators.inputs import draw_inputs
 from nirfuzz.generators.profiles import PROFILES
 from nirfuzz.generators.program import generate
+from nirfuzz.interp.alu import ieee
 from nirfuzz.interp.alu.atomics import ATOMIC_UPDATES
 from nirfuzz.interp.interface import GLOBAL_KEY, PAGE_BYTES
 from nirfuzz.interp.kernels import KernelKey, build_kernel
@@ -25,6 +24,7 @@ from nirfuzz.interp.numpy_floats import UNSIGNED
 from nirfuzz.interp.numpy_terms import compile_terms
 from nirfuzz.interp.policy import INDETERMINATE, Policy
 from nirfuzz.interp.run import run_source
+from nirfuzz.interp.symbolic.abstraction import loosened
 from nirfuzz.interp.symbolic.graph import Graph
 from nirfuzz.interp.symbolic.nodes import operands_first
 from nirfuzz.interp.symbolic.run import SymbolicRun
@@ -35,8 +35,8 @@ from nirfuzz.interp.symbolic.z3_process import Z3Process
 from nirfuzz.interp.terms import Term, const, select
 from nirfuzz.ir import ALU_OPS
 from nirfuzz.ir.flags import AluFlag, FloatControl
+from support import SCALE
 
-SCALE = int(os.environ.get("AGREEMENT_SCALE", "1"))
 OPS = sorted({**ATOMIC_UPDATES, **ALU_OPS}.values(), key=lambda op: op.name)
 MODES = [
     0,
@@ -75,7 +75,7 @@ def evaluate(z3, graph, roots, leaf):
     ours = folded(graph, nodes, leaf)
     unknowns = [node for node in nodes if node.op in ("input", "apply", "libm")]
     pins = "".join(f"(assert (= {name_of(node)} {name_of(ours[node])}))" for node in unknowns)
-    query = f"(reset){definitions(nodes, False)}{pins}"
+    query = f"(reset){definitions(nodes)}{pins}"
     tactic = "(then propagate-values solve-eqs simplify smt)"
     assert z3.ask(f"{query}(check-sat-using {tactic})", z3_deadline()).strip() == "sat"
     theirs = read_values(z3, roots, z3_deadline())
@@ -137,6 +137,32 @@ def test_every_opcode_at_every_size(z3, part):
                 except AssertionError as error:
                     error.add_note(f"{op.name} at {bits} bits, under {policy}")
                     raise
+
+
+@pytest.mark.parametrize("bits", [16, 32, 64])
+def test_an_abstraction_assumes_only_what_is_true(bits):
+    rng = random.Random(bits)
+    a, b, c = inputs = [Term("input", bits, detail=name) for name in "abc"]
+    edges = [*float_edges(bits), *(draw(rng, bits) for _ in range(10))]
+    triples = [(x, y, rng.choice([*edges, x, y])) for x in edges for y in edges for _ in range(3)]
+    columns = [np.array(column, UNSIGNED[bits]) for column in zip(*triples, strict=True)]
+    steps = [
+        Term("fdiv", bits, a, b),
+        Term("fsqrt", bits, a),
+        Term("ldexp", bits, a, b.resize(32, True).ashr(min(bits, 32) - 9)),
+    ]
+    for mode in (ieee.NEAREST, ieee.TOWARD_ZERO, ieee.UP, ieee.DOWN):
+        cancelling = ieee.negate(Term("fmul", bits, a, b, detail=mode))
+        steps += [Term("ffma", bits, a, b, addend, detail=mode) for addend in (c, cancelling)]
+        steps += [Term(op, bits, a, b, detail=mode) for op in ("fadd", "fmul")]
+        steps += [Term("fconvert", size, a, detail=mode) for size in (16, 32, 64)]
+        steps.append(Term("fround", bits, a, detail=mode))
+    for step in steps:
+        with np.errstate(all="ignore"):
+            exact, loose = compile_terms(inputs, [step, loosened(step, lambda same: same)])(
+                *columns
+            )
+        assert (exact == loose).all(), (step.op, step.detail)
 
 
 def random_term(rng, pool):

@@ -1,10 +1,15 @@
 from collections import Counter
+from itertools import islice
+from pathlib import Path
 
 import pytest
 
 from injected_faults import FAULTS
+from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.pass_spec import PassRequest
 from nirfuzz.harness.python_target import PythonTarget
-from support import first_defect
+from nirfuzz.interp.policy import Policy
+from support import SCALE
 
 
 def test_there_are_faults_enough():
@@ -14,7 +19,19 @@ def test_there_are_faults_enough():
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_the_ordinary_generator_catches_it(fault):
+def test_the_ordinary_generator_catches_it_and_the_prover_never_passes_it(fault, prover):
     name, function = FAULTS[fault]
     target = PythonTarget("faulty", "", {name: function})
-    assert first_defect(target, name, seed=0, cases=3000)
+    campaign = Campaign(target, Settings([PassRequest(target.passes[name])], Path()))
+    defects = (
+        (checker.oracle, outcome)
+        for number in range(3000)
+        for checker, outcome in campaign.outcomes(number)
+        if outcome.verdict.is_defect
+    )
+    caught = list(islice(defects, SCALE))
+    assert caught
+    # `prove` tests the contracts on concrete inputs. The prover's part is a wrong result.
+    for oracle, outcome in caught:
+        if outcome.after and outcome.verdict in ("miscompile", "hang"):
+            assert prover.prove(oracle, outcome.after, Policy.BIT_EXACT).verdict.exit_code

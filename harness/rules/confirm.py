@@ -1,8 +1,13 @@
 """Sends a refuted rule's counterexamples through the real pass."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ...interp.numpy_floats import FLOAT, UNSIGNED
 from ...interp.policy import Policy
+from ...interp.run import run_source, run_target
 from ...ir.nodes import Shader
 from ..checker import Checker
 from ..oracle import Oracle
@@ -10,9 +15,9 @@ from ..outcome import Outcome
 from ..target import Target
 from ..verdict import Verdict
 from .conditions import Setting
-from .instance import IllegalSizeError, Instance, Values
+from .instance import IllegalSizeError, Instance
 from .loader import Rule
-from .patterns import involves_floats
+from .patterns import Operation
 from .proof import Counterexample, Proof, instances_of
 from .samples import input_with
 from .sizes import describe_sizes
@@ -28,7 +33,7 @@ class Refutation:
     sizes: str
     example: Counterexample
     shader: Shader
-    predicted: Outcome | None
+    predicted: Outcome | None = None
     """What the rule alone does to the shader, unless its replacement is not valid."""
     real: Outcome | None = None
     """The same failure, from the real pass."""
@@ -38,85 +43,90 @@ def _rarity(instance: Instance) -> list[int]:
     return sorted(map(_SIZES_BY_INTEREST.index, instance.sizes.values()), reverse=True)
 
 
-def confirm(
-    rule: Rule, proof: Proof, setting: Setting | None, controls: int, target: Target, policy: Policy
-) -> Refutation:
-    instances = instances_of(rule, controls)
-    examples = sorted(
-        proof.counterexamples, key=lambda e: (e.is_inexact, _rarity(instances[e.instance]))
-    )
-    failed = None
-    for example in examples[:_MOST_TRIES]:
-        refutation = _try(rule, instances[example.instance], example, setting, target, policy)
-        if refutation.real:
-            return refutation
-        failed = failed or refutation
-    assert failed
-    return failed
+class Confirmer:
+    def __init__(self, target: Target, policy: Policy, rule: Rule, setting: Setting | None) -> None:
+        """`setting` turns the rule on."""
+        self.target = target
+        self.policy = policy
+        self.rule = rule
+        self.setting = setting
+
+    def confirm(self, proof: Proof, controls: int) -> Refutation:
+        """The first defect or, failing that, the first that the real pass shows at all."""
+        instances = instances_of(self.rule, controls)
+        examples = sorted(
+            proof.counterexamples, key=lambda e: (e.is_inexact, _rarity(instances[e.instance]))
+        )
+        tried = []
+        for example in examples[:_MOST_TRIES]:
+            tried.append(refutation := self._try(instances[example.instance], example))
+            if refutation.verdict.is_defect:
+                return refutation
+        return min(tried, key=lambda refutation: refutation.real is None)
+
+    def _try(self, instance: Instance, example: Counterexample) -> Refutation:
+        target, name = self.target, self.rule.pass_name
+        fixed = {n: parts for n, parts in example.values.items() if instance.slots[n].is_fixed}
+        shader, _ = instance.shader(instance.search, fixed)
+        shader.options = dict(self.setting.options) if self.setting else {}
+        oracle = Oracle(shader, 0, 0, [input_with(instance, example.values, example.undef)])
+        sizes = describe_sizes(instance.search, instance.sizes)
+        result = Refutation(Verdict.SUSPECT, "", sizes, example, shader)
+        with suppress(IllegalSizeError):
+            result.predicted = oracle.judge(
+                instance.shader(instance.replace, fixed)[0], self.policy
+            )
+        if self.setting is None:
+            return replace(
+                result, reason="no options were found that turn it on in a compute shader"
+            )
+        if name not in target.passes:
+            return replace(result, reason=target.why_not(name))
+        *_, real = Checker(target, oracle).check([target.passes[name].with_defaults()])
+        if not _is_the_same_failure(real, result.predicted):
+            return replace(result, reason=_why_unconfirmed(real))
+        if excuse := self._excuse(real, oracle, instance):
+            return replace(result, real=real, reason=f"the real pass changes the result, {excuse}")
+        reason = "gives the same wrong result" if result.predicted else f"fails: {_headline(real)}"
+        return replace(result, real=real, verdict=real.verdict, reason=f"the real pass {reason}")
+
+    def _excuse(self, real: Outcome, oracle: Oracle, instance: Instance) -> str:
+        if real.verdict is Verdict.SUSPECT:
+            return "in float arithmetic that need not be exact"
+        if real.verdict is not Verdict.MISCOMPILE or not self.rule.has_floats:
+            return ""
+        if self.setting and self.setting.options:
+            return "but only under a driver's float options"
+        assert real.after
+        if _are_both_nan(oracle, real.after, instance):
+            return "but only from one NaN to another"
+        return ""
 
 
-def _predict(instance: Instance, oracle: Oracle, fixed: Values, policy: Policy) -> Outcome | None:
-    try:
-        return oracle.judge(instance.shader(instance.replace, fixed)[0], policy)
-    except IllegalSizeError:
-        return None
-
-
-def _try(
-    rule: Rule,
-    instance: Instance,
-    example: Counterexample,
-    setting: Setting | None,
-    target: Target,
-    policy: Policy,
-) -> Refutation:
-    fixed = {name: parts for name, parts in example.values.items() if instance.slots[name].is_fixed}
-    shader, _ = instance.shader(instance.search, fixed)
-    shader.options = dict(setting.options) if setting else {}
-    oracle = Oracle(shader, 0, 0, [input_with(instance, example.values, example.undef)])
-    predicted = _predict(instance, oracle, fixed, policy)
-    sizes = describe_sizes(instance.search, instance.sizes)
-    result = Refutation(Verdict.SUSPECT, "", sizes, example, shader, predicted)
-    if setting is None:
-        result.reason = "no options of a compute shader were found that turn it on"
-    elif rule.pass_name not in target.passes:
-        result.reason = target.why_not(rule.pass_name)
-    else:
-        *_, real = Checker(target, oracle).check([target.passes[rule.pass_name].with_defaults()])
-        result.real = real if _is_the_same_failure(real, predicted) else None
-        result.verdict, result.reason = _judgement(rule, setting, real, result)
-    return result
+def _are_both_nan(oracle: Oracle, after: Shader, instance: Instance) -> bool:
+    """Whether a rule that gives a float has only changed the bits of NaNs."""
+    bits = instance.sizes[instance.search]
+    roots = (side for side in (instance.search, instance.replace) if isinstance(side, Operation))
+    if not any(root.op().output.kind == "f" for root in roots):
+        return False
+    source = run_source(oracle.shader, oracle.batches[0], Policy.BIT_EXACT)
+    before, now = (run.memory.view(UNSIGNED[bits]) for run in (source, run_target(after, source)))
+    return bool(np.isnan(np.array([before, now]).view(FLOAT[bits])[:, before != now]).all())
 
 
 def _is_the_same_failure(real: Outcome, predicted: Outcome | None) -> bool:
     if predicted is None:
         return real.verdict in (Verdict.INVALID, Verdict.CRASH)
-    return bool(real.witness and predicted.witness) and real.witness == predicted.witness
+    return real.witness is not None and real.witness == predicted.witness
 
 
-def _judgement(
-    rule: Rule, setting: Setting, real: Outcome, result: Refutation
-) -> tuple[Verdict, str]:
-    if result.real is None:
-        if real.verdict is not Verdict.OK:
-            cause = real.message.splitlines()[0]
-            reason = f"the real pass fails in another way: {real.verdict}: {cause}"
-        elif real.after is None:
-            reason = "the real pass does not match it"
-        else:
-            reason = "the real pass gets it right, as another rule matches first"
-        return Verdict.SUSPECT, reason
-    if real.verdict is Verdict.SUSPECT:
-        return (
-            real.verdict,
-            "the real pass changes the result, in float arithmetic that need not be exact",
-        )
-    if real.verdict is Verdict.MISCOMPILE and setting.options and involves_floats(rule.search):
-        reason = "the real pass changes the result, but only under a driver's float options"
-        return Verdict.SUSPECT, reason
-    return (
-        real.verdict,
-        "the real pass gives the same wrong result"
-        if result.predicted
-        else real.message.splitlines()[0],
-    )
+def _headline(outcome: Outcome) -> str:
+    return outcome.message.partition("\n")[0]
+
+
+def _why_unconfirmed(real: Outcome) -> str:
+    if real.verdict is not Verdict.OK:
+        return f"the real pass fails in another way: {real.verdict}: {_headline(real)}"
+    if real.after is None:
+        return "the real pass does not match it"
+    return "the real pass rewrites it rightly, by other rules"

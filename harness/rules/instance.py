@@ -1,6 +1,6 @@
 """A rule at one choice of sizes, as shaders that store the value of either side."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
@@ -50,14 +50,16 @@ class Slot:
         return self.is_constant or bool(self.facts)
 
 
-def _natural_width(pattern: Pattern) -> int:
-    if not isinstance(pattern, Operation) or pattern.lane is not None:
-        return 1
+def _widths(pattern: Pattern) -> Iterator[int]:
+    """How many components each operation that feeds the lanes of `pattern` can give."""
+    if not isinstance(pattern, Operation):
+        return
     op = pattern.op()
-    lanewise = (
-        s for s, operand in zip(pattern.sources, op.inputs, strict=True) if not operand.width
-    )
-    return op.output.width or max(map(_natural_width, lanewise), default=1)
+    if pattern.lane is not None or op.output.width:
+        yield op.output.width if pattern.lane is None else 1
+        return
+    for source, operand in zip(pattern.sources, op.inputs, strict=True):
+        yield from () if operand.width else _widths(source)
 
 
 class Instance:
@@ -66,7 +68,7 @@ class Instance:
         self.replace = replace
         self.sizes = sizes
         self.controls = controls
-        self.width = search.op().output.width or _natural_width(search)
+        self.width = min(_widths(search), default=1)
         self.slots: dict[str, Slot] = {}
         self._survey(search, self.width)
         offset = 0

@@ -59,7 +59,7 @@ def _share(judgements: Sequence[Judgement]) -> str:
 
 def report_lines(judgements: Sequence[Judgement], lists_all: bool) -> list[str]:
     def is_listed(judgement: Judgement) -> bool:
-        is_wanted = lists_all and judgement.verdict is not Verdict.PROVED
+        is_wanted = judgement.rule.is_known or (lists_all and not judgement.is_decided)
         return is_wanted or bool(judgement.refutation) or len(judgements) <= _FEW
 
     # What needs attention comes last, next to the summary.

@@ -19,7 +19,7 @@ from ..prover import Prover
 from ..verdict import Verdict
 from .cache import ProofCache
 from .conditions import STRICTEST_MODE, enabling_setting
-from .confirm import Refutation, confirm
+from .confirm import Confirmer, Refutation
 from .loader import Rule
 from .proof import Proof, prove_rule
 
@@ -78,8 +78,10 @@ class RuleChecker:
             for number in numbers[key]:
                 rule, refutation = rules[number], None
                 if proof.counterexamples:
-                    setting, controls = settings[rule.condition], tasks[key].controls
-                    refutation = confirm(rule, proof, setting, controls, self._target, self._policy)
+                    confirmer = Confirmer(
+                        self._target, self._policy, rule, settings[rule.condition]
+                    )
+                    refutation = confirmer.confirm(proof, tasks[key].controls)
                 yield number, Judgement(rule, proof, refutation, was_cached)
 
     def _proofs(self, tasks: dict[str, _Task], jobs: int) -> Iterator[tuple[str, Proof, bool]]:

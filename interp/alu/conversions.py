@@ -39,8 +39,8 @@ def _integer_to_float(f: Floats, a: Term, bits: int, signed: bool) -> Result:
 
 
 def _narrow_mediump(a: Term) -> Result:
-    # A pass may cancel this against a later widening, and so keep the high bits.
-    return Result(a.resize(16), unspecified=a.resize(16).resize(32, signed=True).ne(a))
+    # A rule cancels this against a later widening, signed or unsigned, and so keeps the high bits.
+    return Result(a.resize(16), unspecified=a.ugt(0x7FFF))
 
 
 def _mediump_float(f: Floats, a: Term, signed: bool) -> Result:

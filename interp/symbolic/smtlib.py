@@ -6,7 +6,7 @@ The text holds only our own names and numbers, never text from a shader.
 from collections.abc import Sequence
 
 from ..alu.ieee import DOWN, MANTISSA_BITS, NEAREST, TOWARD_ZERO, UP, quiet_nan_bits
-from .nodes import FLOAT_STEPS, Node
+from .nodes import Node
 
 _OPERATORS = {
     "add": "bvadd", "sub": "bvsub", "mul": "bvmul", "udiv": "bvudiv", "urem": "bvurem",
@@ -21,15 +21,7 @@ _FLOAT_OPERATORS = {
     "fround": "fp.roundToIntegral", "to_signed": "(_ fp.to_sbv 64)",
     "to_unsigned": "(_ fp.to_ubv 64)",
 }  # fmt: skip
-_FEW_BITS = 4
 _WIDE_EXPONENT = 15
-
-
-def is_costly(node: Node) -> bool:
-    """Whether its circuit is large enough that a proof should first do without it."""
-    if node.op == "mul":
-        return node.args[1].op != "const" or node.args[1].least.bit_count() > _FEW_BITS
-    return node.op in ("umulh", "udiv", "urem") or (node.op in FLOAT_STEPS and node.op != "libm")
 
 
 def name_of(node: Node) -> str:
@@ -119,19 +111,19 @@ def _expression(node: Node) -> str:
     return _float_step(node)
 
 
-def definitions(nodes: Sequence[Node], abstract: bool) -> str:
-    """Commands that name each of `nodes`, which come operands first.
-
-    If `abstract`, each costly operation is an unknown function. What holds then, holds exactly too.
-    """
+def definitions(nodes: Sequence[Node]) -> str:
+    """Commands that name each of `nodes`, which come operands first."""
     lines, functions = [], dict[tuple[object, ...], str]()
+    applied = (node for node in nodes if node.op == "apply")
+    indexed = {node.detail for node in applied if any(arg.op != "const" for arg in node.args)}
     for node in nodes:
         if node.op == "const":
             continue
-        if node.op == "input":
+        # Words at constant addresses are plain variables, unless another address may be theirs.
+        if node.op == "input" or (node.op == "apply" and node.detail not in indexed):
             lines.append(f"(declare-const {name_of(node)} {_sort(node)})")
             continue
-        if node.op in ("apply", "libm") or (abstract and is_costly(node)):
+        if node.op in ("apply", "libm"):
             signature = f"({' '.join(map(_sort, node.args))}) {_sort(node)}"
             key = (node.op, node.detail, signature)
             if key not in functions:

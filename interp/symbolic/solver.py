@@ -6,34 +6,24 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeAlias
 
-from .graph import GaveUpError
-from .nodes import FLOAT_STEPS, Node, operands_first
-from .smtlib import definitions, is_costly, name_of
+from .abstraction import abstracted
+from .graph import GaveUpError, Graph
+from .nodes import Node, operands_first
+from .smtlib import definitions, name_of
 from .z3_process import Z3Process
 
 Model: TypeAlias = dict[Node, int]
 """The value of each variable, and of each use of an unknown function and its operands."""
 
-_ABSTRACT_SHARE = 0.3
+_ABSTRACT_SHARE = 0.4
+_TACTIC = "(then simplify fpa2bv simplify ackermannize_bv (if is-qfbv (then bit-blast sat) smt))"
+"""z3's own strategies turn a negation into a multiplier, and then fail on 64-bit `iabs`."""
 _VALUE = re.compile(r"\(n(\d+) (?:#x(\w+)|#b(\d+)|(true)|false)\)")
 
 
 def script(goal: Node) -> str:
     """A whole SMT-LIB file, which is unsatisfiable if no input makes `goal` true."""
-    return _query(goal, operands_first([goal]), abstract=False) + "(check-sat)\n"
-
-
-def _query(goal: Node, nodes: Sequence[Node], abstract: bool) -> str:
-    return f"{definitions(nodes, abstract)}(assert {name_of(goal)})\n"
-
-
-def _tactic(nodes: Sequence[Node], abstract: bool) -> str:
-    import os
-
-    floats = not abstract and any(node.op in FLOAT_STEPS for node in nodes)
-    if t := os.environ.get("TF" if floats else "TB"):
-        return t
-    return f"(then simplify {'fpa2bv' * floats} qfufbv)"
+    return f"{definitions(operands_first([goal]))}(assert {name_of(goal)})\n(check-sat)\n"
 
 
 def read_values(process: Z3Process, nodes: Sequence[Node], deadline: float) -> Model:
@@ -51,32 +41,34 @@ def read_values(process: Z3Process, nodes: Sequence[Node], deadline: float) -> M
 
 
 class Solver:
-    def __init__(self, process: Z3Process) -> None:
+    def __init__(self, process: Z3Process, graph: Graph) -> None:
         self._process = process
+        self._graph = graph
 
     def solve(self, goal: Node, deadline: float, watched: Sequence[Node] = ()) -> Model | None:
         """`None` if `goal` is never true. The model also has the values of `watched`."""
-        if goal.is_zero:
-            return None
-        nodes, now = operands_first([goal]), time.monotonic()
-        if any(map(is_costly, nodes)):
+        if (loose := abstracted(self._graph, goal)) is not goal:
+            now = time.monotonic()
             with suppress(GaveUpError):
-                if not self._check(goal, nodes, True, now + (deadline - now) * _ABSTRACT_SHARE):
+                if not self._check(loose, [], now + (deadline - now) * _ABSTRACT_SHARE):
                     return None
         return self.find(goal, deadline, watched)
 
     def find(self, goal: Node, deadline: float, watched: Sequence[Node] = ()) -> Model | None:
         """As `solve`, for a goal that is likely to have a model."""
-        nodes = operands_first([goal, *watched])
-        if goal.is_zero or not self._check(goal, nodes, False, deadline):
+        if not (nodes := self._check(goal, watched, deadline)):
             return None
         unknowns = [node for node in nodes if node.op in ("input", "apply", "libm")]
         operands = [arg for node in unknowns for arg in node.args]
         return read_values(self._process, [*unknowns, *operands, *watched], deadline)
 
-    def _check(self, goal: Node, nodes: Sequence[Node], abstract: bool, deadline: float) -> bool:
-        check = f"(check-sat-using {_tactic(nodes, abstract)})\n"
-        answer = self._process.ask(f"(reset)\n{_query(goal, nodes, abstract)}{check}", deadline)
-        if answer.strip() not in ("sat", "unsat"):
+    def _check(self, goal: Node, watched: Sequence[Node], deadline: float) -> list[Node]:
+        """The nodes that z3 now has values for, or none if `goal` is never true."""
+        if goal.is_zero:
+            return []
+        nodes = operands_first([goal, *watched])
+        query = f"(reset)\n{definitions(nodes)}(assert {name_of(goal)})\n"
+        answer = self._process.ask(f"{query}(check-sat-using {_TACTIC})\n", deadline).strip()
+        if answer not in ("sat", "unsat"):
             raise GaveUpError("z3 gave up")
-        return answer.strip() == "sat"
+        return nodes if answer == "sat" else []

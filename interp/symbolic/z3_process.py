@@ -21,7 +21,7 @@ _CHUNK = 1 << 16
 
 
 @cache
-def _executable() -> Path:
+def executable() -> Path:
     """The program of the installed z3-solver package, whatever else is on the PATH."""
     package = distribution("z3-solver")
     for file in package.files or ():
@@ -37,7 +37,7 @@ class Z3Process:
 
     def _start(self) -> subprocess.Popen[bytes]:
         child = subprocess.Popen(
-            [_executable(), "-in", "-smt2"],
+            [executable(), "-in", "-smt2"],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

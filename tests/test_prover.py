@@ -298,6 +298,23 @@ def test_a_race_that_one_invocation_cannot_see_is_not_proved(prover):
     )
 
 
+@pytest.mark.parametrize(("load", "store"), [("reorderable", "none"), ("none", "writeonly")])
+def test_a_promise_that_another_invocation_breaks_is_not_proved(prover, load, store):
+    body = f"""
+        32 %1 = @load_local_invocation_index
+        32 %2 = imul %1, #4
+        @store_ssbo (%1, #0, %2) (wrmask=x, access={{}}, align_mul=4)
+        {SYNC.replace("shared", "ssbo")}
+        32 %3 = ixor %2, #4
+        32 %4 = @load_ssbo (#0, %3) (access={{}}, align_mul=4)
+    """
+    before, after = (
+        shader(body.format(*flags), "workgroup_size: 4, 1, 1")
+        for flags in (("none", "none"), (store, load))
+    )
+    assert prover.decide(Claim(before, after, Policy.BIT_EXACT, True)).verdict == "miscompile"
+
+
 def test_a_chain_is_proved_step_by_step():
     sample = DUMPS / "right/peeled-if/before.nir"
     result = nirfuzz("prove", sample, "--pass", "opt_memcpy,opt_if", "--unroll", 2, "--json").json

@@ -73,7 +73,7 @@ def _components(letters: str | None) -> tuple[int, ...]:
 def parse_pattern(raw: object, lacks: int = 0) -> Pattern:
     if isinstance(raw, bool | int | float):
         return Literal(raw)
-    if isinstance(raw, str) and (found := _VARIABLE.fullmatch(raw)):
+    if isinstance(raw, str) and (found := _VARIABLE.fullmatch(raw.replace("@bool", "@1"))):
         sharp, name, bits, predicate, swizzle = found.groups()
         return Variable(name, int(bits or 0), bool(sharp), predicate or "", _components(swizzle))
     if not (isinstance(raw, tuple) and raw and (found := _OPERATION.fullmatch(str(raw[0])))):

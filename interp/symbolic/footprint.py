@@ -35,14 +35,18 @@ class Footprint:
         self._source = source
         self.touches: list[Touch] = []
         self.never_written: list[Touch] = []
-        self._never_read: list[Touch] = []
+        self.never_read: list[Touch] = []
 
     def record(self, touch: Touch, access: int) -> None:
         self.touches.append(touch)
         if access & Access.NON_READABLE and touch.region.mode & Mode.OBSERVABLE:
-            self._never_read.append(touch)
+            self.never_read.append(touch)
         if access & Access.NEVER_WRITTEN and touch.region.mode & Mode.OBSERVABLE:
             self.never_written.append(touch)
+
+    @property
+    def reads(self) -> list[Touch]:
+        return [touch for touch in self.touches if touch.action != WRITE]
 
     @property
     def writes(self) -> list[Touch]:
@@ -72,8 +76,7 @@ class Footprint:
     def breaks_promises(self) -> Node:
         """When it writes what it marks readonly or reorderable, or reads what is writeonly."""
         graph = self._state.graph
-        reads = [touch for touch in self.touches if touch.action != WRITE]
-        pairs = ((self.never_written, self.writes), (self._never_read, reads))
+        pairs = ((self.never_written, self.writes), (self.never_read, self.reads))
         return graph.any_of(
             claim.condition(graph)
             & covers(graph, done, claim.region.space, claim.address, claim.size)

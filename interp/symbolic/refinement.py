@@ -31,7 +31,7 @@ class Comparison:
                 differences += [
                     (graph(ours.condition & wrong), inexact) for wrong, inexact in found
                 ]
-        fails = target.state.stopped | ~target.state.beyond & target.workgroup.may_race(
+        fails = target.state.stopped | ~target.state.beyond & target.workgroup.may_interfere(
             source.workgroup
         )
         ends = ~target.state.beyond

@@ -7,12 +7,14 @@ induction over the barriers, the target's workgroup then refines the source's.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
 from ...ir.flags import WORKGROUP_SCOPE, Semantics
 from ...ir.nodes import Intrinsic
 from ..promises import READ, UPDATE
+from ..terms import Term
 from .footprint import Footprint, Touch, covers
 from .memory import Memory
 from .nodes import Node
@@ -63,7 +65,7 @@ class Workgroup:
                 phases[max(earlier, default=-1)].append(touch)
         return phases
 
-    def may_race(self, source: "Workgroup") -> Node:
+    def may_interfere(self, source: "Workgroup") -> Node:
         """When this target's run is not plainly as free of races as its source's."""
         graph = self._state.graph
         doubts = [
@@ -73,24 +75,29 @@ class Workgroup:
             for ours, theirs in zip_longest(self.crossings, source.crossings)
         ]
         byte = graph.variable("contested byte", 64)
-        for name, (space, _) in self._spaces.items():
-            source_space = source._spaces[name][0] if name in source._spaces else None
-            source_phases = source._by_phase(name)
-            for phase, touches in self._by_phase(name).items():
-                ours, theirs = (
-                    self._actions(touches, byte),
-                    self._actions(source_phases[phase], byte),
-                )
-                owned = graph.any_of(when for n, when in theirs.items() if READ < n <= UPDATE)
-                updated = graph.any_of(when for n, when in theirs.items() if n > UPDATE)
-                for action, when in ours.items():
-                    harmless = ~updated if action == READ else theirs.get(action, graph.false)
-                    doubts.append(when & ~harmless & ~owned)
-            claimed = covers(graph, self._footprint.never_written, space, byte, 1)
-            doubts.append(
-                claimed & ~covers(graph, source._footprint.never_written, source_space, byte, 1)
-            )
+        for name in self._spaces:
+            doubts += [*self._new_races(source, name, byte), *self._new_claims(source, name, byte)]
         return graph.any_of(doubts)
+
+    def _new_races(self, source: "Workgroup", name: str, byte: Node) -> Iterator[Term]:
+        graph, source_phases = self._state.graph, source._by_phase(name)
+        for phase, touches in self._by_phase(name).items():
+            theirs = self._actions(source_phases[phase], byte)
+            owned = graph.any_of(when for n, when in theirs.items() if READ < n <= UPDATE)
+            updated = graph.any_of(when for n, when in theirs.items() if n > UPDATE)
+            for action, when in self._actions(touches, byte).items():
+                harmless = ~updated if action == READ else theirs.get(action, graph.false)
+                yield when & ~harmless & ~owned
+
+    def _new_claims(self, source: "Workgroup", name: str, byte: Node) -> Iterator[Term]:
+        """One invocation can break what another promises, so only the source's are safe."""
+        graph, ours, theirs = self._state.graph, self._footprint, source._footprint
+        space, their_space = self._spaces[name][0], source._spaces.get(name, [None])[0]
+        pairs = [(ours.never_written, theirs.never_written), (ours.never_read, theirs.never_read)]
+        if any(touch.region.space is space for touch in ours.never_read):
+            pairs.append((ours.reads, theirs.reads))
+        for new, old in pairs:
+            yield covers(graph, new, space, byte, 1) & ~covers(graph, old, their_space, byte, 1)
 
     def _actions(self, touches: list[Touch], byte: Node) -> dict[int, Node]:
         """When each kind of access reaches `byte`."""

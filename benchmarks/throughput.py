@@ -32,8 +32,8 @@ class MeasuredCampaign(Campaign):
 
     instructions = 0
 
-    def _record(self, checker: Checker, outcome: Outcome, number: int) -> None:
-        super()._record(checker, outcome, number)
+    def _record(self, checker: Checker, outcome: Outcome, origin: str) -> None:
+        super()._record(checker, outcome, origin)
         if outcome.compared:
             self.instructions += sum(1 for _ in checker.oracle.shader.instructions())
 

@@ -34,6 +34,10 @@ class Choices(ABC):
                 return option
         raise AssertionError("choose returned a number that is out of range")
 
+    def some_of(self, weights: Mapping[T, int], share: float) -> dict[T, int]:
+        """Swarm testing: what is left out makes room for the rest to meet more often."""
+        return {option: weight for option, weight in weights.items() if self.chance(share)}
+
     def bits(self, count: int) -> int:
         if count > 32:
             return self.bits(count - 32) << 32 | self.bits(32)

@@ -3,34 +3,37 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..ir.flags import IF_HINTS
-from ..ir.nodes import Block, Instr, Loop, Node, Phi
+from ..interp.alu.ieee import float_bits
+from ..ir.flags import IF_HINTS, LOOP_HINTS
+from ..ir.nodes import Alu, Block, Const, Instr, Loop, Node, Phi
+from ..ir.opcodes import ALU_OPS
 from ..ir.traits import Trait
+from .counters import Counter, draw_counter
 from .expressions import Expressions
 from .scope import Scope
+from .subgroups import Subgroups
 
 MAX_DEPTH = 4
 
-_MAX_TRIPS = 4
+_WIDENINGS = ("i2i", "u2u", "f2f")
 
-_Shape = tuple[int, int, bool]
-"""The bits and width of a phi, and whether it may be risky."""
+
+class _Shape(NamedTuple):
+    """Of a phi."""
+
+    bits: int
+    width: int
+    is_risky: bool
+    sources: str = ""
+    """`constants`, or the conversion that makes most of its sources."""
+    use: str = ""
+    """The conversion that is its only use."""
+
+
 _Edges = dict[Block, list[Instr]]
 """For each predecessor, a value for each phi."""
-
-
-@dataclass
-class _Counter:
-    """Runs from `start` by `step`. The loop ends once `comparison` with `limit` is `exits_on`."""
-
-    start: Instr
-    step: Instr
-    limit: Instr
-    comparison: str
-    swapped: bool
-    exits_on: bool
-    bound: int | None
 
 
 @dataclass
@@ -44,14 +47,21 @@ class _OpenLoop:
 
 class ControlFlow:
     def __init__(
-        self, scope: Scope, expressions: Expressions, statements: Callable[[int], None]
+        self,
+        scope: Scope,
+        expressions: Expressions,
+        subgroups: Subgroups,
+        statements: Callable[[int], None],
     ) -> None:
         """`statements` adds about as many instructions as it is told."""
         self.scope = scope
         self.choices = scope.choices
         self.builder = scope.builder
         self.expressions = expressions
+        self.subgroups = subgroups
         self.statements = statements
+        self.has_dead_code = self.choices.chance(0.08)
+        """Whether some code follows a jump, which Mesa's validator accepts."""
         self.depth = 0
         self.loops: list[_OpenLoop] = []
 
@@ -62,29 +72,63 @@ class ControlFlow:
             yield
         self.depth -= 1
 
-    def _shapes(self, most: int) -> list[_Shape]:
+    def _shape(self) -> _Shape:
         choices = self.choices
-        return [
-            (*((1, 1) if choices.chance(0.15) else self.expressions.shape(4)), choices.chance(0.3))
-            for _ in range(choices.choose(most + 1))
-        ]
+        bits, width = (1, 1) if choices.chance(0.15) else self.expressions.shape(4)
+        shape = _Shape(bits, width, choices.chance(0.3))
+        if not choices.chance(self.scope.program.profile.shaped_phis):
+            return shape
+        if bits == 1 or choices.chance(0.3):
+            return shape._replace(sources="constants", width=1)
+        kind = choices.pick(_WIDENINGS)
+        shape = _Shape(32, width, shape.is_risky or kind == "f2f")
+        if choices.chance(0.6):
+            return shape._replace(sources=f"{kind}32")
+        return shape._replace(use=f"{kind}{16 if kind == 'f2f' else choices.pick((16, 16, 8))}")
+
+    def _shapes(self, most: int) -> list[_Shape]:
+        return [self._shape() for _ in range(self.choices.choose(most + 1))]
+
+    def _convert(self, name: str, value: Instr) -> Instr:
+        flags = self.expressions.flags(ALU_OPS[name])
+        return self.builder.alu(name, value, flags=flags)
+
+    def _source(self, shape: _Shape) -> Instr:
+        scope, choices = self.scope, self.choices
+        bits, width, is_risky, sources, _ = shape
+        if sources == "constants":
+            one = float_bits(1, bits) if bits >= 16 else 1
+            return scope.constant(choices.pick((0, 1, 0, -1, one)), bits)
+        if sources and choices.chance(0.7):
+            small = 16 if sources == "f2f32" else choices.pick((16, 16, 8))
+            return self._convert(sources, scope.value(small, width, not is_risky, constant=0))
+        if is_risky and choices.chance(0.1):
+            return self.builder.undef(bits, width)
+        return scope.value(bits, width, not is_risky, constant=1 if sources else 0.25)
 
     def _leave(self, shapes: list[_Shape], edges: _Edges, jump: str = "") -> None:
         """End the current block, and note what it hands to the phis that it leads to."""
-        scope = self.scope
-        values = [
-            scope.value(bits, width, not risky, constant=0.25) for bits, width, risky in shapes
-        ]
-        scope.publish_unused()
+        values = list(map(self._source, shapes))
+        self.scope.publish_unused()
         edges[self.builder.block] = values
         if jump:
             self.builder.jump(jump)
 
-    def _phis(self, shapes: list[_Shape], edges: _Edges) -> list[Phi]:
-        phis = []
-        for n, (bits, width, risky) in enumerate(shapes):
-            phis.append(self.builder.phi(bits, width, {pred: edges[pred][n] for pred in edges}))
-            self.scope.add(phis[-1], risky)
+    def _jump(self, kind: str) -> None:
+        if kind == "break":
+            self._leave(self.loops[-1].results, self.loops[-1].exits, kind)
+        elif kind == "continue":
+            self._leave(self.loops[-1].carried, self.loops[-1].back_edges, kind)
+        else:
+            self._leave([], {}, kind)
+
+    def _phis(self, shapes: list[_Shape], edges: _Edges, are_offered: bool = True) -> list[Phi]:
+        phis = [
+            self.builder.phi(shape.bits, shape.width, {pred: edges[pred][n] for pred in edges})
+            for n, shape in enumerate(shapes)
+        ]
+        for phi, shape in zip(phis, shapes * are_offered, strict=are_offered):
+            self.scope.add(self._convert(shape.use, phi) if shape.use else phi, shape.is_risky)
         return phis
 
     def _draw_jump(self) -> str:
@@ -94,53 +138,72 @@ class ControlFlow:
             weights |= {"break": 16, "continue": 20 * self.loops[-1].may_continue}
         return self.choices.weighted(weights)
 
+    def branch_on(self, condition: Instr) -> None:
+        if self.depth < MAX_DEPTH:
+            self.if_(condition)
+
+    def _condition(self) -> Instr:
+        # In a loop, NIR does not say which invocations are together.
+        is_alone = self.scope.program.shader.workgroup_size == (1, 1, 1)
+        if self.choices.chance(0.03) and (is_alone or self._may_diverge()):
+            return self.subgroups.is_first_value()
+        return self.expressions.condition()
+
+    def _may_diverge(self) -> bool:
+        return not self.loops and bool(self.scope.program.profile.statements["subgroup"])
+
     def if_(self, condition: Instr | None = None) -> None:
         choices = self.choices
+        condition = condition or self._condition()
         hint = choices.pick(IF_HINTS[:3]) if choices.chance(0.1) else ""
-        node = self.builder.add_if(condition or self.expressions.condition(), hint)
-        shapes, jump, jumping_arm = self._shapes(2), self._draw_jump(), choices.choose(2)
+        jumps = [self._draw_jump(), ""][:: choices.pick((1, -1))]
+        if self.loops and self.has_dead_code and choices.chance(0.4):
+            if choices.chance(0.5):
+                self._jump("break")
+            else:
+                jumps = [jump or "break" for jump in jumps]
+        node = self.builder.add_if(condition, hint)
+        shapes = [] if all(jumps) else self._shapes(2)
         edges: _Edges = {}
-        for number, arm in enumerate((node.then_body, node.else_body)):
+        for arm, jump in zip((node.then_body, node.else_body), jumps, strict=True):
             with self._inside(arm):
+                if choices.chance(0.2) and condition not in self.scope.risky:
+                    self._use_again(condition)
                 self.statements(choices.pick((0, 2, 2, 5, 12)))
-                if not jump or number != jumping_arm:
-                    self._leave(shapes, edges)
-                elif jump == "break":
-                    self._leave(self.loops[-1].results, self.loops[-1].exits, jump)
-                elif jump == "continue":
-                    self._leave(self.loops[-1].carried, self.loops[-1].back_edges, jump)
+                if jump:
+                    self._jump(jump)
                 else:
-                    self._leave([], {}, jump)
+                    self._leave(shapes, edges)
         self._phis(shapes, edges)
+        if choices.chance(0.12):
+            self.if_(condition)
 
-    def _counter(self, tests_after_step: bool) -> _Counter:
-        scope, choices = self.scope, self.choices
-        trips = choices.between(tests_after_step, _MAX_TRIPS)
-        if choices.chance(0.3):
-            limit = scope.below(_MAX_TRIPS)
-            comparison = choices.pick(("uge", "ige"))
-            return _Counter(
-                scope.constant(0), scope.constant(1), limit, comparison, False, True, _MAX_TRIPS
-            )
-        bits = choices.weighted({32: 12, 16: 1, 8: 1, 64: 1})
-        step = choices.pick((1, 1, 1, 2, 3, -1, -2))
-        lowest = choices.pick((0, 0, 0, 1, 5, -3))
-        span = trips * abs(step)
-        start, end = (lowest, lowest + span) if step > 0 else (lowest + span, lowest)
-        signs = "i" if lowest < 0 else choices.pick("iu")
-        # A loop that counts down has its operands the other way round.
-        comparison, exits_on = choices.pick(
-            ((f"{signs}ge", True), (f"{signs}lt", False), ("ieq", True), ("ine", False))
-        )
-        bound = max(start, end) + 1 if bits == 32 and lowest >= 0 else None
-        first, by, limit = (scope.constant(number, bits) for number in (start, step, end))
-        return _Counter(first, by, limit, comparison, step < 0, exits_on, bound)
+    def _use_again(self, condition: Instr) -> None:
+        """Inside an arm, a condition's value is known, and so is something of its operands."""
+        scope = self.scope
+        for value in (condition, *condition.srcs * isinstance(condition, Alu)):
+            if not isinstance(value, Const):
+                scope.values.append(value)
+                scope.unused.append(value)
 
-    def _exit_test(self, counter: _Counter, value: Instr) -> None:
-        operands = (counter.limit, value) if counter.swapped else (value, counter.limit)
-        node = self.builder.add_if(self.builder.alu(counter.comparison, *operands))
-        with self._inside(node.then_body if counter.exits_on else node.else_body):
-            self._leave(self.loops[-1].results, self.loops[-1].exits, "break")
+    def _exit_test(self, counter: Counter, value: Instr, must_end: bool = True) -> None:
+        choices, builder = self.choices, self.builder
+        test, exits_on = counter.test(self.scope, value), counter.exits_on
+        if choices.chance(0.12):
+            test, exits_on = builder.alu("inot", test), not exits_on
+        if choices.chance(0.12):
+            only_hastens = must_end or choices.chance(0.5)
+            operands = test, self.scope.value(1, safe=True)
+            name = "ior" if exits_on == only_hastens else "iand"
+            test = builder.alu(name, *operands[:: choices.pick((1, -1))])
+        node = builder.add_if(test)
+        with self._inside(node.then_body if exits_on else node.else_body):
+            self.straight_line(choices.pick((0, 0, 0, 3)))
+            self._jump("break")
+        if choices.chance(0.15):
+            with self._inside(node.else_body if exits_on else node.then_body):
+                self.straight_line(3)
+                self.scope.publish_unused()
 
     def loop(self) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
@@ -155,12 +218,15 @@ class ControlFlow:
         may_continue = has_construct or (
             form != "do" and allows(Trait.PLAIN_CONTINUES) and choices.chance(0.4)
         )
-        counter = self._counter(tests_after_step=form == "do")
+        counter = draw_counter(scope, tests_after_step=form == "do")
+        second = draw_counter(scope, False, must_end=False) if choices.chance(0.25) else None
         state = _OpenLoop(self._shapes(2), self._shapes(1), may_continue)
-        initial = [scope.value(bits, width, not risky, 0.3) for bits, width, risky in state.carried]
+        initial = list(map(self._source, state.carried))
         first_time = scope.constant(choices.choose(2), 1) if has_flag else None
         entry = builder.block
-        node = builder.add_loop(has_construct)
+        node = builder.add_loop(
+            has_construct, choices.pick(LOOP_HINTS) if choices.chance(0.1) else ""
+        )
         self.loops.append(state)
         with self._inside(node.body):
             carried = self._phis(state.carried, {entry: initial})
@@ -168,11 +234,16 @@ class ControlFlow:
             on_back_edges: dict[Phi, Instr] = {}
             current: Instr = index
             from_header: list[Instr] = [*carried]
+            if second:
+                other = builder.phi(second.start.bits, 1, {entry: second.start})
+                on_back_edges[other] = second.stepped(scope, other)
             if first_time:
                 flag, is_first = builder.phi(1, 1, {entry: first_time}), first_time.values[0]
                 stays = form != "spirv" and choices.chance(0.15)
                 on_back_edges[flag] = scope.constant(is_first if stays else 1 - is_first, 1)
                 with self._without_continues():
+                    if carried and choices.chance(0.3):
+                        self._select_by(flag, carried)
                     self.straight_line(choices.pick((0, 2, 5)))
                     from_header = [value for value in scope.values if value in builder.block.instrs]
                     if form == "spirv":
@@ -180,8 +251,14 @@ class ControlFlow:
                     else:
                         self.if_(flag)
             scope.values.append(current)
+            if counter.step_op == "fadd":
+                scope.risky.update((index, current))
             if counter.bound:
                 scope.bounds[current] = counter.bound
+            if second and choices.chance(0.7):
+                self._exit_test(second, choices.pick((other, on_back_edges[other])), must_end=False)
+            elif second:
+                scope.add(other, second.step_op == "fadd")
             on_back_edges[index] = self._loop_body(node, form, counter, current)
             self._close(node, state, carried, on_back_edges, counter, index)
         self.loops.pop()
@@ -189,6 +266,13 @@ class ControlFlow:
         if choices.chance(0.4):
             # The header dominates every exit, so its values need no phi after the loop.
             scope.add(choices.pick([index, *from_header]))
+
+    def _select_by(self, flag: Phi, carried: list[Phi]) -> None:
+        """What flattening the if on the first iteration would leave."""
+        first = self.choices.pick(carried)
+        alike = [phi for phi in carried if (phi.bits, phi.width) == (first.bits, first.width)]
+        select = self.builder.alu("bcsel", flag, first, self.choices.pick(alike))
+        self.scope.add(select, risky=True)
 
     @contextmanager
     def _without_continues(self) -> Iterator[None]:
@@ -204,7 +288,7 @@ class ControlFlow:
         self.depth = depth
 
     def _step_unless_first(
-        self, flag: Phi, first_is_true: bool, index: Phi, counter: _Counter
+        self, flag: Phi, first_is_true: bool, index: Phi, counter: Counter
     ) -> Instr:
         """SPIR-V's continue block, as an if at the top that all iterations but the first take."""
         node = self.builder.add_if(flag)
@@ -214,24 +298,28 @@ class ControlFlow:
             with self._inside(arm):
                 self.statements(self.choices.pick((0, 0, 3)))
                 self.scope.publish_unused()
-                stepped = self.builder.alu("iadd", index, counter.step) if is_later else index
+                stepped = counter.stepped(self.scope, index) if is_later else index
                 sources[self.builder.block] = stepped
         return self.builder.phi(index.bits, 1, sources)
 
-    def _loop_body(self, node: Loop, form: str, counter: _Counter, current: Instr) -> Instr:
+    def _loop_body(self, node: Loop, form: str, counter: Counter, current: Instr) -> Instr:
         """Returns the counter's value for the next iteration, unless a construct steps it."""
-        builder, state = self.builder, self.loops[-1]
+        state = self.loops[-1]
         following = current if form == "spirv" or node.continue_body else None
         if form != "do":
             self._exit_test(counter, current)
         if state.may_continue:
-            following = following or builder.alu("iadd", current, counter.step)
+            following = following or counter.stepped(self.scope, current)
         self.statements(self.choices.pick((4, 8, 16)))
-        following = following or builder.alu("iadd", current, counter.step)
+        following = following or counter.stepped(self.scope, current)
         if form == "do":
             self._exit_test(counter, following)
         explicit = state.may_continue and self.choices.chance(0.35)
-        self._leave(state.carried, state.back_edges, "continue" if explicit else "")
+        if not node.continue_body and self.choices.chance(0.06):
+            # A loop that ends in a break is how front ends write a switch or an early return.
+            self._jump("break")
+        else:
+            self._leave(state.carried, state.back_edges, "continue" if explicit else "")
         return following
 
     def _close(
@@ -240,14 +328,14 @@ class ControlFlow:
         state: _OpenLoop,
         carried: list[Phi],
         on_back_edges: dict[Phi, Instr],
-        counter: _Counter,
+        counter: Counter,
         index: Phi,
     ) -> None:
         edges = state.back_edges
         if node.continue_body:
             with self._inside(node.continue_body):
-                gathered: list[Instr] = list(self._phis(state.carried, edges))
-                on_back_edges[index] = self.builder.alu("iadd", index, counter.step)
+                gathered: list[Instr] = list(self._phis(state.carried, edges, are_offered=False))
+                on_back_edges[index] = counter.stepped(self.scope, index)
                 edges = {self.builder.block: gathered}
         for pred, values in edges.items():
             for phi, value in (*zip(carried, values, strict=True), *on_back_edges.items()):

@@ -25,6 +25,7 @@ _ATOMICS = (
     "isub",
 )
 _SAME_SIZE = {"uint": "float", "int": "uint", "float": "uint", "double": "uint64_t"}
+_MOST_TABLES = 3
 _SHAREABLE = Mode.SSBO | Mode.GLOBAL | Mode.SHARED
 
 
@@ -63,12 +64,18 @@ class DerefAccess:
     def _access(self, place: Place) -> int:
         return place.root.access | draw_obligations(self.scope, place.root.mode)
 
+    def _may_cast(self, place: Place) -> bool:
+        is_variable = place.root.mode & (Mode.TEMPS | Mode.SHARED)
+        return place.root.has_layout and (
+            not is_variable or self.scope.program.allows(Trait.REINTERPRETATION)
+        )
+
     def _pointer(self, place: Place) -> Deref:
         """A deref of a leaf: mostly the plain chain, but sometimes through a cast or a select."""
         deref, choices = self.places.deref(place), self.choices
         leaf = place.type
         assert isinstance(leaf, Vector)
-        if not choices.chance(0.1) or not place.root.has_layout or leaf.stride:
+        if not choices.chance(0.1) or not self._may_cast(place) or leaf.stride:
             return deref
         form, modes = choices.choose(4), deref.modes
         if form == 0:
@@ -109,6 +116,14 @@ class DerefAccess:
                 place := self.places.leaf(partial(operator.is_, root))
             ):
                 self.scope.add(self._load(place, self.places.deref(place)), root.is_risky)
+
+    def table(self) -> None:
+        """A local that holds only constants, as a look-up table does."""
+        if len(self.places.roots) < _MOST_TABLES:
+            root = self.places.add_table()
+            for _ in range(self.choices.between(1, 2)):
+                if place := self.places.leaf(partial(operator.is_, root)):
+                    self.scope.add(self._load(place, self.places.deref(place)))
 
     def store(self) -> None:
         if place := self.places.leaf(_is_writable):
@@ -220,4 +235,5 @@ class DerefAccess:
         if isinstance(place.type, Array | Struct) and choices.chance(0.4):
             place = place.inside(0)
         deref = self.places.deref(place)
-        return self.builder.deref_cast(deref, deref.modes, choices.pick(views))
+        align = choices.pick((0, 0, 0, 1))
+        return self.builder.deref_cast(deref, deref.modes, choices.pick(views), align_mul=align)

@@ -8,21 +8,41 @@ from ..ir.opcodes import ALU_OPS, AluOp
 from .scope import Scope
 
 _LOGIC = ("iand", "ior", "ixor", "inot", "ieq", "ine", "bcsel")
+
+
+def is_generated(op: AluOp) -> bool:
+    """Left out: mediump narrowings, which passes may cancel; wide booleans, which only exist after
+    the passes have run; and 1-bit integers, which no front end makes.
+    """
+    is_wide = any(part.kind == "b" and part.bits > 1 for part in (*op.inputs, op.output))
+    return not is_wide and not re.search(r"mp$|^b2b|2[iu]1$", op.name)
+
+
+def is_freely_usable(op: AluOp) -> bool:
+    """Whether it takes any operands, under any options."""
+    return is_generated(op) and not re.match("extract_|insert_|pack_uvec", op.name)
+
+
+_DIVISIONS = ("udiv", "idiv", "umod", "irem", "imod")
 _GROUPS = {
-    ("iadd", "iadd", "isub", "imul", "ineg", "ishl", "ushr", "ishr", *_LOGIC[:4]): 34,
-    ("ieq", "ine", "ilt", "ige", "ult", "uge", "bcsel", "bcsel", "bcsel", "b2i32"): 18,
-    ("imin", "imax", "umin", "umax", "iabs", "udiv", "idiv", "umod", "irem", "imod"): 10,
-    tuple(f"{kind}2{kind}{bits}" for kind in "iu" for bits in (8, 16, 32, 32, 64)): 7,
-    ("fadd", "fadd", "fmul", "fmul", "ffma", "fneg", "fabs", "fmin", "fmax", "fsat", "flt", "fge",
-     "feq", "fneu", "b2f32", "i2f32", "u2f32", "f2i32", "f2f16", "f2f32", "ffloor"): 13,
-    # Left out: mediump narrowings, which passes may cancel; wide booleans, which only exist after
-    # the passes have run; and 1-bit integers, which no front end makes.
-    tuple(
-        name
-        for name, op in ALU_OPS.items()
-        if not re.search(r"mp$|^vec|^mov|^b2b|2[iu]1$", name)
-        and not any(part.kind == "b" and part.bits > 1 for part in (*op.inputs, op.output))
-    ): 18,
+    "arithmetic": ("iadd", "iadd", "isub", "imul", "ineg", "ishl", "ushr", "ishr", *_LOGIC[:4]),
+    "tests": ("ieq", "ine", "ilt", "ige", "ult", "uge", "bcsel", "bcsel", "bcsel", "b2i32"),
+    "divisions": ("imin", "imax", "umin", "umax", "iabs", *_DIVISIONS),
+    "conversions": tuple(f"{kind}2{kind}{bits}" for kind in "iu" for bits in (8, 16, 32, 32, 64)),
+    "floats": (
+        "fadd", "fadd", "fmul", "fmul", "ffma", "fneg", "fabs", "fmin", "fmax", "fsat", "flt",
+        "fge", "feq", "fneu", "b2f32", "i2f32", "u2f32", "f2i32", "f2f16", "f2f32", "ffloor",
+    ),
+    "bits": tuple(
+        name for name, op in ALU_OPS.items()
+        if not op.float_flags and not op.inputs[0].width and not op.inputs[0].bits
+        and is_generated(op) and name != "mov"
+    ),
+    "any": tuple(n for n, op in ALU_OPS.items() if is_generated(op) and not re.match("vec|mov", n)),
+}  # fmt: skip
+_GROUP_WEIGHTS = {
+    "arithmetic": 32, "tests": 18, "divisions": 10, "conversions": 7, "floats": 13, "bits": 6,
+    "any": 16,
 }  # fmt: skip
 _SIZES = {32: 12, 16: 3, 64: 3, 8: 2}
 _WIDTHS = {1: 30, 2: 6, 3: 3, 4: 5, 5: 1, 8: 1, 16: 1}
@@ -32,8 +52,9 @@ _FLOAT_FLAGS = {
     AluFlag.EXACT: 2,
     AluFlag.PRESERVE: 1,
     AluFlag.EXACT | AluFlag.PRESERVE_SIGNED_ZERO: 1,
+    AluFlag.FLOAT & ~AluFlag.PRESERVE_SIGNED_ZERO: 1,
+    AluFlag.FLOAT & ~AluFlag.PRESERVE_NAN: 1,
 }
-_DIVISIONS = ("udiv", "idiv", "umod", "irem", "imod")
 _MAY_BE_POISON = re.compile(r"bitfield_(extract|insert)|_relaxed|amul|aligned_4|udot_2x16_uadd_sat")
 # These opcodes only arise from the lowerings that these options select, and nir_lower_alu_width.c
 # asserts as much.
@@ -48,9 +69,12 @@ class Expressions:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.choices = scope.choices
-        # Swarm testing: a shader with few sizes and one style of flags has more that can combine.
-        self._sizes = {
-            n: weight for n, weight in _SIZES.items() if n == 32 or self.choices.chance(0.5)
+        profile = scope.program.profile
+        odd = {n: _SIZES[n] * profile.odd_sizes for n in _SIZES if n != 32}
+        self._sizes = {32: _SIZES[32]} | self.choices.some_of(odd, 0.5)
+        self._groups = self.choices.some_of(_GROUP_WEIGHTS, 0.75) | {
+            "arithmetic": 32,
+            **profile.opcodes,
         }
         self._float_flags = self.choices.weighted(_FLOAT_FLAGS)
 
@@ -69,12 +93,12 @@ class Expressions:
 
     def alu(self) -> None:
         scope, choices = self.scope, self.choices
-        name = choices.pick(choices.weighted(_GROUPS))
+        name = choices.pick(_GROUPS[choices.weighted(self._groups)])
         op = ALU_OPS[name if scope.program.limits.knows(name) else "iadd"]
         if option := _OPTION_FOR.get(op.name):
             scope.program.shader.options[option] = 1
         size, width = self._size_for(op), self.shape()[1]
-        flags = self._flags(op)
+        flags = self.flags(op)
         kind = "f" if flags & AluFlag.NO_CONTRACT or not op.float_flags & AluFlag.EXACT else "t"
         chance = scope.program.profile.constant_operands
         operands = [
@@ -91,7 +115,7 @@ class Expressions:
         alu = scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=flags)
         scope.add(alu, is_risky(alu))
 
-    def _flags(self, op: AluOp) -> int:
+    def flags(self, op: AluOp) -> int:
         choices = self.choices
         if op.float_flags:
             style = choices.weighted(_FLOAT_FLAGS) if choices.chance(0.15) else self._float_flags

@@ -1,9 +1,10 @@
 """Memory that is addressed by a number: buffers by offset, images, and registers."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..interp.images import image_extent
-from ..ir.flags import Access, Mode, Semantics
+from ..ir.flags import Access, AluFlag, Mode, Semantics
 from ..ir.intrinsics import IMAGE_FORMATS, INTRINSICS
 from ..ir.nodes import Instr, Intrinsic, Variable, block_at
 from ..ir.traits import Trait
@@ -43,6 +44,15 @@ class _Buffer:
         return self.kind not in _READ_ONLY and not self.access & Access.NEVER_WRITTEN
 
 
+class _Base(NamedTuple):
+    """An offset below `_DYNAMIC_SPAN`: `unscaled` times `align`."""
+
+    value: Instr
+    align: int
+    unscaled: Instr
+    scaling: tuple[str, Instr]
+
+
 class OffsetAccess:
     def __init__(self, scope: Scope, expressions: Expressions, declarations: Declarations) -> None:
         self.scope = scope
@@ -51,8 +61,7 @@ class OffsetAccess:
         self.expressions = expressions
         self.declarations = declarations
         self._buffers: list[_Buffer] = []
-        self._bases: list[tuple[Instr, int]] = []
-        """Offsets below `_DYNAMIC_SPAN`, each with its alignment."""
+        self._bases: list[_Base] = []
         self._registers: list[Intrinsic] = []
         self._next_offset = 0
         scope.scoped(self._buffers, self._bases, self._registers)
@@ -87,20 +96,35 @@ class OffsetAccess:
         promise = choices.weighted({0: 6, Access.RESTRICT: 2, Access.NEVER_WRITTEN: 1})
         return _Buffer("ssbo", shader.num_ssbos - 1, access=promise)
 
-    def _base(self, size: int) -> tuple[Instr, int]:
+    def _base(self, size: int) -> _Base:
         scope, choices = self.scope, self.choices
-        aligned = [base for base in self._bases if base[1] >= size]
+        aligned = [base for base in self._bases if base.align >= size]
         if aligned and not choices.chance(0.25):
             return choices.pick(aligned)
         align = max(size, 4)
-        index = scope.below(_DYNAMIC_SPAN // align)
-        if choices.chance(0.5):
-            scaled = self.builder.alu("imul", index, scope.constant(align))
-        else:
-            count = align.bit_length() - 1 + 32 * choices.chance(0.15)
-            scaled = self.builder.alu("ishl", index, scope.constant(count))
-        self._bases.append((scaled, align))
-        return scaled, align
+        index, scaling = scope.below(_DYNAMIC_SPAN // align), ("imul", scope.constant(align))
+        if choices.chance(0.6):
+            scaling = "ishl", scope.constant(align.bit_length() - 1 + 32 * choices.chance(0.25))
+        value = self.builder.alu(scaling[0], index, scaling[1])
+        self._bases.append(base := _Base(value, align, index, scaling))
+        return base
+
+    def _sum(self, base: _Base, offset: int) -> Instr:
+        """In one of the ways that front ends and other passes write it."""
+        scope, choices, builder = self.scope, self.choices, self.builder
+        if not offset:
+            return base.value
+        flags, form = AluFlag.NO_UNSIGNED_WRAP * choices.chance(0.3), choices.choose(6)
+        if form >= 4 and offset % base.align == 0:
+            index = builder.alu(
+                "iadd", base.unscaled, scope.constant(offset // base.align), flags=flags
+            )
+            return builder.alu(base.scaling[0], index, base.scaling[1])
+        if form == 3:
+            beyond = builder.alu("iadd", base.value, scope.constant(offset + 8), flags=flags)
+            return builder.alu("iadd", beyond, scope.constant(-8))
+        operands = (base.value, scope.constant(offset))[:: -1 if form == 2 else 1]
+        return builder.alu("iadd", *operands, flags=flags)
 
     def _where(
         self, buffer: _Buffer, name: str, size: int, width: int
@@ -111,13 +135,8 @@ class OffsetAccess:
         offset = self._next_offset if choices.chance(0.55) else choices.choose(room + 1)
         offset = offset // size * size if offset <= room else 0
         self._next_offset = offset + size * width
-        base, align = self._base(size) if choices.chance(0.4) else (None, 16)
-        if buffer.address:
-            base = (
-                builder.alu("iadd", buffer.address, builder.alu("u2u64", base))
-                if base
-                else buffer.address
-            )
+        base = self._base(size) if choices.chance(0.45) else None
+        align = base.align if base else 16
         known = INTRINSICS[name].indices
         align = align if choices.chance(0.5) else size
         indices = {"align_mul": align, "align_offset": offset % align, "range": _SPAN, "base": 0}
@@ -125,9 +144,16 @@ class OffsetAccess:
             indices["base"], indices["range"], offset = offset, _SPAN - offset, 0
         if buffer.kind in ("ssbo", "global"):
             indices["access"] = buffer.access | draw_obligations(scope, Mode.SSBO)
-        address = base or scope.constant(offset)
-        if base and offset:
-            address = builder.alu("iadd", base, scope.constant(offset, base.bits))
+        address: Instr
+        if buffer.address:
+            address = buffer.address
+            for part in (
+                base and builder.alu("u2u64", base.value),
+                offset and scope.constant(offset, 64),
+            ):
+                address = builder.alu("iadd", address, part) if isinstance(part, Instr) else address
+        else:
+            address = self._sum(base, offset) if base else scope.constant(offset)
         block = [scope.constant(buffer.binding)] if buffer.kind in ("ssbo", "ubo") else []
         return [*block, address], {key: value for key, value in indices.items() if key in known}
 

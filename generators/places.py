@@ -13,6 +13,7 @@ from .shapes import draw_shape, with_layout
 
 _SSBO_PROMISES = {0: 10, Access.RESTRICT: 3, Access.COHERENT: 2, Access.NEVER_WRITTEN: 1}
 _INDEXABLE_RUNTIME_ELEMENTS = 4
+_TABLE_ELEMENTS = ("uint", "int", "float", "bool", "uint16_t", "uint8_t", "uint64_t")
 
 
 @dataclass(eq=False)
@@ -261,6 +262,24 @@ class Places:
         ).append(var)
         root = Root(var, mode, type_, has_layout)
         self._initialise(root, var, may_stay_undefined)
+        self.roots.append(root)
+        return root
+
+    def add_table(self) -> Root:
+        scope, choices = self.scope, self.choices
+        element = Vector(choices.pick(_TABLE_ELEMENTS), choices.pick((1, 1, 1, 2)))
+        type_ = Array(element, choices.between(2, 6))
+        var = Variable(scope.program.name("v"), Mode.FUNCTION_TEMP, type_)
+        scope.builder.function.locals.append(var)
+        root, step = Root(var, var.mode, type_, has_layout=False), choices.pick((0, 0, 1, 3, 16))
+        kind = "t" if element.base == "float" else "i"
+        for number, place in enumerate(Place(root, (), type_).children()):
+            value = scope.any_constant(element.bits, element.width, kind)
+            if step and kind == "i":
+                value = scope.builder.const(
+                    element.bits, *[step * (number * 5 % 7)] * element.width
+                )
+            scope.builder.intrinsic("store_deref", self.deref(place), value)
         self.roots.append(root)
         return root
 

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from ..ir.errors import NirfuzzError, nearest_hint
+from ..ir.nodes import Instr, Shader
 from ..ir.traits import Trait
+from .choices import Choices
 
 _STATEMENTS = {
     "alu": 30, "near_duplicate": 3, "vector": 4, "undef": 1,
     "load": 8, "store": 8, "atomic": 2, "copy": 2, "memcpy": 1, "copy_by_element": 1,
     "load_offset": 5, "store_offset": 4, "atomic_offset": 1, "image": 2, "register": 1,
     "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
+    "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
+    "system_value": 1, "subgroup": 0, "count": 0,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
@@ -38,6 +42,12 @@ class Profile:
     constant_operands: float = 0.25
     first_iteration_ifs: float = 0.25
     """The share of loops that open with an if on whether this is their first iteration."""
+    opcodes: Mapping[str, int] = field(default_factory=dict)
+    """The groups of opcodes whose weight is not the usual one."""
+    odd_sizes: int = 1
+    """Multiplies the weight of the bit sizes other than 32."""
+    shaped_phis: float = 0.25
+    """The share of phis whose sources or uses are all of one kind."""
 
 
 def _skewed(**weights: int) -> dict[str, int]:
@@ -74,6 +84,23 @@ PROFILES: Final = {
         _STATEMENTS | dict.fromkeys(_SHARED_STATEMENTS, 0) | {"exchange": 14},
         {"function_temp": 4, "shader_temp": 1, "ubo": 1},
     ),
+    "subgroups": Profile(
+        _skewed(alu=12, if_=6, subgroup=30, count=8, exchange=2)
+        | dict.fromkeys(_SHARED_STATEMENTS, 0),
+        {"function_temp": 4, "shader_temp": 1, "ubo": 1},
+    ),
+    "loops": Profile(_skewed(alu=20, load=6, store=6, store_offset=4, if_=12, loop=30)),
+    "phis": Profile(_skewed(alu=20, if_=30, loop=8), shaped_phis=0.8, odd_sizes=2),
+    "ranges": Profile(_skewed(alu=10, integer_range=60, float_range=12, if_=4, loop=3)),
+    "rules": Profile(_skewed(alu=14, rule=90, float_range=14, integer_range=6)),
+    "idioms": Profile(_skewed(alu=16, idiom=40, if_=4)),
+    "floats": Profile(_skewed(alu=60, chain=24, float_range=14, vector=6), opcodes={"floats": 120}),
+    "integers": Profile(
+        _skewed(alu=120, vector=6, if_=4),
+        opcodes={"divisions": 30, "bits": 30, "floats": 4},
+        odd_sizes=4,
+    ),
+    "tables": Profile(_skewed(alu=10, table=20, load=24, store=4, if_=6, loop=3)),
     "variables": Profile(
         _skewed(alu=8, load=24, store=40, atomic=10, copy=10, barrier=2, if_=6, loop=2)
     ),
@@ -113,4 +140,6 @@ class Limits:
 
     avoid: Trait = Trait.NONE
     knows: Callable[[str], bool] = lambda name: True
-    """Whether it has an opcode, an intrinsic, or an atomic operation such as `atomic_isub`."""
+    """Whether it has an opcode, an intrinsic, an option, or an operation such as `atomic_isub`."""
+    template: Callable[[Choices, Shader], Instr | None] = lambda choices, shader: None
+    """Draws an expression that one of its rules looks for."""

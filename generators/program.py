@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Final
 
+from ..ir.builder import Builder
 from ..ir.flags import FloatControl, Mode
 from ..ir.nodes import Function, Instr, Shader
 from ..ir.traits import Trait
@@ -14,15 +15,21 @@ from .control_flow import MAX_DEPTH, ControlFlow
 from .deref_access import DerefAccess
 from .duplicates import Duplicates, texture
 from .expressions import Expressions
+from .idioms import Idioms
 from .offset_access import OffsetAccess
+from .options import draw_options
 from .places import Declarations, Place, Places, Root
 from .profiles import Limits, profile_named
+from .ranges import Ranges
 from .scope import Program, Scope
+from .subgroups import Subgroups
 from .workgroup import Workgroup
 
 DEFAULT_SIZE: Final = 100
 
 _MAX_LOOP_DEPTH = 2
+_ALWAYS_KEPT = 3
+_SHARE_OF_KINDS = 0.7
 _SHARE_FOR_STATEMENTS = 0.78
 """The rest of a shader's size goes to the last statement's overrun, and to storing results."""
 _ALL_FLOAT_SIZES = 0b111
@@ -53,9 +60,12 @@ def generate(
         )
     shader = program.shader
     shader.float_controls = choices.weighted(_FLOAT_CONTROLS)
-    shader.options = {"max_unroll_iterations": choices.pick((32, 32, 3))}
+    shader.options = draw_options(choices, program.limits)
     shader.functions.append(main := Function("main", is_entrypoint=True))
     _FunctionGenerator(program, Declarations(program), main).fill(int(size * _SHARE_FOR_STATEMENTS))
+    if program.allows(Trait.CALLS) and choices.chance(0.3):
+        # One that nothing calls, and that gives passes nothing to do.
+        shader.functions.append(Builder(Function(program.name("idle"))).function)
     return shader
 
 
@@ -77,11 +87,19 @@ class _FunctionGenerator:
         self.derefs = derefs = DerefAccess(scope, self.places)
         expressions = Expressions(scope)
         offsets = OffsetAccess(scope, expressions, declarations)
-        self.control = ControlFlow(scope, expressions, self.statements)
+        self.subgroups = Subgroups(scope, expressions)
+        self.control = ControlFlow(scope, expressions, self.subgroups, self.statements)
+        ranges = Ranges(scope, expressions)
+        idioms = Idioms(scope, expressions, ranges)
+        weights = program.profile.statements
+        # What a profile is about always stays.
+        heaviest = sorted(weights, key=weights.__getitem__)[-_ALWAYS_KEPT:]
+        kept = {kind: weights[kind] for kind in ("alu", *heaviest)}
+        self.weights = kept | self.choices.some_of(weights, _SHARE_OF_KINDS)
         self.helper: _Helper | None = None
         self.workgroup: Workgroup | None = None
         self.size = 0
-        self.kinds: dict[str, Callable[[], None]] = {
+        self.kinds: dict[str, Callable[[], object]] = {
             "alu": expressions.alu,
             "near_duplicate": Duplicates(scope).near_duplicate,
             "texture": partial(texture, scope),
@@ -103,6 +121,15 @@ class _FunctionGenerator:
             "if": self.control.if_,
             "loop": self.control.loop,
             "call": self.call,
+            "integer_range": ranges.integer,
+            "float_range": ranges.float_,
+            "system_value": lambda: scope.add(ranges.system_value()),
+            "idiom": partial(idioms.any, self.control.branch_on),
+            "chain": idioms.chain,
+            "rule": idioms.rule,
+            "table": derefs.table,
+            "subgroup": self.subgroup,
+            "count": self.subgroups.count,
         }
 
     def fill(self, size: int) -> None:
@@ -122,7 +149,7 @@ class _FunctionGenerator:
                 self.program.may_stop_early and not self.choices.choose(32)
             ):
                 break
-            kind = self.choices.weighted(self.program.profile.statements)
+            kind = self.choices.weighted(self.weights)
             too_deep = control.depth >= MAX_DEPTH or (
                 kind == "loop" and len(control.loops) >= _MAX_LOOP_DEPTH
             )
@@ -132,6 +159,11 @@ class _FunctionGenerator:
     def exchange(self) -> None:
         if self.workgroup and self.control.depth == 0:
             self.workgroup.exchange()
+
+    def subgroup(self) -> None:
+        """NIR does not say which invocations are together in a loop that they leave apart."""
+        if not self.control.loops:
+            self.subgroups.operation(all_are_active=self.control.depth == 0)
 
     def call(self) -> None:
         builder = self.scope.builder

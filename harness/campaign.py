@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from ..interp.run import drop_reasons
 from ..ir.nodes import Shader
 from ..ir.traits import Trait
 from .case import Case
+from .catalogue import DRIVER_LOOP
 from .checker import Checker
 from .oracle import Oracle
 from .outcome import Outcome
@@ -32,6 +34,8 @@ _CHAINS_FOR_A_SHADER = 14
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
 _CHAIN_LENGTHS = {1: 1, 2: 2, 3: 2, 5: 3, 8: 1}
+_LOOP_SHARE = 0.04
+_LOOP_ROUNDS = 10
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
 """Constructs that keep many passes from doing anything, so most shaders go without."""
 
@@ -67,6 +71,9 @@ class Tally:
     checks: Counter[str] = field(default_factory=Counter)
     """By pass."""
     changed: Counter[str] = field(default_factory=Counter)
+    shaders: Counter[str] = field(default_factory=Counter)
+    """By pass, how many were made for it."""
+    changed_shaders: Counter[str] = field(default_factory=Counter)
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     runs: int = 0
     """One for each input that a source ran on."""
@@ -109,34 +116,61 @@ class Campaign:
         deadline = None if settings.seconds is None else time.monotonic() + settings.seconds
         with ProofBudget(self.target, settings.prove_share) as budget:
             for number in count() if settings.cases is None else range(settings.cases):
-                for checker, outcome in self.outcomes(number):
-                    wanted = outcome.pass_name in self._wanted
-                    if wanted and (proof := budget.prove(checker.oracle, outcome)):
-                        self.tally.proofs[proof.verdict] += 1
-                        self.tally.proof_seconds = budget.spent
-                        outcome = proof if proof.signature else outcome
-                    self._record(checker, outcome, number)
-                    if deadline and time.monotonic() > deadline:
-                        break
-                self.tally.cases += 1
+                origin = f"Found in case {number} of seed {settings.seed}."
+                self.record_case(self.outcomes(number), budget, origin, deadline)
                 on_case()
                 if deadline and time.monotonic() > deadline:
                     return
 
-    def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
-        """Everything about one case follows from the settings and its number."""
+    def record_case(
+        self,
+        outcomes: Iterator[tuple[Checker, Outcome]],
+        budget: ProofBudget,
+        origin: str,
+        deadline: float | None,
+    ) -> None:
+        tally = self.tally
+        for checker, outcome in outcomes:
+            wanted = outcome.pass_name in self._wanted
+            if wanted and (proof := budget.prove(checker.oracle, outcome)):
+                tally.proofs[proof.verdict] += 1
+                tally.proof_seconds = budget.spent
+                outcome = proof if proof.signature else outcome
+            self._record(checker, outcome, origin)
+            if deadline and time.monotonic() > deadline:
+                break
+        tally.cases += 1
+
+    def focus_of(self, number: int) -> PassRequest:
+        return self.settings.passes[number % len(self.settings.passes)]
+
+    def draw_shader(self, choices: Choices, focus: PassRequest) -> tuple[Shader, str]:
+        """One that suits `focus`, with the name of its profile."""
         settings = self.settings
-        choices = SeededChoices(settings.seed, number)
-        focus = settings.passes[number % len(settings.passes)]
         profile = settings.profile or choices.weighted(
             {"workgroup": 1, "default": 3} | {focus.spec.profile: 16}
         )
-        shader = generate(choices, profile, settings.size, self._limits(choices, focus))
+        return generate(choices, profile, settings.size, self._limits(choices, focus)), profile
+
+    def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
+        """Everything about one case follows from the settings and its number."""
+        choices, focus = SeededChoices(self.settings.seed, number), self.focus_of(number)
+        shader, profile = self.draw_shader(choices, focus)
+        return self.check(choices, shader, focus, profile)
+
+    def check(
+        self, choices: Choices, shader: Shader, focus: PassRequest, profile: str
+    ) -> Iterator[tuple[Checker, Outcome]]:
+        settings = self.settings
         oracle = Oracle(shader, choices.bits(32), settings.inputs)
         checker = Checker(self.target, oracle)
         try:
-            for chain in self._chains(choices, focus, profile, checker):
-                outcomes = checker.check(chain, choices.chance(_THOROUGH_SHARE))
+            for number, chain in enumerate(self._chains(choices, focus, profile, checker)):
+                outcomes = list(checker.check(chain, choices.chance(_THOROUGH_SHARE)))
+                if number == 0:
+                    own = [o for o in outcomes if o.pass_name == focus.spec.name]
+                    self.tally.shaders[focus.spec.name] += 1
+                    self.tally.changed_shaders[focus.spec.name] += any(o.compared for o in own)
                 yield from ((checker, outcome) for outcome in outcomes)
         finally:
             self.tally.runs += sum(run.inputs.count for run in oracle.runs.values())
@@ -159,7 +193,8 @@ class Campaign:
         # Lowering a continue construct gives shapes that the generator does not make by itself.
         lowers = "lower_continue_constructs" in self.target.passes and choices.chance(0.25)
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
-        return Limits(avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid, self.target.knows)
+        avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
+        return Limits(avoid, self.target.knows, partial(self.target.template, focus.spec.name))
 
     def _chains(
         self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
@@ -186,8 +221,20 @@ class Campaign:
                     break
             if chain:
                 yield chain
+        looped = [r for name in DRIVER_LOOP for r in passes if r.spec.name == name]
+        if looped[1:] and choices.chance(_LOOP_SHARE):
+            yield from self._driver_loop(choices, looped, checker)
 
-    def _record(self, checker: Checker, outcome: Outcome, number: int) -> None:
+    def _driver_loop(
+        self, choices: Choices, looped: list[PassRequest], checker: Checker
+    ) -> Iterator[list[PassCall]]:
+        """Once it has settled, the later rounds cost only the passes' own time."""
+        calls = [request.call(choices) for request in looped if choices.chance(0.85)]
+        with suppress(NotAcceptedError):
+            if checker.subject.plan(calls):
+                yield calls * _LOOP_ROUNDS
+
+    def _record(self, checker: Checker, outcome: Outcome, origin: str) -> None:
         tally, verdict = self.tally, outcome.verdict
         tally.undecided.update(outcome.notes if verdict is Verdict.OK else ())
         is_fallout = verdict.is_defect and outcome.pass_name in self._may_meet_a_sweeps_fault
@@ -203,11 +250,11 @@ class Campaign:
         tally.changed[outcome.pass_name] += outcome.compared
         tally.verdicts[verdict] += 1
         if verdict.is_defect or verdict is Verdict.SUSPECT:
-            self._add_finding(checker, outcome, number)
+            self._add_finding(checker, outcome, origin)
         elif verdict is not Verdict.OK:
             tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1
 
-    def _add_finding(self, checker: Checker, outcome: Outcome, number: int) -> None:
+    def _add_finding(self, checker: Checker, outcome: Outcome, origin: str) -> None:
         key = (outcome.pass_name, outcome.verdict, outcome.signature)
         size = sum(1 for _ in checker.oracle.shader.instructions()) + 20 * len(outcome.chain)
         finding = self.tally.findings.get(key)
@@ -219,7 +266,6 @@ class Campaign:
         else:
             finding = self.tally.findings[key] = Finding(outcome, size, self._path_for(outcome))
         checker.oracle.simplify(outcome)
-        origin = f"Found in case {number} of seed {self.settings.seed}."
         save_failure(self.target, checker.oracle.shader, outcome, finding.path, origin)
 
     def _path_for(self, outcome: Outcome) -> Path:

@@ -31,7 +31,10 @@ class Case:
 
     @classmethod
     def read(cls, path: Path) -> "Case":
-        source = Source.read(path)
+        return cls.parse(Source.read(path))
+
+    @classmethod
+    def parse(cls, source: Source) -> "Case":
         loaded = load(source)
         return cls.of(source, loaded.shaders[0], loaded.assumptions)
 

@@ -15,6 +15,8 @@ _COPIES = Trait.COPIES
 _UNSPLIT = Trait.WHOLE_COPIES
 """nir_split_var_copies.c describes the full-length derefs that later passes expect in a copy."""
 _UNLOWERED = _UNSPLIT | Trait.INITIALIZERS
+_BY_LAYOUT = Trait.MEMCPYS | Trait.REINTERPRETATION | Trait.POINTER_VALUES | Trait.CALLS
+"""These rest on the layout of variables, and a pass that picks another changes their meaning."""
 _EARLY = Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTERS
 """Drivers structure control flow first, and leave SSA and 1-bit booleans last."""
 
@@ -63,7 +65,9 @@ def _pass(
 
 
 _MOVABLE = _flags(
-    "nir_move_{}", "const_undef alu copies comparisons load_ubo load_ssbo load_global load_image"
+    "nir_move_{}",
+    "const_undef alu copies comparisons load_ubo load_ssbo load_global load_image "
+    "tex_sample tex_load query_image",
 )
 
 _CONTROL_FLOW = (
@@ -73,12 +77,12 @@ _CONTROL_FLOW = (
         rejects=_CONSTRUCTS,
         options=_flags("nir_opt_if_{}", "optimize_phi_true_false avoid_64bit_phis", on=False),
     ),
-    _pass("opt_loop", "control", rejects=_CONSTRUCTS),
-    _pass("opt_loop_unroll", "control", rejects=_CONSTRUCTS),
+    _pass("opt_loop", "loops", rejects=_CONSTRUCTS),
+    _pass("opt_loop_unroll", "loops", rejects=_CONSTRUCTS),
     _pass("opt_dead_cf", "control", rejects=_CONSTRUCTS),
     _pass("opt_remove_phis", "control"),
-    _pass("opt_phi_to_bool", "control"),
-    _pass("opt_phi_precision", "control", floats=True),
+    _pass("opt_phi_to_bool", "phis"),
+    _pass("opt_phi_precision", "phis", floats=True),
     _pass(
         "opt_peephole_select",
         "control",
@@ -112,27 +116,88 @@ _CODE_MOTION = (
     _pass("opt_cse", "duplicates", accepts=_EARLY & ~Trait.GOTOS),
     _pass("opt_dce", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
     _pass("opt_copy_prop", "alu", alias="copy_prop", accepts=_EARLY & ~Trait.GOTOS),
-    _pass("opt_licm", "control"),
+    _pass("opt_licm", "loops"),
     _pass("opt_gcm", "control", rejects=_CONSTRUCTS, value_number=Switch(True)),
     _pass("opt_sink", "control", rejects=_CONSTRUCTS, options=_MOVABLE),
     _pass("opt_move", "default", rejects=_CONSTRUCTS, options=_MOVABLE),
     _pass("opt_rematerialize_compares", "control"),
+    _pass("opt_comparison_pre", "idioms", floats=True),
+    _pass(
+        "opt_group_loads",
+        "buffers",
+        *(
+            f"{name}(shader, same_resource_only ? nir_group_same_resource_only : nir_group_all, "
+            "max_distance)"
+            for name in ("nir_opt_group_loads", "nir_group_loads")
+        ),
+        same_resource_only=Switch(),
+        max_distance=Number((200, 8)),
+    ),
+    _pass(
+        "convert_from_ssa",
+        "control",
+        "nir_convert_from_ssa(shader, phi_webs_only, false)",
+        "nir_convert_from_ssa(shader, phi_webs_only)",
+        rejects=_CONSTRUCTS | Trait.POINTER_VALUES,
+        adds=Trait.REGISTERS,
+        phi_webs_only=Switch(True),
+    ),
     replace(
         _pass("sweep", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
         cleans_up_after=("opt_cse", "opt_dce"),
     ),
 )
 
+RULE_PASSES: Final = (
+    "opt_algebraic",
+    "opt_algebraic_late",
+    "opt_algebraic_before_ffma",
+    "opt_algebraic_before_lower_int64",
+    "opt_algebraic_distribute_src_mods",
+    "opt_algebraic_integer_promotion",
+    "opt_reassociate_matrix_mul",
+)
+
 _ARITHMETIC = (
     _pass("opt_constant_folding", "constants", floats=True, accepts=_EARLY & ~Trait.GOTOS),
-    _pass("opt_algebraic", "alu", floats=True),
-    _pass("opt_algebraic_late", "alu", floats=True),
+    *(_pass(name, "rules", floats=True) for name in RULE_PASSES),
+    _pass(
+        "opt_reassociate",
+        "floats",
+        floats=True,
+        heuristics=_flags("nir_reassociate_{}", "cse_heuristic scalar_math"),
+    ),
+    _pass("opt_fp_math_ctrl", "floats", floats=True),
+    _pass("opt_generate_bfi", "idioms"),
+    _pass("opt_reassociate_bfi", "idioms"),
+    _pass("opt_mqsad", "idioms"),
+    _pass(
+        "lower_idiv",
+        "integers",
+        "nir_lower_idiv(shader, &(nir_lower_idiv_options){ .allow_fp16 = allow_fp16 })",
+        allow_fp16=Switch(),
+    ),
+    _pass("lower_int64", "integers", floats=True),
+    _pass("lower_alu", "integers", floats=True),
+    _pass(
+        "lower_bit_size",
+        "integers",
+        "nir_lower_bit_size(shader, widen_small_integers, &bits)",
+        bits=Number((32, 16), closed=True),
+    ),
+    _pass(
+        "lower_alu_width",
+        "alu",
+        "nir_lower_alu_width(shader, width_from_data, &width)",
+        floats=True,
+        width=Number((2, 1, 4), closed=True),
+    ),
     _pass("opt_undef", "alu"),
     _pass("lower_undef_to_zero", "alu"),
-    _pass("opt_idiv_const", "alu", min_bit_size=Number((8, 16, 32, 64), closed=True)),
+    _pass("opt_idiv_const", "integers", min_bit_size=Number((8, 16, 32, 64), closed=True)),
     _pass(
         "opt_uub",
-        "alu",
+        "ranges",
         "nir_opt_uub(shader, &(nir_opt_uub_options){ .opt_imul = opt_imul })",
         floats=True,
         opt_imul=Switch(),
@@ -158,8 +223,8 @@ _ARITHMETIC = (
 )
 
 _VARIABLES = (
-    _pass("opt_memcpy", "copies", adds=_COPIES | _UNSPLIT),
-    _pass("lower_memcpy", "copies", removes=Trait.MEMCPYS),
+    _pass("opt_memcpy", "copies", adds=_COPIES | _UNSPLIT | Trait.REINTERPRETATION),
+    _pass("lower_memcpy", "copies", removes=Trait.MEMCPYS, adds=Trait.REINTERPRETATION),
     _pass("opt_deref", "copies"),
     _pass("split_var_copies", "copies", removes=_UNSPLIT),
     _pass("lower_var_copies", "copies", rejects=_UNSPLIT, removes=_COPIES),
@@ -191,6 +256,47 @@ _VARIABLES = (
         modes=_modes(_TEMPS),
         max_length=Number((16, 2, 4)),
     ),
+    _pass(
+        "lower_array_deref_of_vec",
+        "variables",
+        "nir_lower_array_deref_of_vec(shader, modes, NULL, options)",
+        rejects=_COPIES,
+        modes=_modes(_WRITABLE),
+        options=_flags(
+            "nir_lower_{}",
+            "direct_array_deref_of_vec_load indirect_array_deref_of_vec_load "
+            "direct_array_deref_of_vec_store indirect_array_deref_of_vec_store",
+        ),
+    ),
+    _pass(
+        "lower_locals_to_regs",
+        "variables",
+        "nir_lower_locals_to_regs(shader, 1)",
+        rejects=_COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
+        adds=Trait.REGISTERS,
+    ),
+    _pass(
+        "opt_large_constants",
+        "tables",
+        "nir_opt_large_constants(shader, glsl_get_natural_size_align_bytes, threshold)",
+        rejects=_COPIES | Trait.INITIALIZERS | Trait.CALLS,
+        threshold=Number((8, 0, 32)),
+    ),
+    _pass(
+        "lower_vars_to_explicit_types",
+        "variables",
+        "nir_lower_vars_to_explicit_types(shader, modes, glsl_get_natural_size_align_bytes)",
+        rejects=_BY_LAYOUT,
+        modes=_modes(f"{_TEMPS} shared"),
+    ),
+    _pass(
+        "lower_explicit_io",
+        "variables",
+        "lower_derefs_to_addresses(shader, modes)",
+        rejects=_COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
+        adds=Trait.WIDE_BOOLEANS,
+        modes=_modes("function_temp shared global"),
+    ),
 )
 
 _MEMORY = (
@@ -198,9 +304,45 @@ _MEMORY = (
         "opt_load_store_vectorize",
         "buffers",
         "nir_opt_load_store_vectorize(shader, &(nir_load_store_vectorize_options){ "
-        ".callback = fits_one_access, .modes = modes })",
+        ".callback = wide ? fits_a_wide_access : fits_one_access, .modes = modes, "
+        ".robust_modes = robust ? modes : 0, "
+        ".round_up_components = wide ? next_power_of_two : NULL })",
+        "nir_opt_load_store_vectorize(shader, &(nir_load_store_vectorize_options){ "
+        ".callback = wide ? fits_a_wide_access : fits_one_access, .modes = modes, "
+        ".robust_modes = robust ? modes : 0 })",
         rejects=_COPIES | Trait.MEMCPYS | Trait.SHARED_WITHOUT_LAYOUT,
         modes=_modes("ssbo global shared ubo push_const"),
+        wide=Switch(),
+        robust=Switch(),
+    ),
+    _pass("opt_load_store_update_alignments", "buffers"),
+    _pass(
+        "opt_offsets",
+        "buffers",
+        "nir_opt_offsets(shader, &(nir_opt_offsets_options){ .uniform_max = limit, "
+        ".shared_max = limit, .shared_atomic_max = limit, .buffer_max = limit })",
+        limit=Number((0xFFFF, 16)),
+    ),
+    replace(
+        _pass(
+            "opt_access",
+            "variables",
+            "nir_opt_access(shader, &(nir_opt_access_options){ .is_vulkan = is_vulkan })",
+            rejects=_COPIES | Trait.MEMCPYS,
+            is_vulkan=Switch(True),
+        ),
+        # It takes the shader to be the only writer.
+        barriers=Barriers.CHANGES,
+    ),
+    replace(_pass("opt_barrier_modes", "barriers", rejects=Trait.CALLS), barriers=Barriers.CHANGES),
+    replace(
+        _pass(
+            "opt_acquire_release_barriers",
+            "barriers",
+            "nir_opt_acquire_release_barriers(shader, SCOPE_DEVICE)",
+            rejects=Trait.CALLS,
+        ),
+        barriers=Barriers.CHANGES,
     ),
     _pass("opt_shrink_stores", "buffers", shrink_image_store=Switch(True)),
     replace(
@@ -214,8 +356,36 @@ _MEMORY = (
     _pass("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS),
 )
 
+_SUBGROUPS = (
+    _pass("opt_intrinsics", "subgroups"),
+    _pass("opt_non_uniform_access", "subgroups"),
+    _pass(
+        "opt_uniform_atomics",
+        "subgroups",
+        "nir_opt_uniform_atomics(shader, false)",
+        rejects=_CONSTRUCTS | Trait.CALLS,
+    ),
+    _pass(
+        "opt_uniform_subgroup",
+        "subgroups",
+        "nir_opt_uniform_subgroup(shader, &(nir_lower_subgroups_options){ .subgroup_size = 32, "
+        ".ballot_bit_size = 32, .ballot_components = 1 })",
+        rejects=_CONSTRUCTS | Trait.CALLS,
+    ),
+)
+
+DRIVER_LOOP: Final = (
+    "split_array_vars", "shrink_vec_array_vars", "opt_deref", "lower_vars_to_ssa",
+    "opt_copy_prop_vars", "opt_dead_write_vars", "opt_combine_stores", "opt_copy_prop",
+    "opt_remove_phis", "opt_dce", "opt_loop", "opt_if", "opt_dead_cf", "opt_cse",
+    "opt_peephole_select", "opt_phi_precision", "opt_intrinsics", "opt_idiv_const",
+    "opt_algebraic", "opt_constant_folding", "opt_undef", "opt_loop_unroll",
+)  # fmt: skip
+"""Passes that drivers repeat, in about this order, until none makes progress."""
+
 CATALOGUE: Final = {
-    spec.name: spec for spec in (*_CONTROL_FLOW, *_CODE_MOTION, *_ARITHMETIC, *_VARIABLES, *_MEMORY)
+    spec.name: spec
+    for spec in (*_CONTROL_FLOW, *_CODE_MOTION, *_ARITHMETIC, *_VARIABLES, *_MEMORY, *_SUBGROUPS)
 }
 
 LOWERINGS: Final[dict[Trait, PassSpec]] = {

@@ -10,6 +10,7 @@ from ..ir.loop_forms import add_continue_constructs
 from ..ir.nodes import Shader
 from ..ir.traits import Trait, traits_of
 from .catalogue import LOWERINGS
+from .cycles import CycleDetector
 from .oracle import Oracle
 from .outcome import Outcome
 from .pass_spec import Barriers, PassCall
@@ -111,12 +112,14 @@ class Checker:
             return
         current = self.subject.shader
         effective: tuple[PassCall, ...] = ()
+        cycles = CycleDetector(planned)
         for number, (call, step) in enumerate(zip(planned, steps, strict=False), 1):
             key = (*effective, call)
             outcome = self._judged.get(key)
             if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
-                outcome = self._judged[key] = self._judge(step, current, key)
+                outcome = self._judge(step, current, key)
                 outcome.chain, outcome.before = planned[:number], current
+                outcome = self._judged[key] = cycles.judge(number, outcome)
                 outcome.notes += [f"not checked: {step.unchecked}"] if step.unchecked else []
                 yield outcome
             if outcome.verdict is not Verdict.OK:

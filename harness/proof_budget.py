@@ -39,8 +39,11 @@ class ProofBudget:
         self.spent += time.monotonic() - now
         return replace(proof, chain=passed.chain, before=passed.before, after=passed.after)
 
+    def close(self) -> None:
+        self._prover.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._prover.close()
+        self.close()

@@ -30,6 +30,10 @@ from .outcome import Outcome
 from .proof_limits import ProofLimits
 from .verdict import Verdict
 
+_TIERED = (
+    "float results count only where their flags define them, "
+    "which for inexact arithmetic is on small operands that need no rounding"
+)
 _LEAST_SECONDS_TO_MINIMISE = 1.0
 _UNDEF_SEEDS = 62
 _INPUTS_PAST_THE_BOUND = 64
@@ -56,12 +60,15 @@ class Prover:
     def __init__(self, limits: ProofLimits) -> None:
         self.limits = limits
         self._process = Z3Process(limits.memory_mib)
+        self._searches: list[Node] | None = None
 
     def _attempt(self, claim: Claim, task: Callable[["_Proof"], _Result]) -> _Result | Outcome:
         try:
-            return task(_Proof(claim, self.limits, self._process))
+            return task(_Proof(claim, self.limits, self._process, self._searches))
         except GaveUpError as reason:
             return Outcome(Verdict.UNKNOWN, str(reason))
+        except RecursionError:
+            return Outcome(Verdict.UNKNOWN, "the formula is nested too deep")
         except UnsupportedError as error:
             return Outcome(Verdict.UNSUPPORTED, str(error))
 
@@ -78,6 +85,8 @@ class Prover:
             outcome = self.decide(replace(claim, policy=Policy.BIT_EXACT, has_result=True))
             if outcome.witness:
                 outcome = _replay(claim, outcome.witness.input, 1)
+        elif policy is not Policy.BIT_EXACT and not outcome.verdict.exit_code:
+            outcome.notes.append(_TIERED)
         return outcome
 
     def defined_input(self, shader: Shader, fuel: int) -> Input | Outcome | None:
@@ -85,9 +94,12 @@ class Prover:
         return self._attempt(Claim(shader, shader, Policy.BIT_EXACT, fuel=fuel), _Proof.some_input)
 
     def query(self, oracle: Oracle, after: Shader, policy: Policy) -> str | Outcome:
-        """The search for a counterexample as SMT-LIB, or why there is none."""
-        claim = Claim(oracle.shader, after, oracle.effective(policy), fuel=oracle.fuel)
-        return self._attempt(claim, _Proof.query)
+        """The last search for a counterexample that `prove` makes, or why it makes none."""
+        self._searches = searches = list[Node]()
+        outcome = self.prove(oracle, after, policy)
+        self._searches = None
+        meaning = "; unsat: the shaders do not differ on any run within the bounds\n"
+        return meaning + script(searches[-1]) if searches else outcome
 
     def close(self) -> None:
         self._process.close()
@@ -116,11 +128,15 @@ def _replay(claim: Claim, given: Input, undefs: int) -> Outcome:
 
 
 class _Proof:
-    def __init__(self, claim: Claim, limits: ProofLimits, process: Z3Process) -> None:
+    def __init__(
+        self, claim: Claim, limits: ProofLimits, process: Z3Process, searches: list[Node] | None
+    ) -> None:
         self.claim = claim
+        self.searches = [] if searches is None else searches
         self.unroll = limits.unroll
         self.deadline = time.monotonic() + limits.seconds
         self.graph = graph = Graph(self.deadline)
+        self.bounds: list[str] = []
         self.solver = Solver(process, graph)
         self.world = World(graph, claim.before)
         self.source = SymbolicRun(self.world, claim.before, claim.policy, self.unroll, claim.fuel)
@@ -155,11 +171,6 @@ class _Proof:
         found = self._find_input(self.is_covered)
         return found[0] if found else None
 
-    def query(self) -> str:
-        differs = Comparison(self.source, self._target(self.unroll)).differs
-        meaning = f"; unsat: no difference while no loop repeats over {self.unroll} times\n"
-        return meaning + script(self.graph(self.is_covered & differs))
-
     def decide(self) -> Outcome:
         claim, beyond = self.claim, self.source.state.beyond
         # A pass that peels or rotates a loop changes its count a little.
@@ -174,18 +185,22 @@ class _Proof:
                 return outcome
         if not claim.has_result and not self._happens(defines_something(self.source) | beyond):
             return Outcome(Verdict.VACUOUS, "the source defines nothing")
+        self.bounds = [*self.source.state.bounds | (target.state.bounds if overrun else {})]
         ends = self.graph(~beyond & ~target.state.beyond)
         if ends is not self.graph.true and not self._happens(ends):
-            raise GaveUpError(f"no run ends within the bound of {self.unroll}; raise --unroll")
+            raise GaveUpError(
+                f"there is no run in which {' and '.join(self.bounds)}; raise --unroll or --fuel"
+            )
         try:
             past = self._find_input(self.is_defined & beyond) or overrun
-        except GaveUpError:
-            return self._bounded("z3 could not tell in time whether any run goes past the bound")
+        except GaveUpError as reason:
+            return self._bounded(f"no input past the bound was tried: {reason}")
         if past is None:
             return Outcome(Verdict.PROVED, "it holds for all inputs", compared=True)
         return self._try_past_the_bound(past[0])
 
     def _counterexample(self, comparison: Comparison) -> Outcome | None:
+        self.searches.append(self.graph(self.is_covered & comparison.differs))
         outcome = self._refute(comparison.differs)
         if (
             outcome
@@ -221,7 +236,7 @@ class _Proof:
         return Outcome(Verdict.UNKNOWN, f"z3 found a counterexample that does not replay: {reason}")
 
     def _bounded(self, note: str) -> Outcome:
-        message = f"it holds for all runs in which no loop repeats over {self.unroll} times"
+        message = f"it holds for all runs in which {' and '.join(self.bounds)}"
         return Outcome(Verdict.BOUNDED, message, compared=True, notes=[note])
 
     def _try_past_the_bound(self, given: Input) -> Outcome:

@@ -1,5 +1,6 @@
 """Passes written in Python as a target."""
 
+import inspect
 import signal
 import sys
 import threading
@@ -10,6 +11,7 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 from ..ir.cfg import Cfg
 from ..ir.clone import clone
@@ -84,6 +86,16 @@ class PythonTarget(Target):
             name: function if hasattr(function, "is_nir_pass") else nir_pass()(function)
             for name, function in functions.items()
         }
+
+    @property
+    def modules(self) -> list[ModuleType]:
+        """Those that define its passes, and those of their package that they import from."""
+        own = {inspect.getmodule(inspect.unwrap(f)) for f in self._functions.values()}
+        found = {module for module in own if module}
+        for module in list(found):
+            used = filter(None, map(inspect.getmodule, vars(module).values()))
+            found.update(m for m in used if m.__package__ and m.__package__ == module.__package__)
+        return sorted(found, key=lambda module: module.__name__)
 
     def knows(self, name: str) -> bool:
         return True

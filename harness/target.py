@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from ..ir.nodes import Shader
+from ..generators.choices import Choices
+from ..ir.nodes import Instr, Shader
 from ..ir.traits import Trait
 from .pass_spec import PassCall, PassSpec
 from .verdict import Verdict
@@ -65,7 +66,11 @@ class Target(ABC):
 
     @abstractmethod
     def knows(self, name: str) -> bool:
-        """Whether its NIR has this ALU opcode, intrinsic or atomic operation."""
+        """Whether its NIR has this ALU opcode, intrinsic, atomic operation or compiler option."""
+
+    def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
+        """An expression that one of its algebraic rules looks for, if it has any."""
+        return None
 
     def why_not(self, pass_name: str) -> str:
         reason = self.unavailable.get(pass_name, "it has no such pass")

@@ -43,6 +43,13 @@ def _with_marks(key: KernelKey) -> Compiled:
     return compile_terms(terms.inputs + terms.input_marks, terms.outputs + terms.output_marks)
 
 
+def evaluate(op: AluOp, bits: int, args: list[Lanes]) -> Lanes:
+    """A lanewise opcode on bare operands, for which it gives no poison."""
+    kernel = _kernel(op, bits, 0, (), 0, Policy.BIT_EXACT.value)
+    with np.errstate(all="ignore"):
+        return kernel.run(*args)[0]
+
+
 class Arithmetic:
     def __init__(self, state: State) -> None:
         self.state = state
@@ -113,7 +120,8 @@ class Arithmetic:
         self, op: AluOp, flags: int, args: list[Lanes], marks: Marks
     ) -> tuple[list[Lanes], Marks]:
         """A scalar operation that is no instruction of the shader, and cannot give poison."""
-        kernel = self._kernel_for(op, args[0].itemsize * 8, flags, ())
+        bits = 1 if args[0].dtype == bool else args[0].itemsize * 8
+        kernel = self._kernel_for(op, bits, flags, ())
         if self.state.is_source:
             return self._run_marked(kernel, args, marks)
         return kernel.run(*args), [None]

@@ -16,6 +16,7 @@ from .interface import WORKGROUPS, ResourceKey
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
 from .state import State, any_lane, filled
+from .subgroups import Subgroups
 from .walker import argument_of
 
 
@@ -192,5 +193,8 @@ _ACTIONS: dict[str, Callable[[Intrinsics, Intrinsic, Lanes], None]] = {
     "store_reg": Intrinsics._access_register,
     "param": Intrinsics._parameter,
     "system_value": Intrinsics._system_value,
+    "subgroup": lambda self, instr, mask: Subgroups(
+        self.state, self.accessor.arithmetic, instr, mask
+    ).execute(),
     "nop": lambda self, instr, mask: None,
 }

@@ -27,7 +27,13 @@ IMAGE_FORMATS: Final = {
 }
 """The channel count and channel size of each format that has a meaning here."""
 
+REDUCTION_OPS: Final = (
+    "iadd", "imul", "imin", "umin", "imax", "umax", "iand", "ior", "ixor",
+    "fadd", "fmul", "fmin", "fmax",
+)  # fmt: skip
+
 ENUM_INDICES: Final[Mapping[str, tuple[str, ...]]] = {
+    "reduction_op": REDUCTION_OPS,
     "atomic_op": ATOMIC_OPS,
     "image_dim": IMAGE_DIMS,
     "format": tuple(IMAGE_FORMATS),
@@ -69,7 +75,14 @@ class IntrinsicOp:
 
 INTRINSICS: Final[dict[str, IntrinsicOp]] = {}
 
-_ROLE_WIDTHS: Final = {"deref": None, "dst": None, "src": None, "block": None, "coord": 4}
+_ROLE_WIDTHS: Final = {
+    "deref": None,
+    "dst": None,
+    "src": None,
+    "block": None,
+    "coord": 4,
+    "ballot": 4,
+}
 
 
 def _define(
@@ -152,7 +165,29 @@ def _define_registers() -> None:
         )
 
 
+def _define_subgroups() -> None:
+    for names, sources, indices, result in (
+        ("read_first_invocation", "value", "", 0),
+        ("read_invocation shuffle shuffle_xor", "value lane", "", 0),
+        ("reduce", "value", "reduction_op cluster_size", 0),
+        ("inclusive_scan exclusive_scan", "value", "reduction_op", 0),
+        ("vote_any vote_all", "truth", "", 1),
+        ("vote_ieq inverse_ballot", "value", "", 1),
+        ("ballot", "truth", "", 0),
+        ("ballot_bit_count_reduce ballot_bit_count_inclusive", "ballot", "", 1),
+        ("ballot_bit_count_exclusive", "ballot", "", 1),
+        ("elect first_invocation last_invocation", "", "", 1),
+    ):
+        for name in names.split():
+            _define(name, "subgroup", 0, sources, indices, result)
+    for name in ("subgroup_invocation", "subgroup_size", "subgroup_id", "num_subgroups"):
+        _define(f"load_{name}", "subgroup", result=1, reorderable=True)
+    for relation in ("eq", "lt", "le", "gt", "ge"):
+        _define(f"load_subgroup_{relation}_mask", "subgroup", result=0, reorderable=True)
+
+
 _define_derefs()
+_define_subgroups()
 _define_offsets()
 _define_images()
 _define_registers()

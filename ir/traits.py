@@ -42,6 +42,8 @@ class Trait(Flag):
     POINTER_VALUES = auto()
     """A deref that passes through a phi or a select."""
     WIDE_BOOLEANS = auto()
+    REINTERPRETATION = auto()
+    """A cast of memory that a variable may own, whose meaning rests on that variable's layout."""
 
     def describe(self) -> str:
         return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
@@ -82,6 +84,9 @@ def _trait_of(instr: Instr) -> Trait | None:
         if instr.op.action == "copy" and not isinstance(as_deref(instr.srcs[0]).type, Vector):
             return Trait.COPIES | Trait.WHOLE_COPIES
         return _BY_ACTION.get(instr.op.action)
+    elif isinstance(instr, Deref):
+        is_cast = instr.kind == "cast" and instr.modes & (Mode.TEMPS | Mode.SHARED)
+        return Trait.REINTERPRETATION if is_cast else None
     elif isinstance(instr, Jump):
         return _BY_JUMP.get(instr.kind)
     elif isinstance(instr, Call):

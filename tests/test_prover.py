@@ -315,6 +315,50 @@ def test_a_promise_that_another_invocation_breaks_is_not_proved(prover, load, st
     assert prover.decide(Claim(before, after, Policy.BIT_EXACT, True)).verdict == "miscompile"
 
 
+def test_a_load_that_races_only_in_the_target_is_not_proved(prover):
+    body = """
+        32 %1 = @load_local_invocation_index
+        32 %2 = imul %1, #4
+        32 %3 = ixor %2, #4
+        32 %4 = {0}
+        @store_ssbo (%1, #0, %2) (wrmask=x, align_mul=4)
+        32 %5 = {0}
+        32 %6 = isub %5, %4
+        @store_ssbo (%6, #1, %2) (wrmask=x, access=restrict, align_mul=4)
+    """
+    before, after = (
+        shader(body.format(value), "workgroup_size: 2, 1, 1")
+        for value in ("mov #0", "@load_ssbo (#0, %3) (align_mul=4)")
+    )
+    assert prover.decide(Claim(before, after, Policy.BIT_EXACT, True)).verdict.exit_code
+
+
+def test_a_long_chain_of_selects(prove):
+    rest = "1 %7 = ieq %3, #5\n32 %8 = b2i32 %7\nout 0 %8"
+    body = counter("umin %1, #200", rest)
+    assert prove(body, body, "--unroll", 200)["verdict"] == "proved"
+
+
+def test_the_bound_on_a_memcpy_is_named(prove):
+    body = """
+        32 %1 = in 0
+        64 %2 = load_const (0x1000)
+        64 %3 = load_const (0x2000)
+        64 %4 = deref_cast (uint8_t *)%2 (global uint8_t)
+        64 %5 = deref_cast (uint8_t *)%3 (global uint8_t)
+        32 %6 = iand %1, #0xfc
+        @memcpy_deref (%4, %5, %6)
+    """
+    result = prove(body, body)
+    assert result["verdict"] == "bounded"
+    assert result["message"].endswith("in which no memcpy of a variable size moves over 64 bytes")
+
+
+def test_an_unchanged_shader_without_a_meaning_is_not_proved(tmp_path):
+    (path := tmp_path / "shader.nir").write_text(shader_text("loop {\n}"))
+    assert nirfuzz("prove", path, "--pass", "opt_memcpy", "--json").json["verdict"] == "vacuous"
+
+
 def test_a_chain_is_proved_step_by_step():
     sample = DUMPS / "right/peeled-if/before.nir"
     result = nirfuzz("prove", sample, "--pass", "opt_memcpy,opt_if", "--unroll", 2, "--json").json

@@ -69,6 +69,18 @@ def test_every_legal_size_is_tried(prove):
     assert prove(("fmul", a, 65537.0), ("fmul", 65537.0, a)).proved_at == ["a@32", "a@64"]
 
 
+def test_a_rule_that_only_vectors_break(prove):
+    assert prove(("iadd@32", a, 0), "a.x").refuted_at == ["a@32 x2"]
+    assert prove(("flt", "a@32", "#b(is_any_comp_nan)"), False).refuted_at == ["a@32 b@32 x2"]
+    narrow = prove(("pack_64_2x32_split", a, b), ("pack_64_2x32", ("vec2", a, b)))
+    assert (narrow.proved_at, narrow.refuted_at) == (["a@32 b@32"], ["a@32 b@32 x2"])
+
+
+def test_a_proof_about_an_inexact_search_says_so(prove):
+    assert "inexact" in prove(("~fmul@16", a, 2.0), ("fadd", a, a)).reason
+    assert not prove(("fmul@16", a, 2.0), ("fadd", a, a)).reason
+
+
 def test_a_rare_counterexample_takes_z3(prove):
     proof = prove(("ieq", ("imul@32", a, 0x9E3779B1), 0x12345677), False)
     assert [e.values[a][0] * 0x9E3779B1 % 2**32 for e in proof.counterexamples] == [0x12345677]
@@ -96,6 +108,7 @@ def test_vectors_swizzles_and_lanes(prove):
         (("iadd", "a(is_lucky)", b), b, "unsupported", "is_lucky"),
         (("iadd(is_lucky)", a, b), b, "unsupported", "is_lucky"),
         (("imad24_ir3", a, b, c), a, "unsupported", "imad24_ir3"),
+        (("iand", a, b), ("ishl", b, a), "unsupported", "needs sizes"),
         (("iadd", a), a, "unsupported", "takes 2 sources"),
         (("iadd", a, b), c, "unsupported", "no variable c"),
         (("iadd", a, None), a, "unsupported", "cannot read"),

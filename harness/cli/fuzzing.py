@@ -3,7 +3,9 @@
 import os
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -11,12 +13,15 @@ import click
 from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError
 from ..campaign import DEFAULT_INPUTS, Campaign, Settings, Tally
+from ..guided import check_can_guide, run_guided
+from ..mesa.line_coverage import measure_coverage
 from ..pass_spec import PassRequest
 from ..render import outcome_json, outcome_lines
 from ..target import Target
 from ..targets import open_target, requested_passes
 from ..verdict import EXIT_NO_RESULT, Verdict, exit_code
 from . import options
+from .coverage_report import coverage_json, coverage_lines, save_listings
 from .progress import ProgressDisplay
 
 _DEFAULT_SECONDS = 60
@@ -84,6 +89,11 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     "--prove-share", type=options.SHARE, default=0.1, show_default=True, metavar="FRACTION",
     help="The share of the time for proving small checks that passed. 0 turns proofs off.",
 )  # fmt: skip
+@click.option(
+    "--engine", type=click.Choice(["random", "atheris"]), default="random", show_default=True,
+    help="With atheris, coverage picks shaders to mutate, and --out keeps them.",
+)  # fmt: skip
+@click.option("--coverage", is_flag=True, help="Report the lines of Mesa's passes that ran.")
 @click.option("--brief", is_flag=True, help="List the findings without their diffs and inputs.")
 @options.as_json
 def fuzz(
@@ -98,6 +108,8 @@ def fuzz(
     size: int,
     inputs: int,
     prove_share: float,
+    engine: str,
+    coverage: bool,
     brief: bool,
     as_json: bool,
 ) -> int:
@@ -126,9 +138,18 @@ def fuzz(
             prove_share,
         )
         campaign = Campaign(target, settings)
+        files = []
+        if engine == "atheris":
+            check_can_guide(target)
         if settings.passes:
-            options.make_folder(out)
-            _run(campaign, started)
+            run = partial(
+                _run, campaign, run_guided if engine == "atheris" else Campaign.run, started
+            )
+            if coverage:
+                files = measure_coverage(target, [r.spec for r in settings.passes], run)
+                save_listings(files, out / "coverage")
+            else:
+                run()
     tally = campaign.tally
     times = {
         "seconds": round(time.monotonic() - started, 3),
@@ -136,16 +157,32 @@ def fuzz(
         "target_seconds": round(target.target_seconds, 3),
     }
     if as_json:
-        options.print_json({"target": target.name, "seed": seed, **times, **_tally_json(tally)})
+        options.print_json(
+            {
+                "target": target.name,
+                "seed": seed,
+                **times,
+                **_tally_json(tally),
+                "engine": engine,
+                "coverage": coverage_json(files) if files else None,
+            }
+        )
     else:
+        if files:
+            options.say(
+                "\n".join([*coverage_lines(files, out / "coverage"), *_change_rates(tally)])
+            )
         _print_report(tally, target, seed, times["seconds"], brief)
     code = exit_code(tally.verdicts)
     # A campaign in which no pass did anything has checked nothing.
     return code if code or tally.changed.total() else EXIT_NO_RESULT
 
 
-def _run(campaign: Campaign, started: float) -> None:
+def _run(
+    campaign: Campaign, engine: Callable[[Campaign, Callable[[], None]], None], started: float
+) -> None:
     settings, tally = campaign.settings, campaign.tally
+    options.make_folder(settings.out)
     with ProgressDisplay(announces_changes=False) as progress, suppress(KeyboardInterrupt):
 
         def show() -> None:
@@ -161,7 +198,15 @@ def _run(campaign: Campaign, started: float) -> None:
                 settings.cases or 100,
             )
 
-        campaign.run(show)
+        engine(campaign, show)
+
+
+def _change_rates(tally: Tally) -> list[str]:
+    rates = (
+        f"  {100 * tally.changed_shaders[name] / count:5.1f}% of {count:>6,}  {name}"
+        for name, count in sorted(tally.shaders.items())
+    )
+    return ["of the shaders made for each pass, it changed:", *rates]
 
 
 def _proof_counts(tally: Tally) -> dict[Verdict, int]:
@@ -181,7 +226,12 @@ def _tally_json(tally: Tally) -> dict[str, object]:
         "proofs": _proof_counts(tally),
         "proof_seconds": round(tally.proof_seconds, 3),
         "passes": {
-            name: {"checks": n, "changed": tally.changed[name]}
+            name: {
+                "checks": n,
+                "changed": tally.changed[name],
+                "shaders": tally.shaders[name],
+                "changed_shaders": tally.changed_shaders[name],
+            }
             for name, n in sorted(tally.checks.items())
         },
         "findings": [

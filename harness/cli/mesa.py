@@ -21,7 +21,7 @@ def mesa() -> None:
 @click.option(
     "--name",
     metavar="NAME",
-    help="The target's name.  [default with --debian: mesa-SERIES, or mesa-SERIES-asan]",
+    help="The target's name.  [default with --debian: mesa-SERIES, and then -asan or -cov]",
 )
 @click.option(
     "--debian",
@@ -36,6 +36,9 @@ def mesa() -> None:
 @click.option(
     "--sanitize", is_flag=True, help="Build with the address and undefined-behaviour sanitizers."
 )
+@click.option(
+    "--coverage", is_flag=True, help="Build for `fuzz --coverage` and `--engine atheris`."
+)
 @options.as_json
 def build(
     path: Path | None,
@@ -43,6 +46,7 @@ def build(
     series: str | None,
     extra_files: tuple[Path, ...],
     sanitize: bool,
+    coverage: bool,
     as_json: bool,
 ) -> int:
     """Build NIR from a checkout or tarball at PATH, or from Debian's source package.
@@ -51,16 +55,20 @@ def build(
     """
     # The build tools are slow to import, and no other command needs them.
     from ..mesa.build import build_from_debian, build_from_path
+    from ..mesa.libraries import Flavour
 
+    if sanitize and coverage:
+        raise NirfuzzError("give --sanitize or --coverage, not both")
+    flavour = Flavour.SANITIZERS if sanitize else Flavour.COVERAGE if coverage else Flavour.PLAIN
     if (path is None) == (series is None):
         raise NirfuzzError("give either a PATH with --name, or --debian SERIES")
     with ProgressDisplay(announces_changes=True) as progress:
         if series is not None:
-            name = build_from_debian(series, name, extra_files, progress, sanitize)
+            name = build_from_debian(series, name, extra_files, progress, flavour)
         elif path is None or name is None:
             raise NirfuzzError(f"give --name for the target built from {path}")
         else:
-            build_from_path(path, name, extra_files, progress, sanitize)
+            build_from_path(path, name, extra_files, progress, flavour)
     summary = _summary(name)
     if as_json:
         options.print_json(summary)

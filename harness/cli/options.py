@@ -1,7 +1,6 @@
 """Options and output that several commands share."""
 
 import json
-import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -17,10 +16,12 @@ from ..proof_limits import ProofLimits
 from ..targets import DEFAULT_TARGET
 from .operands import DEFAULT_INPUTS
 
+_MOST_SECONDS = 366 * 24 * 3600
+
 
 def _seconds(text: str) -> float:
-    if not 0 < (seconds := float(text)) < math.inf:
-        raise ValueError(f"{text} is not a positive number of seconds")
+    if not 0 < (seconds := float(text)) <= _MOST_SECONDS:
+        raise ValueError(f"{text} is not a positive number of seconds, of up to a year")
     return seconds
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from ...interp.policy import Policy
-from ...ir.errors import NirfuzzError
+from ...ir.errors import NirfuzzError, UnsupportedError
 from ..checker import policy_after
 from ..oracle import Oracle
 from ..outcome import Outcome
@@ -35,22 +35,32 @@ def _policy(step: Outcome, target: Target) -> Policy:
     return policy_after(step.chain, target) if step.chain else Policy.DOUBTFUL
 
 
+def _with_a_run(report: Report) -> Report:
+    """Where no pass changed the shader, nothing has shown yet that it has a meaning."""
+    oracle = report.oracle
+    if not oracle or oracle.runs or report.outcome.verdict is not Verdict.OK:
+        return report
+    try:
+        alone = oracle.judge(oracle.shader, Policy.BIT_EXACT)
+    except UnsupportedError as error:
+        alone = Outcome(Verdict.UNSUPPORTED, str(error))
+    return report if alone.verdict is Verdict.OK else Report(alone, oracle)
+
+
 def _check(prover: Prover, check: Callable[[Effort], Report], effort: Effort) -> Report:
     """If no drawn input gives the source a defined run, z3 looks for one that does."""
-    report = check(effort)
+    report = _with_a_run(check(effort))
     if report.outcome.verdict is not Verdict.VACUOUS or not report.oracle:
         return report
     found = prover.defined_input(report.oracle.shader, effort.fuel)
     if isinstance(found, Outcome):
         return Report(replace(found, notes=[report.outcome.message]), report.oracle)
-    return check(replace(effort, first_input=found)) if found else report
+    return _with_a_run(check(replace(effort, first_input=found))) if found else report
 
 
 def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -> Outcome:
-    if step.verdict not in (Verdict.OK, Verdict.SUSPECT):
+    if step.verdict not in (Verdict.OK, Verdict.SUSPECT) or step.after is None:
         return step
-    if step.after is None:
-        return replace(step, verdict=Verdict.PROVED, message="it holds for all inputs")
     proof = prover.prove(oracle, step.after, _policy(step, target))
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step
@@ -59,9 +69,14 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
 
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:
     """Gives each step its verdict, and the report the first defect, or else the worst verdict."""
-    proofs = []
+    proofs, outcome = [], Outcome(Verdict.PROVED, "it holds for all inputs")
     for step in report.steps or [report.outcome]:
-        proofs.append(outcome := _prove_step(prover, oracle, step, target))
+        if step.after is None and step.verdict is Verdict.OK:
+            # The shader is still what the step before made of it.
+            outcome = replace(step, verdict=outcome.verdict, message=outcome.message)
+        else:
+            outcome = _prove_step(prover, oracle, step, target)
+        proofs.append(outcome)
         if outcome.verdict not in _WORST_FIRST:
             break
     else:

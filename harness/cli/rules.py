@@ -15,7 +15,6 @@ from ...ir.errors import NirfuzzError
 from ..campaign import save_failure
 from ..mesa.home import target_folder
 from ..mesa.target import MesaTarget
-from ..mesa.tree import MesaTree
 from ..proof_limits import ProofLimits
 from ..rules.cache import ProofCache
 from ..rules.loader import Rule, load_rules
@@ -95,7 +94,7 @@ def rules(
             raise NirfuzzError(
                 f"{target.name} has no algebraic rules; give a Mesa build with --target"
             )
-        tree = MesaTree(Path(target.manifest.source))
+        tree = target.tree
         chosen = _chosen(load_rules(tree.algebraic_rules), filters)
         notes = [cache.problem] if cache.problem else []
         if (

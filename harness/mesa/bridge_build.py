@@ -12,7 +12,7 @@ from ..catalogue import CATALOGUE, undeclared_pass
 from ..pass_spec import Flags, PassSpec
 from .dialect import ENUMERATORS
 from .home import BRIDGE_SOURCES
-from .libraries import Toolchain
+from .libraries import Flavour, Toolchain
 from .probes import STRICT, failing_probes
 from .tools import failure, run
 from .tree import MesaTree, passes_defined_in
@@ -75,7 +75,7 @@ def build_bridge(
     failed = failing_probes(probes, header, toolchain, folder)
 
     features = [name for name in _FEATURES if f"feature {name}" not in failed]
-    features += ["SANITIZERS"] * toolchain.is_sanitized
+    features += [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
     (folder / "probed.h").write_text("".join(f"#define HAVE_{name} 1\n" for name in features))
     options = [name for name in options if f"option {name}" not in failed]
     enumerators = [name for name in enumerators if f"constant {name}" not in failed]
@@ -186,7 +186,8 @@ class _Linker:
             *objects,
             *self.toolchain.libraries,
         ]
-        command += ["-Wl,--wrap=gc_alloc_size,--wrap=gc_zalloc_size"] * self.toolchain.is_sanitized
+        if self.toolchain.flavour is Flavour.SANITIZERS:
+            command.append("-Wl,--wrap=gc_alloc_size,--wrap=gc_zalloc_size")
         result = run(command, self.toolchain.folder)
         missing = re.findall(r"undefined (?:reference to|symbol:) \W?(\w+)", result.stdout)
         undefined = [

@@ -11,13 +11,22 @@ from filelock import FileLock
 from ...ir.builder import Builder
 from ...ir.errors import NirfuzzError
 from ...ir.nodes import Function, Shader
+from ..rules.loader import extract_rules
 from ..target import NotAcceptedError
 from .bridge_build import build_bridge, extra_passes
 from .debian import fetch_tarball, series_of, tarball_version
 from .dialect import Dialect
 from .encode import encode
-from .home import RESERVED_NAMES, Manifest, bridge_fingerprint, home, is_target_name, target_folder
-from .libraries import build_libraries
+from .home import (
+    RESERVED_NAMES,
+    RULES_FILE,
+    Manifest,
+    bridge_fingerprint,
+    home,
+    is_target_name,
+    target_folder,
+)
+from .libraries import Flavour, build_libraries
 from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
 from .tools import Progress, failure, require_compilers, run
 from .tree import MesaTree
@@ -29,27 +38,31 @@ def build_from_debian(
     name: str | None,
     extra_files: Sequence[Path],
     progress: Progress,
-    sanitize: bool = False,
+    flavour: Flavour = Flavour.PLAIN,
 ) -> str:
-    """Returns the target's name, which by default is `mesa-SERIES` or `mesa-SERIES-asan`."""
+    """Returns the target's name, which by default is `mesa-SERIES` and the flavour's suffix."""
     _check_request(name, extra_files)
     with _locked(home() / "downloads"):
         tarball = fetch_tarball(series, home() / "downloads", progress)
     series = series_of(tarball_version(tarball))
-    name = name or f"mesa-{series}{'-asan' * sanitize}"
-    _build(tarball, name, extra_files, ["--debian", series], sanitize, progress)
+    name = name or f"mesa-{series}{flavour.value}"
+    _build(tarball, name, extra_files, ["--debian", series], flavour, progress)
     return name
 
 
 def build_from_path(
-    path: Path, name: str, extra_files: Sequence[Path], progress: Progress, sanitize: bool = False
+    path: Path,
+    name: str,
+    extra_files: Sequence[Path],
+    progress: Progress,
+    flavour: Flavour = Flavour.PLAIN,
 ) -> None:
     if not path.exists():
         raise NirfuzzError(f"{path}: no such file or folder")
     if path.is_dir():
         MesaTree.at(path)
     _check_request(name, extra_files)
-    _build(path, name, extra_files, [str(path.resolve())], sanitize, progress)
+    _build(path, name, extra_files, [str(path.resolve())], flavour, progress)
 
 
 def _check_request(name: str | None, extra_files: Sequence[Path]) -> None:
@@ -74,7 +87,7 @@ def _build(
     name: str,
     extra_files: Sequence[Path],
     origin: list[str],
-    sanitize: bool,
+    flavour: Flavour,
     progress: Progress,
 ) -> None:
     """The target's old bridge and manifest stay in place until the new ones are complete."""
@@ -83,9 +96,12 @@ def _build(
         tree = (
             MesaTree.at(path) if path.is_dir() else MesaTree.unpack(path, folder / "src", progress)
         )
-        toolchain = build_libraries(tree, folder / "build", sanitize, progress)
+        toolchain = build_libraries(tree, folder / "build", flavour, progress)
         progress("Building the bridge")
         bridge = build_bridge(tree, toolchain, extra_files, folder / "glue")
+        # Counts of an earlier build would draw a complaint from this one.
+        for stale in folder.glob("*/**/*.gcda") if flavour is Flavour.COVERAGE else ():
+            stale.unlink()
         described = run([bridge.executable], folder, SANITIZER_SETTINGS)
         if described.returncode:
             raise failure("starting the bridge", described.stdout, folder / "build.log")
@@ -96,7 +112,9 @@ def _build(
         if _accepts(bridge.executable, dialect, "continue"):
             bridge.features.append("PLAIN_CONTINUES")
         extras = [word for file in extra_files for word in ("--extra-pass", str(file.resolve()))]
-        extras += ["--sanitize"] * sanitize
+        extras += {Flavour.SANITIZERS: ["--sanitize"], Flavour.COVERAGE: ["--coverage"]}.get(
+            flavour, []
+        )
         manifest = Manifest(
             bridge_fingerprint(),
             tree.version,
@@ -104,11 +122,18 @@ def _build(
             shlex.join(["nirfuzz", "mesa", "build", *origin, "--name", name, *extras]),
             bridge.features,
             bridge.options,
+            tree.option_flags(),
             bridge.passes,
             list(extra_passes(extra_files)),
             bridge.unavailable,
             description,
         )
+        try:
+            rules = extract_rules(tree.algebraic_rules)
+        except NirfuzzError as error:
+            progress(f"Shaders will lack the patterns of this tree's rules: {error}")
+            rules = "[]"
+        (folder / RULES_FILE).write_text(rules)
         bridge.executable.replace(folder / "bridge")
         manifest.save(folder)
 

@@ -14,7 +14,7 @@ from ...ir.flags import (
     Mode,
     Semantics,
 )
-from ...ir.intrinsics import ENUM_INDICES, IMAGE_FORMATS, INTRINSICS, IntrinsicOp
+from ...ir.intrinsics import ENUM_INDICES, IMAGE_FORMATS, INTRINSICS, REDUCTION_OPS, IntrinsicOp
 from ...ir.opcodes import ALU_OPS, AluOp
 from ...ir.textures import TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
@@ -37,6 +37,7 @@ def _bits(pattern: str, owner: type, names: str) -> dict[int, str]:
 
 _ENUMS: Final = {
     "atomic_op": _named("nir_atomic_op_{0}", ATOMIC_OPS),
+    "reduction_op": _named("nir_op_{0}", REDUCTION_OPS),
     "image_dim": _named("GLSL_SAMPLER_DIM_{1}", ("1D", "2D", "3D", "Cube", "Rect", "Buf")),
     "format": _named("PIPE_FORMAT_{1}", IMAGE_FORMATS),
     "src_type": _named("nir_type_{0}", DATA_TYPES),

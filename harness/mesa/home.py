@@ -15,6 +15,7 @@ from ..catalogue import CATALOGUE
 from .dialect import ENUMERATORS
 
 BRIDGE_SOURCES: Final = Path(__file__).parent / "bridge"
+RULES_FILE: Final = "rules.json"
 RESERVED_NAMES: Final = ("builtin", "historic")
 
 
@@ -58,6 +59,7 @@ class Manifest:
     features: list[str]
     options: list[str]
     """The fields of the compiler options, in the bridge's order."""
+    option_flags: dict[str, int]
     passes: list[str]
     """In the bridge's order."""
     extra_passes: list[str]

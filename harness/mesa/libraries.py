@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 
 import ninja
@@ -23,9 +24,24 @@ _SWITCHED_OFF = (
 _OFF_BY_TYPE = {"array": "", "boolean": "false"}
 # NDEBUG would compile out both the assertions and the validator.
 _SETTINGS = ["-Dbuildtype=plain", "-Doptimization=1", "-Db_ndebug=false", "-Dtools=nir"]
-_SANITIZERS = ["-Db_sanitize=address,undefined", "-Db_lundef=false"]
 _NINJA = str(Path(ninja.BIN_DIR) / "ninja")
 _ENVIRONMENT = {"NINJA": _NINJA, "PYTHONDONTWRITEBYTECODE": "1", "NINJA_STATUS": "[%f/%t] "}
+
+
+class Flavour(Enum):
+    """How a build is instrumented, with the suffix of its default name."""
+
+    PLAIN = ""
+    SANITIZERS = "-asan"
+    COVERAGE = "-cov"
+
+
+_FLAVOUR_SETTINGS = {
+    Flavour.PLAIN: [],
+    Flavour.SANITIZERS: ["-Db_sanitize=address,undefined", "-Db_lundef=false"],
+    Flavour.COVERAGE: ["-Db_coverage=true"],
+}
+_TRACED = "-fsanitize-coverage=trace-pc"
 
 
 @dataclass(frozen=True)
@@ -36,31 +52,31 @@ class Toolchain:
     compile: list[str]
     link: list[str]
     libraries: list[str]
-    is_sanitized: bool
+    flavour: Flavour
 
 
-def build_libraries(tree: MesaTree, folder: Path, sanitize: bool, progress: Progress) -> Toolchain:
-    _configure(tree, folder, sanitize, progress)
+def build_libraries(
+    tree: MesaTree, folder: Path, flavour: Flavour, progress: Progress
+) -> Toolchain:
+    _configure(tree, folder, flavour, progress)
     # Regenerating first makes the commands read below those of the tree as it is now.
     _ninja(folder, ["build.ninja"], progress)
-    link = _link_command(folder)
+    link = [word for word in _link_command(folder) if not word.endswith("untraced.o")]
     after_objects = link[max(i for i, word in enumerate(link) if word.endswith(".o")) + 1 :]
     libraries = [word for word in after_objects if "libvtn" not in word]
     own = [word for word in libraries if word.endswith(".a") and not Path(word).is_absolute()]
     _ninja(folder, own, progress)
-    return Toolchain(
-        folder, _compile_command(folder), link[: link.index("-o")], libraries, sanitize
-    )
+    return Toolchain(folder, _compile_command(folder), link[: link.index("-o")], libraries, flavour)
 
 
-def _configure(tree: MesaTree, folder: Path, sanitize: bool, progress: Progress) -> None:
+def _configure(tree: MesaTree, folder: Path, flavour: Flavour, progress: Progress) -> None:
     types = tree.build_options()
     settings = _SETTINGS + [
         f"-D{name}={_OFF_BY_TYPE.get(types[name], 'disabled')}"
         for name in _SWITCHED_OFF.split()
         if name in types
     ]
-    settings += _SANITIZERS * sanitize
+    settings += _FLAVOUR_SETTINGS[flavour]
     unpacked = tree.root / ".nirfuzz-unpacked"
     # Unpacked files carry old dates, so ninja would not notice that a new tarball replaced them.
     origin = [str(tree.root), unpacked.read_text() if unpacked.exists() else ""]
@@ -78,6 +94,11 @@ def _configure(tree: MesaTree, folder: Path, sanitize: bool, progress: Progress)
     binaries = "".join(f"{name} = '{python}'\n" for name in sorted(tree.python_names()))
     (folder / "python.ini").write_text(f"[binaries]\n{binaries}")
     meson = [sys.executable, "-m", "mesonbuild.mesonmain", "setup", "--wrap-mode=nofallback"]
+    if flavour is Flavour.COVERAGE:
+        # Meson's own test programs must link too, so they get a callback that does nothing.
+        (stub := folder / "untraced.c").write_text("void __sanitizer_cov_trace_pc(void) {}\n")
+        run([*shlex.split(os.environ.get("CC", "cc")), "-fPIC", "-c", stub], folder)
+        settings += [f"-Dc_args={_TRACED}", f"-Dc_link_args={stub.with_suffix('.o')}"]
     result = run(
         [*meson, "--native-file=python.ini", *settings, folder, tree.root], folder, _ENVIRONMENT
     )
@@ -124,6 +145,6 @@ def _compile_command(folder: Path) -> list[str]:
     for word in words:
         if word in ("-o", "-c", "-MQ", "-MF"):
             next(words)
-        elif word != "-MD" and not word.startswith(("-W", "-fdiagnostics-color")):
+        elif word not in ("-MD", _TRACED) and not word.startswith(("-W", "-fdiagnostics-color")):
             command.append(word)
     return command

@@ -7,8 +7,10 @@ import signal
 import struct
 import subprocess
 import tempfile
+import weakref
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError
@@ -19,8 +21,10 @@ SANITIZER_SETTINGS = {
 }
 
 _STATUS = struct.Struct("II")
+EDGE_COUNT = 1 << 16
 _COUNT = struct.Struct("I")
 _MAX_LOG_BYTES = 1 << 20
+_SECONDS_TO_END = 10
 _WALL_CLOCK_FACTOR = 10
 """The bridge limits its own CPU time. This many times as long catches a pass that sleeps."""
 
@@ -37,29 +41,46 @@ class BridgeDiedError(Exception):
 class Bridge:
     def __init__(self, executable: Path) -> None:
         self.executable = executable
+        self.line_counts: Path | None = None
+        """The folder where a build with coverage leaves its counts, when it ends."""
         self._child: subprocess.Popen[bytes] | None = None
+
+    @cached_property
+    def _status_file(self) -> int:
+        descriptor = os.memfd_create("nirfuzz-bridge")
+        weakref.finalize(self, os.close, descriptor)
+        os.ftruncate(descriptor, _STATUS.size + EDGE_COUNT)
+        return descriptor
+
+    @cached_property
+    def _status(self) -> mmap.mmap:
+        return mmap.mmap(self._status_file, 0)
+
+    @property
+    def edges(self) -> memoryview:
+        """A counter for each edge that passes take, in a build with coverage."""
+        return memoryview(self._status)[_STATUS.size :]
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         # NIR_DEBUG and NIR_SKIP can switch validation and passes off.
         environment = {key: value for key, value in os.environ.items() if key[:4] != "NIR_"}
-        with tempfile.TemporaryFile() as status:
-            status.truncate(_STATUS.size)
-            self._status = mmap.mmap(status.fileno(), _STATUS.size)
-            try:
-                return subprocess.Popen(
-                    [self.executable, str(status.fileno())],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=self._log,
-                    pass_fds=[status.fileno()],
-                    env=environment | SANITIZER_SETTINGS,
-                    # Ctrl-C must reach only us: it would look like a crash of the pass.
-                    process_group=0,
-                )
-            except OSError as error:
-                self._log.close()
-                raise NirfuzzError(f"cannot run {self.executable}: {error.strerror}") from error
+        environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
+        self._status[: _STATUS.size] = bytes(_STATUS.size)
+        try:
+            return subprocess.Popen(
+                [self.executable, str(self._status_file)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                pass_fds=[self._status_file],
+                env=environment | SANITIZER_SETTINGS,
+                # Ctrl-C must reach only us: it would look like a crash of the pass.
+                process_group=0,
+            )
+        except OSError as error:
+            self._log.close()
+            raise NirfuzzError(f"cannot run {self.executable}: {error.strerror}") from error
 
     def exchange(self, request: bytes, seconds: float) -> bytes:
         """The reply to one request, both without their leading count."""
@@ -94,14 +115,16 @@ class Bridge:
             returncode = -signal.SIGPROF
         size = self._log.seek(0, os.SEEK_END)
         self._log.seek(max(0, size - _MAX_LOG_BYTES))
-        step, stage = _STATUS.unpack(self._status)
+        step, stage = _STATUS.unpack_from(self._status)
         return BridgeDiedError(step, stage, returncode, self._log.read().decode(errors="replace"))
 
     def close(self) -> None:
         if self._child is not None:
+            if self.line_counts:
+                with suppress(subprocess.TimeoutExpired, BrokenPipeError):
+                    self._child.communicate(timeout=_SECONDS_TO_END)
             self._child.kill()
             with suppress(BrokenPipeError), self._child:
                 pass
             self._child = None
             self._log.close()
-            self._status.close()

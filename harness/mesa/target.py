@@ -2,20 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from pathlib import Path
 
-from ...ir.nodes import Shader
+from ...generators.choices import Choices
+from ...ir.nodes import Instr, Shader
 from ...ir.traits import Trait
 from ..catalogue import CATALOGUE, undeclared_pass
 from ..pass_spec import Flags, PassCall
+from ..rules.loader import rules_from_json
+from ..rules.templates import Templates
 from ..target import ChainRunner, NotAcceptedError, Step, Target
 from . import wire
 from .decode import decode
 from .dialect import Dialect
 from .encode import encode
-from .home import Manifest, target_folder
+from .home import RULES_FILE, Manifest, target_folder
 from .postmortem import explain
 from .process import Bridge, BridgeDiedError
+from .tree import MesaTree
 
 _BASE_SECONDS = 3
 _WORDS_PER_EXTRA_SECOND = 2000
@@ -37,13 +42,30 @@ class MesaTarget(Target):
         if "PLAIN_CONTINUES" not in manifest.features:
             self.rejects = Trait.PLAIN_CONTINUES
         self._numbers = {name: number for number, name in enumerate(manifest.passes)}
-        self._bridge = Bridge(target_folder(name) / "bridge")
+        self.bridge = Bridge(target_folder(name) / "bridge")
 
     def knows(self, name: str) -> bool:
-        return name in self.dialect.names
+        return name in self.dialect.names or name in self.manifest.options
+
+    @property
+    def has_coverage(self) -> bool:
+        return "COVERAGE" in self.manifest.features
+
+    @cached_property
+    def tree(self) -> MesaTree:
+        return MesaTree(Path(self.manifest.source))
+
+    @cached_property
+    def _templates(self) -> Templates:
+        """The rules are those that the build kept, so that they are the ones that its pass has."""
+        saved = (target_folder(self.name) / RULES_FILE).read_text()
+        return Templates(rules_from_json(saved), self.manifest.option_flags)
+
+    def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
+        return self._templates.draw(pass_name, choices, shader)
 
     def close(self) -> None:
-        self._bridge.close()
+        self.bridge.close()
 
     def load(self, shader: Shader) -> ChainRunner:
         return partial(self._run, shader, self._settings(shader), encode(shader, self.dialect))
@@ -83,12 +105,12 @@ class MesaTarget(Target):
         seconds *= _SANITIZER_SLOWDOWN if "SANITIZERS" in self.manifest.features else 1
         steps = [word for call in chain for word in self._step_words(call)]
         head = wire.pack([seconds, thorough, *settings, len(chain), len(steps), *steps])
-        reply = self._bridge.exchange(head + shader, seconds * (1 + len(chain)))
+        reply = self.bridge.exchange(head + shader, seconds * (1 + len(chain)))
         self.target_seconds += wire.unpack(reply[:4])[0] / 1e6
         return reply[4:]
 
     def _refusal(self, death: BridgeDiedError) -> NotAcceptedError:
-        reason = explain(death, self._bridge.executable).message
+        reason = explain(death, self.bridge.executable).message
         return NotAcceptedError(f"{self.name} does not accept the source: {reason}")
 
     def _run(
@@ -105,9 +127,7 @@ class MesaTarget(Target):
             if death.stage == wire.STAGE_IMPORT:
                 raise self._refusal(death) from death
             if death.step == wire.BEFORE_ANY_STEP:
-                cause = explain(death, self._bridge.executable).signature.replace(
-                    "result", "source"
-                )
+                cause = explain(death, self.bridge.executable).signature.replace("result", "source")
                 first, *rest = self._run(source, settings, words, chain, False)
                 return [
                     replace(first, unchecked=f"round trips or kept metadata, as {cause}"),
@@ -121,7 +141,7 @@ class MesaTarget(Target):
             )
             if steps and steps[-1].failure:
                 return steps
-            return [*steps, Step(failure=explain(death, self._bridge.executable))]
+            return [*steps, Step(failure=explain(death, self.bridge.executable))]
         steps, position = [], 0
         for _ in chain:
             progress, count = wire.unpack(reply[position : position + 8])

@@ -5,6 +5,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 from ...ir.flags import FloatControl
@@ -50,6 +51,8 @@ def _evaluate(node: ast.expr, setting: Setting, names: Mapping[str, int]) -> int
     match node:
         case ast.Constant(int(number)):
             return number
+        case ast.Name("true" | "false" as truth):
+            return truth == "true"
         case ast.Name(name) if name in names:
             return names[name]
         case ast.Name(name) if name.startswith("MESA_SHADER_"):
@@ -86,13 +89,20 @@ def _candidates(condition: str, flags: Mapping[str, int]) -> Iterator[Setting]:
                 yield Setting(options, mode)
 
 
-def enabling_setting(condition: str, flags: Mapping[str, int]) -> Setting | None:
-    """`None` if there is none for a compute shader, or the C text is beyond us. It is never run."""
+@cache
+def _parsed(condition: str) -> ast.expr:
     # Python's minus binds as tightly as C's not.
     text = re.sub(r"!(?!=)", "-", condition.replace("->", "."))
-    names = {**flags, "true": 1, "false": 0}
+    return ast.parse(text.replace("&&", " and ").replace("||", " or "), mode="eval").body
+
+
+def is_met(condition: str, setting: Setting, flags: Mapping[str, int]) -> bool:
+    """In a compute shader. C text that is beyond us counts as false. It is never run."""
     try:
-        tree = ast.parse(text.replace("&&", " and ").replace("||", " or "), mode="eval").body
-        return next((s for s in _candidates(condition, flags) if _evaluate(tree, s, names)), None)
+        return bool(_evaluate(_parsed(condition), setting, flags))
     except (SyntaxError, ValueError, _UnreadableError):
-        return None
+        return False
+
+
+def enabling_setting(condition: str, flags: Mapping[str, int]) -> Setting | None:
+    return next((s for s in _candidates(condition, flags) if is_met(condition, s, flags)), None)

@@ -20,7 +20,6 @@ from .loader import Rule
 from .patterns import Operation
 from .proof import Counterexample, Proof, instances_of
 from .samples import input_with
-from .sizes import describe_sizes
 
 _MOST_TRIES = 48
 _SIZES_BY_INTEREST = (32, 16, 64, 8, 1)
@@ -70,7 +69,7 @@ class Confirmer:
         shader, _ = instance.shader(instance.search, fixed)
         shader.options = dict(self.setting.options) if self.setting else {}
         oracle = Oracle(shader, 0, 0, [input_with(instance, example.values, example.undef)])
-        sizes = describe_sizes(instance.search, instance.sizes)
+        sizes = instance.describe()
         result = Refutation(Verdict.SUSPECT, "", sizes, example, shader)
         with suppress(IllegalSizeError):
             result.predicted = oracle.judge(

@@ -62,13 +62,29 @@ def _widths(pattern: Pattern) -> Iterator[int]:
         yield from () if operand.width else _widths(source)
 
 
+def widths_to_try(search: Operation, replace: Pattern) -> list[int]:
+    """A search that fixes no width matches vectors too. Two lanes show what they can change."""
+    if fixed := list(_widths(search)):
+        return [min(fixed)]
+    mixes_lanes = any(
+        part.swizzle or "any_comp" in part.predicate
+        if isinstance(part, Variable)
+        else isinstance(part, Operation)
+        and any(o.width for o in (part.op().output, *part.op().inputs))
+        for part in (*parts_of(search), *parts_of(replace))
+    )
+    return [1, 2] if mixes_lanes else [1]
+
+
 class Instance:
-    def __init__(self, search: Operation, replace: Pattern, sizes: Sizes, controls: int) -> None:
+    def __init__(
+        self, search: Operation, replace: Pattern, sizes: Sizes, width: int, controls: int
+    ) -> None:
         self.search = search
         self.replace = replace
         self.sizes = sizes
         self.controls = controls
-        self.width = min(_widths(search), default=1)
+        self.width = width
         self.slots: dict[str, Slot] = {}
         self._survey(search, self.width)
         offset = 0
@@ -93,6 +109,17 @@ class Instance:
                 if fact := predicates.fact_of(source.predicate, slot.is_constant):
                     slot.facts.append((fact, operand.kind, count))
 
+    def describe(self) -> str:
+        """The sizes that the rule does not fix, such as `a@16 b2i@32`."""
+        named = (
+            f"{part.name}@{self.sizes[part]}"
+            for part in parts_of(self.search)
+            if isinstance(part, Variable)
+            or (isinstance(part, Operation) and part.name in CONVERSION_SIZES)
+        )
+        is_widened = self.width > 1 and not any(_widths(self.search))
+        return " ".join(dict.fromkeys(named)) + f" x{self.width}" * is_widened
+
     def premise(self, components: Callable[[str], Sequence[Term]]) -> Term:
         """What the predicates say of the variables."""
         return all_of(
@@ -104,8 +131,13 @@ class Instance:
     def shader(self, side: Pattern, fixed: Values | None = None) -> tuple[Shader, dict[str, Instr]]:
         """It comes with the value of each variable. Those in `fixed` are constants, not loads."""
         writer = _Writer(self, side is self.search, fixed or {})
-        writer.store(writer.source(side, self.width))
+        writer.store(writer.visible_part(writer.source(side, self.width)))
         return writer.shader, writer.variables
+
+    def expression(self, fixed: Values) -> Instr:
+        """The search, under such a use as its predicates ask for."""
+        writer = _Writer(self, True, fixed)
+        return writer.visible_part(writer.source(self.search, self.width))
 
 
 class _Writer:
@@ -158,7 +190,9 @@ class _Writer:
         alu = self._operation(pattern, bits, width)
         if pattern.lane is not None and pattern.op().output.width:
             return alu, (pattern.lane,) * width
-        return alu, tuple(min(n, alu.width - 1) for n in range(width))
+        if alu.width < width:
+            raise IllegalSizeError(f"the replacement's {pattern.name} has too few components")
+        return alu, tuple(range(width))
 
     def _operation(self, pattern: Operation, bits: int, width: int) -> Alu:
         op = pattern.op(bits)
@@ -174,8 +208,8 @@ class _Writer:
         self.builder.add(alu)
         return alu
 
-    def store(self, source: _Source) -> None:
-        """Shows as much of the value as the root's predicates let its users see."""
+    def visible_part(self, source: _Source) -> Instr:
+        """As much of the value as the root's predicates let its users see."""
         builder, (value, swizzle) = self.builder, source
         if not self.is_search:
             value = builder.swizzle(value, *swizzle)
@@ -189,6 +223,10 @@ class _Writer:
             elif name in predicates.USED_COMPONENTS:
                 used = (n for n in range(value.width) if predicates.USED_COMPONENTS[name] >> n & 1)
                 value = builder.swizzle(value, *used)
+        return value
+
+    def store(self, value: Instr) -> None:
+        builder = self.builder
         if value.bits == 1:
             value = builder.alu("b2i32", self._hidden(value))
         place = builder.const(32, 1), builder.const(32, 0)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from .patterns import involves_floats
 _SECONDS = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     pass_name: str
     search: Any
@@ -25,7 +26,7 @@ class Rule:
     is_known: bool = False
     """Whether Mesa marks it `XFAIL`."""
 
-    @property
+    @cached_property
     def has_floats(self) -> bool:
         return involves_floats(self.search) or involves_floats(self.replace)
 
@@ -46,8 +47,18 @@ def _rule(function: str, parts: object) -> Rule:
     return Rule(function.removeprefix("nir_"), search, replace, condition, "xfail" in rest[1:])
 
 
+def rules_from_json(text: str) -> list[Rule]:
+    return [_rule(*entry) for entry in json.loads(text)]
+
+
 def load_rules(script: Path) -> list[Rule]:
-    """This executes `script`, in a child process."""
+    if not (rules := rules_from_json(extract_rules(script))):
+        raise NirfuzzError(f"{script} has no rules")
+    return rules
+
+
+def extract_rules(script: Path) -> str:
+    """As JSON. This executes `script`, in a child process."""
     if not script.is_file():
         raise NirfuzzError(f"cannot read the target's rules: {script} is gone")
     with tempfile.TemporaryDirectory() as folder:
@@ -70,7 +81,4 @@ def load_rules(script: Path) -> list[Rule]:
             lines = re.findall(rf'File "{re.escape(str(script))}", line (\d+)', result.stderr)
             cause = result.stderr.strip().rpartition("\n")[2] or "it exited early"
             raise NirfuzzError(f"{':'.join([str(script), *lines[-1:]])}: {cause}")
-        rules = [_rule(*entry) for entry in json.loads(output.read_text())]
-    if not rules:
-        raise NirfuzzError(f"{script} has no rules")
-    return rules
+        return output.read_text()

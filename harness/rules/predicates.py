@@ -69,9 +69,11 @@ def _half_is(x: Term, half: str, value: str) -> Term:
 
 
 def _fits_16_bits(parts: Sequence[Term], kind: str, scale: int) -> Term:
-    scaled = [_wide(part) * scale for part in parts]
-    return all_of(x.ult(1 << 16) for x in scaled) | all_of(
-        (x + 0x8000).ult(1 << 16) for x in scaled
+    """Mesa 25.0 sign-extends the constant and 26.1 does not, so either counts."""
+    return any_of(
+        all_of((part.resize(64, signed) * scale + bias).ult(1 << 16) for part in parts)
+        for signed in (False, True)
+        for bias in (0, 0x8000)
     )
 
 

@@ -5,25 +5,27 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ...interp.alu import DEFINITIONS
 from ...interp.inputs import Input, Inputs
 from ...interp.interface import Interface
-from ...interp.policy import INDETERMINATE, Policy
+from ...interp.policy import INDETERMINATE, INEXACT, Policy
 from ...interp.refinement import Severity, severities
 from ...interp.run import run_source, run_target
 from ...interp.terms import Term, all_of, any_of
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Instr
+from ...ir.nodes import Alu, Instr
 from ..outcome import Outcome
 from ..prover import Claim, Prover
 from ..verdict import Verdict
-from .instance import IllegalSizeError, Instance, Values
+from .instance import IllegalSizeError, Instance, Values, widths_to_try
 from .loader import Rule
 from .patterns import Operation, parse_pattern
 from .samples import sample_operands, values_in
-from .sizes import describe_sizes, legal_sizes
+from .sizes import legal_sizes
 
 NO_ACCURACY = "NIR gives its search no exact value, and the two sides are not alike bit for bit"
 
+_PARTIAL = "but its search is inexact, and so defined only on some small operands"
 _EXAMPLES = 6
 """For each size. An earlier rule may take some of them from this one in the real pass."""
 
@@ -50,7 +52,11 @@ def instances_of(rule: Rule, controls: int) -> list[Instance]:
     search, replacement = parse_pattern(rule.search), parse_pattern(rule.replace)
     if not isinstance(search, Operation):
         raise UnsupportedError("its search is not an operation")
-    return [Instance(search, replacement, s, controls) for s in legal_sizes(search, replacement)]
+    return [
+        Instance(search, replacement, sizes, width, controls)
+        for width in widths_to_try(search, replacement)
+        for sizes in legal_sizes(search, replacement)
+    ]
 
 
 def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) -> Proof:
@@ -59,26 +65,28 @@ def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) 
         instances = instances_of(rule, controls)
     except UnsupportedError as error:
         return Proof(Verdict.UNSUPPORTED, str(error))
-    proof = Proof(Verdict.VACUOUS, "it can never match")
-    undecided = None
+    proof = Proof(Verdict.VACUOUS, "it can never match, or its search never has a defined value")
+    undecided, is_partial = None, False
     for number, instance in enumerate(instances):
         attempt = _Attempt(instance, number, prover)
         # Sizes come smallest first, so after one that is too hard the rest are only sampled.
         outcome = attempt.decide(policy, may_solve=undecided is None)
-        sizes = describe_sizes(instance.search, instance.sizes)
+        sizes = instance.describe()
         if attempt.found:
             proof.refuted_at.append(sizes)
             proof.counterexamples += attempt.found
             proof.reason = outcome.message
         elif outcome.verdict is Verdict.PROVED:
             proof.proved_at.append(sizes)
+            is_partial |= attempt.is_inexact
         elif outcome.verdict is not Verdict.VACUOUS:
             undecided = undecided or outcome
     if proof.counterexamples:
         return replace(proof, verdict=Verdict.MISCOMPILE)
     if undecided:
         return replace(proof, verdict=undecided.verdict, reason=undecided.message)
-    return replace(proof, verdict=Verdict.PROVED, reason="") if proof.proved_at else proof
+    reason = _PARTIAL * is_partial
+    return replace(proof, verdict=Verdict.PROVED, reason=reason) if proof.proved_at else proof
 
 
 class _Attempt:
@@ -87,6 +95,7 @@ class _Attempt:
         self.number = number
         self.prover = prover
         self.found: list[Counterexample] = []
+        self.is_inexact = False
         self.before, self.variables = instance.shader(instance.search)
 
     def decide(self, policy: Policy, may_solve: bool) -> Outcome:
@@ -142,6 +151,11 @@ class _Attempt:
     def _sample(self, samples: Inputs, policy: Policy) -> bool:
         """Whether the search has a defined value on any of them."""
         source = run_source(self.before, samples, policy)
+        operations = (i.op for i in self.before.instructions() if isinstance(i, Alu))
+        self.is_inexact = policy is not Policy.BIT_EXACT and (
+            bool((source.marks & INEXACT).any())
+            or any(DEFINITIONS[op.name].is_compound for op in operations)
+        )
         levels = severities(source, run_target(self.after, source))
         worst = np.flatnonzero(levels == max(levels.max(), Severity.SUSPECT))
         plainest = worst[

@@ -6,12 +6,15 @@ import signal
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ...interp.policy import Policy
+from ...interp.symbolic.z3_process import DIED
+from ...ir.errors import NirfuzzError
 from ..mesa.target import MesaTarget
 from ..mesa.tree import MesaTree
 from ..proof_limits import ProofLimits
@@ -92,7 +95,8 @@ class RuleChecker:
             else:
                 missing[key] = task
         for key, proof in _prove_all(missing, self._limits, min(jobs, len(missing))):
-            self._cache.put(key, proof)
+            if not proof.reason.startswith(DIED):
+                self._cache.put(key, proof)
             yield key, proof, False
 
 
@@ -107,6 +111,8 @@ def _prove_all(
     try:
         futures = {pool.submit(_prove_in_worker, task, limits): key for key, task in tasks.items()}
         yield from ((futures[future], future.result()) for future in as_completed(futures))
+    except BrokenProcessPool:
+        raise NirfuzzError("a worker was killed; run it again to go on from the cache") from None
     finally:
         for worker in multiprocessing.active_children():
             worker.terminate()

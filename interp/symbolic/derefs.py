@@ -157,7 +157,10 @@ class Derefs:
             step = next(n for n in (WORD, 2, 1) if size.remainder(n) == 0)
             pieces = [Piece(at, at, step, graph(size.ugt(at))) for at in range(0, followed, step)]
         self.accessor.copy(instr, goal, origin, pieces)
-        state.give_up(state.path.condition & size.ugt(followed))
+        state.give_up(
+            state.path.condition & size.ugt(followed),
+            f"no memcpy of a variable size moves over {MEMCPY_BOUND} bytes",
+        )
 
 
 def _tiled(offsets: list[int], starts: list[int]) -> list[int]:

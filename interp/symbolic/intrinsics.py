@@ -20,6 +20,8 @@ from .state import State
 from .values import Pointer, Scalar, as_bits, pointer_to
 from .workgroup import Workgroup
 
+_KEPT_WHEN_ALONE = ("read_first_invocation", "vote_any", "vote_all")
+
 
 class Intrinsics:
     def __init__(self, state: State, memory: Memory, accessor: Accessor) -> None:
@@ -138,6 +140,13 @@ class Intrinsics:
             register.indices["bit_size"] == 1,
         )
 
+    def _subgroup(self, instr: Intrinsic) -> None:
+        """Only what an invocation on its own gives back unchanged, whatever a subgroup's size."""
+        name = instr.op.name
+        if self.state.world.invocations > 1 or name not in _KEPT_WHEN_ALONE:
+            raise UnsupportedError(f"no proof for the subgroup operation {name}")
+        self.state.define(instr, self.state.value(instr.srcs[0]))
+
     def _parameter(self, instr: Intrinsic) -> None:
         self.state.define(instr, self.state.value(argument_of(instr, self.state.calls)))
 
@@ -173,5 +182,6 @@ _ACTIONS: dict[str, Callable[[Intrinsics, Intrinsic], None]] = {
     "param": Intrinsics._parameter,
     "system_value": Intrinsics._system_value,
     "barrier": lambda self, instr: self.workgroup.cross(instr),
+    "subgroup": Intrinsics._subgroup,
     "nop": lambda self, instr: None,
 }

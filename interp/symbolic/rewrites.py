@@ -106,7 +106,8 @@ def _eq(node: Node, a: Node, b: Node) -> Term | None:
         return None
     if x and m:
         return x.eq(n - m)
-    if a.op == "select" and "const" in (a.args[1].op, a.args[2].op):
+    arms = {arm.op for arm in a.args[1:]}
+    if a.op == "select" and "const" in arms and "select" not in arms:
         return select(a.args[0], a.args[1].eq(b), a.args[2].eq(b))
     if a.op == "concat" and a.args[0].is_zero:
         return a.args[1].eq(n)

@@ -38,7 +38,9 @@ class State:
         self.beyond = graph.false
         """When a loop or a memcpy goes past the bound. Nothing else holds of such a run."""
         self.inexact_path = graph.false
-        self._unroll, self._fuel = unroll, fuel
+        self.bounds: dict[str, None] = {}
+        """What a run must keep to, for `beyond` to be false."""
+        self._unroll, self._fuel, self._iterations = unroll, fuel, 0
         self._values: dict[Instr, Value] = {}
         self._kept: dict[Instr, tuple[Path, Value]] = {}
         """For a lasting value: the path of its latest run, and what it holds on any path."""
@@ -88,8 +90,10 @@ class State:
             if self.is_source:
                 self._ruled_out.setdefault(node, []).append(self.path)
 
-    def give_up(self, condition: Term) -> None:
-        self.beyond = self.graph(self.beyond | condition)
+    def give_up(self, condition: Term, bound: str) -> None:
+        if not (node := self.graph(condition)).is_zero:
+            self.beyond = self.graph(self.beyond | node)
+            self.bounds[bound] = None
 
     def junk_name(self, key: Hashable) -> str:
         """A name that is new to this run, and that the other run gives to its like.
@@ -131,10 +135,13 @@ class State:
             condition = join(self.graph, paths).condition
             repeats += condition is not previous
             previous = condition
-            self._fuel -= 1
-            if repeats <= self._unroll and self._fuel >= 0:
+            self._iterations += 1
+            if repeats <= self._unroll and self._iterations <= self._fuel:
                 return paths
-            self.give_up(condition)
+            if repeats > self._unroll:
+                self.give_up(condition, f"no loop repeats over {self._unroll} times")
+            else:
+                self.give_up(condition, f"loops make at most {self._fuel:,} iterations in all")
             for path in paths:
                 path.cut()
             return [None] * len(paths)

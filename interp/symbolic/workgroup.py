@@ -81,12 +81,13 @@ class Workgroup:
 
     def _new_races(self, source: "Workgroup", name: str, byte: Node) -> Iterator[Term]:
         graph, source_phases = self._state.graph, source._by_phase(name)
+        their_space = source._spaces.get(name, [None])[0]
+        constant = covers(graph, source._footprint.never_written, their_space, byte, 1)
         for phase, touches in self._by_phase(name).items():
             theirs = self._actions(source_phases[phase], byte)
             owned = graph.any_of(when for n, when in theirs.items() if READ < n <= UPDATE)
-            updated = graph.any_of(when for n, when in theirs.items() if n > UPDATE)
             for action, when in self._actions(touches, byte).items():
-                harmless = ~updated if action == READ else theirs.get(action, graph.false)
+                harmless = theirs.get(action, graph.false) | (constant if action == READ else 0)
                 yield when & ~harmless & ~owned
 
     def _new_claims(self, source: "Workgroup", name: str, byte: Node) -> Iterator[Term]:

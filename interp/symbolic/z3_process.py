@@ -10,10 +10,12 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
-from typing import Self
+from typing import Final, Self
 
 from ...ir.errors import NirfuzzError
 from .graph import GaveUpError
+
+DIED: Final = "z3 died"
 
 _END = b"end of reply\n"
 _OUT_OF_MEMORY = 101
@@ -81,7 +83,7 @@ class Z3Process:
             if readable and not (chunk := child.stdout.read(_CHUNK)):
                 if child.wait() == _OUT_OF_MEMORY or b"bad_alloc" in reply:
                     raise self._out_of_memory()
-                raise GaveUpError(f"z3 died, with status {child.returncode}")
+                raise GaveUpError(f"{DIED}, with status {child.returncode}")
             if readable:
                 reply += chunk
             elif seconds <= 0:

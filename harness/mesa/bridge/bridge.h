@@ -5,6 +5,8 @@
 #include "nir_builder.h"
 #include "probed.h"
 
+#define EDGE_COUNT 65536
+
 enum tag {
    TAG_ALU,
    TAG_CONST,
@@ -70,6 +72,8 @@ void set_alu_flags(nir_alu_instr *alu, unsigned flags);
 unsigned get_alu_flags(const nir_alu_instr *alu);
 void describe(void);
 bool words_equal(const struct words *a, const struct words *b);
+void trace_edges(uint8_t *counters);
+void save_line_counts(void);
 void enter_stage(enum stage stage);
 void check_round_trips(nir_shader *shader, const struct words *exported);
 void check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args);

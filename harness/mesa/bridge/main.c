@@ -24,12 +24,14 @@
 
 static volatile struct {
    uint32_t step, stage;
+   uint8_t edges[EDGE_COUNT];
 } *status;
 
 void
 enter_stage(enum stage stage)
 {
    status->stage = stage;
+   trace_edges(stage == STAGE_PASS ? (uint8_t *)status->edges : NULL);
 }
 
 uint32_t *
@@ -65,6 +67,9 @@ print_backtrace_and_die(int signal_number)
    void *frames[24];
    backtrace_symbols_fd(frames, backtrace(frames, ARRAY_SIZE(frames)), STDERR_FILENO);
 #endif
+   /* It allocates, and so may block if the pass died inside malloc. */
+   alarm(2);
+   save_line_counts();
    raise(signal_number);
 }
 

@@ -1,0 +1,30 @@
+"""Finds passes that undo each other for ever, in a chain that repeats as a driver's loop does."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..ir.text.printer import print_shader
+from .catalogue import DRIVER_LOOP
+from .outcome import Outcome
+from .pass_spec import PassCall
+from .verdict import Verdict
+
+
+class CycleDetector:
+    def __init__(self, chain: Sequence[PassCall]) -> None:
+        self._chain = chain
+        self._repeats = len(set(chain)) < len(chain)
+        self._seen: dict[tuple[PassCall, str], int] = {}
+        self._changers: dict[int, str] = {}
+
+    def judge(self, number: int, outcome: Outcome) -> Outcome:
+        """`outcome` is that of step `number`, from 1. It becomes a hang if it closes a cycle."""
+        if not self._repeats or outcome.verdict is not Verdict.OK or outcome.after is None:
+            return outcome
+        chain, self._changers[number] = self._chain, outcome.pass_name
+        earlier = self._seen.setdefault((chain[number - 1], print_shader(outcome.after)), number)
+        if earlier == number or any(c.spec.name not in DRIVER_LOOP for c in chain[earlier:number]):
+            return outcome
+        names = " and ".join(sorted({name for n, name in self._changers.items() if n > earlier}))
+        message = f"{names} undo each other, so a loop over them never ends"
+        return replace(outcome, verdict=Verdict.HANG, message=message, signature=message)

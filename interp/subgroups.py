@@ -1,0 +1,125 @@
+"""Subgroup operations. A subgroup has 32 places, and the whole workgroup must fit into one.
+
+The active invocations are those that run an instruction in step.
+"""
+
+import operator
+from typing import Final
+
+import numpy as np
+
+from ..ir.errors import UnsupportedError
+from ..ir.nodes import Intrinsic
+from ..ir.opcodes import ALU_OPS
+from .arithmetic import Arithmetic
+from .numpy_floats import UNSIGNED, Lanes
+from .pointers import as_bits
+from .policy import INDETERMINATE, INEXACT, LOOSE
+from .state import Marks, State
+
+SUBGROUP_SIZE: Final = 32
+
+
+def _identity(op: str, bits: int) -> int:
+    ones = (1 << bits) - 1
+    known = {"imul": 1, "umin": ones, "iand": ones, "imin": ones >> 1, "imax": 1 << bits - 1}
+    return known.get(op, 0)
+
+
+class Subgroups:
+    """One instruction. Its tables have a row for each lane, and a column for each invocation."""
+
+    def __init__(self, state: State, arithmetic: Arithmetic, instr: Intrinsic, mask: Lanes) -> None:
+        if state.invocations > SUBGROUP_SIZE:
+            raise UnsupportedError(
+                f"no semantics for {instr.op.name} in a workgroup of over {SUBGROUP_SIZE}"
+            )
+        self.state = state
+        self.arithmetic = arithmetic
+        self.instr = instr
+        self.columns = np.arange(state.invocations)
+        self.own = np.arange(state.lanes) % state.invocations
+        self.active = self._table(mask)
+
+    def _table(self, lanes: Lanes) -> Lanes:
+        count = self.state.invocations
+        return lanes.reshape(-1, count).repeat(count, axis=0)
+
+    def execute(self) -> None:
+        """A result is marked if any operand of any active invocation is."""
+        state, instr = self.state, self.instr
+        operands = [list(map(as_bits, state.values[src])) for src in instr.srcs]
+        values, is_missing = self._compute(instr.op.name, *operands)
+        values = [np.broadcast_to(v, state.lanes).astype(UNSIGNED[instr.bits]) for v in values]
+        marks: Marks = []
+        if state.is_source:
+            mark = state.unmarked | is_missing
+            for given in (m for src in instr.srcs for m in state.marks_of(src) if m is not None):
+                seen = np.bitwise_or.reduce(self._table(given) * self.active, axis=1)
+                mark = mark | seen & INEXACT | (seen & (INDETERMINATE | LOOSE) != 0)
+            marks = [mark] * instr.width
+        elif is_missing is not False:
+            values = list(np.where(is_missing, state.junk(instr, instr.bits, instr.width), values))
+        state.define(instr, values, marks)
+
+    def _compute(self, name: str, *operands: list[Lanes]) -> tuple[list[Lanes], Lanes | bool]:
+        """The components, and where they come from an invocation that is not active."""
+        if name in ("read_first_invocation", "read_invocation", "shuffle", "shuffle_xor"):
+            lane = operands[1][0].astype(np.int64) if operands[1:] else self.active.argmax(axis=1)
+            chosen = self.columns == (lane ^ self.own if name == "shuffle_xor" else lane)[:, None]
+            place = np.arange(self.state.lanes), chosen.argmax(axis=1)
+            is_missing = ~np.asarray((chosen & self.active).any(axis=1))
+            return [self._table(part)[place] for part in operands[0]], is_missing
+        if "reduction_op" in self.instr.indices:
+            return [self._combine(name, part) for part in operands[0]], False
+        if name == "ballot" or name.endswith("_mask"):
+            return self._bit_set(name, *operands), False
+        return [np.asarray(self._scalar(name, *operands))], False
+
+    def _combine(self, name: str, part: Lanes) -> Lanes:
+        op, own = self.instr.named("reduction_op"), self.own[:, None]
+        if op.startswith("f"):
+            raise UnsupportedError(f"no semantics for {name} by {op}, whose order is open")
+        cluster = self.instr.indices.get("cluster_size") or SUBGROUP_SIZE
+        takes_part = self.active & (self.columns // cluster == own // cluster)
+        if name != "reduce":
+            takes_part &= self.columns < own + (name == "inclusive_scan")
+        total, table = np.full_like(part, _identity(op, self.instr.bits)), self._table(part)
+        for column in self.columns:
+            operands = [total, table[:, column].copy()]
+            (combined,), _ = self.arithmetic.apply(ALU_OPS[op], 0, operands, [None, None])
+            total = np.where(takes_part[:, column], combined, total)
+        return total
+
+    def _bit_set(self, name: str, *operands: list[Lanes]) -> list[Lanes]:
+        places = np.arange(SUBGROUP_SIZE)
+        if operands:
+            members = self.active & (self._table(operands[0][0]) != 0)
+        else:
+            members = getattr(operator, name.split("_")[2])(places, self.own[:, None])
+        word = (members << places[: members.shape[1]]).sum(axis=1)
+        return [word, *[word * 0] * (self.instr.width - 1)]
+
+    def _scalar(self, name: str, *operands: list[Lanes]) -> Lanes | int:
+        active, own = self.active, self.own
+        if name.startswith("vote_"):
+            tables = [(self._table(part), part[:, None]) for part in operands[0]]
+            agree = np.all([t == mine if name == "vote_ieq" else t != 0 for t, mine in tables], 0)
+            votes = (agree & active).any(1) if name == "vote_any" else (agree | ~active).all(1)
+            return np.asarray(votes)
+        if operands:
+            word = operands[0][0].astype(np.int64) & (1 << SUBGROUP_SIZE) - 1
+            if name == "inverse_ballot":
+                return np.asarray(word >> own & 1)
+            counted = SUBGROUP_SIZE if name.endswith("reduce") else own + name.endswith("inclusive")
+            return np.asarray(np.bitwise_count(word & (1 << counted) - 1))
+        plain: dict[str, Lanes | int] = {
+            "elect": active.argmax(axis=1) == own,
+            "first_invocation": active.argmax(axis=1),
+            "last_invocation": (active * self.columns).max(axis=1),
+            "load_subgroup_invocation": own,
+            "load_subgroup_size": SUBGROUP_SIZE,
+            "load_subgroup_id": 0,
+            "load_num_subgroups": 1,
+        }
+        return plain[name]

@@ -133,7 +133,8 @@ class ControlFlow:
 
     def _draw_jump(self) -> str:
         allows = self.scope.program.allows
-        weights = {"": 40, "return": 2 * allows(Trait.RETURNS), "halt": allows(Trait.HALTS)}
+        returns = 20 if self.scope.program.wants(Trait.RETURNS) else 2
+        weights = {"": 40, "return": returns * allows(Trait.RETURNS), "halt": allows(Trait.HALTS)}
         if self.loops:
             weights |= {"break": 16, "continue": 20 * self.loops[-1].may_continue}
         return self.choices.weighted(weights)
@@ -213,7 +214,7 @@ class ControlFlow:
             "spirv" if has_flag and choices.chance(0.4) else choices.weighted({"while": 5, "do": 2})
         )
         has_construct = (
-            form == "while" and allows(Trait.CONTINUE_CONSTRUCTS) and choices.chance(0.4)
+            form == "while" and allows(Trait.CONTINUE_CONSTRUCTS) and choices.chance(0.6)
         )
         may_continue = has_construct or (
             form != "do" and allows(Trait.PLAIN_CONTINUES) and choices.chance(0.4)
@@ -260,6 +261,8 @@ class ControlFlow:
             elif second:
                 scope.add(other, second.step_op == "fadd")
             on_back_edges[index] = self._loop_body(node, form, counter, current)
+            if counter.bound:
+                scope.bounds[current] = counter.bound
             self._close(node, state, carried, on_back_edges, counter, index)
         self.loops.pop()
         self._phis(state.results, state.exits)
@@ -308,6 +311,9 @@ class ControlFlow:
         following = current if form == "spirv" or node.continue_body else None
         if form != "do":
             self._exit_test(counter, current)
+        if counter.bound_in_body:
+            self.scope.bounds[current] = counter.bound_in_body
+            self.scope.counters.append(current)
         if state.may_continue:
             following = following or counter.stepped(self.scope, current)
         self.statements(self.choices.pick((4, 8, 16)))

@@ -42,6 +42,8 @@ class Counter:
     offset: Instr | None = None
     bound: int | None = None
     """A number that it stays below."""
+    bound_in_body: int | None = None
+    """The same, in the iterations that pass the test."""
 
     def stepped(self, scope: Scope, value: Instr) -> Instr:
         op = ALU_OPS[self.step_op]
@@ -58,15 +60,16 @@ class Counter:
 
 def _to_an_input(scope: Scope) -> Counter:
     choices = scope.choices
-    bound = choices.between(2, 4)
+    bound = choices.between(2, 5)
     comparison, exits_on = choices.pick(
         (("uge", True), ("ige", True), ("ilt", False), ("ult", False))
     )
     start: Instr = scope.constant(0)
     limit: Instr
+    in_body = bound - 1
     if choices.chance(0.25):
         # The limit is known, and the start is not.
-        start, limit = scope.below(bound), scope.constant(bound - 1)
+        start, limit, in_body = scope.below(bound), scope.constant(bound - 1), bound
     elif choices.chance(0.3):
         # The limit is a plain `imin`, which only the signed tests may read.
         operands = scope.value(32, safe=True, constant=0), scope.constant(bound - 1)
@@ -74,7 +77,7 @@ def _to_an_input(scope: Scope) -> Counter:
     else:
         limit = scope.below(bound)
     return Counter(
-        start, "iadd", scope.constant(1), limit, comparison, False, exits_on, None, bound
+        start, "iadd", scope.constant(1), limit, comparison, False, exits_on, None, bound, in_body
     )
 
 
@@ -132,6 +135,7 @@ def _in_integers(scope: Scope, first_test: int, must_end: bool) -> Counter | Non
         exits_on,
         scope.constant(offset, bits) if offset else None,
         max(values[: ends[0] + 1]) + 1 if ends and bits == 32 else None,
+        max(values[: ends[0]], default=0) + 1 if ends and bits == 32 else None,
     )
 
 

@@ -3,7 +3,7 @@
 import operator
 from functools import partial
 
-from ..ir.flags import Access, Mode
+from ..ir.flags import Access, Mode, Semantics
 from ..ir.nodes import Deref, Instr, as_deref
 from ..ir.traits import Trait
 from ..ir.types import Array, Struct, Vector
@@ -25,6 +25,7 @@ _ATOMICS = (
     "isub",
 )
 _SAME_SIZE = {"uint": "float", "int": "uint", "float": "uint", "double": "uint64_t"}
+_ATOMIC_TYPES = ("uint", "int", "uint64_t")
 _MOST_TABLES = 3
 _SHAREABLE = Mode.SSBO | Mode.GLOBAL | Mode.SHARED
 
@@ -45,8 +46,8 @@ def draw_write_mask(scope: Scope, width: int) -> int:
 
 
 def draw_obligations(scope: Scope, mode: int) -> int:
-    if mode & (Mode.SSBO | Mode.GLOBAL | Mode.IMAGE) and scope.choices.chance(0.08):
-        return scope.choices.pick((Access.COHERENT, Access.VOLATILE))
+    if mode & (Mode.SSBO | Mode.GLOBAL | Mode.IMAGE) and scope.choices.chance(0.12):
+        return scope.choices.pick((Access.COHERENT, Access.VOLATILE, Access.NON_UNIFORM))
     return 0
 
 
@@ -112,8 +113,11 @@ class DerefAccess:
     def read_back(self, first_root: int) -> None:
         """Load from the variables about to go out of scope, so that what was stored can show."""
         for root in self.places.roots[first_root:]:
-            if root.mode != Mode.GLOBAL and (
-                place := self.places.leaf(partial(operator.is_, root))
+            is_read = self.choices.chance(self.scope.program.profile.read_back)
+            if (
+                is_read
+                and root.mode != Mode.GLOBAL
+                and (place := self.places.leaf(partial(operator.is_, root)))
             ):
                 self.scope.add(self._load(place, self.places.deref(place)), root.is_risky)
 
@@ -136,26 +140,37 @@ class DerefAccess:
                 "store_deref", pointer, value, write_mask=write_mask, access=self._access(place)
             )
 
-    def atomic(self) -> None:
+    def atomic(self, is_ordered: bool = False) -> None:
         place = self.places.leaf(
             lambda root: root.is_writable and bool(root.mode & _SHAREABLE), scalar=True
         )
         if (
-            place
-            and isinstance(leaf := place.type, Vector)
-            and leaf.base in ("uint", "int", "uint64_t")
+            not place
+            or not isinstance(leaf := place.type, Vector)
+            or leaf.base not in _ATOMIC_TYPES
         ):
-            suffix, data, operation = draw_atomic(self.scope, leaf.bits)
-            pointer, access = self.places.deref(place), self._access(place)
-            old = self.builder.intrinsic(
-                f"deref_{suffix}",
-                pointer,
-                *data,
-                bits=leaf.bits,
-                access=access,
-                atomic_op=operation,
-            )
+            return
+        suffix, data, operation = draw_atomic(self.scope, leaf.bits)
+        pointer, access = self.places.deref(place), self._access(place)
+        if is_ordered:
+            self._fence(Semantics.RELEASE, place.root.mode)
+        old = self.builder.intrinsic(
+            f"deref_{suffix}", pointer, *data, bits=leaf.bits, access=access, atomic_op=operation
+        )
+        if is_ordered:
+            self._fence(Semantics.ACQUIRE, place.root.mode)
+        if self.choices.chance(0.2 if is_ordered else 0.8):
             self.scope.add(old, place.root.is_risky)
+
+    def _fence(self, semantics: int, mode: int) -> None:
+        self.builder.intrinsic(
+            "barrier", memory_scope="WORKGROUP", memory_semantics=semantics, memory_modes=mode
+        )
+
+    def ordered_atomics(self) -> None:
+        """SPIR-V's acquire-release atomics, which arrive between two barriers."""
+        for _ in range(self.choices.between(1, 3)):
+            self.atomic(is_ordered=True)
 
     def _copy_ends(self) -> tuple[Place, Place] | None:
         """The destination and the source."""

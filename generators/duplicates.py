@@ -27,6 +27,8 @@ def texture(scope: Scope) -> None:
     params = params._replace(
         sampler=choices.choose(2) * params.uses_sampler, component=choices.choose(4) * (op == "tg4")
     )
+    if choices.chance(0.15):
+        params = params._replace(texture_non_uniform=True, sampler_non_uniform=params.uses_sampler)
     sources = {"coord": scope.value(32, params.source_width("coord"))}
     if op != "tg4":
         sources["lod"] = scope.value(32, constant=0.5)

@@ -38,11 +38,12 @@ _GROUPS = {
         if not op.float_flags and not op.inputs[0].width and not op.inputs[0].bits
         and is_generated(op) and name != "mov"
     ),
+    "packing": tuple(n for n, op in ALU_OPS.items() if re.match(r"(un)?pack_\d", n)),
     "any": tuple(n for n, op in ALU_OPS.items() if is_generated(op) and not re.match("vec|mov", n)),
 }  # fmt: skip
 _GROUP_WEIGHTS = {
     "arithmetic": 32, "tests": 18, "divisions": 10, "conversions": 7, "floats": 13, "bits": 6,
-    "any": 16,
+    "packing": 2, "any": 16,
 }  # fmt: skip
 _SIZES = {32: 12, 16: 3, 64: 3, 8: 2}
 _WIDTHS = {1: 30, 2: 6, 3: 3, 4: 5, 5: 1, 8: 1, 16: 1}
@@ -156,10 +157,14 @@ class Expressions:
         bits = self.shape()[0]
         undef = scope.builder.undef(bits)
         scope.risky.add(undef)
+        name = choices.pick(("bcsel", "vec2", "bcsel", "iand", "vec3", "fadd"))
+        op = ALU_OPS["iadd" if name == "fadd" and bits < 16 else name]
         operands = [(undef, (0,)), scope.operand(bits, 1)][:: choices.pick((1, -1))]
-        name = choices.pick(("bcsel", "vec2", "bcsel", "iand"))
-        srcs, swizzles = zip(*[scope.operand(1, 1)] * (name == "bcsel"), *operands, strict=True)
-        scope.add(scope.builder.alu(name, *srcs, swizzles=swizzles))
+        if choices.chance(0.15):
+            operands = [(undef, (0,))] * 2
+        extra = [scope.operand(1 if name == "bcsel" else bits, 1) for _ in op.inputs[2:]]
+        srcs, swizzles = zip(*extra, *operands, strict=True)
+        scope.add(scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=self.flags(op)))
 
     def condition(self) -> Instr:
         """A safe boolean, often the same as an earlier one or related to it."""

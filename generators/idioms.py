@@ -86,13 +86,14 @@ class Idioms:
 
     def _comparison_and_difference(self, branch_on: Callable[[Instr], None]) -> None:
         scope, choices = self.scope, self.choices
-        a = self._alu("u2f32", scope.below(8))
-        b = self.builder.const(32, scope.draw_bits(32, "t"))
+        bits = choices.pick((32, 32, 16, 64))
+        a = self._alu(f"u2f{bits}", scope.below(8))
+        b = self.builder.const(bits, scope.draw_bits(bits, "t"))
         name = choices.pick(("flt", "fge", "feq", "fneu"))
         # Small whole numbers and halves are exact under any flags.
         test = self.builder.alu(name, *(a, b)[:: choices.pick((1, -1))])
         branch_on(test)
-        negated = scope.constant(self._nearly(b.values[0] ^ 1 << 31, 32))
+        negated = scope.constant(self._nearly(b.values[0] ^ 1 << bits - 1, bits), bits)
         operands = (a, negated) if choices.chance(0.5) else (self._alu("fneg", a), b)
         scope.add(self._alu("fadd", *operands[:: choices.pick((1, -1))]))
 

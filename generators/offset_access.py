@@ -17,8 +17,16 @@ from .scope import INPUT_BINDING, Scope
 _SPAN = 48
 """Every access lies within this many bytes of its buffer's start."""
 _DYNAMIC_SPAN = 16
-_KINDS = {"ssbo": 10, "global": 3, "shared": 3, "scratch": 2, "ubo": 3, "push_constant": 2}
-_READ_ONLY = ("ubo", "push_constant")
+_KINDS = {
+    "ssbo": 10,
+    "global": 3,
+    "shared": 3,
+    "scratch": 2,
+    "ubo": 3,
+    "push_constant": 2,
+    "constant": 1,
+}
+_READ_ONLY = ("ubo", "push_constant", "constant")
 _IMAGE_FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint")
 _BARRIER_SEMANTICS = (
     Semantics.ORDERING,
@@ -85,7 +93,9 @@ class OffsetAccess:
                     f"store_{kind}", contents, scope.constant(offset), align_mul=16
                 )
             return _Buffer(kind)
-        if kind == "push_constant":
+        if kind == "constant":
+            shader.constant_data = shader.constant_data or choices.bits(8 * _SPAN).to_bytes(_SPAN)
+        if kind in ("push_constant", "constant"):
             return _Buffer(kind)
         if kind == "ubo":
             shader.num_ubos += 1
@@ -93,7 +103,14 @@ class OffsetAccess:
         if choices.chance(0.4):
             return _Buffer("ssbo", INPUT_BINDING)
         shader.num_ssbos += 1
-        promise = choices.weighted({0: 6, Access.RESTRICT: 2, Access.NEVER_WRITTEN: 1})
+        promise = choices.weighted(
+            {
+                0: 6,
+                Access.RESTRICT: 2,
+                Access.NEVER_WRITTEN: 1,
+                Access.NEVER_WRITTEN | Access.CAN_SPECULATE: 1,
+            }
+        )
         return _Buffer("ssbo", shader.num_ssbos - 1, access=promise)
 
     def _base(self, size: int) -> _Base:
@@ -182,6 +199,14 @@ class OffsetAccess:
                     name, *where, *data, bits=bits, atomic_op=operation, **indices
                 )
             )
+
+    def size(self) -> None:
+        if buffer := self._buffer(("ssbo",), writable=False):
+            binding, access = (
+                self.scope.constant(buffer.binding),
+                draw_obligations(self.scope, Mode.SSBO),
+            )
+            self.scope.add(self.builder.intrinsic("get_ssbo_size", binding, access=access))
 
     def _image_variable(self) -> Variable:
         choices, program = self.choices, self.scope.program

@@ -39,9 +39,12 @@ _EVERY_MODE = 0x7FFF_FFFF
 
 def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:
     options = dict.fromkeys(choices.weighted(_FAMILIES).split(), 1)
+    options |= dict.fromkeys(limits.options, 1)
     if options:
         every = (1 << _INT64_LOWERINGS) - 1
-        options["lower_int64_options"] = choices.pick((every, choices.bits(_INT64_LOWERINGS), 0))
+        options["lower_int64_options"] = choices.pick(
+            (every, every, choices.bits(_INT64_LOWERINGS), 0)
+        )
     options["max_unroll_iterations"] = choices.pick((32, 32, 3))
     options["force_indirect_unrolling"] = _EVERY_MODE * choices.chance(0.25)
     options["max_unroll_iterations_aggressive"] = 64 * choices.chance(0.15)

@@ -30,7 +30,9 @@ class Root:
 
     @property
     def is_writable(self) -> bool:
-        return not (self.mode & (Mode.UBO | Mode.PUSH_CONST) or self.access & Access.NEVER_WRITTEN)
+        return not (
+            self.mode & (Mode.READ_ONLY | Mode.PUSH_CONST) or self.access & Access.NEVER_WRITTEN
+        )
 
 
 class Place(NamedTuple):
@@ -139,6 +141,7 @@ class Places:
                 link = builder.deref_struct(link, step)
             else:
                 link = builder.deref_array(link, self.index(step, link))
+                link.in_bounds = self.choices.chance(0.1)
             self._derefs.setdefault(key, link)
         assert link
         return link
@@ -156,6 +159,9 @@ class Places:
 
     def _child(self, place: Place) -> Place:
         count = _child_count(place.type)
+        counters = [c for c in self.scope.counters if self.scope.bounds[c] <= count]
+        if counters and not isinstance(place.type, Struct) and self.choices.chance(0.6):
+            return place.inside(counters[-1])
         dynamic = not isinstance(place.type, Struct) and self.choices.chance(0.25)
         return place.inside(self.scope.below(count) if dynamic else self.choices.choose(count))
 
@@ -179,7 +185,8 @@ class Places:
             place = self._child(place)
         self.recent.append(place)
         assert isinstance(place.type, Vector)
-        if place.type.width > 1 and (scalar or self.choices.chance(0.15)):
+        has_elements = place.type.width > 1 and place.root.mode != Mode.CONSTANT
+        if has_elements and (scalar or self.choices.chance(0.15)):
             return self._child(place)
         return place
 
@@ -240,7 +247,7 @@ class Places:
                 root := Root(global_address(scope), mode, declarations.explicit_type())
             )
             return root
-        if mode & (Mode.TEMPS | Mode.SHARED):
+        if mode & (Mode.TEMPS | Mode.SHARED | Mode.CONSTANT):
             return self.add_variable(mode)
         taken = any(root.mode == mode == Mode.PUSH_CONST for root in declarations.buffers)
         return declarations.add_buffer(Mode.SSBO if mode == Mode.GLOBAL or taken else mode)
@@ -250,7 +257,9 @@ class Places:
         scope, choices, program = self.scope, self.choices, self.scope.program
         may_stay_undefined = type_ is None
         needs_layout = mode == Mode.SHARED and not program.allows(Trait.SHARED_WITHOUT_LAYOUT)
-        has_layout = type_ is not None or needs_layout or not choices.chance(0.3)
+        has_layout = (
+            type_ is not None or needs_layout or mode == Mode.CONSTANT or not choices.chance(0.3)
+        )
         if type_ is None:
             shapes = [*self.declarations.shapes * 4, Vector("bool")]
             type_ = self.declarations.explicit_type() if has_layout else choices.pick(shapes)
@@ -295,10 +304,17 @@ class Places:
     def _initialise(self, root: Root, var: Variable, may_stay_undefined: bool) -> None:
         scope, choices, program = self.scope, self.choices, self.scope.program
         whole, parts = Place(root, (), root.type), [leaf for _, leaf in leaves(root.type)]
-        if may_stay_undefined and choices.chance(0.2 if len(parts) < 5 else 0.5):
+        may_have_initializer = root.mode != Mode.SHARED and program.allows(Trait.INITIALIZERS)
+        is_constant = root.mode == Mode.CONSTANT
+        if (
+            not is_constant
+            and may_stay_undefined
+            and choices.chance(0.2 if len(parts) < 5 else 0.5)
+        ):
             root.is_risky = True
-        elif (
-            root.mode != Mode.SHARED and program.allows(Trait.INITIALIZERS) and choices.chance(0.25)
+        elif is_constant or (
+            may_have_initializer
+            and choices.chance(0.9 if program.wants(Trait.INITIALIZERS) else 0.25)
         ):
             var.initializer = tuple(
                 tuple(scope.draw_bits(t.bits) for _ in range(t.width)) for t in parts

@@ -15,13 +15,15 @@ _STATEMENTS = {
     "load_offset": 5, "store_offset": 4, "atomic_offset": 1, "image": 2, "register": 1,
     "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
     "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
-    "system_value": 1, "subgroup": 0, "count": 0,
+    "system_value": 1, "subgroup": 0, "count": 0, "size": 1, "ordered_atomics": 1,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
     "load_offset",
     "store_offset",
     "atomic_offset",
+    "size",
+    "ordered_atomics",
     "image",
     "barrier",
     "call",
@@ -29,7 +31,7 @@ _SHARED_STATEMENTS = (
 """These would race, or need uniform control flow, if several invocations ran them."""
 _ROOTS = {
     "function_temp": 8, "shader_temp": 2, "shared": 3, "ssbo": 6, "global": 2, "ubo": 1,
-    "push_const": 1,
+    "push_const": 1, "constant": 1,
 }  # fmt: skip
 
 
@@ -48,6 +50,8 @@ class Profile:
     """Multiplies the weight of the bit sizes other than 32."""
     shaped_phis: float = 0.25
     """The share of phis whose sources or uses are all of one kind."""
+    read_back: float = 0.95
+    """The share of variables that are read once more before they go out of scope."""
 
 
 def _skewed(**weights: int) -> dict[str, int]:
@@ -89,7 +93,7 @@ PROFILES: Final = {
         | dict.fromkeys(_SHARED_STATEMENTS, 0),
         {"function_temp": 4, "shader_temp": 1, "ubo": 1},
     ),
-    "loops": Profile(_skewed(alu=20, load=6, store=6, store_offset=4, if_=12, loop=30)),
+    "loops": Profile(_skewed(alu=20, load=10, store=10, table=3, store_offset=4, if_=12, loop=30)),
     "phis": Profile(_skewed(alu=20, if_=30, loop=8), shaped_phis=0.8, odd_sizes=2),
     "ranges": Profile(_skewed(alu=10, integer_range=60, float_range=12, if_=4, loop=3)),
     "rules": Profile(_skewed(alu=14, rule=90, float_range=14, integer_range=6)),
@@ -97,9 +101,17 @@ PROFILES: Final = {
     "floats": Profile(_skewed(alu=60, chain=24, float_range=14, vector=6), opcodes={"floats": 120}),
     "integers": Profile(
         _skewed(alu=120, vector=6, if_=4),
-        opcodes={"divisions": 30, "bits": 30, "floats": 4},
+        opcodes={"divisions": 30, "bits": 40, "packing": 12, "floats": 4},
         odd_sizes=4,
     ),
+    "undefs": Profile(_skewed(alu=30, undef=30, vector=8, if_=8)),
+    "locals": Profile(
+        _skewed(alu=8, load=20, store=24, copy=6, copy_by_element=24, table=4, if_=4),
+        {"function_temp": 10, "shader_temp": 3, "ssbo": 3, "ubo": 1},
+        read_back=0.4,
+    ),
+    "textures": Profile(_skewed(alu=24, texture=24, image=12, near_duplicate=8)),
+    "selects": Profile(_skewed(alu=40, if_=24, loop=4), opcodes={"tests": 80}),
     "tables": Profile(_skewed(alu=10, table=20, load=24, store=4, if_=6, loop=3)),
     "variables": Profile(
         _skewed(alu=8, load=24, store=40, atomic=10, copy=10, barrier=2, if_=6, loop=2)
@@ -120,7 +132,16 @@ PROFILES: Final = {
     ),
     "barriers": Profile(
         _skewed(
-            barrier=18, load=14, store=14, load_offset=12, store_offset=12, image=8, if_=8, loop=10
+            barrier=18,
+            atomic_offset=4,
+            ordered_atomics=14,
+            load=14,
+            store=14,
+            load_offset=12,
+            store_offset=12,
+            image=8,
+            if_=8,
+            loop=10,
         ),
         {"ssbo": 8, "global": 3, "shared": 2, "function_temp": 1},
     ),
@@ -143,3 +164,7 @@ class Limits:
     """Whether it has an opcode, an intrinsic, an option, or an operation such as `atomic_isub`."""
     template: Callable[[Choices, Shader], Instr | None] = lambda choices, shader: None
     """Draws an expression that one of its rules looks for."""
+    wanted: Trait = Trait.NONE
+    """What it exists to remove, and so should get plenty of. Only this brings gotos."""
+    options: tuple[str, ...] = ()
+    """Compiler options that it needs."""

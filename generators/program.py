@@ -15,6 +15,7 @@ from .control_flow import MAX_DEPTH, ControlFlow
 from .deref_access import DerefAccess
 from .duplicates import Duplicates, texture
 from .expressions import Expressions
+from .gotos import flatten_to_gotos
 from .idioms import Idioms
 from .offset_access import OffsetAccess
 from .options import draw_options
@@ -28,6 +29,13 @@ from .workgroup import Workgroup
 DEFAULT_SIZE: Final = 100
 
 _MAX_LOOP_DEPTH = 2
+_KIND_OF = {
+    Trait.CALLS: "call",
+    Trait.REGISTERS: "register",
+    Trait.CONTINUE_CONSTRUCTS: "loop",
+    Trait.WHOLE_COPIES: "copy",
+    Trait.INITIALIZERS: "load",
+}
 _ALWAYS_KEPT = 3
 _SHARE_OF_KINDS = 0.7
 _SHARE_FOR_STATEMENTS = 0.78
@@ -66,6 +74,8 @@ def generate(
     if program.allows(Trait.CALLS) and choices.chance(0.3):
         # One that nothing calls, and that gives passes nothing to do.
         shader.functions.append(Builder(Function(program.name("idle"))).function)
+    if program.wants(Trait.GOTOS):
+        flatten_to_gotos(main)
     return shader
 
 
@@ -96,6 +106,10 @@ class _FunctionGenerator:
         heaviest = sorted(weights, key=weights.__getitem__)[-_ALWAYS_KEPT:]
         kept = {kind: weights[kind] for kind in ("alu", *heaviest)}
         self.weights = kept | self.choices.some_of(weights, _SHARE_OF_KINDS)
+        wanted = (
+            kind for trait, kind in _KIND_OF.items() if program.wants(trait) and weights[kind]
+        )
+        self.weights |= dict.fromkeys(wanted, sum(weights.values()) // 6)
         self.helper: _Helper | None = None
         self.workgroup: Workgroup | None = None
         self.size = 0
@@ -128,6 +142,8 @@ class _FunctionGenerator:
             "chain": idioms.chain,
             "rule": idioms.rule,
             "table": derefs.table,
+            "ordered_atomics": derefs.ordered_atomics,
+            "size": offsets.size,
             "subgroup": self.subgroup,
             "count": self.subgroups.count,
         }

@@ -38,6 +38,9 @@ class Program:
     def allows(self, trait: Trait) -> bool:
         return trait not in self.limits.avoid
 
+    def wants(self, trait: Trait) -> bool:
+        return trait in self.limits.wanted
+
     def name(self, prefix: str) -> str:
         self.names += 1
         return f"{prefix}{self.names}"
@@ -58,8 +61,14 @@ class Scope:
         self.risky: set[Instr] = set()
         self.bounds: dict[Instr, int] = {}
         """For some 32-bit scalars, a number that they are below."""
+        self.counters: list[Instr] = []
+        """Those of the loops around the current point."""
         self._constants: dict[tuple[int, int], Const] = {}
-        self._scoped: list[list[Any] | dict[Any, Any]] = [self.values, self._constants]
+        self._scoped: list[list[Any] | dict[Any, Any]] = [
+            self.values,
+            self.counters,
+            self._constants,
+        ]
 
     def scoped(self, *collections: list[Any] | dict[Any, Any]) -> None:
         """What is added to these inside `nested` is removed again at its end."""

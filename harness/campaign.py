@@ -19,7 +19,7 @@ from ..interp.run import drop_reasons
 from ..ir.nodes import Shader
 from ..ir.traits import Trait
 from .case import Case
-from .catalogue import DRIVER_LOOP
+from .catalogue import CLEAN_UPS, DRIVER_LOOP
 from .checker import Checker
 from .oracle import Oracle
 from .outcome import Outcome
@@ -181,8 +181,9 @@ class Campaign:
             self.target.passes[name] for name in spec.cleans_up_after if name in self.target.passes
         ]
 
-    def _with_litter(self, call: PassCall) -> list[PassCall]:
+    def own_chain(self, choices: Choices, focus: PassRequest) -> list[PassCall]:
         """A sweep on its own has nothing to release, and nothing after it to trip up."""
+        call = focus.call(choices)
         litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
         return [step for litterer in litterers for step in (litterer, call)] or [call]
 
@@ -194,14 +195,15 @@ class Campaign:
         lowers = "lower_continue_constructs" in self.target.passes and choices.chance(0.25)
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
         avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
-        return Limits(avoid, self.target.knows, partial(self.target.template, focus.spec.name))
+        template = partial(self.target.template, focus.spec.name)
+        return Limits(avoid, self.target.knows, template, focus.spec.removes, focus.spec.enabled_by)
 
     def _chains(
         self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
     ) -> Iterator[list[PassCall]]:
         """One shader and its runs serve several chains, mostly of the passes that suit it."""
         passes = self.settings.passes
-        yield self._with_litter(focus.call(choices))
+        yield self.own_chain(choices, focus)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         leaders = [request for request in passes if request is not focus]
         for _ in range(min(_CHAINS_FOR_A_SHADER, len(leaders))):
@@ -222,14 +224,14 @@ class Campaign:
             if chain:
                 yield chain
         looped = [r for name in DRIVER_LOOP for r in passes if r.spec.name == name]
-        if looped[1:] and choices.chance(_LOOP_SHARE):
+        if self._wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
             yield from self._driver_loop(choices, looped, checker)
 
     def _driver_loop(
         self, choices: Choices, looped: list[PassRequest], checker: Checker
     ) -> Iterator[list[PassCall]]:
         """Once it has settled, the later rounds cost only the passes' own time."""
-        calls = [request.call(choices) for request in looped if choices.chance(0.85)]
+        calls = [r.call(choices) for r in looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
         with suppress(NotAcceptedError):
             if checker.subject.plan(calls):
                 yield calls * _LOOP_ROUNDS

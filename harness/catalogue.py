@@ -17,6 +17,8 @@ _UNSPLIT = Trait.WHOLE_COPIES
 _UNLOWERED = _UNSPLIT | Trait.INITIALIZERS
 _BY_LAYOUT = Trait.MEMCPYS | Trait.REINTERPRETATION | Trait.POINTER_VALUES | Trait.CALLS
 """These rest on the layout of variables, and a pass that picks another changes their meaning."""
+_DIVERGENT = _CONSTRUCTS | Trait.RETURNS
+"""Divergence analysis asserts on these."""
 _EARLY = Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTERS
 """Drivers structure control flow first, and leave SSA and 1-bit booleans last."""
 
@@ -54,6 +56,7 @@ def _pass(
     removes: Trait = Trait.NONE,
     adds: Trait = Trait.NONE,
     alias: str = "",
+    enabled_by: str = "",
     **parameters: Parameter,
 ) -> PassSpec:
     """Without `calls`, Mesa's function takes the parameters in order, after the shader."""
@@ -61,7 +64,18 @@ def _pass(
     arguments = ", ".join(["shader", *parameters])
     calls = calls or tuple(f"nir_{known}({arguments})" for known in (name, *aliases))
     rejects = (rejects | _EARLY) & ~(accepts | removes)
-    return PassSpec(name, profile, floats, rejects, removes, adds, parameters, calls, aliases)
+    return PassSpec(
+        name,
+        profile,
+        floats,
+        rejects,
+        removes,
+        adds,
+        parameters,
+        calls,
+        aliases,
+        tuple(enabled_by.split()),
+    )
 
 
 _MOVABLE = _flags(
@@ -120,11 +134,11 @@ _CODE_MOTION = (
     _pass("opt_gcm", "control", rejects=_CONSTRUCTS, value_number=Switch(True)),
     _pass("opt_sink", "control", rejects=_CONSTRUCTS, options=_MOVABLE),
     _pass("opt_move", "default", rejects=_CONSTRUCTS, options=_MOVABLE),
-    _pass("opt_rematerialize_compares", "control"),
+    _pass("opt_rematerialize_compares", "selects"),
     _pass("opt_comparison_pre", "idioms", floats=True),
     _pass(
         "opt_group_loads",
-        "buffers",
+        "textures",
         *(
             f"{name}(shader, same_resource_only ? nir_group_same_resource_only : nir_group_all, "
             "max_distance)"
@@ -136,11 +150,11 @@ _CODE_MOTION = (
     _pass(
         "convert_from_ssa",
         "control",
-        "nir_convert_from_ssa(shader, phi_webs_only, false)",
-        "nir_convert_from_ssa(shader, phi_webs_only)",
+        # Its reg_for_ssa_def asserts that only phi webs are converted.
+        "nir_convert_from_ssa(shader, true, false)",
+        "nir_convert_from_ssa(shader, true)",
         rejects=_CONSTRUCTS | Trait.POINTER_VALUES,
         adds=Trait.REGISTERS,
-        phi_webs_only=Switch(True),
     ),
     replace(
         _pass("sweep", "default", rejects=_CONSTRUCTS, accepts=_EARLY & ~Trait.GOTOS),
@@ -165,6 +179,7 @@ _ARITHMETIC = (
         "opt_reassociate",
         "floats",
         floats=True,
+        rejects=_DIVERGENT,
         heuristics=_flags("nir_reassociate_{}", "cse_heuristic scalar_math"),
     ),
     _pass("opt_fp_math_ctrl", "floats", floats=True),
@@ -178,7 +193,12 @@ _ARITHMETIC = (
         allow_fp16=Switch(),
     ),
     _pass("lower_int64", "integers", floats=True),
-    _pass("lower_alu", "integers", floats=True),
+    _pass(
+        "lower_alu",
+        "integers",
+        floats=True,
+        enabled_by="lower_bitfield_reverse lower_bit_count lower_mul_high",
+    ),
     _pass(
         "lower_bit_size",
         "integers",
@@ -192,8 +212,8 @@ _ARITHMETIC = (
         floats=True,
         width=Number((2, 1, 4), closed=True),
     ),
-    _pass("opt_undef", "alu"),
-    _pass("lower_undef_to_zero", "alu"),
+    _pass("opt_undef", "undefs"),
+    _pass("lower_undef_to_zero", "undefs"),
     _pass("opt_idiv_const", "integers", min_bit_size=Number((8, 16, 32, 64), closed=True)),
     _pass(
         "opt_uub",
@@ -217,9 +237,9 @@ _ARITHMETIC = (
     ),
     _pass("lower_load_const_to_scalar", "constants"),
     _pass("lower_64bit_phis", "control"),
-    _pass("lower_pack", "alu"),
+    _pass("lower_pack", "integers"),
     _pass("opt_shrink_vectors", "alu", shrink_start=Switch()),
-    _pass("lower_bool_to_int32", "alu", adds=Trait.WIDE_BOOLEANS, accepts=Trait.REGISTERS),
+    _pass("lower_bool_to_int32", "alu", adds=Trait.WIDE_BOOLEANS),
 )
 
 _VARIABLES = (
@@ -228,7 +248,7 @@ _VARIABLES = (
     _pass("opt_deref", "copies"),
     _pass("split_var_copies", "copies", removes=_UNSPLIT),
     _pass("lower_var_copies", "copies", rejects=_UNSPLIT, removes=_COPIES),
-    _pass("opt_find_array_copies", "copies", adds=_COPIES),
+    _pass("opt_find_array_copies", "locals", adds=_COPIES),
     _pass("opt_copy_prop_vars", "variables", rejects=_CONSTRUCTS),
     _pass("opt_dead_write_vars", "variables", rejects=_UNSPLIT),
     _pass("opt_combine_stores", "variables", modes=_modes(_WRITABLE)),
@@ -239,12 +259,12 @@ _VARIABLES = (
         "nir_lower_variable_initializers(shader, nir_var_function_temp | nir_var_shader_temp)",
         removes=Trait.INITIALIZERS,
     ),
-    _pass("split_struct_vars", "variables", rejects=_UNSPLIT, modes=_modes(_TEMPS)),
+    _pass("split_struct_vars", "locals", rejects=_UNSPLIT, modes=_modes(_TEMPS)),
     _pass("split_array_vars", "variables", rejects=_UNLOWERED, modes=_modes(_TEMPS)),
-    _pass("shrink_vec_array_vars", "variables", rejects=_UNLOWERED, modes=_modes(_TEMPS)),
+    _pass("shrink_vec_array_vars", "locals", rejects=_UNLOWERED, modes=_modes(_TEMPS)),
     _pass(
         "remove_dead_variables",
-        "variables",
+        "locals",
         "nir_remove_dead_variables(shader, modes, NULL)",
         modes=_modes(f"{_TEMPS} shared"),
     ),
@@ -326,7 +346,7 @@ _MEMORY = (
     replace(
         _pass(
             "opt_access",
-            "variables",
+            "buffers",
             "nir_opt_access(shader, &(nir_opt_access_options){ .is_vulkan = is_vulkan })",
             rejects=_COPIES | Trait.MEMCPYS,
             is_vulkan=Switch(True),
@@ -358,22 +378,33 @@ _MEMORY = (
 
 _SUBGROUPS = (
     _pass("opt_intrinsics", "subgroups"),
-    _pass("opt_non_uniform_access", "subgroups"),
+    _pass("opt_non_uniform_access", "buffers", rejects=_DIVERGENT),
     _pass(
         "opt_uniform_atomics",
         "subgroups",
         "nir_opt_uniform_atomics(shader, false)",
-        rejects=_CONSTRUCTS | Trait.CALLS,
+        rejects=_DIVERGENT,
     ),
     _pass(
         "opt_uniform_subgroup",
         "subgroups",
         "nir_opt_uniform_subgroup(shader, &(nir_lower_subgroups_options){ .subgroup_size = 32, "
         ".ballot_bit_size = 32, .ballot_components = 1 })",
-        rejects=_CONSTRUCTS | Trait.CALLS,
+        rejects=_DIVERGENT,
     ),
 )
 
+CLEAN_UPS: Final = frozenset(
+    {
+        "opt_copy_prop",
+        "opt_remove_phis",
+        "opt_dce",
+        "opt_dead_cf",
+        "opt_cse",
+        "opt_constant_folding",
+    }
+)
+"""Every driver's loop has these, and other passes count on them to make it end."""
 DRIVER_LOOP: Final = (
     "split_array_vars", "shrink_vec_array_vars", "opt_deref", "lower_vars_to_ssa",
     "opt_copy_prop_vars", "opt_dead_write_vars", "opt_combine_stores", "opt_copy_prop",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..ir.text.printer import print_shader
-from .catalogue import DRIVER_LOOP
+from .catalogue import CLEAN_UPS, DRIVER_LOOP
 from .outcome import Outcome
 from .pass_spec import PassCall
 from .verdict import Verdict
@@ -23,7 +23,7 @@ class CycleDetector:
             return outcome
         chain, self._changers[number] = self._chain, outcome.pass_name
         earlier = self._seen.setdefault((chain[number - 1], print_shader(outcome.after)), number)
-        if earlier == number or any(c.spec.name not in DRIVER_LOOP for c in chain[earlier:number]):
+        if not CLEAN_UPS <= {call.spec.name for call in chain[earlier:number]} <= {*DRIVER_LOOP}:
             return outcome
         names = " and ".join(sorted({name for n, name in self._changers.items() if n > earlier}))
         message = f"{names} undo each other, so a loop over them never ends"

@@ -88,6 +88,7 @@ class _Child:
         self.cases: dict[bytes, Case] = {}
         self.choices = SeededChoices(campaign.settings.seed, "mutations")
         self.drawn = 0
+        self.counters: ctypes.Array[ctypes.c_uint8] | None = None
         self.started = self.last_tally = time.monotonic()
 
     def run(self) -> None:
@@ -106,7 +107,8 @@ class _Child:
             "max_len": _MOST_BYTES,
             "len_control": 0,
             "rss_limit_mb": 0,
-            "timeout": 0,
+            # Each pass has a time limit of our own.
+            "timeout": 1 << 30,
             "artifact_prefix": f"{out}/",
         }
         atheris.Setup(
@@ -115,8 +117,6 @@ class _Child:
             custom_mutator=self._guarded(lambda data, *_: self._next(data, data)),
             custom_crossover=self._guarded(lambda data, donor, *_: self._next(data, donor)),
         )
-        if isinstance(target, MesaTarget):
-            self._register(target.bridge.edges)
         self.budget = ProofBudget(target, campaign.settings.prove_share)
         atheris.Fuzz()
 
@@ -183,6 +183,9 @@ class _Child:
 
     def _check(self, data: bytes) -> None:
         campaign, settings = self.campaign, self.campaign.settings
+        # atheris loads libFuzzer only when it starts, and loses our mutator if we load it sooner.
+        if self.counters is None and isinstance(campaign.target, MesaTarget):
+            self._register(campaign.target.bridge.edges)
         if case := self._case(data):
             named = (request for request in settings.passes if request.spec.name == case.passes)
             focus = next(named, campaign.focus_of(case.seed))

@@ -95,6 +95,8 @@ class PassSpec:
     calls: tuple[str, ...] = ()
     """C expressions over `shader` and the parameters. The first that compiles is used."""
     aliases: tuple[str, ...] = ()
+    enabled_by: tuple[str, ...] = ()
+    """Compiler options without which it has little to do."""
     in_default_set: bool = True
     barriers: Barriers = Barriers.KEEPS
     cleans_up_after: tuple[str, ...] = ()

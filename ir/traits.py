@@ -55,7 +55,7 @@ _BY_ACTION = {"copy": Trait.COPIES, "memcpy": Trait.MEMCPYS, "decl_reg": Trait.R
 
 def traits_of(shader: Shader) -> Trait:
     found: set[Trait | None] = set()
-    if any(var.initializer is not None for var in shader.all_variables()):
+    if any(v.initializer is not None and v.mode & Mode.TEMPS for v in shader.all_variables()):
         found.add(Trait.INITIALIZERS)
     if any(var.mode == Mode.SHARED and laid_out(var.type) != var.type for var in shader.variables):
         found.add(Trait.SHARED_WITHOUT_LAYOUT)

@@ -108,7 +108,6 @@ def test_vectors_swizzles_and_lanes(prove):
         (("iadd", "a(is_lucky)", b), b, "unsupported", "is_lucky"),
         (("iadd(is_lucky)", a, b), b, "unsupported", "is_lucky"),
         (("imad24_ir3", a, b, c), a, "unsupported", "imad24_ir3"),
-        (("iand", a, b), ("ishl", b, a), "unsupported", "needs sizes"),
         (("iadd", a), a, "unsupported", "takes 2 sources"),
         (("iadd", a, b), c, "unsupported", "no variable c"),
         (("iadd", a, None), a, "unsupported", "cannot read"),

@@ -95,15 +95,8 @@ def legal_sizes(search: Operation, replace: Pattern) -> list[Sizes]:
     """Each way to size the values of a rule, smallest first."""
     classes = _Classes()
     classes.add(search, True)
-    for part in parts_of(replace):
-        if isinstance(part, Variable) and part.bits:
-            classes.restrict(part, [part.bits])
-    alone = {part: classes.allowed(part) for part in parts_of(search)}
     classes.add(replace, False)
     classes.unite(search, replace)
-    # Mesa lets a variable's `@bits` in the replacement restrict the search, and nothing else.
-    if all(alone.values()) and any(classes.allowed(part) != alone[part] for part in alone):
-        raise UnsupportedError("its replacement needs sizes that its search does not ask for")
     parts = [*parts_of(search), *parts_of(replace)]
     choices = {classes.find(part): sorted(classes.allowed(part)) for part in parts}
     matched = {classes.find(part) for part in parts_of(search)}

@@ -36,6 +36,9 @@ can_analyse_loops(nir_function_impl *impl)
 {
    nir_foreach_block(block, impl) {
       nir_cf_node *parent = block->cf_node.parent;
+      /* The analysis knows only 1-bit comparisons. */
+      if (parent->type == nir_cf_node_if && nir_cf_node_as_if(parent)->condition.ssa->bit_size > 1)
+         return false;
       if (parent->type == nir_cf_node_loop && nir_loop_has_continue_construct(nir_cf_node_as_loop(parent)))
          return false;
    }

@@ -3,6 +3,7 @@
 Left out are those that let a pass change exact float results, and those that bring vendor opcodes.
 """
 
+from ..ir.flags import Mode
 from .choices import Choices
 from .profiles import Limits
 
@@ -34,7 +35,6 @@ _FAMILIES = {
     "fdot_replicates lower_pack_64_2x32 lower_pack_64_4x16 lower_pack_32_2x16": 3,
 }
 _INT64_LOWERINGS = 24
-_EVERY_MODE = 0x7FFF_FFFF
 
 
 def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:
@@ -46,6 +46,6 @@ def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:
             (every, every, choices.bits(_INT64_LOWERINGS), 0)
         )
     options["max_unroll_iterations"] = choices.pick((32, 32, 3))
-    options["force_indirect_unrolling"] = _EVERY_MODE * choices.chance(0.25)
+    options["force_indirect_unrolling"] = Mode.TEMPS * choices.chance(0.25)
     options["max_unroll_iterations_aggressive"] = 64 * choices.chance(0.15)
     return {name: value for name, value in options.items() if value and limits.knows(name)}

@@ -22,6 +22,8 @@ from .postmortem import explain
 from .process import Bridge, BridgeDiedError
 from .tree import MesaTree
 
+_MODE_OPTIONS = ("force_indirect_unrolling",)
+"""Releases number their modes differently, so a shader holds these in our numbering."""
 _BASE_SECONDS = 3
 _WORDS_PER_EXTRA_SECOND = 2000
 _SANITIZER_SLOWDOWN = 5
@@ -81,6 +83,8 @@ class MesaTarget(Target):
     def _settings(self, shader: Shader) -> list[int]:
         words = []
         for option, value in shader.options.items():
+            if option in _MODE_OPTIONS:
+                value = self.dialect.bit_sets["mode"].to_mesa[value]
             if option in self.manifest.options:
                 words += [self.manifest.options.index(option), value]
             elif value:

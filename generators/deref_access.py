@@ -1,6 +1,8 @@
 """Loads, stores, atomics and copies through derefs."""
 
 import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from ..ir.flags import Access, Mode, Semantics
@@ -131,14 +133,27 @@ class DerefAccess:
 
     def store(self) -> None:
         if place := self.places.leaf(_is_writable):
-            pointer = self._pointer(place)
-            leaf = pointer.type
-            assert isinstance(leaf, Vector)
-            value = self.scope.value(leaf.bits, leaf.width, safe=not place.root.is_risky)
-            write_mask = draw_write_mask(self.scope, leaf.width)
-            self.builder.intrinsic(
-                "store_deref", pointer, value, write_mask=write_mask, access=self._access(place)
-            )
+            self._store(place, self._pointer(place))
+
+    def _store(self, place: Place, pointer: Deref) -> None:
+        leaf = pointer.type
+        assert isinstance(leaf, Vector)
+        value = self.scope.value(leaf.bits, leaf.width, safe=not place.root.is_risky)
+        write_mask = draw_write_mask(self.scope, leaf.width)
+        self.builder.intrinsic(
+            "store_deref", pointer, value, write_mask=write_mask, access=self._access(place)
+        )
+
+    @contextmanager
+    def _watching(self, goal: Place) -> Iterator[None]:
+        """Sometimes, store to one leaf before a write of all of `goal`, and load it afterwards."""
+        leaves = [place for place in goal.subtree() if isinstance(place.type, Vector)]
+        leaf = self.choices.pick(leaves) if self.choices.chance(0.35) else None
+        if leaf:
+            self._store(leaf, self.places.deref(leaf))
+        yield
+        if leaf:
+            self.scope.add(self._load(leaf, self.places.deref(leaf)), leaf.root.is_risky)
 
     def atomic(self, is_ordered: bool = False) -> None:
         place = self.places.leaf(
@@ -192,7 +207,8 @@ class DerefAccess:
         if self.scope.program.allows(Trait.COPIES) and (ends := self._copy_ends()):
             goal, origin = ends
             derefs = self.places.deref(goal), self.places.deref(origin)
-            self.places.copy(*derefs, self._access(goal), self._access(origin))
+            with self._watching(goal):
+                self.places.copy(*derefs, self._access(goal), self._access(origin))
 
     def copy_by_element(self) -> None:
         if not (ends := self._copy_ends()):
@@ -231,13 +247,9 @@ class DerefAccess:
         length: Instr = self.scope.constant(size)
         if choices.chance(0.08):
             length = self.scope.below(size + 1)
-        self.builder.intrinsic(
-            "memcpy_deref",
-            *ends,
-            length,
-            dst_access=self._access(goal),
-            src_access=self._access(origin),
-        )
+        accesses = {"dst_access": self._access(goal), "src_access": self._access(origin)}
+        with self._watching(goal):
+            self.builder.intrinsic("memcpy_deref", *ends, length, **accesses)
 
     def _memcpy_end(self, place: Place, size: int) -> Deref:
         """As OpenCL front ends do, it may cast the place, or its first part, to another type."""

@@ -21,7 +21,7 @@ from ..ir.traits import Trait
 from .case import Case
 from .catalogue import CLEAN_UPS, DRIVER_LOOP
 from .checker import Checker
-from .oracle import Oracle
+from .oracle import NOTHING_DEFINED, Oracle
 from .outcome import Outcome
 from .pass_spec import PassCall, PassRequest, PassSpec
 from .proof_budget import ProofBudget
@@ -201,9 +201,14 @@ class Campaign:
     def _chains(
         self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
     ) -> Iterator[list[PassCall]]:
-        """One shader and its runs serve several chains, mostly of the passes that suit it."""
+        """One shader and its runs serve several chains, mostly of the passes that suit it.
+
+        A short list of passes also runs in the order that the user gave.
+        """
         passes = self.settings.passes
         yield self.own_chain(choices, focus)
+        if 1 < len(passes) <= max(_CHAIN_LENGTHS):
+            yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         leaders = [request for request in passes if request is not focus]
         for _ in range(min(_CHAINS_FOR_A_SHADER, len(leaders))):
@@ -225,16 +230,15 @@ class Campaign:
                 yield chain
         looped = [r for name in DRIVER_LOOP for r in passes if r.spec.name == name]
         if self._wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
-            yield from self._driver_loop(choices, looped, checker)
+            # Once it has settled, the later rounds cost only the passes' own time.
+            kept = [r for r in looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
+            yield from self._if_accepted([r.call(choices) for r in kept] * _LOOP_ROUNDS, checker)
 
-    def _driver_loop(
-        self, choices: Choices, looped: list[PassRequest], checker: Checker
-    ) -> Iterator[list[PassCall]]:
-        """Once it has settled, the later rounds cost only the passes' own time."""
-        calls = [r.call(choices) for r in looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
+    @staticmethod
+    def _if_accepted(chain: list[PassCall], checker: Checker) -> Iterator[list[PassCall]]:
         with suppress(NotAcceptedError):
-            if checker.subject.plan(calls):
-                yield calls * _LOOP_ROUNDS
+            checker.subject.plan(chain)
+            yield chain
 
     def _record(self, checker: Checker, outcome: Outcome, origin: str) -> None:
         tally, verdict = self.tally, outcome.verdict
@@ -251,7 +255,9 @@ class Campaign:
         tally.checks[outcome.pass_name] += 1
         tally.changed[outcome.pass_name] += outcome.compared
         tally.verdicts[verdict] += 1
-        if verdict.is_defect or verdict is Verdict.SUSPECT:
+        # NIR lets a pass reassociate what is not marked exact, so there is nothing to act on.
+        is_allowed = outcome.signature == NOTHING_DEFINED
+        if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
             self._add_finding(checker, outcome, origin)
         elif verdict is not Verdict.OK:
             tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1

@@ -171,10 +171,14 @@ RULE_PASSES: Final = (
     "opt_algebraic_integer_promotion",
     "opt_reassociate_matrix_mul",
 )
+_MADE_BY_RULES = {"opt_algebraic_late": Trait.REPLICATED_DOT_PRODUCTS}
 
 _ARITHMETIC = (
     _pass("opt_constant_folding", "constants", floats=True, accepts=_EARLY & ~Trait.GOTOS),
-    *(_pass(name, "rules", floats=True) for name in RULE_PASSES),
+    *(
+        _pass(name, "rules", floats=True, adds=_MADE_BY_RULES.get(name, Trait.NONE))
+        for name in RULE_PASSES
+    ),
     _pass(
         "opt_reassociate",
         "floats",
@@ -197,6 +201,7 @@ _ARITHMETIC = (
         "lower_alu",
         "integers",
         floats=True,
+        rejects=Trait.ODD_SIZED_REVERSALS,
         enabled_by="lower_bitfield_reverse lower_bit_count lower_mul_high",
     ),
     _pass(
@@ -210,6 +215,7 @@ _ARITHMETIC = (
         "alu",
         "nir_lower_alu_width(shader, width_from_data, &width)",
         floats=True,
+        rejects=Trait.REPLICATED_DOT_PRODUCTS,
         width=Number((2, 1, 4), closed=True),
     ),
     _pass("opt_undef", "undefs"),
@@ -299,7 +305,7 @@ _VARIABLES = (
         "opt_large_constants",
         "tables",
         "nir_opt_large_constants(shader, glsl_get_natural_size_align_bytes, threshold)",
-        rejects=_COPIES | Trait.INITIALIZERS | Trait.CALLS,
+        rejects=_COPIES | Trait.INITIALIZERS | Trait.CALLS | Trait.SEVERAL_FUNCTIONS,
         threshold=Number((8, 0, 32)),
     ),
     _pass(

@@ -28,6 +28,8 @@ _VERDICTS = {
     Severity.WRONG: Verdict.MISCOMPILE,
 }
 
+NOTHING_DEFINED = "the results differ, but the float flags define none of them"
+
 
 def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
     """A large shader gets fewer inputs than asked for, so that time and memory stay bounded."""
@@ -101,7 +103,7 @@ class Oracle:
         outcome = self._compare(after, Policy.BIT_EXACT)
         if outcome.signature:
             outcome.verdict = Verdict.SUSPECT
-            outcome.message = "the results differ, but the float flags define none of them"
+            outcome.message = outcome.signature = NOTHING_DEFINED
         return outcome
 
     def is_blind(self, policy: Policy) -> bool:

@@ -32,6 +32,7 @@ class Trait(Flag):
     RETURNS = auto()
     HALTS = auto()
     CALLS = auto()
+    SEVERAL_FUNCTIONS = auto()
     INITIALIZERS = auto()
     COPIES = auto()
     WHOLE_COPIES = auto()
@@ -42,6 +43,9 @@ class Trait(Flag):
     POINTER_VALUES = auto()
     """A deref that passes through a phi or a select."""
     WIDE_BOOLEANS = auto()
+    REPLICATED_DOT_PRODUCTS = auto()
+    ODD_SIZED_REVERSALS = auto()
+    """A `bitfield_reverse` at other than 32 bits, under options that ask to lower it."""
     REINTERPRETATION = auto()
     """A cast of memory that a variable may own, whose meaning rests on that variable's layout."""
 
@@ -59,6 +63,8 @@ def traits_of(shader: Shader) -> Trait:
         found.add(Trait.INITIALIZERS)
     if any(var.mode == Mode.SHARED and laid_out(var.type) != var.type for var in shader.variables):
         found.add(Trait.SHARED_WITHOUT_LAYOUT)
+    if sum(bool(function.body) for function in shader.functions) > 1:
+        found.add(Trait.SEVERAL_FUNCTIONS)
     for function in shader.functions:
         if not function.structured:
             found.add(Trait.GOTOS)
@@ -71,6 +77,8 @@ def traits_of(shader: Shader) -> Trait:
                 found.add(Trait.CONTINUE_CONSTRUCTS)
             elif has_continue(node):
                 found.add(Trait.PLAIN_CONTINUES)
+    if not shader.options.get("lower_bitfield_reverse"):
+        found.discard(Trait.ODD_SIZED_REVERSALS)
     return reduce(Trait.__or__, filter(None, found), Trait.NONE)
 
 
@@ -78,20 +86,25 @@ def _trait_of(instr: Instr) -> Trait | None:
     if isinstance(instr, Alu | Phi):
         if any(isinstance(src, Deref) for src in instr.srcs):
             return Trait.POINTER_VALUES
-        if isinstance(instr, Alu) and instr.op.output.kind == "b" and instr.bits > 1:
-            return Trait.WIDE_BOOLEANS
-    elif isinstance(instr, Intrinsic):
+        return _trait_of_alu(instr) if isinstance(instr, Alu) else None
+    if isinstance(instr, Intrinsic):
         if instr.op.action == "copy" and not isinstance(as_deref(instr.srcs[0]).type, Vector):
             return Trait.COPIES | Trait.WHOLE_COPIES
         return _BY_ACTION.get(instr.op.action)
-    elif isinstance(instr, Deref):
+    if isinstance(instr, Deref):
         is_cast = instr.kind == "cast" and instr.modes & (Mode.TEMPS | Mode.SHARED)
         return Trait.REINTERPRETATION if is_cast else None
-    elif isinstance(instr, Jump):
+    if isinstance(instr, Jump):
         return _BY_JUMP.get(instr.kind)
-    elif isinstance(instr, Call):
-        return Trait.CALLS
-    return None
+    return Trait.CALLS if isinstance(instr, Call) else None
+
+
+def _trait_of_alu(alu: Alu) -> Trait | None:
+    if alu.op.output.kind == "b" and alu.bits > 1:
+        return Trait.WIDE_BOOLEANS
+    if alu.op.name == "bitfield_reverse" and alu.bits != 32:
+        return Trait.ODD_SIZED_REVERSALS
+    return Trait.REPLICATED_DOT_PRODUCTS if alu.op.name.endswith("_replicated") else None
 
 
 def has_continue(loop: Loop) -> bool:

@@ -278,7 +278,9 @@ def assert_runs_agree(z3, shader, seed, policy):
     return len(lanes)
 
 
-@pytest.mark.parametrize("profile", [name for name in PROFILES if name not in ("workgroup", "subgroups")])
+@pytest.mark.parametrize(
+    "profile", [name for name in PROFILES if name not in ("workgroup", "subgroups")]
+)
 def test_whole_generated_shaders(z3, profile):
     compared = 0
     for seed in range(8 * SCALE):

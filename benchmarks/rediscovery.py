@@ -1,0 +1,116 @@
+"""How long a blind campaign takes to find each sample defect of tests/dumps/wrong.
+
+python benchmarks/rediscovery.py --seed 1
+
+A pass can hold several defects, so a failure counts only if it has the marks of the sample's.
+"""
+
+import argparse
+import time
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.checker import Checker
+from nirfuzz.harness.oracle import Oracle
+from nirfuzz.harness.outcome import Outcome
+from nirfuzz.harness.proof_budget import ProofBudget
+from nirfuzz.harness.reducer import Reducer
+from nirfuzz.harness.target import Target
+from nirfuzz.harness.targets import open_target, requested_passes
+from nirfuzz.ir import Shader, print_shader
+
+OLD, NEW = "mesa-25.0", "mesa-26.1"
+
+
+class Sample(NamedTuple):
+    name: str
+    target: str
+    passes: str
+    verdict: str
+    has: str
+    """Words in the reduced case, its chain or its message."""
+    lacks: str = ""
+
+
+SAMPLES = (
+    Sample("cf-uadd-sat16", OLD, "opt_constant_folding", "miscompile", "=uadd_sat"),
+    Sample("cpv-make-visible", OLD, "opt_copy_prop_vars", "contract", "VISIBLE agent"),
+    Sample(
+        "cpv-stale-source",
+        OLD,
+        "opt_copy_prop_vars",
+        "miscompile",
+        "copy_deref store_deref",
+        "memcpy",
+    ),
+    Sample("dwv-atomic-read", OLD, "opt_dead_write_vars", "miscompile", "deref_atomic"),
+    Sample("if-peel-header-jump", NEW, "opt_if", "crash", "nir_instr_insert"),
+    Sample("if-progress-two-impls", OLD, "opt_if", "contract", "progress"),
+    Sample("lsv-shift-mask", OLD, "opt_load_store_vectorize", "miscompile", "ishl differ"),
+    Sample(
+        "memcpy-cast-strip-then-cpv",
+        NEW,
+        "opt_memcpy,opt_copy_prop_vars",
+        "miscompile",
+        "opt_memcpy,opt_copy_prop_vars deref_cast memcpy_deref",
+        "@copy_deref",
+    ),
+    Sample("phiprec-8bit", OLD, "opt_phi_precision", "invalid", "phi"),
+    Sample("uub-imul-wrap", NEW, "opt_uub", "miscompile", "imul", "imax imin ishr helper"),
+)
+
+
+def _as_sample(sample: Sample, target: Target, new: Target, oracle: Oracle, found: Outcome) -> str:
+    """The reduced case, if it is the sample's. One of 25.0 must be gone from 26.1."""
+
+    def text_with_its_words(shader: Shader, failure: Outcome) -> str:
+        text = f"{','.join(map(str, failure.chain))} {failure.message} {print_shader(shader)}"
+        text = text.replace("= ", "=")
+        return text if all(word in text for word in sample.has.split()) else ""
+
+    if found.verdict != sample.verdict or not text_with_its_words(oracle.shader, found):
+        return ""
+    if sample.target == OLD and list(Checker(new, oracle).check(found.chain))[-1].verdict != "ok":
+        return ""
+    reducer = Reducer(target, oracle.shader, found, seconds=3)
+    reducer.reduce()
+    text = text_with_its_words(reducer.shader, reducer.failure)
+    return "" if any(word in text for word in sample.lacks.split()) else text
+
+
+def seconds_to_find(sample: Sample, seed: int, limit: float) -> tuple[float, str] | None:
+    """Counts the campaign's time, and not that of telling its findings apart."""
+    with open_target(sample.target) as target, open_target(NEW) as new:
+        campaign = Campaign(target, Settings(requested_passes(sample.passes, target), Path(), seed))
+        started = time.monotonic()
+        with ProofBudget(target, 0.1) as budget:
+            for number in count():
+                for checker, outcome in campaign.outcomes(number):
+                    proof, now = budget.prove(checker.oracle, outcome), time.monotonic()
+                    found = proof if proof and proof.signature else outcome
+                    if case := _as_sample(sample, target, new, checker.oracle, found):
+                        return now - started, case
+                    started += time.monotonic() - now
+                if time.monotonic() - started > limit:
+                    break
+    return None
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[sample.name for sample in SAMPLES])
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--time", type=float, default=300)
+    parser.add_argument("--show", action="store_true", help="print each reduced case")
+    arguments = parser.parse_args()
+    for sample in (sample for sample in SAMPLES if sample.name in arguments.names):
+        found = seconds_to_find(sample, arguments.seed, arguments.time)
+        print(f"{sample.name}: {f'{found[0]:.1f} s' if found else 'not found'}", flush=True)
+        if found and arguments.show:
+            print(found[1])
+
+
+if __name__ == "__main__":
+    main()

@@ -30,7 +30,7 @@ class Sample(NamedTuple):
     passes: str
     verdict: str
     has: str
-    """Words in the reduced case, its chain or its message."""
+    """Words in the chain, or in the reduced case or its message."""
     lacks: str = ""
 
 
@@ -54,8 +54,8 @@ SAMPLES = (
         NEW,
         "opt_memcpy,opt_copy_prop_vars",
         "miscompile",
-        "opt_memcpy,opt_copy_prop_vars deref_cast memcpy_deref",
-        "@copy_deref",
+        "opt_memcpy,opt_copy_prop_vars memcpy_deref",
+        "@copy_deref deref_cast",
     ),
     Sample("phiprec-8bit", OLD, "opt_phi_precision", "invalid", "phi"),
     Sample("uub-imul-wrap", NEW, "opt_uub", "miscompile", "imul", "imax imin ishr helper"),
@@ -66,7 +66,7 @@ def _as_sample(sample: Sample, target: Target, new: Target, oracle: Oracle, foun
     """The reduced case, if it is the sample's. One of 25.0 must be gone from 26.1."""
 
     def text_with_its_words(shader: Shader, failure: Outcome) -> str:
-        text = f"{','.join(map(str, failure.chain))} {failure.message} {print_shader(shader)}"
+        text = f"{','.join(map(str, found.chain))} {failure.message} {print_shader(shader)}"
         text = text.replace("= ", "=")
         return text if all(word in text for word in sample.has.split()) else ""
 

@@ -344,8 +344,8 @@ def test_the_bound_on_a_memcpy_is_named(prove):
         32 %1 = in 0
         64 %2 = load_const (0x1000)
         64 %3 = load_const (0x2000)
-        64 %4 = deref_cast (uint8_t *)%2 (global uint8_t)
-        64 %5 = deref_cast (uint8_t *)%3 (global uint8_t)
+        64 %4 = deref_cast (uint8_t *)%2 (global uint8_t) (ptr_stride=1, align_mul=0, align_offset=0)
+        64 %5 = deref_cast (uint8_t *)%3 (global uint8_t) (ptr_stride=1, align_mul=0, align_offset=0)
         32 %6 = iand %1, #0xfc
         @memcpy_deref (%4, %5, %6)
     """

@@ -19,7 +19,8 @@ _BY_LAYOUT = Trait.MEMCPYS | Trait.REINTERPRETATION | Trait.POINTER_VALUES | Tra
 """These rest on the layout of variables, and a pass that picks another changes their meaning."""
 _DIVERGENT = _CONSTRUCTS | Trait.RETURNS
 """Divergence analysis asserts on these."""
-_EARLY = Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTERS
+_REGISTERS = Trait.REGISTERS | Trait.REGISTER_ARRAYS
+_EARLY = Trait.GOTOS | Trait.WIDE_BOOLEANS | _REGISTERS
 """Drivers structure control flow first, and leave SSA and 1-bit booleans last."""
 
 _MODE_ENUMERATORS = {
@@ -115,7 +116,7 @@ _CONTROL_FLOW = (
         skip_invariants=Switch(),
         skip_bool_invariants=Switch(),
     ),
-    _pass("lower_continue_constructs", "control", removes=_CONSTRUCTS, accepts=Trait.REGISTERS),
+    _pass("lower_continue_constructs", "control", removes=_CONSTRUCTS, accepts=_REGISTERS),
     _pass("lower_returns", "control", rejects=_CONSTRUCTS, removes=Trait.RETURNS),
     _pass(
         "inline_functions",
@@ -228,7 +229,13 @@ _ARITHMETIC = (
         floats=True,
         opt_imul=Switch(),
     ),
-    _pass("lower_alu_to_scalar", "alu", "nir_lower_alu_to_scalar(shader, NULL, NULL)", floats=True),
+    _pass(
+        "lower_alu_to_scalar",
+        "alu",
+        "nir_lower_alu_to_scalar(shader, NULL, NULL)",
+        floats=True,
+        rejects=Trait.REPLICATED_DOT_PRODUCTS,
+    ),
     _pass(
         "opt_vectorize",
         "alu",
@@ -299,7 +306,7 @@ _VARIABLES = (
         "variables",
         "nir_lower_locals_to_regs(shader, 1)",
         rejects=_COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
-        adds=Trait.REGISTERS,
+        adds=_REGISTERS,
     ),
     _pass(
         "opt_large_constants",
@@ -379,7 +386,7 @@ _MEMORY = (
         _pass("opt_combine_barriers", "barriers", "nir_opt_combine_barriers(shader, NULL, NULL)"),
         barriers=Barriers.CHANGES,
     ),
-    _pass("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS),
+    _pass("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS, accepts=_REGISTERS),
 )
 
 _SUBGROUPS = (

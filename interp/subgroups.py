@@ -74,7 +74,10 @@ class Subgroups:
             return [self._combine(name, part) for part in operands[0]], False
         if name == "ballot" or name.endswith("_mask"):
             return self._bit_set(name, *operands), False
-        return [np.asarray(self._scalar(name, *operands))], False
+        result = np.asarray(self._scalar(name, *operands))
+        if result.dtype == bool:
+            result = result * np.uint64((1 << self.instr.bits) - 1)
+        return [result], False
 
     def _combine(self, name: str, part: Lanes) -> Lanes:
         op, own = self.instr.named("reduction_op"), self.own[:, None]
@@ -110,7 +113,7 @@ class Subgroups:
         if operands:
             word = operands[0][0].astype(np.int64) & (1 << SUBGROUP_SIZE) - 1
             if name == "inverse_ballot":
-                return np.asarray(word >> own & 1)
+                return np.asarray(word >> own & 1 == 1)
             counted = SUBGROUP_SIZE if name.endswith("reduce") else own + name.endswith("inclusive")
             return np.asarray(np.bitwise_count(word & (1 << counted) - 1))
         plain: dict[str, Lanes | int] = {

@@ -40,6 +40,7 @@ class Trait(Flag):
     MEMCPYS = auto()
     SHARED_WITHOUT_LAYOUT = auto()
     REGISTERS = auto()
+    REGISTER_ARRAYS = auto()
     POINTER_VALUES = auto()
     """A deref that passes through a phi or a select."""
     WIDE_BOOLEANS = auto()
@@ -90,6 +91,8 @@ def _trait_of(instr: Instr) -> Trait | None:
     if isinstance(instr, Intrinsic):
         if instr.op.action == "copy" and not isinstance(as_deref(instr.srcs[0]).type, Vector):
             return Trait.COPIES | Trait.WHOLE_COPIES
+        if instr.op.action == "decl_reg" and instr.indices.get("num_array_elems"):
+            return Trait.REGISTER_ARRAYS
         return _BY_ACTION.get(instr.op.action)
     if isinstance(instr, Deref):
         is_cast = instr.kind == "cast" and instr.modes & (Mode.TEMPS | Mode.SHARED)

@@ -67,7 +67,7 @@ def test_the_generator_reaches_every_kind_of_memory_and_control_flow():
         "memcpy_deref barrier load_reg array array_wildcard struct cast ptr_as_array"
     )
     assert [name for name in wanted.split() if not seen[name]] == []
-    assert ~(traits | RARE_OPCODES) == Trait.GOTOS | Trait.WIDE_BOOLEANS
+    assert ~(traits | RARE_OPCODES) == Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTER_ARRAYS
 
 
 def test_limits_are_kept():

@@ -46,6 +46,13 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
     return failure
 
 
+def may_be_inherited(death: BridgeDiedError) -> bool:
+    """Whether an earlier request may have caused it, by corrupting the heap."""
+    has_reason = any(kind.search(death.log) for kind in (_ASSERTION, _VALIDATION, _SANITIZER))
+    is_fault = death.returncode in (-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGBUS)
+    return is_fault and not has_reason and not death.was_fresh
+
+
 def _cause(death: BridgeDiedError, executable: Path) -> Failure:
     frames = _frames(death.log, executable)
     trace = f"\nin {' < '.join(frames)}" if frames else ""

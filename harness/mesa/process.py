@@ -36,6 +36,8 @@ class BridgeDiedError(Exception):
     returncode: int
     log: str
     """What it wrote to standard error."""
+    was_fresh: bool = True
+    """Whether it died in its first request."""
 
 
 class Bridge:
@@ -84,11 +86,11 @@ class Bridge:
 
     def exchange(self, request: bytes, seconds: float) -> bytes:
         """The reply to one request, both without their leading count."""
-        if self._child is None or self._child.poll() is not None:
+        if is_fresh := self._child is None or self._child.poll() is not None:
             self.close()
             self._child = self._start()
         child = self._child
-        assert child.stdin and child.stdout
+        assert child and child.stdin and child.stdout
         if self._log.tell():
             self._log.seek(0)
             self._log.truncate()
@@ -102,13 +104,13 @@ class Bridge:
                 size = 4 * _COUNT.unpack(head)[0]
                 if len(reply := child.stdout.read(size)) == size:
                     return reply
-            raise self._death(child)
+            raise self._death(child, is_fresh)
         except BaseException:
             # After an interruption too: a reply left in the pipe would answer the next request.
             self.close()
             raise
 
-    def _death(self, child: subprocess.Popen[bytes]) -> BridgeDiedError:
+    def _death(self, child: subprocess.Popen[bytes], was_fresh: bool) -> BridgeDiedError:
         try:
             returncode = child.wait(timeout=5)
         except subprocess.TimeoutExpired:
@@ -116,7 +118,8 @@ class Bridge:
         size = self._log.seek(0, os.SEEK_END)
         self._log.seek(max(0, size - _MAX_LOG_BYTES))
         step, stage = _STATUS.unpack_from(self._status)
-        return BridgeDiedError(step, stage, returncode, self._log.read().decode(errors="replace"))
+        log = self._log.read().decode(errors="replace")
+        return BridgeDiedError(step, stage, returncode, log, was_fresh)
 
     def close(self) -> None:
         if self._child is not None:

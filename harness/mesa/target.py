@@ -18,12 +18,13 @@ from .decode import decode
 from .dialect import Dialect
 from .encode import encode
 from .home import RULES_FILE, Manifest, target_folder
-from .postmortem import explain
+from .postmortem import explain, may_be_inherited
 from .process import Bridge, BridgeDiedError
 from .tree import MesaTree
 
 _MODE_OPTIONS = ("force_indirect_unrolling",)
 """Releases number their modes differently, so a shader holds these in our numbering."""
+_INHERITED_DEATH = "a death of Mesa that a new process did not repeat; --sanitize finds its cause"
 _BASE_SECONDS = 3
 _WORDS_PER_EXTRA_SECOND = 2000
 _SANITIZER_SLOWDOWN = 5
@@ -128,6 +129,11 @@ class MesaTarget(Target):
         try:
             reply = self._exchange(settings, words, chain, thorough)
         except BridgeDiedError as death:
+            if may_be_inherited(death):
+                again = self._run(source, settings, words, chain, thorough)
+                if again and not again[-1].failure and not again[0].unchecked:
+                    again[0] = replace(again[0], unchecked=_INHERITED_DEATH)
+                return again
             if death.stage == wire.STAGE_IMPORT:
                 raise self._refusal(death) from death
             if death.step == wire.BEFORE_ANY_STEP:

@@ -1,0 +1,172 @@
+"""Chains of passes: loops that never settle, what a pass rejects, and what a campaign makes of them."""
+
+import pytest
+
+from nirfuzz.generators.choices import SeededChoices
+from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.catalogue import CATALOGUE, CLEAN_UPS
+from nirfuzz.harness.checker import Checker, Subject
+from nirfuzz.harness.oracle import NOTHING_DEFINED, Oracle
+from nirfuzz.harness.pass_spec import PassRequest
+from nirfuzz.harness.proof_budget import ProofBudget
+from nirfuzz.harness.python_target import PythonTarget
+from nirfuzz.harness.target import NotAcceptedError
+from nirfuzz.harness.targets import requested_passes
+from nirfuzz.ir import ALU_OPS, Alu
+from nirfuzz.ir.traits import Trait, traits_of
+from support import shader
+
+SAME = "32 %1 = in 0\n32 %2 = iand %1, %1\nout 0 %2"
+HELPER = "decl_function helper ()\nimpl helper {\n@nop\n}"
+DOT = "32 %1 = in 0\n32x2 %2 = vec2 %1, %1\n32 %3 = {} %2, %2\nout 0 %3"
+REVERSE = "32 %1 = in 0\n{0} %2 = u2u{0} %1\n{0} %3 = bitfield_reverse %2"
+LOWERS_REVERSALS = "options: lower_bitfield_reverse=1"
+
+
+def rewrites(old, new):
+    def rewrite(source):
+        found = [i for i in source.instructions() if isinstance(i, Alu) and i.op.name == old]
+        for instr in found:
+            instr.op = ALU_OPS[new]
+        return bool(found)
+
+    return rewrite
+
+
+def target_with(*idle, **passes):
+    return PythonTarget("mine", "", {name: lambda source: False for name in idle} | passes)
+
+
+def looped(passes, rounds=3, clean_ups=CLEAN_UPS):
+    target = target_with(*clean_ups, **passes)
+    chain = [target.passes[name].with_defaults() for name in (*passes, *sorted(clean_ups))]
+    return list(Checker(target, Oracle(shader(SAME), 0, 4)).check(chain * rounds))
+
+
+def campaign_on(target, names, out):
+    return Campaign(target, Settings(requested_passes(names, target), out, seed=1, size=10))
+
+
+RIVALS = {"opt_if": rewrites("iand", "ior"), "opt_algebraic": rewrites("ior", "iand")}
+
+
+def test_passes_that_undo_each_other_are_a_hang():
+    *earlier, last = looped(RIVALS)
+    assert [outcome.verdict for outcome in earlier] == ["ok"] * (2 + len(CLEAN_UPS))
+    assert last.verdict == "hang"
+    assert last.message.startswith("opt_algebraic and opt_if undo each other")
+
+
+def test_a_pass_that_settled_first_is_not_blamed():
+    passes = {"opt_deref": rewrites("iand", "umin")}
+    passes |= {"opt_if": rewrites("umin", "ior"), "opt_algebraic": rewrites("ior", "umin")}
+    last = looped(passes)[-1]
+    assert last.verdict == "hang"
+    assert last.message.startswith("opt_algebraic and opt_if undo each other")
+
+
+def test_a_loop_that_settles_in_its_second_round_is_ok():
+    outcomes = looped({"opt_if": rewrites("ior", "umin"), "opt_algebraic": rewrites("iand", "ior")})
+    assert {outcome.verdict for outcome in outcomes} == {"ok"}
+    assert [o.pass_name for o in outcomes if o.compared] == ["opt_algebraic", "opt_if"]
+
+
+@pytest.mark.parametrize(
+    ("passes", "options", "changes"),
+    [
+        (RIVALS, {"rounds": 1}, 2),
+        (RIVALS, {"clean_ups": CLEAN_UPS - {"opt_dce"}}, 6),
+        ({"opt_if": RIVALS["opt_if"], "opt_algebraic_late": RIVALS["opt_algebraic"]}, {}, 6),
+    ],
+    ids=["one round", "a clean-up is missing", "a pass that drivers run later"],
+)
+def test_only_a_drivers_loop_has_to_settle(passes, options, changes):
+    outcomes = looped(passes, **options)
+    assert {outcome.verdict for outcome in outcomes} == {"ok"}
+    assert sum(outcome.compared for outcome in outcomes) == changes
+
+
+@pytest.mark.parametrize(
+    ("trait", "rejecter", "having", "lacking"),
+    [
+        (
+            Trait.SEVERAL_FUNCTIONS,
+            "opt_large_constants",
+            (SAME, "", HELPER),
+            [(SAME,), (SAME, "", "decl_function helper ()")],
+        ),
+        (
+            Trait.REPLICATED_DOT_PRODUCTS,
+            "lower_alu_width",
+            (DOT.format("fdot2_replicated"),),
+            [(DOT.format("fdot2"),)],
+        ),
+        (
+            Trait.ODD_SIZED_REVERSALS,
+            "lower_alu",
+            (REVERSE.format(16), LOWERS_REVERSALS),
+            [(REVERSE.format(16),), (REVERSE.format(32), LOWERS_REVERSALS)],
+        ),
+    ],
+    ids=["functions", "dot products", "reversals"],
+)
+def test_a_pass_is_spared_what_it_rejects(trait, rejecter, having, lacking):
+    target, chain = target_with(rejecter), [CATALOGUE[rejecter].with_defaults()]
+    assert traits_of(shader(*having)) == trait
+    with pytest.raises(NotAcceptedError, match=f"{rejecter} does not accept {trait.describe()}"):
+        Subject(target, shader(*having)).plan(chain)
+    for parts in lacking:
+        assert Subject(target, shader(*parts)).plan(chain) == tuple(chain)
+
+
+def test_late_rules_may_make_replicated_dot_products():
+    names = ["lower_alu_width", "opt_algebraic_late"]
+    subject = Subject(target_with(*names), shader(DOT.format("fdot2")))
+    chain = [CATALOGUE[name].with_defaults() for name in names]
+    assert subject.plan(chain) == tuple(chain)
+    with pytest.raises(NotAcceptedError, match="replicated dot products"):
+        subject.plan(chain[::-1])
+
+
+def test_a_short_list_also_runs_in_the_given_order(tmp_path):
+    """Only the whole list, in this order, gets from `iand` to the wrong `ixor`."""
+    opcodes = ["iand", "ior", "umin", "umax", "imin", "imax", "ixor"]
+    passes = {name: rewrites(*opcodes[n : n + 2]) for n, name in enumerate("fcaebd")}
+    target = target_with(**dict(sorted(passes.items())))
+
+    def failing_chains(names):
+        campaign = campaign_on(target, names, tmp_path)
+        focus = campaign.focus_of(2)
+        checks = campaign.check(SeededChoices(1), shader(SAME), focus, "default")
+        return [",".join(map(str, o.chain)) for _, o in checks if o.verdict.is_defect]
+
+    assert failing_chains("f,c,a,e,b,d") == ["f,c,a,e,b,d"]
+    assert failing_chains("a,b,c,d,e,f") == []
+
+
+def tally_of(body, rewrite, out):
+    target = target_with(opt_algebraic=rewrite)
+    campaign = campaign_on(target, "opt_algebraic", out)
+    focus = PassRequest(target.passes["opt_algebraic"])
+    checks = campaign.check(SeededChoices(1), shader(body), focus, "default")
+    with ProofBudget(target, 0) as budget:
+        campaign.record_case(checks, budget, "", None)
+    return campaign.tally
+
+
+def test_a_difference_that_the_float_flags_leave_open_is_undecided(tmp_path):
+    body = "32 %1 = in 0\n32 %2 = fsin %1\n32 %3 = f2u32 %2\n32 %4 = iadd %3, #1\nout 0 %4"
+    tally = tally_of(body, rewrites("iadd", "isub"), tmp_path)
+    assert tally.verdicts == {"suspect": 1}
+    assert tally.undecided == {f"suspect: {NOTHING_DEFINED}": 1}
+    assert not tally.findings
+    assert not list(tmp_path.iterdir())
+
+
+def test_any_other_suspect_is_a_finding(tmp_path):
+    body = "32 %1 = in 0\n32 %2 = fmul %1, #0x40000000\nout 0 %2\nout 1 %1"
+    tally = tally_of(body, rewrites("fmul", "fadd"), tmp_path)
+    (finding,) = tally.findings.values()
+    assert finding.example.verdict == "suspect"
+    assert list(tmp_path.iterdir()) == [finding.path]
+    assert not tally.undecided

@@ -27,7 +27,7 @@ class _Shape(NamedTuple):
     width: int
     is_risky: bool
     sources: str = ""
-    """`constants`, or the conversion that makes most of its sources."""
+    """`truths`, or the conversion that makes most of its sources."""
     use: str = ""
     """The conversion that is its only use."""
 
@@ -79,7 +79,7 @@ class ControlFlow:
         if not choices.chance(self.scope.program.profile.shaped_phis):
             return shape
         if bits == 1 or choices.chance(0.3):
-            return shape._replace(sources="constants", width=1)
+            return shape._replace(sources="truths", width=1)
         kind = choices.pick(_WIDENINGS)
         shape = _Shape(32, width, shape.is_risky or kind == "f2f")
         if choices.chance(0.6):
@@ -96,15 +96,32 @@ class ControlFlow:
     def _source(self, shape: _Shape) -> Instr:
         scope, choices = self.scope, self.choices
         bits, width, is_risky, sources, _ = shape
-        if sources == "constants":
-            one = float_bits(1, bits) if bits >= 16 else 1
-            return scope.constant(choices.pick((0, 1, 0, -1, one)), bits)
+        if sources == "truths":
+            return self._truth(bits)
         if sources and choices.chance(0.7):
+            if sources != "f2f32" and choices.chance(0.15):
+                sources = choices.pick(("i2i32", "u2u32"))
             small = 16 if sources == "f2f32" else choices.pick((16, 16, 8))
             return self._convert(sources, scope.value(small, width, not is_risky, constant=0))
         if is_risky and choices.chance(0.1):
             return self.builder.undef(bits, width)
         return scope.value(bits, width, not is_risky, constant=1 if sources else 0.25)
+
+    def _truth(self, bits: int, depth: int = 0) -> Instr:
+        """A number that stands for a boolean, or nearly does."""
+        scope, choices = self.scope, self.choices
+        form = choices.choose(8) if bits > 1 and depth < 2 else 0
+        if form < 4:
+            one = float_bits(1, bits) if bits >= 16 else 1
+            return scope.constant(choices.pick((0, 1, 0, -1, one)), bits)
+        if form == 4:
+            return self.builder.alu(f"b2i{bits}", scope.value(1, safe=True))
+        first = self._truth(bits, depth + 1)
+        if form == 5:
+            return self.builder.alu(choices.pick(("ineg", "inot")), first)
+        second = self._truth(bits, depth + 1) if form == 6 else scope.value(bits, safe=True)
+        name = choices.pick(("iand", "ior", "ixor", "imin", "imax", "umin", "umax"))
+        return self.builder.alu(name, *(first, second)[:: choices.pick((1, -1))])
 
     def _leave(self, shapes: list[_Shape], edges: _Edges, jump: str = "") -> None:
         """End the current block, and note what it hands to the phis that it leads to."""

@@ -148,7 +148,7 @@ class Campaign:
         """One that suits `focus`, with the name of its profile."""
         settings = self.settings
         profile = settings.profile or choices.weighted(
-            {"workgroup": 1, "default": 3} | {focus.spec.profile: 16}
+            {"workgroup": 1, "subgroups": 1, "default": 3} | {focus.spec.profile: 16}
         )
         return generate(choices, profile, settings.size, self._limits(choices, focus)), profile
 

@@ -25,6 +25,7 @@ class CycleDetector:
         earlier = self._seen.setdefault((chain[number - 1], print_shader(outcome.after)), number)
         if not CLEAN_UPS <= {call.spec.name for call in chain[earlier:number]} <= {*DRIVER_LOOP}:
             return outcome
-        names = " and ".join(sorted({name for n, name in self._changers.items() if n > earlier}))
-        message = f"{names} undo each other, so a loop over them never ends"
+        names = sorted({name for n, name in self._changers.items() if n > earlier})
+        undoing = "undo each other" if names[1:] else "undoes its own change"
+        message = f"{' and '.join(names)} {undoing}, so a driver's loop never ends"
         return replace(outcome, verdict=Verdict.HANG, message=message, signature=message)

@@ -31,6 +31,7 @@ from .proof_budget import ProofBudget
 from .python_target import PythonTarget
 from .target import Target
 
+_CORPUS = "corpus"
 _FRESH_SHARE = 0.4
 """Of the new cases, how many come from the generator and not from the corpus."""
 _MOST_BYTES = 1 << 20
@@ -49,6 +50,7 @@ def check_can_guide(target: Target) -> None:
 
 
 def run_guided(campaign: Campaign, on_tally: Callable[[], None]) -> None:
+    (campaign.settings.out / _CORPUS).mkdir(exist_ok=True)
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_Child(campaign, sender).run)
@@ -95,7 +97,7 @@ class _Child:
         import atheris
 
         campaign, target, out = self.campaign, self.campaign.target, self.campaign.settings.out
-        (corpus := out / "corpus").mkdir(exist_ok=True)
+        corpus = out / _CORPUS
         os.dup2(os.open(out / "atheris.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 2)
         os.setpgid(0, 0)
         sys.setrecursionlimit(20_000)

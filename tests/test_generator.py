@@ -104,7 +104,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "62390059583c9950"
+    assert digest.hexdigest()[:16] == "1a62588ed2843c2d"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

@@ -1,9 +1,13 @@
+import signal
+
 import pytest
 
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
 from nirfuzz.harness.catalogue import CATALOGUE
+from nirfuzz.harness.mesa import wire
+from nirfuzz.harness.mesa.process import BridgeDiedError
 from nirfuzz.ir import parse, print_shader
 from nirfuzz.ir.nodes import Intrinsic
 from support import DUMPS, GOTOS, nirfuzz, shader, shader_text
@@ -152,3 +156,35 @@ def test_sound_passes_raise_no_alarm(new_mesa, tmp_path):
     )
     assert (result.code, result.json["findings"]) == (0, [])
     assert result.json["changed"] > 300
+
+
+def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeypatch):
+    deaths = [BridgeDiedError(0, wire.STAGE_PASS, -signal.SIGABRT, "corrupted size", False)]
+    exchange = mesa.bridge.exchange
+
+    def die_once(*request):
+        if deaths:
+            raise deaths.pop()
+        return exchange(*request)
+
+    monkeypatch.setattr(mesa.bridge, "exchange", die_once)
+    run = mesa.load(shader("32 %1 = in 0\nout 0 %1"))
+    (step,) = run([mesa.passes["opt_dce"].with_defaults()], False)
+    assert step.failure is None
+    assert "did not repeat" in step.unchecked
+
+
+def test_register_arrays_outlive_the_lowering_of_registers(new_mesa):
+    passes = "lower_locals_to_regs,lower_bool_to_int32"
+    result = check("wrong/dwv-atomic-read", passes, new_mesa)
+    assert result["verdict"] == "skipped"
+    assert "register arrays" in result["message"]
+
+
+def test_a_widened_vote_is_all_ones(mesa, tmp_path):
+    body = "32 %1 = in 0\n1 %2 = ieq %1, #0\n1 %3 = @vote_all (%2)\n1 %4 = ixor %2, %3\n32 %5 = bcsel %4, #5, #7\nout 0 %5"
+    (path := tmp_path / "vote.nir").write_text(shader_text(body))
+    result = nirfuzz(
+        "check", path, "--pass", "lower_bool_to_int32", "--target", mesa.name, "--json"
+    )
+    assert result.json["verdict"] == "ok"

@@ -14,7 +14,7 @@ from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError
 from ..campaign import DEFAULT_INPUTS, Campaign, Settings, Tally
 from ..guided import check_can_guide, run_guided
-from ..mesa.line_coverage import measure_coverage
+from ..mesa.line_coverage import FileCoverage, UnreadableCountsError, measure_coverage
 from ..pass_spec import PassRequest
 from ..render import outcome_json, outcome_lines
 from ..target import Target
@@ -146,8 +146,7 @@ def fuzz(
                 _run, campaign, run_guided if engine == "atheris" else Campaign.run, started
             )
             if coverage:
-                files = measure_coverage(target, [r.spec for r in settings.passes], run)
-                save_listings(files, out / "coverage")
+                files = _run_with_coverage(campaign, run)
             else:
                 run()
     tally = campaign.tally
@@ -176,6 +175,18 @@ def fuzz(
     code = exit_code(tally.verdicts)
     # A campaign in which no pass did anything has checked nothing.
     return code if code or tally.changed.total() else EXIT_NO_RESULT
+
+
+def _run_with_coverage(campaign: Campaign, run: Callable[[], None]) -> list[FileCoverage]:
+    """A failure to read the counts must not cost the campaign its report."""
+    settings = campaign.settings
+    try:
+        files = measure_coverage(campaign.target, [r.spec for r in settings.passes], run)
+        save_listings(files, settings.out / "coverage")
+    except UnreadableCountsError as error:
+        options.note(f"no coverage: {error}")
+        return []
+    return files
 
 
 def _run(

@@ -47,6 +47,10 @@ class FileCoverage:
         )
 
 
+class UnreadableCountsError(NirfuzzError):
+    """The campaign ran, but its line counts cannot be had."""
+
+
 def measure_coverage(
     target: Target, passes: Iterable[PassSpec], campaign: Callable[[], None]
 ) -> list[FileCoverage]:
@@ -61,7 +65,10 @@ def measure_coverage(
         target.bridge.line_counts = Path(counts)
         campaign()
         target.close()
-        return _read(gcov, target_folder(target.name) / "build", Path(counts), passes)
+        try:
+            return _read(gcov, target_folder(target.name) / "build", Path(counts), passes)
+        except (NirfuzzError, OSError) as error:
+            raise UnreadableCountsError(str(error)) from error
 
 
 def _read(gcov: str, build: Path, counts: Path, passes: Iterable[PassSpec]) -> list[FileCoverage]:

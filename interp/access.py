@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..ir.flags import AluFlag, Mode
+from ..ir.flags import Access, AluFlag, Mode
 from ..ir.nodes import Instr, Intrinsic
 from . import byte_marks
 from .alu.atomics import ATOMIC_UPDATES
@@ -19,7 +19,7 @@ from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .policy import INDETERMINATE, LOOSE
-from .promises import READ, UPDATE, WRITE, AccessClaims, atomic_action
+from .promises import ANY_ATOMIC, READ, UPDATE, WRITE, AccessClaims, atomic_action
 from .races import Contested, RaceDetector
 from .state import Marks, State, any_lane
 
@@ -76,6 +76,8 @@ class Accessor:
                 written = positions.compress(mask, axis=1).ravel() + np.arange(size)[:, None]
                 self.write_counts[written[written < len(self.write_counts)]] += 1
         if self.races:
+            if action == WRITE and access & Access.ATOMIC and not self.state.is_source:
+                action = ANY_ATOMIC
             self.races.record(positions, size, mask, mode, WRITE if action == UPDATE else action)
         return positions, outside
 
@@ -225,6 +227,7 @@ class Accessor:
     def atomic(self, instr: Intrinsic, pointer: Pointer, mask: Lanes, is_used: bool) -> None:
         state, size, name = self.state, instr.bits // 8, instr.named("atomic_op")
         action, access = atomic_action(instr, is_used), instr.indices.get("access", 0)
+        action = action if is_used or state.is_source else ANY_ATOMIC
         positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, access)
         operands = [instr.source(role) for role in ("compare", "data") if role in instr.op.sources]
         data = [as_bits(state.values[operand][0]) for operand in operands]

@@ -9,6 +9,8 @@ from .state import State
 
 READ, WRITE = 1, 2
 UPDATE = READ | WRITE
+ANY_ATOMIC = UPDATE + 1
+"""A target's atomic write with no used result. `umin` by 0 may become an exchange, or a store."""
 
 _COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
 _LOG_LIMIT = 256

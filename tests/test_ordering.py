@@ -170,3 +170,17 @@ def test_barriers_that_the_agent_ignores_are_noted(check):
 def test_an_assertion_warns_of_what_it_did_not_check():
     with pytest.warns(UserWarning, match="not checked: memory ordering"):
         assert_refines(shader(f"{barrier('ACQ')}\nout 0 #1"), shader("out 0 #1"))
+
+
+@pytest.mark.parametrize(
+    ("after", "expected"),
+    [
+        ("32 %1 = @ssbo_atomic (#1, #0, #0) (atomic_op=xchg)", "ok"),
+        ("@store_ssbo (#0, #1, #0) (wrmask=x, access=atomic, align_mul=4)", "ok"),
+        ("@store_ssbo (#0, #1, #0) (wrmask=x, align_mul=4)", "miscompile"),
+        ("32 %1 = @ssbo_atomic (#1, #0, #1) (atomic_op=xchg)", "miscompile"),
+    ],
+)
+def test_a_targets_atomics_do_not_race(check, after, expected):
+    before = "32 %1 = @ssbo_atomic (#1, #0, #0) (atomic_op=umin)"
+    assert check(before, after, header=GROUP)["verdict"] == expected

@@ -49,7 +49,7 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
 def may_be_inherited(death: BridgeDiedError) -> bool:
     """Whether an earlier request may have caused it, by corrupting the heap."""
     has_reason = any(kind.search(death.log) for kind in (_ASSERTION, _VALIDATION, _SANITIZER))
-    is_fault = death.returncode in (-signal.SIGABRT, -signal.SIGSEGV, -signal.SIGBUS)
+    is_fault = death.returncode < 0 and death.returncode != -signal.SIGPROF
     return is_fault and not has_reason and not death.was_fresh
 
 

@@ -34,12 +34,12 @@ class Input:
     """The 32-bit word at each byte offset."""
     aliases: dict[str, tuple[str, int]] = field(default_factory=dict)
     """Where each moved resource starts: an offset from the usual place of another."""
-    sizes: dict[str, int] = field(default_factory=dict)
-    """The buffers that are larger than the shader suggests."""
     undef: int = UNDEF_ZEROS
     """What a target's undefined values become: zeros, ones, or bits drawn from this seed."""
     workgroup: tuple[int, ...] = (0, 0, 0)
     """Which one of the dispatch runs."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """The buffers that are larger than the shader suggests."""
 
 
 @dataclass

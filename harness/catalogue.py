@@ -124,7 +124,7 @@ _CONTROL_FLOW = (
         rejects=Trait.RETURNS | Trait.INITIALIZERS,
         removes=Trait.CALLS,
     ),
-    _pass("lower_goto_ifs", "control", removes=Trait.GOTOS),
+    _pass("lower_goto_ifs", "control", removes=Trait.GOTOS, adds=Trait.RETURNS),
 )
 
 _CODE_MOTION = (

@@ -127,3 +127,12 @@ def test_an_archive_that_is_not_mesa(tmp_path, monkeypatch, is_tarball):
     assert result.code == 2
     assert ("is not a Mesa tree" if is_tarball else "is not a whole tarball") in result.err
     assert_refused(nirfuzz("passes", "--target", "x"), "unknown target 'x'")
+
+
+def test_an_archive_stays_in_its_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("NIRFUZZ_HOME", str(tmp_path / "home"))
+    with tarfile.open(path := tmp_path / "mesa.tar", "w") as archive:
+        archive.addfile(tarfile.TarInfo("mesa/../../stray"))
+    result = nirfuzz("mesa", "build", path, "--name", "x")
+    assert (result.code, "lies outside" in result.err) == (2, True)
+    assert not list(tmp_path.rglob("stray"))

@@ -1,5 +1,6 @@
 """A Mesa source tree: recognising one, unpacking one, and reading what it declares."""
 
+import os
 import re
 import shutil
 import tarfile
@@ -53,7 +54,7 @@ class MesaTree:
             with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
                 try:
                     with tarfile.open(tarball) as archive:
-                        archive.extractall(scratch, filter=_without_links)
+                        _extract_files(archive, Path(scratch))
                 except (tarfile.TarError, EOFError, LZMAError, zlib.error) as error:
                     reason = str(error).splitlines()[0].rstrip(":")
                     raise NirfuzzError(f"{tarball} is not a whole tarball: {reason}") from error
@@ -108,9 +109,15 @@ class MesaTree:
         return {"python", "python3", *re.findall(r"'(python3\.\d+)'", text)}
 
 
-def _without_links(member: tarfile.TarInfo, destination: str) -> tarfile.TarInfo | None:
-    """Mesa's tarballs hold links that lead out of the tree. The build needs none of those."""
-    try:
-        return tarfile.data_filter(member, destination)
-    except (tarfile.AbsoluteLinkError, tarfile.LinkOutsideDestinationError):
-        return None
+def _extract_files(archive: tarfile.TarFile, folder: Path) -> None:
+    """The build needs no links. Debian 12's Python is too old for `tarfile`'s own filters."""
+    for member in archive:
+        name = Path(member.name)
+        if name.is_absolute() or ".." in name.parts:
+            raise tarfile.TarError(f"{member.name} lies outside the archive's folder")
+        if member.isfile() and (contents := archive.extractfile(member)):
+            (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(contents, copy)
+            path.chmod(member.mode & 0o755 | 0o600)
+            os.utime(path, (member.mtime, member.mtime))

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV := .venv
 NIRFUZZ := $(VENV)/bin/nirfuzz
-DEMO := $(NIRFUZZ) fuzz --brief --seed 1 --out nirfuzz-out
+DEMO := $(NIRFUZZ) fuzz --brief --seed 1
 
 .PHONY: fuzz test clean
 

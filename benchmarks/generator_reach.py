@@ -5,11 +5,11 @@ python benchmarks/generator_reach.py --target mesa-26.1 --count 200
 
 import argparse
 from collections import Counter
-from pathlib import Path
 
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.inputs import draw_inputs
-from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.checker import Subject
 from nirfuzz.harness.pass_spec import PassRequest
 from nirfuzz.harness.target import NotAcceptedError
@@ -66,13 +66,13 @@ def main() -> None:
         requests = [PassRequest(spec) for spec in target.passes.values() if spec.in_default_set]
         for focus in requests:
             name, changed[focus.spec.name] = focus.spec.name, 0
-            campaign = Campaign(target, Settings([focus], Path(), profile=focus.spec.profile))
+            trials = Trials(target, Settings(target.name, name, profile=focus.spec.profile))
             for number in range(arguments.count):
                 choices = SeededChoices(name, number)
-                shader, _ = campaign.draw_shader(choices, focus)
+                shader = trials.draw(choices, focus).shader
                 subject = Subject(target, shader)
                 try:
-                    steps = subject.run(subject.plan(campaign.own_chain(choices, focus)))
+                    steps = subject.run(subject.plan(trials.own_chain(choices, focus)))
                     changed[name] += bool(steps[-1].result) or any(
                         step.released for step in steps[1::2] if focus.spec.cleans_up_after
                     )

@@ -9,12 +9,11 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, islice
-from pathlib import Path
 
-from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.checker import Checker, policy_after
 from nirfuzz.harness.outcome import Outcome
-from nirfuzz.harness.pass_spec import PassRequest
 from nirfuzz.harness.proof_limits import ProofLimits
 from nirfuzz.harness.prover import Prover
 from nirfuzz.harness.target import Target
@@ -28,11 +27,9 @@ def changed_pairs(
     target: Target, name: str, seed: int, size: int
 ) -> Iterator[tuple[int, Checker, Outcome]]:
     """Those of an ordinary campaign on one pass, which its concrete inputs accept."""
-    campaign = Campaign(
-        target, Settings([PassRequest(target.passes[name])], Path(), seed, size=size)
-    )
+    trials = Trials(target, Settings(target.name, name, seed, size=size))
     for number in count():
-        for checker, outcome in campaign.outcomes(number):
+        for checker, outcome in trials.outcomes(number):
             if outcome.pass_name == name and outcome.verdict is Verdict.OK and outcome.after:
                 yield number, checker, outcome
 

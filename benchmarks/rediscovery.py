@@ -8,17 +8,18 @@ A pass can hold several defects, so a failure counts only if it has the marks of
 import argparse
 import time
 from itertools import count
-from pathlib import Path
 from typing import NamedTuple
 
-from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.campaign.proof_budget import ProofBudget
+from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.checker import Checker
+from nirfuzz.harness.failing import Failing
 from nirfuzz.harness.oracle import Oracle
 from nirfuzz.harness.outcome import Outcome
-from nirfuzz.harness.proof_budget import ProofBudget
-from nirfuzz.harness.reducer import Reducer
+from nirfuzz.harness.reduction.reducer import Reducer
 from nirfuzz.harness.target import Target
-from nirfuzz.harness.targets import open_target, requested_passes
+from nirfuzz.harness.targets import open_target
 from nirfuzz.ir import Shader, print_shader
 
 OLD, NEW = "mesa-25.0", "mesa-26.1"
@@ -74,20 +75,19 @@ def _as_sample(sample: Sample, target: Target, new: Target, oracle: Oracle, foun
         return ""
     if sample.target == OLD and list(Checker(new, oracle).check(found.chain))[-1].verdict != "ok":
         return ""
-    reducer = Reducer(target, oracle.shader, found, seconds=3)
-    reducer.reduce()
-    text = text_with_its_words(reducer.shader, reducer.failure)
+    reduced = Reducer(target, Failing(oracle.shader, found), seconds=3).reduce()
+    text = text_with_its_words(reduced.shader, reduced.outcome)
     return "" if any(word in text for word in sample.lacks.split()) else text
 
 
 def seconds_to_find(sample: Sample, seed: int, limit: float) -> tuple[float, str] | None:
     """Counts the campaign's time, and not that of telling its findings apart."""
     with open_target(sample.target) as target, open_target(NEW) as new:
-        campaign = Campaign(target, Settings(requested_passes(sample.passes, target), Path(), seed))
+        trials = Trials(target, Settings(target.name, sample.passes, seed))
         started = time.monotonic()
         with ProofBudget(target, 0.1) as budget:
             for number in count():
-                for checker, outcome in campaign.outcomes(number):
+                for checker, outcome in trials.outcomes(number):
                     proof, now = budget.prove(checker.oracle, outcome), time.monotonic()
                     found = proof if proof and proof.signature else outcome
                     if case := _as_sample(sample, target, new, checker.oracle, found):

@@ -79,14 +79,17 @@ class Case:
                 self.input.undef = line.integer("a seed", bits=64)
         line.end()
 
-    def expected_on(self, target: str) -> Verdict:
-        """A Python module is the same target however its path is spelt."""
+    def expected_on(self, target: str, release: str) -> Verdict:
+        """What it says of that target, or else of the nearest Mesa at or below `release`."""
 
         def stem(name: str) -> str:
+            """A Python module is the same target however its path is spelt."""
             return Path(name).name.removesuffix(".py")
 
-        alike = (verdict for name, verdict in self.expected.items() if stem(name) == stem(target))
-        return self.expected.get(target) or next(alike, Verdict.OK)
+        alike = [name for name in self.expected if stem(name) == stem(target)]
+        older = [name for name in self.expected if () < series(name) <= series(release)]
+        names = [target, *alike, *sorted(older, key=series, reverse=True)]
+        return next((self.expected[name] for name in names if name in self.expected), Verdict.OK)
 
     def text(self, comment: str = "") -> str:
         format_line, code = print_shader(self.shader).split("\n", 1)
@@ -108,11 +111,16 @@ class Case:
         lines += [f"// | {line}".rstrip() for line in printable(comment).splitlines()]
         return "\n".join([*lines, code])
 
-    def save(self, path: Path, comment: str = "") -> None:
-        """The file is whole or absent, whenever the process dies."""
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_text(self.text(comment), encoding="utf-8")
-        partial.replace(path)
+
+def series(name: str) -> tuple[int, ...]:
+    """(26, 1) for `mesa-26.1`, and nothing for a name that is no release's."""
+    found = re.fullmatch(r"mesa-(\d{1,9})\.(\d{1,9})", name)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def remarks(source: Source) -> str:
+    """The comment that `Case.text` was given."""
+    return "\n".join(re.findall(r"^// \| ?(.*?)\r?$", source.text, re.MULTILINE))
 
 
 def printable(text: str) -> str:

@@ -14,6 +14,7 @@ from ..interp.policy import INDETERMINATE, Policy
 from ..interp.refinement import Severity, first_difference, severities
 from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ..interp.state import invocations
+from ..ir.errors import UnsupportedError
 from ..ir.nodes import Alu, Intrinsic, Shader
 from .outcome import Outcome, Witness
 from .simplify_input import simplify_input
@@ -28,6 +29,7 @@ _VERDICTS = {
     Severity.WRONG: Verdict.MISCOMPILE,
 }
 
+WRONG_RESULT = "wrong result"
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"
 
 
@@ -90,6 +92,14 @@ class Oracle:
         if key not in self.runs:
             self.runs[key] = run_source(self.shader, self.batches[batch], key[0], self.fuel)
         return self.runs[key]
+
+    def source_runs(self) -> list[Run]:
+        """One for each batch of inputs, or none if the source has no semantics here."""
+        policy = next(iter(self.runs))[0] if self.runs else Policy.BIT_EXACT
+        try:
+            return [self._source_run(policy, batch) for batch in range(len(self.batches))]
+        except UnsupportedError:
+            return []
 
     def judge(self, after: Shader, policy: Policy) -> Outcome:
         """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run.
@@ -215,5 +225,5 @@ def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcom
     else:
         message = "the results differ"
     witness = Witness(source.inputs.lane(lane), difference, source.policy)
-    signature = stop or "wrong result"
+    signature = stop or WRONG_RESULT
     return Outcome(_VERDICTS[severity], message, signature, compared=True, witness=witness)

@@ -1,7 +1,7 @@
 """How a pass is declared, and how a user names one with its arguments."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TypeAlias
@@ -113,9 +113,12 @@ class PassCall:
     """In the order of the pass's parameters."""
 
     def __str__(self) -> str:
-        pairs = zip(self.spec.parameters, self.arguments, strict=True)
-        text = ", ".join(f"{name}={format_argument(value)}" for name, value in pairs)
-        return f"{self.spec.name}({text})" if text else self.spec.name
+        return _spelt(self.spec, zip(self.spec.parameters, self.arguments, strict=True))
+
+
+def _spelt(spec: PassSpec, arguments: Iterable[tuple[str, Argument]]) -> str:
+    text = ", ".join(f"{name}={format_argument(value)}" for name, value in arguments)
+    return f"{spec.name}({text})" if text else spec.name
 
 
 def format_argument(value: Argument) -> str:
@@ -130,6 +133,9 @@ class PassRequest:
 
     spec: PassSpec
     given: Mapping[str, Argument] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return _spelt(self.spec, self.given.items())
 
     def call(self, choices: Choices | None = None) -> PassCall:
         arguments = (

@@ -8,17 +8,18 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from .target import Target
+    from .replay import Replayer
 
 _NAMES_A_PASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*//[ \t]*nirfuzz:[ \t]*pass\b", re.MULTILINE)
-_TARGETS: "pytest.StashKey[dict[str, Target]]" = pytest.StashKey()
-_INPUTS = 256
+_REPLAYERS: "pytest.StashKey[dict[str, Replayer]]" = pytest.StashKey()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     help_text = "a target to run .nir cases on; may be repeated (default: builtin)"
     parser.addoption("--nirfuzz-target", action="append", metavar="T", help=help_text)
     parser.addini("nirfuzz_targets", help_text, type="args", default=["builtin"])
+    parser.addoption("--nirfuzz-expect-like", metavar="T", help="take this target's expectations")
+    parser.addoption("--nirfuzz-strict", action="store_true", help="fail if a defect is gone")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -29,8 +30,8 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:
-    for target in config.stash.get(_TARGETS, {}).values():
-        target.close()
+    for replayer in config.stash.get(_REPLAYERS, {}).values():
+        replayer.close()
 
 
 class CaseFile(pytest.File):
@@ -46,30 +47,23 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..ir.errors import NirfuzzError
-        from .case import Case
-        from .checker import Checker
-        from .oracle import Oracle
-        from .render import outcome_lines
-        from .targets import open_target, requested_passes
-        from .verdict import Verdict
+        from .replay import Replayer, Status
 
-        targets = self.config.stash.setdefault(_TARGETS, {})
+        replayers = self.config.stash.setdefault(_REPLAYERS, {})
         try:
-            target = targets.get(self.name) or targets.setdefault(self.name, open_target(self.name))
-            case = Case.read(self.path)
-            chain = [request.call() for request in requested_passes(case.passes, target)]
-            oracle = Oracle(case.shader, case.seed, _INPUTS, [case.input] if case.input else [])
-            *_, outcome = Checker(target, oracle).check(chain)
+            if self.name not in replayers:
+                like = self.config.getoption("nirfuzz_expect_like")
+                replayers[self.name] = Replayer(self.name, like)
+            case = replayers[self.name].replay(self.path)
         except NirfuzzError as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
-        expected = case.expected_on(self.name)
-        if outcome.verdict is Verdict.SKIPPED:
-            pytest.skip(outcome.message)
-        if outcome.verdict is not expected:
-            oracle.simplify(outcome)
-            pytest.fail(
-                "\n".join([f"expected {expected}, but got", *outcome_lines(outcome)]), pytrace=False
-            )
+        if case.status is Status.SKIPPED:
+            pytest.skip(case.message)
+        if case.status is Status.FIXED and not self.config.getoption("nirfuzz_strict"):
+            pytest.skip(f"fixed: it no longer gives {case.expected}")
+        if case.status is not Status.AS_EXPECTED:
+            report = case.report or [case.verdict]
+            pytest.fail("\n".join([f"expected {case.expected}, but got", *report]), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.name} on {self.name}"

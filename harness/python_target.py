@@ -1,5 +1,6 @@
 """Passes written in Python as a target."""
 
+import hashlib
 import inspect
 import signal
 import sys
@@ -9,7 +10,7 @@ import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -97,6 +98,13 @@ class PythonTarget(Target):
             found.update(m for m in used if m.__package__ and m.__package__ == module.__package__)
         return sorted(found, key=lambda module: module.__name__)
 
+    @cached_property
+    def build(self) -> str:
+        files = (Path(module.__file__) for module in self.modules if module.__file__)
+        functions = [(name, f.__module__) for name, f in self._functions.items()]
+        code = b"".join(path.read_bytes() for path in files) + repr(functions).encode()
+        return hashlib.sha256(code).hexdigest()[:12]
+
     def knows(self, name: str) -> bool:
         return True
 
@@ -109,7 +117,8 @@ class PythonTarget(Target):
         working, latest = clone(source), source
         parts = fingerprint(working)
         for number, call in enumerate(chain, 1):
-            step = _run_pass(self._functions[call.spec.name], working, latest, parts, thorough)
+            function = self._functions[call.spec.name]
+            step = _run_pass(function, working, latest, parts, thorough, self.hurried_seconds)
             if step.result:
                 latest = working if number == len(chain) else clone(working)
                 step = replace(step, result=partial(_itself, latest))
@@ -125,7 +134,12 @@ def _itself(shader: Shader) -> Shader:
 
 
 def _run_pass(
-    function: Pass, shader: Shader, unchanged: Shader, parts: list[object], thorough: bool
+    function: Pass,
+    shader: Shader,
+    unchanged: Shader,
+    parts: list[object],
+    thorough: bool,
+    hurried_seconds: float | None,
 ) -> Step:
     """`unchanged` is a copy of `shader`, and `parts` its fingerprint, which is kept up to date."""
     for defined in (f for f in shader.functions if f.body and thorough):
@@ -133,7 +147,7 @@ def _run_pass(
     owned = shader.owned
     seconds = _BASE_SECONDS + len(parts) / _PARTS_PER_EXTRA_SECOND
     try:
-        with _time_limit(seconds), redirect_stdout(sys.stderr):
+        with _time_limit(hurried_seconds or seconds), redirect_stdout(sys.stderr):
             progress = function(shader)
     except _OutOfTime as error:
         message = f"the pass did not return in time\n{_place(error, skip=1)}"

@@ -2,10 +2,11 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any, NamedTuple
 
 from ..interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Input
-from ..ir.nodes import Shader
 from ..ir.text.printer import print_shader
 from .case import word_lines
 from .outcome import Outcome
@@ -15,26 +16,39 @@ _MOST_LINES_TO_ALIGN = 5000
 _NUMBERING = re.compile(r"%\d+|\bb\d+\b|\s+")
 
 
-def shader_diff(before: Shader, after: Shader) -> list[str]:
-    """A unified diff that ignores renumbering, which a pass does to almost every line.
+class Alignment(NamedTuple):
+    old: list[str]
+    new: list[str]
+    matcher: difflib.SequenceMatcher[tuple[str, ...]]
+    skipped: int
+    """How many lines come before these."""
+    is_cut: bool
 
-    Unchanged lines are shown as they are before. A line counts as changed if its text has, or if
-    it takes an operand from another instruction.
+
+def aligned(before: str, after: str) -> Alignment:
+    """Matches the lines of two shaders despite renumbering, which a pass does to almost all.
+
+    A line counts as changed if its text has, or if it takes an operand from another instruction.
     """
-    old, new = (print_shader(shader).splitlines()[1:] for shader in (before, after))
+    old, new = before.splitlines()[1:], after.splitlines()[1:]
     old_keys, new_keys = _keys(old), _keys(new)
-    start = next((n for n, pair in enumerate(zip(old_keys, new_keys)) if pair[0] != pair[1]), 0)  # noqa: B905
-    start = max(0, start - _CONTEXT)
+    pairs = enumerate(zip(old_keys, new_keys, strict=False))
+    start = max(0, next((n for n, pair in pairs if pair[0] != pair[1]), 0) - _CONTEXT)
     window = slice(start, start + _MOST_LINES_TO_ALIGN)
     matcher = difflib.SequenceMatcher(None, old_keys[window], new_keys[window], autojunk=False)
-    old, new = old[window], new[window]
+    return Alignment(old[window], new[window], matcher, start, len(old) > window.stop)
+
+
+def shader_diff(before: str, after: str) -> list[str]:
+    """A unified diff. Unchanged lines are shown as they are before."""
+    old, new, matcher, start, is_cut = aligned(before, after)
     lines = ["--- before", "+++ after"]
     for group in matcher.get_grouped_opcodes(_CONTEXT):
         lines.append(f"@@ -{start + group[0][1] + 2} +{start + group[0][3] + 2} @@")
         for kind, old_from, old_to, new_from, new_to in group:
             lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
             lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
-    if len(old_keys) > window.stop:
+    if is_cut:
         lines.append(f"(only {_MOST_LINES_TO_ALIGN:,} lines from the first change are compared)")
     return lines
 
@@ -67,29 +81,39 @@ def input_lines(given: Input) -> list[str]:
     return lines
 
 
-def outcome_lines(outcome: Outcome, most_diff_lines: int | None = None) -> list[str]:
-    headline = [
-        str(outcome.verdict),
-        str(outcome.chain[-1]) if outcome.chain else "",
-        outcome.message,
-    ]
-    lines = [": ".join(filter(None, headline))]
-    if outcome.chain[:-1]:
-        lines.append(f"after: {', '.join(map(str, outcome.chain[:-1]))}")
-    if outcome.signature and outcome.before and outcome.after:
-        diff = shader_diff(outcome.before, outcome.after)
+def outcome_detail(outcome: Outcome) -> dict[str, Any]:
+    """All that a report needs, as plain data. A campaign's store keeps this."""
+    has_shaders = bool(outcome.signature)
+    return outcome_json(outcome) | {
+        "before": print_shader(outcome.before) if has_shaders and outcome.before else "",
+        "after": print_shader(outcome.after) if has_shaders and outcome.after else "",
+        "input_lines": input_lines(outcome.witness.input) if outcome.witness else [],
+    }
+
+
+def outcome_lines(outcome: Outcome) -> list[str]:
+    return detail_lines(outcome_detail(outcome))
+
+
+def detail_lines(detail: Mapping[str, Any], most_diff_lines: int | None = None) -> list[str]:
+    chain = detail["chain"]
+    lines = [": ".join(filter(None, [detail["verdict"], *chain[-1:], detail["message"]]))]
+    if chain[:-1]:
+        lines.append(f"after: {', '.join(chain[:-1])}")
+    if detail["before"] and detail["after"]:
+        diff = shader_diff(detail["before"], detail["after"])
         lines += ["", *diff[:most_diff_lines]]
         if most_diff_lines and len(diff) > most_diff_lines:
             lines.append(f"({len(diff) - most_diff_lines} more lines)")
-    if outcome.witness:
-        lines += ["", "input:", *(f"  {line}" for line in input_lines(outcome.witness.input))]
-        if difference := outcome.witness.difference:
-            lines += [
-                f"first difference at {difference.location}:",
-                f"  before: {difference.source}",
-                f"  after:  {difference.target}",
-            ]
-    return lines + [f"note: {text}" for text in outcome.notes]
+    if detail["input_lines"]:
+        lines += ["", "input:", *(f"  {line}" for line in detail["input_lines"])]
+    if difference := detail["difference"]:
+        lines += [
+            f"first difference at {difference['location']}:",
+            f"  before: {difference['source']}",
+            f"  after:  {difference['target']}",
+        ]
+    return lines + [f"note: {text}" for text in detail["notes"]]
 
 
 def input_json(given: Input) -> dict[str, object]:

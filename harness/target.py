@@ -1,7 +1,8 @@
 """What every target offers: passes, and a way to run a chain of them on a shader."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,8 @@ from ..ir.nodes import Instr, Shader
 from ..ir.traits import Trait
 from .pass_spec import PassCall, PassSpec
 from .verdict import Verdict
+
+_HURRIED_SECONDS = 0.1
 
 
 class NotAcceptedError(Exception):
@@ -39,6 +42,8 @@ class Step:
     """Whether the shader owns less than before."""
     unchecked: str = ""
     """Contracts that could not be checked, and why."""
+    snapshot: bytes = b""
+    """The new shader as the target sent it, if it did. Equal snapshots need no decoding."""
 
 
 ChainRunner = Callable[[Sequence[PassCall], bool], list[Step]]
@@ -59,6 +64,13 @@ class Target(ABC):
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""
     target_seconds = 0.0
     """CPU time spent so far in the target's import, passes, validation and export."""
+    hurried_seconds: float | None = None
+    """If set, a pass gets only this much CPU time."""
+
+    @property
+    @abstractmethod
+    def build(self) -> str:
+        """A short digest of its code, which tells whether two targets are the same."""
 
     @abstractmethod
     def load(self, shader: Shader) -> ChainRunner:
@@ -71,6 +83,15 @@ class Target(ABC):
     def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         """An expression that one of its algebraic rules looks for, if it has any."""
         return None
+
+    @contextmanager
+    def in_a_hurry(self) -> Iterator[None]:
+        """For the many runs of a reduction. A hang that it shows must be confirmed outside it."""
+        self.hurried_seconds = _HURRIED_SECONDS
+        try:
+            yield
+        finally:
+            self.hurried_seconds = None
 
     def why_not(self, pass_name: str) -> str:
         reason = self.unavailable.get(pass_name, "it has no such pass")

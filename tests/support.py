@@ -5,13 +5,17 @@ import io
 import json
 import os
 import re
+import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from nirfuzz.harness.campaign import Campaign, Settings
+import psutil
+
+from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.cli import main
 from nirfuzz.harness.oracle import Oracle
-from nirfuzz.harness.pass_spec import PassRequest
 from nirfuzz.interp.inputs import Input, Inputs
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy
@@ -108,6 +112,33 @@ def nirfuzz(*arguments):
     return Result(code, out.getvalue(), err.getvalue())
 
 
+def command(*arguments):
+    """For a test that needs nirfuzz in a process of its own."""
+    start = "import sys; from nirfuzz.harness.cli import main; sys.exit(main(sys.argv[1:]))"
+    return [sys.executable, "-P", "-c", start, *map(str, arguments)]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def still_running(processes):
+    def is_running(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return list(filter(is_running, processes))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def assert_refused(result, *phrases):
     assert result.code == 2, result
     assert len(result.err.strip().splitlines()) == 1, result.err
@@ -118,9 +149,9 @@ def assert_refused(result, *phrases):
 
 def outcomes(target, name, seed, cases):
     """Those of an ordinary campaign on one pass."""
-    campaign = Campaign(target, Settings([PassRequest(target.passes[name])], Path(), seed))
+    trials = Trials(target, Settings(target.name, name, seed))
     for number in range(cases):
-        yield from (outcome for _, outcome in campaign.outcomes(number))
+        yield from (outcome for _, outcome in trials.outcomes(number))
 
 
 def first_defect(target, name, seed, cases, wanted=lambda outcome: True):

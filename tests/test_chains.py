@@ -3,15 +3,14 @@
 import pytest
 
 from nirfuzz.generators.choices import SeededChoices
-from nirfuzz.harness.campaign import Campaign, Settings
+from nirfuzz.harness.campaign.runner import Runner
+from nirfuzz.harness.campaign.settings import Job, Settings
+from nirfuzz.harness.campaign.trials import Trial
 from nirfuzz.harness.catalogue import CATALOGUE, CLEAN_UPS
 from nirfuzz.harness.checker import Checker, Subject
 from nirfuzz.harness.oracle import NOTHING_DEFINED, Oracle
-from nirfuzz.harness.pass_spec import PassRequest
-from nirfuzz.harness.proof_budget import ProofBudget
 from nirfuzz.harness.python_target import PythonTarget
 from nirfuzz.harness.target import NotAcceptedError
-from nirfuzz.harness.targets import requested_passes
 from nirfuzz.ir import ALU_OPS, Alu
 from nirfuzz.ir.traits import Trait, traits_of
 from support import shader
@@ -43,8 +42,13 @@ def looped(passes, rounds=3, clean_ups=CLEAN_UPS):
     return list(Checker(target, Oracle(shader(SAME), 0, 4)).check(chain * rounds))
 
 
-def campaign_on(target, names, out):
-    return Campaign(target, Settings(requested_passes(names, target), out, seed=1, size=10))
+def result_of(target, names, body):
+    """What a campaign makes of one shader, which it takes to be for its first pass."""
+    runner = Runner(Job(Settings(target.name, names)), target, None)
+    trial = Trial(shader(body), runner.trials.focus_of(0), "default", SeededChoices(1))
+    runner.run_case(0, lambda: trial)
+    assert not runner.result.tracebacks
+    return runner.result
 
 
 RIVALS = {"opt_if": rewrites("iand", "ior"), "opt_algebraic": rewrites("ior", "iand")}
@@ -128,45 +132,29 @@ def test_late_rules_may_make_replicated_dot_products():
         subject.plan(chain[::-1])
 
 
-def test_a_short_list_also_runs_in_the_given_order(tmp_path):
+def test_a_short_list_also_runs_in_the_given_order():
     """Only the whole list, in this order, gets from `iand` to the wrong `ixor`."""
     opcodes = ["iand", "ior", "umin", "umax", "imin", "imax", "ixor"]
     passes = {name: rewrites(*opcodes[n : n + 2]) for n, name in enumerate("fcaebd")}
     target = target_with(**dict(sorted(passes.items())))
 
     def failing_chains(names):
-        campaign = campaign_on(target, names, tmp_path)
-        focus = campaign.focus_of(2)
-        checks = campaign.check(SeededChoices(1), shader(SAME), focus, "default")
-        return [",".join(map(str, o.chain)) for _, o in checks if o.verdict.is_defect]
+        return [",".join(s.detail["chain"]) for s in result_of(target, names, SAME).samples]
 
     assert failing_chains("f,c,a,e,b,d") == ["f,c,a,e,b,d"]
     assert failing_chains("a,b,c,d,e,f") == []
 
 
-def tally_of(body, rewrite, out):
-    target = target_with(opt_algebraic=rewrite)
-    campaign = campaign_on(target, "opt_algebraic", out)
-    focus = PassRequest(target.passes["opt_algebraic"])
-    checks = campaign.check(SeededChoices(1), shader(body), focus, "default")
-    with ProofBudget(target, 0) as budget:
-        campaign.record_case(checks, budget, "", None)
-    return campaign.tally
-
-
-def test_a_difference_that_the_float_flags_leave_open_is_undecided(tmp_path):
+def test_a_difference_that_the_float_flags_leave_open_is_undecided():
     body = "32 %1 = in 0\n32 %2 = fsin %1\n32 %3 = f2u32 %2\n32 %4 = iadd %3, #1\nout 0 %4"
-    tally = tally_of(body, rewrites("iadd", "isub"), tmp_path)
-    assert tally.verdicts == {"suspect": 1}
-    assert tally.undecided == {f"suspect: {NOTHING_DEFINED}": 1}
-    assert not tally.findings
-    assert not list(tmp_path.iterdir())
+    result = result_of(target_with(opt_algebraic=rewrites("iadd", "isub")), "opt_algebraic", body)
+    assert result.tally.verdicts == {"suspect": 1}
+    assert result.tally.undecided == {f"suspect: {NOTHING_DEFINED}": 1}
+    assert not result.hits
 
 
-def test_any_other_suspect_is_a_finding(tmp_path):
+def test_any_other_suspect_is_a_finding():
     body = "32 %1 = in 0\n32 %2 = fmul %1, #0x40000000\nout 0 %2\nout 1 %1"
-    tally = tally_of(body, rewrites("fmul", "fadd"), tmp_path)
-    (finding,) = tally.findings.values()
-    assert finding.example.verdict == "suspect"
-    assert list(tmp_path.iterdir()) == [finding.path]
-    assert not tally.undecided
+    result = result_of(target_with(opt_algebraic=rewrites("fmul", "fadd")), "opt_algebraic", body)
+    assert [symptom.verdict for symptom in result.hits] == ["suspect"]
+    assert not result.tally.undecided

@@ -10,7 +10,7 @@ import pytest
 
 from nirfuzz.harness.cli.coverage_report import coverage_json, coverage_lines, save_listings
 from nirfuzz.harness.mesa.home import Manifest, bridge_fingerprint, target_folder
-from nirfuzz.harness.mesa.line_coverage import FileCoverage, measure_coverage
+from nirfuzz.harness.mesa.line_coverage import FileCoverage, LineCounter
 from nirfuzz.harness.targets import open_target
 from nirfuzz.ir import NirfuzzError
 from support import assert_refused, nirfuzz
@@ -83,16 +83,14 @@ def compiled(home):
 
 def measure(passes, *requests):
     """A request is the argument of `nir_opt_cse`, or `None` to restart the bridge."""
-    with open_target("counted") as target:
-
-        def campaign():
-            for request in requests:
-                if request is None:
-                    target.bridge.close()
-                else:
-                    target.bridge.exchange(struct.pack("i", request), 10)
-
-        files = measure_coverage(target, [target.passes[name] for name in passes], campaign)
+    with open_target("counted") as target, LineCounter(target) as counter:
+        target.bridge.line_counts = counter.folder
+        for request in (*requests, None):
+            if request is None:
+                target.bridge.close()
+            else:
+                target.bridge.exchange(struct.pack("i", request), 10)
+        files = counter.read([target.passes[name] for name in passes])
     return {file.path.name: file for file in files}
 
 

@@ -1,4 +1,4 @@
-"""`fuzz --engine atheris`. It forks and takes over stderr, so campaigns get their own process."""
+"""`fuzz --engine atheris`."""
 
 import json
 import shutil
@@ -11,22 +11,31 @@ import pytest
 from nirfuzz.harness.case import Case
 from nirfuzz.harness.mesa.home import Manifest, bridge_fingerprint, target_folder
 from nirfuzz.ir.text.scanner import Source
-from support import assert_refused, nirfuzz, shader_text
+from support import assert_refused, command, nirfuzz, shader_text
 
 pytest.importorskip("atheris")
 
-MAIN = "import sys; from nirfuzz.harness.cli import main; sys.exit(main(sys.argv[1:]))"
 CASES = 40
 
 
 def guided(out, target, *options):
     """Its exit code and report. All that the process prints must be that one object."""
-    fixed = ["--engine", "atheris", "--seed", 1, "--size", 30, "--prove-share", 0, "--json"]
+    fixed = [
+        "--engine",
+        "atheris",
+        "--seed",
+        1,
+        "--size",
+        30,
+        "--jobs",
+        1,
+        "--prove-share",
+        0,
+        "--json",
+    ]
     arguments = ["fuzz", "--target", target, "--out", out, *fixed, *options]
-    run = subprocess.run(
-        [sys.executable, "-c", MAIN, *map(str, arguments)], capture_output=True, text=True
-    )
-    assert not run.stderr
+    run = subprocess.run(command(*arguments), capture_output=True, text=True)
+    assert "#" not in run.stderr, "libFuzzer's chatter belongs in its log"
     return run.returncode, json.loads(run.stdout)
 
 
@@ -45,7 +54,7 @@ def test_it_finds_a_historic_defect_that_check_reproduces(historic):
     assert (code, report["engine"], report["cases"]) == (1, "atheris", CASES)
     finding = next(f for f in report["findings"] if f["verdict"] == "miscompile")
     assert finding["pass"] == "opt_memcpy"
-    assert "Found by atheris." in Path(finding["case"]).read_text()
+    assert "Found in a campaign with seed 1" in Path(finding["case"]).read_text()
     assert nirfuzz("check", finding["case"], "--target", "historic").code == 1
     assert nirfuzz("check", finding["case"], "--target", "builtin").code == 0
 
@@ -66,7 +75,7 @@ def test_only_cases_that_reach_new_code_are_kept(historic):
 def test_the_next_campaign_starts_from_the_corpus(historic, tmp_path):
     shutil.copytree(historic[0] / "corpus", tmp_path / "corpus")
     before = corpus_of(tmp_path)
-    options = ["--pass", "opt_memcpy", "--cases", len(before)]
+    options = ["--pass", "opt_memcpy", "--cases", len(before), "--reduce-share", 0]
     _, report = guided(tmp_path, "historic", *options)
     assert corpus_of(tmp_path) == before
     kept = [tmp_path / "corpus" / name for name in before]

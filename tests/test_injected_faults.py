@@ -1,12 +1,11 @@
 from collections import Counter
 from itertools import islice
-from pathlib import Path
 
 import pytest
 
 from injected_faults import FAULTS
-from nirfuzz.harness.campaign import Campaign, Settings
-from nirfuzz.harness.pass_spec import PassRequest
+from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.python_target import PythonTarget
 from nirfuzz.interp.policy import Policy
 from support import SCALE
@@ -22,11 +21,11 @@ def test_there_are_faults_enough():
 def test_the_ordinary_generator_catches_it_and_the_prover_never_passes_it(fault, prover):
     name, function = FAULTS[fault]
     target = PythonTarget("faulty", "", {name: function})
-    campaign = Campaign(target, Settings([PassRequest(target.passes[name])], Path()))
+    trials = Trials(target, Settings(target.name, name))
     defects = (
         (checker.oracle, outcome)
         for number in range(3000)
-        for checker, outcome in campaign.outcomes(number)
+        for checker, outcome in trials.outcomes(number)
         if outcome.verdict.is_defect
     )
     caught = list(islice(defects, SCALE))

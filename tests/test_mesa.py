@@ -37,11 +37,12 @@ def test_the_newest_release_has_every_catalogued_pass(new_mesa):
     assert CATALOGUE.keys() <= new_mesa.passes.keys()
 
 
-def test_a_pass_that_a_release_lacks_is_listed_and_skipped(old_mesa):
+def test_a_pass_that_a_release_lacks_is_listed_and_skipped(old_mesa, tmp_path):
     listing = nirfuzz("passes", "--target", old_mesa.name, "--json").json
     assert listing["unavailable"]["opt_uub"] == "this Mesa does not have it"
     assert check("wrong/uub-imul-wrap", "opt_uub", old_mesa)["verdict"] == "skipped"
-    assert nirfuzz("fuzz", "--target", old_mesa.name, "--pass", "opt_uub", "--cases", 1).code == 3
+    lacking = ["--target", old_mesa.name, "--pass", "opt_uub", "--out", tmp_path / "out"]
+    assert nirfuzz("fuzz", *lacking, "--cases", 1).code == 3
     assert old_mesa.name in [
         entry["name"] for entry in nirfuzz("targets", "--json").json["targets"]
     ]

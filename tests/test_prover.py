@@ -1,6 +1,7 @@
 """The prover, on pairs that random inputs cannot tell apart, and on what it must not claim."""
 
 import subprocess
+import tempfile
 import time
 from collections import Counter
 
@@ -451,9 +452,8 @@ def test_a_campaign_proves_what_it_can_and_finds_what_inputs_miss(tmp_path):
     (module := tmp_path / "rare.py").write_text(RARE_FAULT)
 
     def fuzz(*options):
-        return nirfuzz(
-            "fuzz", "--seed", 1, "--cases", 30, "--size", 20, "--out", tmp_path, *options, "--json"
-        ).json
+        fixed = ["--seed", 1, "--cases", 30, "--size", 20, "--jobs", 1, "--json"]
+        return nirfuzz("fuzz", "--out", tempfile.mkdtemp(dir=tmp_path), *fixed, *options).json
 
     assert not fuzz("--target", module, "--prove-share", 0)["findings"]
     assert fuzz("--prove-share", 0)["proofs"] == {"proved": 0, "bounded": 0, "unknown": 0}

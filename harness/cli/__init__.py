@@ -10,7 +10,7 @@ import click
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..case import printable
 from ..verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
-from . import checking, fuzzing, mesa, proving, rules, shaders
+from . import checking, corpus, fuzzing, mesa, proving, rules, shaders, stores
 
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
@@ -20,12 +20,18 @@ _EXIT_BROKEN_PIPE = 141
     commands=[
         checking.check,
         checking.reduce,
+        corpus.promote,
+        corpus.replay,
         fuzzing.fuzz,
         proving.prove,
         rules.rules,
         shaders.gen,
         shaders.opt,
         shaders.run,
+        stores.known,
+        stores.merge,
+        stores.regenerate,
+        stores.report,
         mesa.mesa,
         mesa.passes,
         mesa.targets,

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from ..campaign import failure_case
-from ..oracle import Oracle
-from ..reducer import Reducer
+from ...ir.errors import NirfuzzError
+from ..failing import Failing
+from ..files import make_folder, write_whole
+from ..reduction.reducer import Reducer
 from ..render import outcome_json, outcome_lines
 from ..targets import open_target
 from ..verdict import EXIT_NO_RESULT, Verdict
@@ -65,9 +66,13 @@ def check(
     "--time", "seconds", type=options.SECONDS, default=60, show_default=True,
     metavar="SECONDS", help="Stop after this long.",
 )  # fmt: skip
+@click.option(
+    "--others", type=options.FILE, default="nirfuzz-out/others", show_default=True, metavar="DIR",
+    help="Where to save other failures that are met on the way.",
+)  # fmt: skip
 @options.as_json
 def reduce(
-    path: Path, pass_list: str | None, target_name: str, seconds: float, as_json: bool
+    path: Path, pass_list: str | None, target_name: str, seconds: float, others: Path, as_json: bool
 ) -> int:
     """Print a smaller case that fails in the same way. The file is left as it is."""
     with open_target(target_name) as target:
@@ -78,17 +83,29 @@ def reduce(
                 f"nothing to reduce: on {target.name} the case is {outcome_lines(outcome)[0]}"
             )
             if as_json:
-                options.print_json({**outcome_json(outcome), "case": None})
+                options.print_json({**outcome_json(outcome), "case": None, "others": []})
             return 0 if outcome.verdict is Verdict.OK else EXIT_NO_RESULT
-        reducer = Reducer(target, report.oracle.shader, outcome, seconds)
-        reducer.reduce()
-    outcome = reducer.failure
-    Oracle(reducer.shader, 0, 1).simplify(outcome)
-    text = failure_case(target, reducer.shader, outcome).text(
-        f"{outcome.pass_name}: {outcome.message}"
-    )
+        reducer = Reducer(target, Failing(report.oracle.shader, outcome), seconds)
+        best = reducer.reduce()
+    if not reducer.in_time:
+        options.note("time ran out, so it may shrink further")
+    saved = [_save_other(other, target.name, others) for other in reducer.others.values()]
     if as_json:
-        options.print_json({**outcome_json(outcome), "case": text})
+        case = {"case": best.text(target.name), "instructions": best.size}
+        options.print_json({**outcome_json(best.outcome), **case, "others": [*filter(None, saved)]})
     else:
-        click.echo(text, nl=False)
-    return outcome.verdict.exit_code
+        click.echo(best.text(target.name), nl=False)
+    return best.outcome.verdict.exit_code
+
+
+def _save_other(other: Failing, target_name: str, folder: Path) -> str | None:
+    """A failure to save it must not cost the user the reduced case."""
+    path = folder / f"{other.symptom.label}.nir"
+    try:
+        make_folder(folder)
+        write_whole(path, other.text(target_name))
+    except (NirfuzzError, OSError) as error:
+        options.note(f"met another failure, and cannot save it: {error}")
+        return None
+    options.note(f"met another failure: {path}")
+    return str(path.resolve())

@@ -1,45 +1,78 @@
 """The `fuzz` command."""
 
+import hashlib
 import os
-import shlex
-import time
-from collections.abc import Callable
-from contextlib import suppress
+import re
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError
-from ..campaign import DEFAULT_INPUTS, Campaign, Settings, Tally
-from ..guided import check_can_guide, run_guided
-from ..mesa.line_coverage import FileCoverage, UnreadableCountsError, measure_coverage
+from ..campaign.cluster import ClusterPool
+from ..campaign.coordinator import Coordinator
+from ..campaign.guided import GuidedWorker, check_can_guide
+from ..campaign.known import read_known
+from ..campaign.resume import begin
+from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
+from ..campaign.store import writing
+from ..campaign.summary import Summary, remember_known, summarise
+from ..campaign.worker import Worker
+from ..mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
 from ..pass_spec import PassRequest
-from ..render import outcome_json, outcome_lines
+from ..pool import LocalPool, Pool
+from ..report.as_json import summary_json
+from ..report.as_text import change_rates, summary_lines
 from ..target import Target
 from ..targets import open_target, requested_passes
-from ..verdict import EXIT_NO_RESULT, Verdict, exit_code
 from . import options
+from .config import config
 from .coverage_report import coverage_json, coverage_lines, save_listings
-from .progress import ProgressDisplay
+from .dashboard import Dashboard
 
 _DEFAULT_SECONDS = 60
-_DIFF_LINES_SHOWN = 40
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PROVE_SHARE = 0.1
+_PROVE_SHARE_FOR_A_PATCH = 0.4
 
 
-def _cpu_seconds() -> float:
-    """Of this process and of the children that have ended."""
-    return sum(os.times()[:4])
+@dataclass(frozen=True)
+class _Request:
+    target_name: str
+    pass_list: str | None
+    seed: int | None
+    seconds: float | None
+    cases: int | None
+    jobs: int
+    out: Path | None
+    known: Path | None
+    baseline: str | None
+    shard: tuple[int, int]
+    scheduler: str | None
+    profile: str | None
+    size: int
+    inputs: int
+    prove_share: float | None
+    reduce_share: float
+    engine: str
+    coverage: bool
+    brief: bool
+    as_json: bool
 
 
-def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
-    if pass_list is None:
-        return [PassRequest(spec) for spec in target.passes.values() if spec.in_default_set]
-    requests = requested_passes(pass_list, target)
-    for name in sorted({request.spec.name for request in requests} - target.passes.keys()):
-        options.note(f"skipped: {target.why_not(name)}")
-    return [request for request in requests if request.spec.name in target.passes]
+def _shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise ValueError(f"'{text}' is not a shard such as 1/4; they count from 1")
+    return int(found[1]), int(found[2])
 
 
 @click.command()
@@ -61,13 +94,18 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     metavar="N",
     help="How many shaders to try, in place of --time.",
 )
+@options.jobs
 @click.option(
-    "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Only 1 is used so far."
-)
-@click.option(
-    "--out", type=options.FILE, default="nirfuzz-out", show_default=True, metavar="DIR",
-    help="Where findings are saved.",
+    "--out", type=options.FILE, metavar="DIR",
+    help="The campaign's folder. One that is there is resumed.  [default: under nirfuzz-out]",
 )  # fmt: skip
+@options.known
+@click.option("--baseline", metavar="T0", help="Report only what does not fail on this target too.")
+@click.option(
+    "--shard", type=click.types.FuncParamType(_shard), default="1/1", metavar="I/N",
+    help="Run only this part of the cases, from 1/N to N/N. See `nirfuzz merge`.",
+)  # fmt: skip
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask cluster.")
 @options.profile
 @click.option(
     "--size",
@@ -86,8 +124,13 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
     help="Inputs for each shader.",
 )
 @click.option(
-    "--prove-share", type=options.SHARE, default=0.1, show_default=True, metavar="FRACTION",
-    help="The share of the time for proving small checks that passed. 0 turns proofs off.",
+    "--prove-share", type=options.SHARE, metavar="FRACTION",
+    help="The share of the time for proving small checks that passed. 0 turns proofs off.  "
+    f"[default: {_PROVE_SHARE}, or {_PROVE_SHARE_FOR_A_PATCH} with --baseline]",
+)  # fmt: skip
+@click.option(
+    "--reduce-share", type=options.SHARE, default=0.15, show_default=True, metavar="FRACTION",
+    help="The share of the time for reducing more hits, to tell defects apart. 0 reduces nothing.",
 )  # fmt: skip
 @click.option(
     "--engine", type=click.Choice(["random", "atheris"]), default="random", show_default=True,
@@ -96,196 +139,139 @@ def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
 @click.option("--coverage", is_flag=True, help="Report the lines of Mesa's passes that ran.")
 @click.option("--brief", is_flag=True, help="List the findings without their diffs and inputs.")
 @options.as_json
-def fuzz(
-    target_name: str,
-    pass_list: str | None,
-    seed: int | None,
-    seconds: float | None,
-    cases: int | None,
-    jobs: int,
-    out: Path,
-    profile: str | None,
-    size: int,
-    inputs: int,
-    prove_share: float,
-    engine: str,
-    coverage: bool,
-    brief: bool,
-    as_json: bool,
-) -> int:
-    """Run passes on random shaders, and report what fails.
+@config
+@click.pass_context
+def fuzz(context: click.Context, /, **given: Any) -> int:
+    """Run passes on random shaders, and reduce and report what fails.
 
     --pass is the set to draw single passes and chains from. Arguments that it does not give are
-    drawn too. Ctrl-C ends the campaign early, with its report.
+    drawn too. Ctrl-C ends the campaign with its report, and the same command resumes it.
     """
-    if seconds is not None and cases is not None:
+    for name, rival in (("seconds", "cases"), ("cases", "seconds")):
+        sources = context.get_parameter_source(name), context.get_parameter_source(rival)
+        if sources == (ParameterSource.DEFAULT_MAP, ParameterSource.COMMANDLINE):
+            given[name] = None
+    request = _Request(**given)
+    _refuse_conflicts(request)
+    summary, files = _run(request)
+    for place, text in summary.tracebacks.items():
+        options.note(f"internal error, {place}, {text}")
+    if request.as_json:
+        coverage = coverage_json(files) if files else None
+        options.print_json({**summary_json(summary), "coverage": coverage})
+        return summary.exit_code
+    if files:
+        lines = coverage_lines(files, summary.folder / "coverage")
+        options.say("\n".join([*lines, *change_rates(summary.tally)]))
+    options.say("\n".join(summary_lines(summary, request.brief)))
+    return summary.exit_code
+
+
+def _refuse_conflicts(request: _Request) -> None:
+    if request.seconds is not None and request.cases is not None:
         raise NirfuzzError("give --time or --cases, not both")
-    if jobs > 1:
-        options.note(f"note: a campaign runs in one process, so --jobs {jobs} has no effect")
-    seed = int.from_bytes(os.urandom(4)) if seed is None else seed
-    seconds = None if cases else seconds or _DEFAULT_SECONDS
-    started, cpu_before = time.monotonic(), _cpu_seconds()
-    with open_target(target_name) as target:
-        settings = Settings(
-            _passes_to_fuzz(pass_list, target),
-            out,
-            seed,
-            seconds,
-            cases,
-            inputs,
-            size,
-            profile,
-            prove_share,
-        )
-        campaign = Campaign(target, settings)
-        files = []
-        if engine == "atheris":
+    if request.scheduler is not None and (request.coverage or request.engine == "atheris"):
+        raise NirfuzzError("--scheduler goes with neither --coverage nor --engine atheris")
+
+
+def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
+    if pass_list is None:
+        return [PassRequest(spec) for spec in target.passes.values() if spec.in_default_set]
+    requests = requested_passes(pass_list, target)
+    for name in sorted({request.spec.name for request in requests} - target.passes.keys()):
+        options.note(f"skipped: {target.why_not(name)}")
+    return [request for request in requests if request.spec.name in target.passes]
+
+
+def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> Settings:
+    baseline_build = ""
+    if request.baseline is not None:
+        with open_target(request.baseline) as baseline:
+            baseline_build = baseline.build
+    return Settings(
+        target.name,
+        ",".join(map(str, passes)),
+        int.from_bytes(os.urandom(4)) if request.seed is None else request.seed,
+        request.inputs,
+        request.size,
+        request.profile,
+        request.engine,
+        request.baseline,
+        *request.shard,
+        target.build,
+        baseline_build,
+    )
+
+
+def _default_folder(settings: Settings, seed: int | None) -> Path:
+    """One for each build and set of options, so that the default is never refused."""
+    digest = hashlib.sha256(repr((replace(settings, seed=0), seed)).encode()).hexdigest()
+    return Path("nirfuzz-out", f"{Path(settings.target).name}-{digest[:8]}")
+
+
+def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
+    """All that may be refused is tried before the folder is touched."""
+    known = read_known(request.known) if request.known else []
+    with ExitStack() as resources:
+        target = resources.enter_context(open_target(request.target_name))
+        passes = _passes_to_fuzz(request.pass_list, target)
+        settings = _settings(request, target, passes)
+        if request.engine == "atheris":
             check_can_guide(target)
-        if settings.passes:
-            run = partial(
-                _run, campaign, run_guided if engine == "atheris" else Campaign.run, started
-            )
-            if coverage:
-                files = _run_with_coverage(campaign, run)
-            else:
-                run()
-    tally = campaign.tally
-    times = {
-        "seconds": round(time.monotonic() - started, 3),
-        "cpu_seconds": round(_cpu_seconds() - cpu_before, 3),
-        "target_seconds": round(target.target_seconds, 3),
-    }
-    if as_json:
-        options.print_json(
-            {
-                "target": target.name,
-                "seed": seed,
-                **times,
-                **_tally_json(tally),
-                "engine": engine,
-                "coverage": coverage_json(files) if files else None,
-            }
-        )
-    else:
-        if files:
-            options.say(
-                "\n".join([*coverage_lines(files, out / "coverage"), *_change_rates(tally)])
-            )
-        _print_report(tally, target, seed, times["seconds"], brief)
-    code = exit_code(tally.verdicts)
-    # A campaign in which no pass did anything has checked nothing.
-    return code if code or tally.changed.total() else EXIT_NO_RESULT
+        counter = resources.enter_context(LineCounter(target)) if request.coverage else None
+        known = [defect.retried_on(target) for defect in known]
+        target.close()
+
+        out = request.out or _default_folder(settings, request.seed)
+        store = resources.enter_context(writing(out))
+        settings = begin(store, settings, has_seed=request.seed is not None)
+        store.set_fact("description", target.description)
+        remember_known(store, known)
+        seconds = None if request.cases else request.seconds or _DEFAULT_SECONDS
+        budget = Budget(seconds, request.cases, request.reduce_share)
+        coordinator = Coordinator(store, settings, [r.spec.name for r in passes], budget)
+        share = request.prove_share
+        if share is None:
+            share = _PROVE_SHARE if request.baseline is None else _PROVE_SHARE_FOR_A_PATCH
+        if passes:
+            job = Job(settings, share, out, counter.folder if counter else None)
+            _drive(coordinator, job, request)
+        files = _coverage(counter, passes, out) if counter else []
+        return summarise(store), files
 
 
-def _run_with_coverage(campaign: Campaign, run: Callable[[], None]) -> list[FileCoverage]:
-    """A failure to read the counts must not cost the campaign its report."""
-    settings = campaign.settings
+def _drive(coordinator: Coordinator, job: Job, request: _Request) -> None:
+    make_worker = partial(GuidedWorker if request.engine == "atheris" else Worker, job)
+    with _on_signals(coordinator.interrupt), Dashboard(coordinator) as dashboard:
+        pool: Pool
+        if request.scheduler is None:
+            pool = LocalPool(make_worker, min(request.jobs, request.cases or request.jobs))
+        else:
+            pool = ClusterPool(make_worker, request.scheduler, dashboard.say)
+        with pool:
+            coordinator.run(pool, dashboard.update)
+
+
+@contextmanager
+def _on_signals(interrupt: Callable[[], None]) -> Iterator[None]:
+    """A signal only asks the campaign to stop, so it never cuts a change to the store short."""
+    is_main = threading.current_thread() is threading.main_thread()
+    # One that is ignored, as under nohup, stays so.
+    numbers = [n for n in _STOP_SIGNALS if is_main and signal.getsignal(n) is not signal.SIG_IGN]
+    earlier = {number: signal.signal(number, lambda *_: interrupt()) for number in numbers}
     try:
-        files = measure_coverage(campaign.target, [r.spec for r in settings.passes], run)
-        save_listings(files, settings.out / "coverage")
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _coverage(counter: LineCounter, passes: list[PassRequest], out: Path) -> list[FileCoverage]:
+    """A failure to read the counts must not cost the campaign its report."""
+    try:
+        files = counter.read([request.spec for request in passes])
     except UnreadableCountsError as error:
         options.note(f"no coverage: {error}")
         return []
+    save_listings(files, out / "coverage")
     return files
-
-
-def _run(
-    campaign: Campaign, engine: Callable[[Campaign, Callable[[], None]], None], started: float
-) -> None:
-    settings, tally = campaign.settings, campaign.tally
-    options.make_folder(settings.out)
-    with ProgressDisplay(announces_changes=False) as progress, suppress(KeyboardInterrupt):
-
-        def show() -> None:
-            elapsed = time.monotonic() - started
-            done = (
-                tally.cases
-                if settings.cases
-                else int(min(1, elapsed / (settings.seconds or 1)) * 100)
-            )
-            progress(
-                f"{tally.changed.total():,} changed checks, {len(tally.findings)} findings",
-                done,
-                settings.cases or 100,
-            )
-
-        engine(campaign, show)
-
-
-def _change_rates(tally: Tally) -> list[str]:
-    rates = (
-        f"  {100 * tally.changed_shaders[name] / count:5.1f}% of {count:>6,}  {name}"
-        for name, count in sorted(tally.shaders.items())
-    )
-    return ["of the shaders made for each pass, it changed:", *rates]
-
-
-def _proof_counts(tally: Tally) -> dict[Verdict, int]:
-    return dict.fromkeys((Verdict.PROVED, Verdict.BOUNDED, Verdict.UNKNOWN), 0) | tally.proofs
-
-
-def _tally_json(tally: Tally) -> dict[str, object]:
-    return {
-        "cases": tally.cases,
-        "checks": tally.checks.total(),
-        "changed": tally.changed.total(),
-        "runs": tally.runs,
-        "dropped": tally.dropped.total(),
-        "drop_reasons": tally.dropped,
-        "verdicts": tally.verdicts,
-        "undecided": tally.undecided,
-        "proofs": _proof_counts(tally),
-        "proof_seconds": round(tally.proof_seconds, 3),
-        "passes": {
-            name: {
-                "checks": n,
-                "changed": tally.changed[name],
-                "shaders": tally.shaders[name],
-                "changed_shaders": tally.changed_shaders[name],
-            }
-            for name, n in sorted(tally.checks.items())
-        },
-        "findings": [
-            {
-                **outcome_json(finding.example),
-                "signature": key[2],
-                "count": finding.count,
-                "case": str(finding.path.resolve()),
-            }
-            for key, finding in sorted(tally.findings.items())
-        ],
-    }
-
-
-def _print_report(tally: Tally, target: Target, seed: int, seconds: float, brief: bool) -> None:
-    say = options.say
-    findings = [finding for _, finding in sorted(tally.findings.items())]
-    for finding in [] if brief else findings:
-        command = ["nirfuzz", "check", str(finding.path), "--target", target.name]
-        say("\n".join(outcome_lines(finding.example, _DIFF_LINES_SHOWN)))
-        say(f"to see it again: {shlex.join(command)}\n")
-    say(
-        f"{target.name}, seed {seed}: {tally.cases:,} shaders in {seconds:.0f} s; of "
-        f"{tally.checks.total():,} checks, {tally.changed.total():,} had a change to compare"
-    )
-    if tally.proofs:
-        counts = ", ".join(f"{n:,} {verdict}" for verdict, n in _proof_counts(tally).items())
-        say(f"{tally.proofs.total():,} of those went to the prover: {counts}")
-    if tally.dropped:
-        say(f"dropped {tally.dropped.total():,} of {tally.runs:,} runs as undefined")
-    for reason, count in tally.undecided.most_common():
-        say(f"{count:,} checks: {reason}")
-    if idle := sorted(name for name in tally.checks if not tally.changed[name]):
-        say(f"never changed a shader, and so went unchecked: {', '.join(idle)}")
-    for finding in findings:
-        example = finding.example
-        say(f"  {example.verdict:<10} {example.pass_name:<30} {finding.count:>6}x  {finding.path}")
-        say(f"{'':<13}{example.message.splitlines()[0]}")
-    defects = sum(finding.example.verdict is not Verdict.SUSPECT for finding in findings)
-    if tally.changed.total() or findings:
-        say(
-            f"defects: {defects}"
-            + (f", suspects: {len(findings) - defects}" if len(findings) > defects else "")
-        )
-    else:
-        say("no result: nothing was compared")

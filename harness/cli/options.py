@@ -1,7 +1,6 @@
 """Options and output that several commands share."""
 
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -10,13 +9,14 @@ import click
 
 from ...generators.profiles import PROFILES, profile_named
 from ...interp.run import DEFAULT_FUEL
-from ...ir.errors import NirfuzzError
 from ..case import printable
+from ..pool import usable_cores
 from ..proof_limits import ProofLimits
 from ..targets import DEFAULT_TARGET
 from .operands import DEFAULT_INPUTS
 
 _MOST_SECONDS = 366 * 24 * 3600
+_MOST_JOBS = 512
 
 
 def _seconds(text: str) -> float:
@@ -42,6 +42,13 @@ target = click.option(
     help="Whose passes to run: see `nirfuzz targets`, or give a Python file or module.",
 )  # fmt: skip
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1, _MOST_JOBS), default=usable_cores, metavar="N",
+    help="How many processes to use.  [default: one for each core]",
+)  # fmt: skip
+known = click.option(
+    "--known", type=FILE, metavar="FILE", help="Known defects, which do not count as a failure."
+)
 fuel = click.option(
     "--fuel", type=click.IntRange(1), default=DEFAULT_FUEL, show_default=True, metavar="N",
     help="Drop a run of the source after this many loop iterations.",
@@ -93,14 +100,6 @@ profile = click.option(
     "--profile", callback=_known_profile, metavar="NAME",
     help=f"The kind of shader: {', '.join(PROFILES)}.",
 )  # fmt: skip
-
-
-def make_folder(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise NirfuzzError(f"--out {out} is a file, not a folder")
-    out.mkdir(parents=True, exist_ok=True)
-    if not os.access(out, os.W_OK):
-        raise NirfuzzError(f"--out {out} is not writable")
 
 
 def say(text: str = "") -> None:

@@ -1,7 +1,6 @@
 """The `rules` command."""
 
 import hashlib
-import os
 import re
 import time
 from collections import Counter
@@ -12,7 +11,8 @@ from pathlib import Path
 import click
 
 from ...ir.errors import NirfuzzError
-from ..campaign import save_failure
+from ..failing import Failing
+from ..files import make_folder, write_whole
 from ..mesa.home import target_folder
 from ..mesa.target import MesaTarget
 from ..proof_limits import ProofLimits
@@ -50,7 +50,8 @@ def _save_case(judgement: Judgement, target: Target, out: Path | None) -> Path |
         return None
     digest = hashlib.sha256(str(rule).encode()).hexdigest()[:8]
     path = out / f"{rule.pass_name}-{judgement.verdict}-{digest}.nir"
-    save_failure(target, refutation.shader, refutation.real, path, f"It shows the rule {rule}.")
+    failing = Failing(refutation.shader, refutation.real)
+    write_whole(path, failing.text(target.name, f"It shows the rule {rule}."))
     return path.resolve()
 
 
@@ -62,12 +63,7 @@ def _save_case(judgement: Judgement, target: Target, out: Path | None) -> Path |
 )  # fmt: skip
 @options.timeout(_DEFAULT_SECONDS, "For one rule at one size.")
 @options.memory
-@click.option(
-    "--jobs",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Processes.  [default: one for each core]",
-)
+@options.jobs
 @click.option(
     "--out", type=options.FILE, metavar="DIR", help="Save a case for each confirmed rule."
 )
@@ -78,7 +74,7 @@ def rules(
     filters: tuple[str, ...],
     seconds: float,
     memory_mib: int,
-    jobs: int | None,
+    jobs: int,
     out: Path | None,
     lists_all: bool,
     as_json: bool,
@@ -106,13 +102,13 @@ def rules(
                 f"run: {target.manifest.rebuild_command}"
             )
         if out:
-            options.make_folder(out)
+            make_folder(out)
         judged: dict[int, Judgement] = {}
         verdicts: Counter[str] = Counter()
         checker = RuleChecker(target, tree, limits, cache)
         with (
             ProgressDisplay(announces_changes=False) as progress,
-            closing(checker.check(chosen, jobs or len(os.sched_getaffinity(0)))) as judgements,
+            closing(checker.check(chosen, jobs)) as judgements,
         ):
             for number, judgement in judgements:
                 judgement.case = _save_case(judgement, target, out)

@@ -5,10 +5,11 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Self
 
 from ...ir.errors import NirfuzzError
 from ..pass_spec import PassSpec
@@ -51,24 +52,32 @@ class UnreadableCountsError(NirfuzzError):
     """The campaign ran, but its line counts cannot be had."""
 
 
-def measure_coverage(
-    target: Target, passes: Iterable[PassSpec], campaign: Callable[[], None]
-) -> list[FileCoverage]:
-    """Runs `campaign`, and counts only what it reaches."""
-    if not isinstance(target, MesaTarget) or not target.has_coverage:
-        raise NirfuzzError(
-            f"--coverage needs a target from mesa build --coverage, which {target.name} is not"
-        )
-    if (gcov := shutil.which(os.environ.get("GCOV", "gcov"))) is None:
-        raise NirfuzzError("--coverage needs gcov, which comes with gcc; or set $GCOV")
-    with tempfile.TemporaryDirectory() as counts:
-        target.bridge.line_counts = Path(counts)
-        campaign()
-        target.close()
+class LineCounter:
+    """Owns the folder where bridges leave their counts, so that only one run's are read."""
+
+    def __init__(self, target: Target) -> None:
+        if not isinstance(target, MesaTarget) or not target.has_coverage:
+            raise NirfuzzError(
+                f"--coverage needs a target from mesa build --coverage, which {target.name} is not"
+            )
+        if (gcov := shutil.which(os.environ.get("GCOV", "gcov"))) is None:
+            raise NirfuzzError("--coverage needs gcov, which comes with gcc; or set $GCOV")
+        self._gcov = gcov
+        self._build = target_folder(target.name) / "build"
+        self.folder = Path(tempfile.mkdtemp())
+
+    def read(self, passes: Iterable[PassSpec]) -> list[FileCoverage]:
+        """The bridges must have ended."""
         try:
-            return _read(gcov, target_folder(target.name) / "build", Path(counts), passes)
+            return _read(self._gcov, self._build, self.folder, passes)
         except (NirfuzzError, OSError) as error:
             raise UnreadableCountsError(str(error)) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        shutil.rmtree(self.folder)
 
 
 def _read(gcov: str, build: Path, counts: Path, passes: Iterable[PassSpec]) -> list[FileCoverage]:

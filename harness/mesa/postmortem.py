@@ -17,6 +17,13 @@ _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILIN
 _BRIDGE_FRAMES = ("print_backtrace_and_die", "run_step", "serve", "main", "_start", "??")
 _FRAMES_SHOWN = 4
 _SANITIZER = re.compile(r"AddressSanitizer: ([\w-]+)|[\w.]+:\d+:\d+: runtime error: (.*)")
+_HEAP_DAMAGE = re.compile(
+    r"^(\w*alloc|free|\w+_chunk|malloc_consolidate)\(\): |^double free|^corrupted |: sysmalloc\b"
+    r"|\(sysmalloc\)|info->canary == CANARY",
+    re.MULTILINE,
+)
+_SHARED_CODE = re.compile(r"_?(nir|glsl|exec|list|ralloc|gc|mesa|util)_")
+"""Functions that many passes call, and that so say little of which defect a crash is."""
 _METADATA_RULE = re.compile(r"->index ==|num_blocks|_ip\b|dom_|_dom\b|live_(in|out)|loop_info|md->")
 _CONTRACTS = {
     wire.STAGE_CLONE: "the result does not survive cloning",
@@ -37,6 +44,10 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
     if death.stage == wire.STAGE_METADATA:
         message = "the pass made progress without declaring which metadata it kept"
         return Failure(Verdict.CONTRACT, message, "metadata not declared")
+    if _HEAP_DAMAGE.search(death.log):
+        # Where the damage is noticed says nothing of where it was done.
+        message = f"the heap is corrupted: {_cause(death, executable).message}"
+        return Failure(Verdict.CRASH, message, "corrupted heap")
     failure = _cause(death, executable)
     is_stale = death.stage == wire.STAGE_VALIDATE and _METADATA_RULE.search(failure.signature)
     if broken := _CONTRACTS.get(wire.STAGE_KEPT_METADATA if is_stale else death.stage):
@@ -65,14 +76,23 @@ def _cause(death: BridgeDiedError, executable: Path) -> Failure:
     if assertion := _ASSERTION.search(death.log):
         file, line, function, condition = assertion.groups()
         message = f"{file}:{line}: {function}: Assertion `{condition}' failed{trace}"
-        return Failure(verdict, message, f"{function}: {condition}")
+        is_vague = death.stage == wire.STAGE_PASS and _SHARED_CODE.match(function)
+        callers = _telling(frames) if is_vague else []
+        return Failure(verdict, message, " in ".join([f"{function}: {condition}", *callers]))
     if death.returncode < 0:
         cause = f"killed by {signal.Signals(-death.returncode).name}"
     else:
         cause = f"exited with status {death.returncode}"
     said = [line for line in death.log.splitlines() if line and not re.search(r"\[0x\w+\]$", line)]
     last_words = f": {said[-1][:300]}" if said else ""
-    return Failure(verdict, cause + last_words + trace, " in ".join([cause, *frames[:1]]))
+    return Failure(
+        verdict, cause + last_words + trace, " in ".join([cause, *(_telling(frames) or frames[:1])])
+    )
+
+
+def _telling(frames: list[str]) -> list[str]:
+    """The top frame of the pass's own code, if there is one."""
+    return [name for name in frames if not _SHARED_CODE.match(name)][:1]
 
 
 def _frames(log: str, executable: Path) -> list[str]:

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import psutil
+
 from ...ir.errors import NirfuzzError
 
 SANITIZER_SETTINGS = {
@@ -38,6 +40,27 @@ class BridgeDiedError(Exception):
     """What it wrote to standard error."""
     was_fresh: bool = True
     """Whether it died in its first request."""
+
+
+def _answers_in_time(child: subprocess.Popen[bytes], seconds: float, cpu: float | None) -> bool:
+    assert child.stdout
+    replies = child.stdout
+
+    def answers_within(wait: float) -> bool:
+        return bool(select.select([replies], [], [], wait)[0])
+
+    if cpu is None:
+        return answers_within(seconds)
+    if answers_within(cpu / 4):
+        return True
+    process = psutil.Process(child.pid)
+    limit = sum(process.cpu_times()[:2]) + cpu
+    for _ in range(round(seconds / cpu * 4)):
+        if answers_within(cpu / 4):
+            return True
+        if sum(process.cpu_times()[:2]) > limit:
+            break
+    return False
 
 
 class Bridge:
@@ -84,8 +107,13 @@ class Bridge:
             self._log.close()
             raise NirfuzzError(f"cannot run {self.executable}: {error.strerror}") from error
 
-    def exchange(self, request: bytes, seconds: float) -> bytes:
-        """The reply to one request, both without their leading count."""
+    def exchange(
+        self, request: bytes, seconds: float, hurried_seconds: float | None = None
+    ) -> bytes:
+        """The reply to one request, both without their leading count.
+
+        `hurried_seconds` limits the CPU time more finely than the bridge's own timer can.
+        """
         if is_fresh := self._child is None or self._child.poll() is not None:
             self.close()
             self._child = self._start()
@@ -98,7 +126,7 @@ class Bridge:
             with suppress(BrokenPipeError):
                 child.stdin.write(_COUNT.pack(len(request) // 4) + request)
                 child.stdin.flush()
-            if not select.select([child.stdout], [], [], seconds * _WALL_CLOCK_FACTOR)[0]:
+            if not _answers_in_time(child, seconds * _WALL_CLOCK_FACTOR, hurried_seconds):
                 child.send_signal(signal.SIGPROF)
             elif len(head := child.stdout.read(4)) == 4:
                 size = 4 * _COUNT.unpack(head)[0]

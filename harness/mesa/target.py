@@ -1,8 +1,9 @@
 """A built Mesa tree as a target."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from ...generators.choices import Choices
@@ -30,6 +31,11 @@ _WORDS_PER_EXTRA_SECOND = 2000
 _SANITIZER_SLOWDOWN = 5
 
 
+@lru_cache
+def _digest(executable: Path, modified: int) -> str:
+    return hashlib.sha256(executable.read_bytes()).hexdigest()[:12]
+
+
 class MesaTarget(Target):
     def __init__(self, name: str) -> None:
         self.name = name
@@ -46,6 +52,11 @@ class MesaTarget(Target):
             self.rejects = Trait.PLAIN_CONTINUES
         self._numbers = {name: number for number, name in enumerate(manifest.passes)}
         self.bridge = Bridge(target_folder(name) / "bridge")
+
+    @property
+    def build(self) -> str:
+        executable = self.bridge.executable
+        return _digest(executable, executable.stat().st_mtime_ns)
 
     def knows(self, name: str) -> bool:
         return name in self.dialect.names or name in self.manifest.options
@@ -110,7 +121,9 @@ class MesaTarget(Target):
         seconds *= _SANITIZER_SLOWDOWN if "SANITIZERS" in self.manifest.features else 1
         steps = [word for call in chain for word in self._step_words(call)]
         head = wire.pack([seconds, thorough, *settings, len(chain), len(steps), *steps])
-        reply = self.bridge.exchange(head + shader, seconds * (1 + len(chain)))
+        reply = self.bridge.exchange(
+            head + shader, seconds * (1 + len(chain)), self.hurried_seconds
+        )
         self.target_seconds += wire.unpack(reply[:4])[0] / 1e6
         return reply[4:]
 
@@ -129,41 +142,40 @@ class MesaTarget(Target):
         try:
             reply = self._exchange(settings, words, chain, thorough)
         except BridgeDiedError as death:
-            if may_be_inherited(death):
-                again = self._run(source, settings, words, chain, thorough)
-                if again and not again[-1].failure and not again[0].unchecked:
-                    again[0] = replace(again[0], unchecked=_INHERITED_DEATH)
-                return again
-            if death.stage == wire.STAGE_IMPORT:
-                raise self._refusal(death) from death
-            if death.step == wire.BEFORE_ANY_STEP:
-                cause = explain(death, self.bridge.executable).signature.replace("result", "source")
-                first, *rest = self._run(source, settings, words, chain, False)
-                return [
-                    replace(first, unchecked=f"round trips or kept metadata, as {cause}"),
-                    *rest,
-                ]
-            # The snapshots of the earlier passes died too, and one of them may be the culprit.
-            steps = (
-                self._run(source, settings, words, chain[: death.step], thorough)
-                if death.step
-                else []
-            )
-            if steps and steps[-1].failure:
-                return steps
-            return [*steps, Step(failure=explain(death, self.bridge.executable))]
+            run = partial(self._run, source, settings, words)
+            return self._steps_despite(death, run, chain, thorough)
         steps, position = [], 0
         for _ in chain:
             progress, count = wire.unpack(reply[position : position + 8])
             snapshot = reply[position + 8 : position + 8 + 4 * count]
             position += 8 + 4 * count
-            result = partial(decode, snapshot, self.dialect, source.options) if count else None
-            steps.append(
-                Step(
-                    wire.PROGRESS[progress % wire.RELEASED_MEMORY],
-                    result,
-                    None,
-                    progress >= wire.RELEASED_MEMORY,
-                )
+            step = Step(
+                wire.PROGRESS[progress % wire.RELEASED_MEMORY],
+                partial(decode, snapshot, self.dialect, source.options) if count else None,
+                released=progress >= wire.RELEASED_MEMORY,
+                snapshot=snapshot,
             )
+            steps.append(step)
         return steps
+
+    def _steps_despite(
+        self, death: BridgeDiedError, run: ChainRunner, chain: Sequence[PassCall], thorough: bool
+    ) -> list[Step]:
+        """Runs again what it must, to tell which step the death belongs to."""
+        if may_be_inherited(death):
+            steps = run(chain, thorough)
+            is_settled = not steps or steps[-1].failure or steps[0].unchecked
+            return steps if is_settled else _with_note(steps, _INHERITED_DEATH)
+        if death.stage == wire.STAGE_IMPORT:
+            raise self._refusal(death) from death
+        failure = explain(death, self.bridge.executable)
+        if death.step == wire.BEFORE_ANY_STEP:
+            cause = failure.signature.replace("result", "source")
+            return _with_note(run(chain, False), f"round trips or kept metadata, as {cause}")
+        # The snapshots of the earlier passes died too, and one of them may be the culprit.
+        steps = run(chain[: death.step], thorough) if death.step else []
+        return steps if steps and steps[-1].failure else [*steps, Step(failure=failure)]
+
+
+def _with_note(steps: list[Step], unchecked: str) -> list[Step]:
+    return [replace(steps[0], unchecked=unchecked), *steps[1:]]

@@ -4,13 +4,13 @@ import time
 from dataclasses import replace
 from typing import Self
 
-from .checker import policy_after
-from .oracle import Oracle
-from .outcome import Outcome
-from .proof_limits import ProofLimits
-from .prover import Prover
-from .target import Target
-from .verdict import Verdict
+from ..checker import policy_after
+from ..oracle import Oracle
+from ..outcome import Outcome
+from ..proof_limits import ProofLimits
+from ..prover import Prover
+from ..target import Target
+from ..verdict import Verdict
 
 MOST_INSTRUCTIONS = 150
 

@@ -1,0 +1,108 @@
+"""Compares a patched target with the build that it started from."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ...ir.errors import UnsupportedError
+from ...ir.text.printer import print_shader
+from ..checker import Checker, Subject
+from ..failing import Failing
+from ..pass_spec import PassCall
+from ..target import Step, Target
+from ..verdict import Verdict
+
+_REPEATS = 3
+"""A pass that walks a table of pointers, or corrupts the heap, varies from process to process."""
+_TRUSTED_AFTER = 8
+
+
+def _are_alike(mine: Step, theirs: Step) -> bool:
+    if mine.failure or theirs.failure:
+        return bool(mine.failure and theirs.failure)
+    if mine.progress != theirs.progress:
+        return False
+    if mine.result is None or theirs.result is None:
+        return mine.result is theirs.result
+    if mine.snapshot and mine.snapshot == theirs.snapshot:
+        return True
+    with suppress(UnsupportedError):
+        return print_shader(mine.result()) == print_shader(theirs.result())
+    return False
+
+
+class Baseline:
+    def __init__(self, target: Target, baseline: Target) -> None:
+        self.target = target
+        self.baseline = baseline
+        self._confirmed = Counter[str]()
+        self._subjects: tuple[Subject, Subject] | None = None
+
+    def first_difference(
+        self, mine: Subject, chain: Sequence[PassCall], thorough: bool
+    ) -> tuple[PassCall, ...]:
+        """The chain up to the pass at which the builds part, or nothing if they agree.
+
+        Raises `NotAcceptedError` if either does not take the source.
+        """
+        if self._subjects is None or self._subjects[0] is not mine:
+            self._subjects = mine, Subject(self.baseline, mine.shader)
+        theirs, planned = self._subjects[1], mine.plan(chain)
+        parting = self._parting(mine, theirs, planned, thorough)
+        if parting and self._confirmed[name := parting[-1].spec.name] < _TRUSTED_AFTER:
+            for _ in range(2 * _REPEATS):
+                self._restart()
+                if self._parting(mine, theirs, planned, thorough) != parting:
+                    return ()
+            self._confirmed[name] += 1
+        return parting
+
+    def _parting(
+        self, mine: Subject, theirs: Subject, planned: tuple[PassCall, ...], thorough: bool
+    ) -> tuple[PassCall, ...]:
+        """A pass that the baseline lacks counts as one that does nothing there."""
+        shared = [call for call in planned if call.spec.name in self.baseline.passes]
+        their_steps = iter(theirs.run(shared, thorough) if shared else ())
+        for number, step in enumerate(mine.run(planned, thorough)):
+            if planned[number] in shared:
+                differs = not _are_alike(step, next(their_steps))
+            else:
+                differs = bool(step.result or step.failure)
+            if differs:
+                return planned[: number + 1]
+        return ()
+
+    def _restart(self) -> None:
+        self.target.close()
+        self.baseline.close()
+
+    def is_spared(self, failing: Failing) -> bool:
+        """Whether the baseline passes the case, and also the last step from where that began.
+
+        Without the second, a harmless change to one pass would be blamed for a later one's defect.
+        """
+        outcome, before = failing.outcome, failing.outcome.before
+        if self._fails(self.baseline, failing, outcome.chain):
+            return False
+        is_first_step = before is None or len(outcome.chain) == 1
+        return is_first_step or not self._fails(
+            self.baseline, Failing(before or failing.shader, outcome), outcome.chain[-1:]
+        )
+
+    def is_new(self, failing: Failing) -> bool:
+        """Whether the target fails and the baseline does not, time after time."""
+        for _ in range(_REPEATS):
+            if not self.is_spared(failing):
+                return False
+            self._restart()
+            if not self._fails(self.target, failing, failing.outcome.chain):
+                return False
+        return True
+
+    @staticmethod
+    def _fails(target: Target, failing: Failing, chain: Sequence[PassCall]) -> bool:
+        if any(call.spec.name not in target.passes for call in chain):
+            return False
+        *_, last = Checker(target, failing.oracle()).check(chain)
+        # What cannot be shown to pass there is not put down to the patch.
+        return last.verdict is not Verdict.OK

@@ -1,0 +1,133 @@
+"""Hands tasks to a pool of workers, and files what comes back."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from ..children import ChildLostError
+from ..pool import Pool, WorkerGoneError
+from .ledger import Ledger
+from .schedule import Schedule
+from .settings import Budget, Settings
+from .store import Store
+from .tasks import Batch, Reduction, Result, Task
+
+_SECONDS_BETWEEN_COMMITS = 1
+_SECONDS_TO_WAIT = 0.1
+_URGENT_SHARE = 0.5
+"""The most of the workers' time that goes to the first reductions of new findings."""
+_OVERTIME_SECONDS = 12
+"""How long past its time a campaign may take to end its batches and reduce its last findings."""
+_LOSSES_TO_GIVE_UP = 2
+
+
+class Coordinator:
+    def __init__(
+        self, store: Store, settings: Settings, names: Sequence[str], budget: Budget
+    ) -> None:
+        self.store = store
+        self.ledger = Ledger(store)
+        self.tally = store.tally()
+        self.budget = budget
+        self.planned_cases = (budget.cases or 0) / settings.shards
+        self._is_interrupted = False
+        self._schedule = Schedule(names, settings, store.fact("schedule"))
+        self._running: list[Task] = []
+        self._losses = Counter[object]()
+        self._tracebacks: dict[str, str] = store.fact("tracebacks") or {}
+        # A run that was cut short goes on to its end. After a whole one, the time starts anew.
+        self._run_start: float = store.fact("run_start") or 0
+
+    @property
+    def seconds_left(self) -> float | None:
+        seconds = self.budget.seconds
+        return None if seconds is None else self._run_start + seconds - self.tally.seconds["wall"]
+
+    def interrupt(self) -> None:
+        """Safe in a signal handler."""
+        self._is_interrupted = True
+
+    def run(self, pool: Pool, on_commit: Callable[[list[str]], None]) -> None:
+        """`on_commit` gets the names of the examples that have just become safe to show."""
+        self.store.set_fact("finished", False)
+        clock = last_commit = time.monotonic()
+        cpu_before = time.process_time()
+        while not self._is_interrupted and (self.seconds_left or 0) > -_OVERTIME_SECONDS:
+            while pool.has_room and (task := self._next_task()):
+                self._running.append(task)
+                pool.submit(task)
+            if not self._running and (pool.has_room or self._is_out_of_time()):
+                break
+            for task, reply in pool.replies(_SECONDS_TO_WAIT):
+                self._running.remove(task)
+                self._file(task, self._after_loss(task, reply))
+            now, cpu = time.monotonic(), time.process_time()
+            self.tally.seconds["wall"] += now - clock
+            self.tally.seconds["cpu"] += cpu - cpu_before
+            clock, cpu_before = now, cpu
+            if self.ledger.added or now - last_commit > _SECONDS_BETWEEN_COMMITS:
+                on_commit(self._commit())
+                last_commit = now
+        if not self._is_interrupted:
+            self._run_start = self.tally.seconds["wall"]
+            self.store.set_fact("finished", True)
+        on_commit(self._commit())
+
+    def _is_out_of_time(self) -> bool:
+        return self.seconds_left is not None and self.seconds_left <= 0
+
+    def _next_task(self) -> Task | None:
+        seconds, share = self.tally.seconds, self.budget.reduce_share
+        used = seconds["reducing"] / (seconds["reducing"] + seconds["fuzzing"] or 1)
+        if not self._is_out_of_time():
+            may_reduce = share and used < max(share, _URGENT_SHARE)
+            reduction = self._next_reduction(only_urgent=used >= share) if may_reduce else None
+            if task := reduction or self._schedule.next_batch(self.tally, self.budget.cases):
+                return task
+        return self._next_reduction(only_urgent=True) if share else None
+
+    def _next_reduction(self, only_urgent: bool) -> Reduction | None:
+        running = [task for task in self._running if isinstance(task, Reduction)]
+        return self.ledger.next_reduction(only_urgent, running)
+
+    def _after_loss(self, task: Task, reply: Result | ChildLostError) -> Result | None:
+        """A task whose worker died runs again, and is counted as an error if that one dies too."""
+        if isinstance(reply, Result):
+            return reply
+        key = tuple(task.numbers) if isinstance(task, Batch) else task.key
+        self._losses[key] += not isinstance(reply, WorkerGoneError)
+        if self._losses[key] < _LOSSES_TO_GIVE_UP:
+            return None
+        result = Result()
+        what = f"case {task.numbers[0]}" if isinstance(task, Batch) else task.symptom.label
+        result.tally.errors[place := f"a worker {reply}"] += 1
+        result.tally.totals["cases"] += isinstance(task, Batch)
+        result.tracebacks[place] = f"in {what}, twice"
+        return result
+
+    def _file(self, task: Task, result: Result | None) -> None:
+        if isinstance(task, Batch):
+            self._schedule.finish(task, result.unfinished if result else task.numbers)
+        if result is None:
+            return
+        now = self.tally.seconds["wall"]
+        self.tally.add(result.tally)
+        for place in result.tracebacks.keys() & self.tally.errors.keys():
+            self._tracebacks.setdefault(place, result.tracebacks[place])
+        for symptom, hits in result.hits.items():
+            self.ledger.count(symptom, hits)
+        for sample in result.samples:
+            self.ledger.add_hit(sample, now)
+        if isinstance(task, Reduction):
+            self.ledger.finish(task, result.reduced, result.tally.seconds["reducing"], now)
+            if result.reduced is None and not result.tally.errors:
+                self.tally.undecided[f"not reduced: {task.symptom.label} did not recur"] += 1
+
+    def _commit(self) -> list[str]:
+        self.store.set_tally(self.tally)
+        self.store.set_fact("schedule", self._schedule.state())
+        self.store.set_fact("run_start", self._run_start)
+        self.store.set_fact("tracebacks", self._tracebacks)
+        self.store.commit()
+        added, self.ledger.added = self.ledger.added, []
+        return added

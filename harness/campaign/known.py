@@ -1,0 +1,98 @@
+"""The known-defects file: buckets that must not fail a nightly job."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Final
+
+import tomli_w
+
+from ...ir.errors import NirfuzzError, nearest_hint
+from ...ir.text.scanner import Source
+from ..case import Case
+from ..files import read_toml, write_whole
+from ..reduction.shape import explains
+from ..replay import run_case
+from ..target import Target
+from ..verdict import Verdict
+from .tasks import Sample
+
+FORMAT: Final = 1
+_KINDS = {"pass": str, "verdict": str, "signature": str, "shape": list, "note": str, "case": str}
+
+
+@dataclass(frozen=True)
+class KnownDefect:
+    """A field that is `None` matches anything."""
+
+    pass_name: str
+    verdict: str | None = None
+    signature: str | None = None
+    shape: list[str] | None = None
+    note: str = ""
+    case: str = ""
+    is_gone: bool = False
+    """Whether its case has been seen to pass. It then excuses nothing."""
+
+    def matches(self, sample: Sample) -> bool:
+        name, verdict, signature = sample.symptom
+        if self.is_gone or name != self.pass_name:
+            return False
+        if self.verdict not in (None, verdict) or self.signature not in (None, signature):
+            return False
+        shape = frozenset(self.shape or ())
+        # Tonight's reduction may have gone further than the one in the file, or less far.
+        return explains(shape, sample.shape) or explains(sample.shape, shape)
+
+    def retried_on(self, target: Target) -> "KnownDefect":
+        if not self.case:
+            return self
+        verdict = run_case(Case.parse(Source(self.case)), target).verdict
+        return replace(self, is_gone=verdict is Verdict.OK)
+
+
+def read_known(path: Path) -> list[KnownDefect]:
+    table = read_toml(path)
+    version, entries = table.pop("format", None), table.pop("defect", [])
+    if type(version) is not int or version < 1:
+        raise NirfuzzError(f"{path}: a known-defects file starts with 'format = {FORMAT}'")
+    if version > FORMAT:
+        raise NirfuzzError(f"{path} has format {version}, and this nirfuzz reads up to {FORMAT}")
+    if table or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
+        raise NirfuzzError(f"{path}: after the format, there may only be [[defect]] tables")
+    return [_entry(fields, f"{path}: defect {n}") for n, fields in enumerate(entries, 1)]
+
+
+def _entry(fields: dict[str, Any], place: str) -> KnownDefect:
+    for key, value in fields.items():
+        if key not in _KINDS:
+            raise NirfuzzError(f"{place}: unknown key '{key}'{nearest_hint(key, _KINDS)}")
+        if not isinstance(value, _KINDS[key]) or not all(isinstance(part, str) for part in value):
+            kind = "a list of strings" if key == "shape" else "a string"
+            raise NirfuzzError(f"{place}: {key} must be {kind}")
+    if "pass" not in fields:
+        raise NirfuzzError(f"{place} names no pass")
+    if (verdict := fields.get("verdict", Verdict.CRASH)) not in list(Verdict):
+        raise NirfuzzError(f"{place}: unknown verdict '{verdict}'{nearest_hint(verdict, Verdict)}")
+    if fields.get("case"):
+        case = Case.parse(Source(fields["case"], f"{place}, case"))
+        if not case.passes:
+            raise NirfuzzError(f"{place}: its case names no pass")
+    return KnownDefect(fields.pop("pass").removeprefix("nir_"), **fields)
+
+
+def add_known(path: Path, samples: Sequence[Sample], note: str) -> None:
+    """Appends, so that the comments in the file stay."""
+    text = Source.read(path).text if path.exists() else f"format = {FORMAT}\n"
+    for sample in samples:
+        name, verdict, signature = sample.symptom
+        fields: dict[str, object] = {"pass": name, "verdict": str(verdict), "signature": signature}
+        fields |= {"shape": sorted(sample.shape)} if sample.shape else {}
+        fields |= {"note": note, "case": sample.text}
+        text = f"{text.rstrip()}\n\n[[defect]]\n{tomli_w.dumps(fields, multiline_strings=True)}"
+    try:
+        tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise NirfuzzError(f"{path}: to add to it, write its list as [[defect]] tables") from None
+    write_whole(path, text)

@@ -1,0 +1,183 @@
+"""Checks one shader after another, and gathers the results of a batch."""
+
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from ...generators.choices import SeededChoices
+from ...generators.mutators import mutate
+from ...generators.profiles import Limits
+from ...interp.run import drop_reasons
+from ...ir.errors import NirfuzzError
+from ..checker import Checker
+from ..failing import Failing
+from ..oracle import NOTHING_DEFINED
+from ..outcome import Outcome
+from ..pass_spec import PassCall
+from ..target import NotAcceptedError, Target
+from ..verdict import Verdict
+from .baseline import Baseline
+from .proof_budget import ProofBudget
+from .settings import Job
+from .tasks import Origin, Result, Sample
+from .trials import Trial, Trials
+
+_MUTANTS = 6
+"""How many variations are tried of a shader on which the target and the baseline part."""
+
+
+class Runner:
+    def __init__(self, job: Job, target: Target, baseline: Target | None) -> None:
+        self.target = target
+        self.trials = Trials(target, job.settings, baseline)
+        self.baseline = Baseline(target, baseline) if baseline else None
+        self.proofs = ProofBudget(target, job.prove_share)
+        self.result = Result()
+        self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
+        self.resting = frozenset[str]()
+        self.most_samples: float = 2
+        """Of one symptom in one batch."""
+
+    def take_result(self) -> Result:
+        result, self.result = self.result, Result()
+        return result
+
+    @contextmanager
+    def surviving(self, what: str) -> Iterator[None]:
+        """A bug of nirfuzz that one shader meets must not end the night's run."""
+        try:
+            yield
+        except (NirfuzzError, OSError):
+            raise
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
+            self.result.tally.errors[place] += 1
+            self.result.tracebacks.setdefault(place, f"in {what}:\n{traceback.format_exc()}")
+
+    def run_case(self, number: int | None, draw: Callable[[], Trial]) -> None:
+        self.origin = self.origin._replace(case=number)
+        with self.surviving(f"case {number} of seed {self.origin.seed}"):
+            started = time.monotonic()
+            trial = draw()
+            charged = self._run_trial(trial)
+            tally = self.result.tally
+            tally.shaders[trial.focus.spec.name] += 1
+            tally.pass_seconds[trial.focus.spec.name] += time.monotonic() - started - charged
+        self.result.tally.totals["cases"] += 1
+
+    def _run_trial(self, trial: Trial) -> float:
+        """Returns the seconds that it charged to passes that failed."""
+        checker, tally, charged = self.trials.checker(trial), self.result.tally, 0.0
+        parted: tuple[Sequence[PassCall], bool] | None = None
+        for position, (chain, thorough) in enumerate(self.trials.chains(trial, checker)):
+            if position and any(call.spec.name in self.resting for call in chain):
+                continue
+            started = time.monotonic()
+            if self.baseline:
+                outcomes = self._compare(checker, chain, thorough, is_first=parted is None)
+                parted = parted or ((chain, thorough) if outcomes else None)
+            else:
+                outcomes = [self._record(checker, o) for o in checker.check(chain, thorough)]
+            if position == 0:
+                name = trial.focus.spec.name
+                tally.changed_shaders[name] += any(
+                    o.compared for o in outcomes if o.pass_name == name
+                )
+            if outcomes and outcomes[-1].verdict.is_defect:
+                charged += (seconds := time.monotonic() - started)
+                tally.pass_seconds[outcomes[-1].pass_name] += seconds
+        self._count_runs(checker)
+        if parted:
+            self._explore(trial, *parted)
+        return charged
+
+    def _count_runs(self, checker: Checker) -> None:
+        runs, tally = checker.oracle.runs.values(), self.result.tally
+        tally.totals["runs"] += sum(run.inputs.count for run in runs)
+        tally.dropped += drop_reasons(runs)
+
+    def _compare(
+        self, checker: Checker, chain: Sequence[PassCall], thorough: bool, is_first: bool
+    ) -> list[Outcome]:
+        """Only a chain on which the builds part is judged. A shader is counted for its first."""
+        assert self.baseline
+        tally = self.result.tally
+        try:
+            parting = self.baseline.first_difference(checker.subject, chain, thorough)
+        except NotAcceptedError as refusal:
+            tally.undecided[f"skipped: {str(refusal).splitlines()[0]}"] += 1
+            return []
+        if not parting:
+            return []
+        outcomes = [
+            self._record(checker, outcome, may_prove=len(outcome.chain) == len(parting))
+            for outcome in checker.check(chain, thorough)
+        ]
+        if is_first and outcomes:
+            there = [outcome for outcome in outcomes if len(outcome.chain) == len(parting)]
+            tally.differing[parting[-1].spec.name] += 1
+            tally.baseline["differing"] += 1
+            tally.baseline["ran"] += any(outcome.compared for outcome in there)
+            for verdict in (Verdict.PROVED, Verdict.BOUNDED):
+                tally.baseline[verdict] += any(outcome.verdict is verdict for outcome in there)
+        return outcomes
+
+    def _explore(self, trial: Trial, chain: Sequence[PassCall], thorough: bool) -> None:
+        """Walk among the neighbours of a shader that reaches the patch."""
+        # A stream of its own, which does not depend on how many chains were drawn.
+        choices = SeededChoices(
+            self.origin.seed, self.origin.case or trial.choices.bits(32), "near"
+        )
+        limits, shader = Limits(self.target.rejects, self.trials.knows), trial.shader
+        for _ in range(_MUTANTS):
+            mutant = mutate(choices, shader, trial.shader, limits)
+            checker = self.trials.checker(trial._replace(shader=mutant, choices=choices))
+            if self._compare(checker, chain, thorough, is_first=True):
+                shader = mutant
+            self._count_runs(checker)
+
+    def _record(self, checker: Checker, outcome: Outcome, may_prove: bool = True) -> Outcome:
+        """Counts the check. Returns it, or what the prover made of it if that is more."""
+        tally = self.result.tally
+        tally.undecided.update(outcome.notes if outcome.verdict is Verdict.OK else ())
+        if not self.trials.is_asked_about(outcome):
+            if outcome.verdict is not Verdict.OK:
+                reason = f"{outcome.pass_name}, which had to run first, gave {outcome.verdict}"
+                tally.undecided[f"skipped: {reason}"] += 1
+                tally.verdicts[Verdict.SKIPPED] += 1
+            return outcome
+        proof = self._prove(checker, outcome) if may_prove else None
+        outcome = proof if proof and proof.signature else outcome
+        tally.checks[outcome.pass_name] += 1
+        tally.changed[outcome.pass_name] += outcome.compared
+        verdict, failing = outcome.verdict, Failing(checker.oracle.shader, outcome)
+        # NIR lets a pass reassociate what is not marked exact, so there is nothing to act on.
+        is_allowed = outcome.signature == NOTHING_DEFINED
+        if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
+            if self.baseline and not self.baseline.is_new(failing):
+                tally.baseline["shared"] += 1
+                return outcome
+            self.add_hit(failing, self.origin)
+        elif verdict is not Verdict.OK:
+            tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1
+        tally.verdicts[verdict] += 1
+        return proof if proof and not proof.verdict.exit_code else outcome
+
+    def _prove(self, checker: Checker, outcome: Outcome) -> Outcome | None:
+        spent = self.proofs.spent
+        if proof := self.proofs.prove(checker.oracle, outcome):
+            proof.compared = True
+            self.result.tally.proofs[proof.verdict] += 1
+            self.result.tally.seconds["proof"] += self.proofs.spent - spent
+        return proof
+
+    def add_hit(self, failing: Failing, origin: Origin) -> None:
+        self.result.hits[failing.symptom] += 1
+        if self.result.hits[failing.symptom] <= self.most_samples:
+            self.result.samples.append(
+                Sample.of(failing, self.target.name, origin, is_reduced=False)
+            )

@@ -1,0 +1,49 @@
+"""What a campaign is asked to do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from ...generators.program import DEFAULT_SIZE
+
+DEFAULT_INPUTS: Final = 32
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides which cases there are. A store keeps them, and a resume must match."""
+
+    target: str
+    passes: str
+    """As `--pass` takes them."""
+    seed: int = 0
+    inputs: int = DEFAULT_INPUTS
+    size: int = DEFAULT_SIZE
+    profile: str | None = None
+    engine: str = "random"
+    baseline: str | None = None
+    shard: int = 1
+    shards: int = 1
+    target_build: str = ""
+    baseline_build: str = ""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much to do, which may change from one run of a campaign to the next."""
+
+    seconds: float | None = None
+    cases: int | None = None
+    reduce_share: float = 0
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs."""
+
+    settings: Settings
+    prove_share: float = 0
+    """The most of the time that may go to proofs."""
+    out: Path = Path()
+    line_counts: Path | None = None
+    """The folder where a build with coverage leaves its counts."""

@@ -1,0 +1,105 @@
+"""All that a report says of a campaign, read from its store."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from ...ir.errors import NirfuzzError
+from ..verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
+from .buckets import Bucket, buckets_of
+from .known import KnownDefect
+from .ledger import Ledger
+from .settings import Settings
+from .store import Store
+from .tally import Tally
+from .tasks import Sample
+
+
+@dataclass(frozen=True)
+class Finding:
+    bucket: Bucket
+    path: Path
+    related: list[Path]
+    known: KnownDefect | None
+
+    @property
+    def name(self) -> str:
+        return self.bucket.example.name
+
+    @property
+    def sample(self) -> Sample:
+        return self.bucket.example.sample
+
+    @property
+    def headline(self) -> str:
+        return str(self.sample.detail["message"]).partition("\n")[0]
+
+    @property
+    def is_new_defect(self) -> bool:
+        return self.known is None and self.sample.symptom.verdict.is_defect
+
+
+@dataclass(frozen=True)
+class Summary:
+    folder: Path
+    settings: Settings
+    description: str
+    """Of the target."""
+    tally: Tally
+    findings: list[Finding]
+    known: Sequence[KnownDefect]
+    tracebacks: dict[str, str]
+    is_finished: bool
+
+    @property
+    def exit_code(self) -> int:
+        if any(finding.is_new_defect for finding in self.findings):
+            return EXIT_DEFECT
+        if self.tally.errors:
+            return EXIT_INTERNAL_ERROR
+        return 0 if self.has_result else EXIT_NO_RESULT
+
+    @property
+    def has_result(self) -> bool:
+        """A campaign in which no pass did anything has checked nothing."""
+        if self.settings.baseline is not None:
+            return bool(self.tally.baseline["ran"])
+        is_known = any(finding.known for finding in self.findings)
+        return is_known or bool(self.tally.changed.total() and self.tally.verdicts[Verdict.OK])
+
+    def state_of(self, defect: KnownDefect) -> str:
+        if defect.is_gone:
+            return "gone"
+        is_seen = any(defect.matches(finding.sample) for finding in self.findings)
+        return "seen" if is_seen else "not seen"
+
+
+def remember_known(store: Store, known: Sequence[KnownDefect]) -> None:
+    store.set_fact("known", list(map(asdict, known)))
+
+
+def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summary:
+    """Without `known`, it goes by the defects that the campaign last ran with."""
+    if (settings := store.settings) is None:
+        raise NirfuzzError(f"the campaign in {store.folder} never started")
+    if known is None:
+        known = [KnownDefect(**fields) for fields in store.fact("known") or ()]
+    findings = [
+        Finding(
+            bucket,
+            store.case_path(bucket.example.name),
+            [store.case_path(example.name) for example in bucket.related],
+            next((defect for defect in known if defect.matches(bucket.example.sample)), None),
+        )
+        for bucket in buckets_of(Ledger(store))
+    ]
+    return Summary(
+        store.folder,
+        settings,
+        store.fact("description"),
+        store.tally(),
+        findings,
+        known,
+        store.fact("tracebacks") or {},
+        bool(store.fact("finished")),
+    )

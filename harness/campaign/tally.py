@@ -1,0 +1,52 @@
+"""A campaign's counts. Those of two batches, runs or shards simply add up."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+_MOST_REASONS = 200
+_OTHER_REASONS = "other reasons"
+
+
+@dataclass
+class Tally:
+    totals: Counter[str] = field(default_factory=Counter)
+    """`cases`, and `runs`: one for each input that a source ran on."""
+    checks: Counter[str] = field(default_factory=Counter)
+    """By pass."""
+    changed: Counter[str] = field(default_factory=Counter)
+    shaders: Counter[str] = field(default_factory=Counter)
+    """By pass, how many were made for it."""
+    changed_shaders: Counter[str] = field(default_factory=Counter)
+    verdicts: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)
+    """The runs that had no meaning, by reason."""
+    undecided: Counter[str] = field(default_factory=Counter)
+    """Why checks were unsupported, vacuous, skipped or incomplete."""
+    errors: Counter[str] = field(default_factory=Counter)
+    """Cases that nirfuzz itself failed on, by place."""
+    proofs: Counter[str] = field(default_factory=Counter)
+    """What the prover said of the `ok` checks that it was given."""
+    baseline: Counter[str] = field(default_factory=Counter)
+    """Shaders: `differing`, `ran`, `proved` and `bounded`. Failures: `shared`."""
+    differing: Counter[str] = field(default_factory=Counter)
+    """By pass, the shaders on which the target and the baseline part there."""
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    """`wall`, `cpu` and `target`; and of the workers' time, `fuzzing`, `proof` and `reducing`."""
+    pass_seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def rows(self) -> Iterator[tuple[str, str, float]]:
+        for kind, counts in vars(self).items():
+            yield from ((kind, str(name), value) for name, value in counts.items())
+
+    def add_row(self, kind: str, name: str, value: Any) -> None:
+        counts = vars(self)[kind]
+        # A reason may quote the shader, and so there may be no end to them.
+        is_reason = kind in ("dropped", "undecided", "errors")
+        is_one_too_many = is_reason and name not in counts and len(counts) >= _MOST_REASONS
+        counts[_OTHER_REASONS if is_one_too_many else name] += value
+
+    def add(self, other: "Tally") -> None:
+        for row in other.rows():
+            self.add_row(*row)

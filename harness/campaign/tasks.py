@@ -1,0 +1,72 @@
+"""What a campaign sends to its workers, and what comes back."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from ..failing import Failing, Symptom
+from ..reduction.shape import Shape, shape_of
+from ..render import outcome_detail
+from .tally import Tally
+
+
+class Origin(NamedTuple):
+    seed: int
+    case: int | None
+    """`None` if a mutator or the reducer made the shader, so that no number leads to it."""
+    version: str
+    """Of nirfuzz."""
+
+    def __str__(self) -> str:
+        place = "a campaign with" if self.case is None else f"case {self.case} of"
+        return f"Found in {place} seed {self.seed}, by nirfuzz {self.version}."
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One failure, as text and plain data."""
+
+    symptom: Symptom
+    origin: Origin
+    text: str
+    size: int
+    shape: Shape
+    detail: dict[str, Any]
+
+    @classmethod
+    def of(cls, failing: Failing, target_name: str, origin: Origin, is_reduced: bool) -> "Sample":
+        detail = outcome_detail(failing.outcome)
+        text = failing.text(target_name, str(origin))
+        shape = shape_of(failing, is_reduced)
+        return cls(failing.symptom, origin, text, failing.size, shape, detail)
+
+
+class Batch(NamedTuple):
+    numbers: list[int]
+    resting: frozenset[str] = frozenset()
+    """Passes that have had more than their share of time, and so stay out of others' chains."""
+
+
+class Reduction(NamedTuple):
+    key: int
+    """Its place in the store's queue."""
+    symptom: Symptom
+    origin: Origin
+    text: str
+
+
+Task: TypeAlias = Batch | Reduction
+
+
+@dataclass
+class Result:
+    tally: Tally = field(default_factory=Tally)
+    hits: Counter[Symptom] = field(default_factory=Counter)
+    samples: list[Sample] = field(default_factory=list)
+    """Some of the hits, and at least one for each symptom."""
+    tracebacks: dict[str, str] = field(default_factory=dict)
+    """One for each place in the tally's errors."""
+    unfinished: list[int] = field(default_factory=list)
+    """The cases of a batch that took too long to reach them."""
+    reduced: Sample | None = None
+    """`None` if the case of a reduction did not fail again."""

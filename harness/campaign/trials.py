@@ -1,0 +1,151 @@
+"""Draws a campaign's shaders, and the chains of passes to run on each."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from ...generators.choices import Choices, SeededChoices
+from ...generators.profiles import Limits
+from ...generators.program import generate
+from ...ir.nodes import Shader
+from ...ir.traits import Trait
+from ..catalogue import CLEAN_UPS, DRIVER_LOOP
+from ..checker import Checker
+from ..oracle import Oracle
+from ..outcome import Outcome
+from ..pass_spec import PassCall, PassRequest, PassSpec
+from ..target import NotAcceptedError, Target
+from ..targets import requested_passes
+from .settings import Settings
+
+_CHAINS_FOR_A_SHADER = 14
+_THOROUGH_SHARE = 1 / 8
+"""Of the chains, how many also get the costlier contracts checked."""
+_CHAIN_LENGTHS = {1: 1, 2: 2, 3: 2, 5: 3, 8: 1}
+_LOOP_SHARE = 0.04
+_LOOP_ROUNDS = 10
+_SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
+"""Constructs that keep many passes from doing anything, so most shaders go without."""
+
+
+class Trial(NamedTuple):
+    shader: Shader
+    focus: PassRequest
+    """The pass that the shader was made for."""
+    profile: str
+    choices: Choices
+    """The stream that its inputs and chains are drawn from."""
+
+
+class Trials:
+    def __init__(self, target: Target, settings: Settings, baseline: Target | None = None) -> None:
+        self.target = target
+        self.settings = settings
+        self.passes = requested_passes(settings.passes, target)
+        self.wanted = {request.spec.name for request in self.passes}
+        self._baseline = baseline or target
+        self._may_meet_a_sweeps_fault = {
+            litterer.name for request in self.passes for litterer in self._litterers(request.spec)
+        }
+
+    def knows(self, name: str) -> bool:
+        return self.target.knows(name) and self._baseline.knows(name)
+
+    def is_asked_about(self, outcome: Outcome) -> bool:
+        """A lowering that only prepared the shader is not."""
+        name = outcome.pass_name
+        is_fallout = outcome.verdict.is_defect and name in self._may_meet_a_sweeps_fault
+        return name in self.wanted or is_fallout
+
+    def focus_of(self, number: int) -> PassRequest:
+        return self.passes[number % len(self.passes)]
+
+    def numbered(self, number: int) -> Trial:
+        """Everything about one case follows from the settings and its number."""
+        return self.draw(SeededChoices(self.settings.seed, number), self.focus_of(number))
+
+    def draw(self, choices: Choices, focus: PassRequest) -> Trial:
+        profile = self.settings.profile or choices.weighted(
+            {"workgroup": 1, "subgroups": 1, "default": 3} | {focus.spec.profile: 16}
+        )
+        shader = generate(choices, profile, self.settings.size, self._limits(choices, focus))
+        return Trial(shader, focus, profile, choices)
+
+    def checker(self, trial: Trial) -> Checker:
+        oracle = Oracle(trial.shader, trial.choices.bits(32), self.settings.inputs)
+        return Checker(self.target, oracle)
+
+    def chains(self, trial: Trial, checker: Checker) -> Iterator[tuple[list[PassCall], bool]]:
+        """Each with whether to be thorough. The first is that of the shader's own pass."""
+        for chain in self._chains(trial.choices, trial.focus, trial.profile, checker):
+            yield chain, trial.choices.chance(_THOROUGH_SHARE)
+
+    def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
+        checker = self.checker(trial := self.numbered(number))
+        for chain, thorough in self.chains(trial, checker):
+            yield from ((checker, outcome) for outcome in checker.check(chain, thorough))
+
+    def _litterers(self, spec: PassSpec) -> list[PassSpec]:
+        return [
+            self.target.passes[name] for name in spec.cleans_up_after if name in self.target.passes
+        ]
+
+    def own_chain(self, choices: Choices, focus: PassRequest) -> list[PassCall]:
+        """A sweep on its own has nothing to release, and nothing after it to trip up."""
+        call = focus.call(choices)
+        litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
+        return [step for litterer in litterers for step in (litterer, call)] or [call]
+
+    def _limits(self, choices: Choices, focus: PassRequest) -> Limits:
+        avoid = self.target.rejects
+        for trait in _SELDOM:
+            avoid |= Trait.NONE if choices.chance(0.2) else trait
+        # Lowering a continue construct gives shapes that the generator does not make by itself.
+        lowers = "lower_continue_constructs" in self.target.passes and choices.chance(0.25)
+        avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
+        avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
+        template = partial(self.target.template, focus.spec.name)
+        return Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
+
+    def _chains(
+        self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
+    ) -> Iterator[list[PassCall]]:
+        """One shader and its runs serve several chains, mostly of the passes that suit it.
+
+        A short list of passes also runs in the order that the user gave.
+        """
+        passes = self.passes
+        yield self.own_chain(choices, focus)
+        if 1 < len(passes) <= max(_CHAIN_LENGTHS):
+            yield from self._if_accepted([request.call(choices) for request in passes], checker)
+        # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
+        leaders = [request for request in passes if request is not focus]
+        for _ in range(min(_CHAINS_FOR_A_SHADER, len(leaders))):
+            chain: list[PassCall] = []
+            unused = list(passes)
+            for _ in range(min(len(passes), choices.weighted(_CHAIN_LENGTHS))):
+                pool = unused if chain else leaders
+                suited = [r for r in pool if r.spec.profile in (profile, "default")] or pool
+                request = choices.pick(suited if choices.chance(0.6) else pool)
+                unused.remove(request)
+                if not chain:
+                    leaders.remove(request)
+                with suppress(NotAcceptedError):
+                    checker.subject.plan([*chain, call := request.call(choices)])
+                    chain.append(call)
+                if not chain:
+                    break
+            if chain:
+                yield chain
+        looped = [r for name in DRIVER_LOOP for r in passes if r.spec.name == name]
+        if self.wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
+            # Once it has settled, the later rounds cost only the passes' own time.
+            kept = [r for r in looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
+            yield from self._if_accepted([r.call(choices) for r in kept] * _LOOP_ROUNDS, checker)
+
+    @staticmethod
+    def _if_accepted(chain: list[PassCall], checker: Checker) -> Iterator[list[PassCall]]:
+        with suppress(NotAcceptedError):
+            checker.subject.plan(chain)
+            yield chain

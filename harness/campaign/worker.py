@@ -1,0 +1,115 @@
+"""The part of a campaign that runs in each worker process."""
+
+import gc
+import time
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import psutil
+
+from ...ir.errors import NirfuzzError
+from ...ir.text.scanner import Source
+from ..case import Case
+from ..children import Child
+from ..failing import Failing
+from ..mesa.target import MesaTarget
+from ..reduction.reducer import Reducer
+from ..replay import run_case
+from ..target import Target
+from ..targets import open_target
+from .runner import Runner
+from .settings import Job
+from .tasks import Batch, Reduction, Result, Sample, Task
+
+REDUCTION_SECONDS = 10
+_MOST_SECONDS_FOR_A_BATCH = 2
+
+
+class Worker:
+    def __init__(self, job: Job) -> None:
+        # A check makes thousands of short-lived objects, which the collector need not look at.
+        gc.set_threshold(50_000)
+        self.job = job
+        self._resources = ExitStack()
+        self._builds: dict[Target, str] = {}
+        settings = job.settings
+        self.target = self._open(settings.target, settings.target_build)
+        baseline = None
+        if settings.baseline is not None:
+            baseline = self._open(settings.baseline, settings.baseline_build)
+        self.check_builds()
+        if isinstance(self.target, MesaTarget):
+            self.target.bridge.line_counts = job.line_counts
+        self.runner = Runner(job, self.target, baseline)
+        self._resources.enter_context(self.runner.proofs)
+        self._counted = {"cpu": 0.0, "target": 0.0}
+
+    def _open(self, name: str, build: str) -> Target:
+        self._builds[target := self._resources.enter_context(open_target(name))] = build
+        return target
+
+    def check_builds(self) -> None:
+        for target, build in self._builds.items():
+            if target.build != build:
+                raise NirfuzzError(
+                    f"{target.name} is now build {target.build}, but the campaign's is {build}"
+                )
+
+    def run(self, task: Task) -> Result:
+        self.check_builds()
+        started = time.monotonic()
+        if isinstance(task, Batch):
+            self._fuzz(task, started + _MOST_SECONDS_FOR_A_BATCH)
+        else:
+            with self.runner.surviving(f"the reduction of {task.symptom.label}"):
+                self._reduce(task)
+        return self.finish("fuzzing" if isinstance(task, Batch) else "reducing", started)
+
+    def finish(self, activity: str, started: float) -> Result:
+        """The result so far, with the time that it took."""
+        result = self.runner.take_result()
+        result.tally.seconds[activity] += time.monotonic() - started
+        now = {"cpu": self._cpu_seconds(), "target": sum(t.target_seconds for t in self._builds)}
+        for clock, seconds in now.items():
+            result.tally.seconds[clock] += seconds - self._counted[clock]
+        self._counted = now
+        return result
+
+    def _cpu_seconds(self) -> float:
+        """Of this process and its bridge and solver, whether those still run or not."""
+        own = psutil.Process()
+        total = sum(own.cpu_times()[:4])
+        for child in own.children():
+            # A child that is a worker too counts its own time.
+            with suppress(psutil.NoSuchProcess):
+                total += 0 if child.pid in Child.running else sum(child.cpu_times()[:2])
+        return float(total)
+
+    def _fuzz(self, batch: Batch, deadline: float) -> None:
+        runner, numbers = self.runner, iter(batch.numbers)
+        runner.resting = batch.resting
+        for number in numbers:
+            runner.run_case(number, partial(runner.trials.numbered, number))
+            if time.monotonic() > deadline:
+                break
+        runner.result.unfinished = list(numbers)
+
+    def _reduce(self, task: Reduction) -> None:
+        runner, baseline = self.runner, self.runner.baseline
+        case = Case.parse(Source(task.text))
+        outcome = run_case(case, self.target)
+        if (failing := Failing(case.shader, outcome)).symptom != task.symptom:
+            return
+        counts = baseline.is_spared if baseline else None
+        reducer = Reducer(self.target, failing, REDUCTION_SECONDS, counts)
+        best = reducer.reduce()
+        if baseline is None or baseline.is_new(best):
+            runner.result.reduced = Sample.of(best, self.target.name, task.origin, is_reduced=True)
+        for other in reducer.others.values():
+            if runner.trials.is_asked_about(other.outcome) and (
+                baseline is None or baseline.is_new(other)
+            ):
+                runner.add_hit(other, task.origin._replace(case=None))
+
+    def close(self) -> None:
+        self._resources.close()

@@ -1,0 +1,128 @@
+"""The commands that work on a campaign's folder: `report`, `merge`, `known` and `regenerate`."""
+
+from collections import Counter
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from ...ir.errors import NirfuzzError, nearest_hint
+from ..campaign import resume
+from ..campaign.known import add_known, read_known
+from ..campaign.ledger import Example, Ledger
+from ..campaign.regenerate import regenerate as regenerate_case
+from ..campaign.settings import Settings
+from ..campaign.store import Store, reading, writing
+from ..campaign.summary import summarise
+from ..report.as_json import summary_json
+from ..report.as_text import summary_lines
+from ..target import Target
+from ..targets import open_target, target_names
+from . import options
+
+_folder = click.argument("folder", type=options.FILE, metavar="DIR")
+
+
+def _same_build(settings: Settings) -> Target | str:
+    """The campaign's target, or why it cannot be had. A store never gets to name a Python file."""
+    if settings.target not in target_names():
+        return f"{settings.target} is not a built target here"
+    try:
+        target = open_target(settings.target)
+    except NirfuzzError as error:
+        return str(error)
+    return target if target.build == settings.target_build else f"{target.name} has been rebuilt"
+
+
+@click.command()
+@_folder
+@click.option("--out", type=options.FILE, metavar="DIR", help="Where to.  [default: DIR/report]")
+@options.known
+@options.as_json
+def report(folder: Path, out: Path | None, known: Path | None, as_json: bool) -> int:
+    """Write HTML, JUnit and JSON reports, and a bug report and C++ test for each finding.
+
+    It exits as the campaign did. The campaign may still be running.
+    """
+    # Jinja is slow to import, and only this command needs it.
+    from ..report.folder import write_reports
+
+    defects, out = read_known(known) if known else None, out or folder / "report"
+    with reading(folder) as store, ExitStack() as resources:
+        if isinstance(target := _same_build(summarise(store).settings), Target):
+            resources.enter_context(target)
+            defects = defects and [defect.retried_on(target) for defect in defects]
+        summary = summarise(store, defects)
+        # The folder may be read-only, as the artifact of a CI job is.
+        with suppress(NirfuzzError, OSError):
+            store.restore_cases()
+        missing = write_reports(summary, target, out)
+    for reason, count in Counter(missing).items():
+        options.note(f"no C++ test for {count} of the findings: {reason}")
+    if as_json:
+        options.print_json(summary_json(summary))
+    else:
+        options.say("\n".join([*summary_lines(summary, brief=True), f"see {out / 'index.html'}"]))
+    return summary.exit_code
+
+
+@click.command()
+@click.argument("folders", nargs=-1, required=True, type=options.FILE, metavar="DIR…")
+@click.option("--out", type=options.FILE, required=True, metavar="DIR", help="A new folder.")
+@options.as_json
+def merge(folders: tuple[Path, ...], out: Path, as_json: bool) -> int:
+    """Join the shards of a campaign, or campaigns that differ only in their seed."""
+    with ExitStack() as resources:
+        sources = [resources.enter_context(reading(folder)) for folder in folders]
+        resume.check_can_merge(sources)
+        store = resources.enter_context(writing(out))
+        if store.settings:
+            raise NirfuzzError(f"{out} already holds a campaign; choose another --out")
+        resume.merge(sources, store)
+        summary = summarise(store)
+    if as_json:
+        options.print_json(summary_json(summary))
+    else:
+        options.say("\n".join(summary_lines(summary, brief=True)))
+    return summary.exit_code
+
+
+def _example(store: Store, name: str) -> Example:
+    """`name` may be the path of its case."""
+    examples = {example.name: example for example in Ledger(store).examples()}
+    if (stem := Path(name).name.removesuffix(".nir")) not in examples:
+        raise NirfuzzError(f"{store.folder} has no finding '{stem}'{nearest_hint(stem, examples)}")
+    return examples[stem]
+
+
+@click.command()
+@_folder
+@click.argument("names", nargs=-1, metavar="[FINDING…]")
+@click.option("--to", "path", type=options.FILE, required=True, metavar="FILE", help="The file.")
+@click.option("--note", default="", metavar="TEXT", help="Such as a link to the bug report.")
+def known(folder: Path, names: tuple[str, ...], path: Path, note: str) -> int:
+    """Add a campaign's findings to a known-defects file: those named, or else all."""
+    defects = read_known(path) if path.exists() else []
+    with reading(folder) as store:
+        named = [_example(store, name) for name in dict.fromkeys(names)]
+        examples = named or [finding.bucket.example for finding in summarise(store).findings]
+    new = [e for e in examples if not any(defect.matches(e.sample) for defect in defects)]
+    add_known(path, [example.sample for example in new], note)
+    options.say(f"added {len(new)} to {path}; it had the other {len(examples) - len(new)}")
+    return 0
+
+
+@click.command()
+@_folder
+@click.argument("name", metavar="FINDING")
+@click.option("--target", "target_name", metavar="T", help="Needed if it is a Python module.")
+def regenerate(folder: Path, name: str, target_name: str | None) -> int:
+    """Print a finding's case as it was before reduction, made again from its seed."""
+    with reading(folder) as store:
+        settings, example = summarise(store).settings, _example(store, name)
+    if target_name is None and settings.target not in target_names():
+        raise NirfuzzError(f"{settings.target} is not a built target here; name it with --target")
+    settings = replace(settings, target=target_name or settings.target)
+    click.echo(regenerate_case(settings, example), nl=False)
+    return 0

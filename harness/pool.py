@@ -1,0 +1,87 @@
+"""A set of workers that take tasks, on this machine."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.connection import wait
+from typing import Any, Self
+
+from ..ir.errors import NirfuzzError
+from .children import Child, ChildLostError, Handler, serve
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+class WorkerGoneError(ChildLostError):
+    """The task is not to blame: its machine left, or was refused."""
+
+
+class Pool(ABC):
+    @property
+    @abstractmethod
+    def has_room(self) -> bool: ...
+
+    @abstractmethod
+    def submit(self, task: object) -> None: ...
+
+    @abstractmethod
+    def replies(self, seconds: float) -> list[tuple[Any, Any]]:
+        """Waits that long for one. Each is a task, and its result or a `ChildLostError`."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class LocalPool(Pool):
+    def __init__(self, make_handler: Callable[[], Handler], jobs: int) -> None:
+        self._main = partial(serve, make_handler)
+        self._idle: list[Child] = []
+        self._busy: dict[Child, object] = {}
+        try:
+            self._start(jobs)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, count: int) -> None:
+        self._idle.extend(Child(self._main) for _ in range(count))
+        try:
+            for child in self._idle[-count:]:
+                child.receive()
+        except ChildLostError as loss:
+            raise NirfuzzError(f"a worker {loss} while it was starting") from None
+
+    @property
+    def has_room(self) -> bool:
+        return bool(self._idle)
+
+    def submit(self, task: object) -> None:
+        self._busy[child := self._idle.pop()] = task
+        child.send(task)
+
+    def replies(self, seconds: float) -> list[tuple[Any, Any]]:
+        ready, replies = wait([child.connection for child in self._busy], seconds), []
+        for child in [child for child in self._busy if child.connection in ready]:
+            try:
+                reply = child.receive()
+                self._idle.append(child)
+            except ChildLostError as loss:
+                reply = loss
+                self._start(1)
+            replies.append((self._busy.pop(child), reply))
+        return replies
+
+    def close(self) -> None:
+        for child in self._busy:
+            child.close(at_once=True)
+        for child in self._idle:
+            child.close()

@@ -1,0 +1,1 @@
+"""Shrinks failing cases, and describes what is left of them."""

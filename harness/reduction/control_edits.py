@@ -1,0 +1,97 @@
+"""Edits that take away control flow and effects."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from ...ir.edit import has_effect, join_blocks, replace_uses
+from ...ir.nodes import (
+    Alu,
+    Block,
+    Function,
+    If,
+    Instr,
+    Jump,
+    Loop,
+    Node,
+    Shader,
+    block_at,
+    blocks,
+    bodies,
+    walk,
+)
+from .tidy import Edit, placed, structured
+
+
+def flatten_nodes(shader: Shader) -> Iterator[Edit]:
+    for function in structured(shader):
+        nested = (
+            body
+            for node in walk(function.body)
+            if not isinstance(node, Block)
+            for body in bodies(node)
+        )
+        for body in (function.body, *nested):
+            for position, node in enumerate(body):
+                if isinstance(node, If | Loop):
+                    for kept in bodies(node) if isinstance(node, If) else ([], node.body):
+                        yield partial(_replace_node, function, body, position, kept)
+
+
+def _replace_node(function: Function, body: list[Node], position: int, kept: list[Node]) -> None:
+    before, after = block_at(body, position - 1), block_at(body, position + 1)
+    replacements: dict[Instr, Instr] = {}
+    entries = (
+        [(after, block_at(kept, -1)), (block_at(kept, 0), before)] if kept else [(after, None)]
+    )
+    for block, pred in entries:
+        for phi in block.phis:
+            block.instrs.remove(phi)
+            if pred in phi.preds and pred:
+                replacements[phi] = phi.srcs[phi.preds.index(pred)]
+    renamed: dict[Block, Block] = {}
+    body[:] = join_blocks(body[:position] + kept + body[position + 1 :], renamed)
+    for block in blocks(function.body):
+        jumps = [n for n, instr in enumerate(block.instrs) if isinstance(instr, Jump)]
+        del block.instrs[jumps[0] + 1 if jumps else len(block.instrs) :]
+        for phi in block.phis:
+            phi.preds = [renamed.get(pred, pred) for pred in phi.preds]
+    replace_uses(
+        function, {phi: src for phi, src in replacements.items() if src not in replacements}
+    )
+
+
+def drop_effects(shader: Shader) -> Iterator[Edit]:
+    effects = [(block, instr) for _, block, instr in placed(shader) if has_effect(instr)]
+
+    def drop(chosen: list[tuple[Block, Instr]]) -> None:
+        for block, instr in chosen:
+            block.instrs.remove(instr)
+
+    for size in (8, 3, 1):
+        for start in range(0, len(effects) if len(effects) >= size else 0, size):
+            yield partial(drop, effects[start : start + size])
+
+
+def straighten(shader: Shader) -> Iterator[Edit]:
+    """Start in a callee, or swap the arms of an `if` whose condition is negated."""
+    for function in structured(shader):
+        if function is not shader.entrypoint:
+            yield partial(_start_in, shader, function)
+        for node in walk(function.body):
+            if isinstance(node, If) and _is_negation(node.condition):
+                yield partial(_swap_arms, node)
+
+
+def _start_in(shader: Shader, entrypoint: Function) -> None:
+    entrypoint.params = []
+    for function in shader.functions:
+        function.is_entrypoint = function is entrypoint
+
+
+def _swap_arms(node: If) -> None:
+    node.condition = node.condition.srcs[0]
+    node.then_body, node.else_body = node.else_body, node.then_body
+
+
+def _is_negation(value: Instr) -> bool:
+    return isinstance(value, Alu) and value.op.name == "inot"

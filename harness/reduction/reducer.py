@@ -1,0 +1,187 @@
+"""Shrinks a failing case while it stays valid and defined, and fails in the same way."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from ...interp.lane_masks import OUT_OF_FUEL
+from ...interp.run import DEFAULT_FUEL, Run, drop_reasons
+from ...ir.clone import clone
+from ...ir.errors import NirfuzzError
+from ...ir.flags import Mode
+from ...ir.nodes import Alu, Const, Instr, Intrinsic, Shader, walk
+from ...ir.validator import validate
+from ..checker import Checker
+from ..failing import Failing, Symptom
+from ..pass_spec import PassCall
+from ..target import Target
+from ..verdict import Verdict
+from . import control_edits, detail_edits, value_edits
+from .shape import PLAIN_OPS
+from .tidy import Edits, tidy
+
+_MOST_OTHERS = 16
+_LEAST_FUEL = 16
+_COARSE: tuple[Edits, ...] = (
+    control_edits.drop_effects,
+    control_edits.flatten_nodes,
+    value_edits.bypass_values,
+    control_edits.straighten,
+)
+_FINE: tuple[Edits, ...] = (
+    detail_edits.drop_details,
+    detail_edits.shorten_derefs,
+    value_edits.narrow_vectors,
+    value_edits.share_constants,
+    value_edits.store_sooner,
+    value_edits.substitute_values,
+    value_edits.use_plain_ops,
+)
+"""These list many edits for each instruction, so they wait until the coarse ones are done."""
+
+
+def _weight(shader: Shader) -> tuple[int, ...]:
+    """An edit must lower this or, if it drops a detail, leave it as it is. So reduction ends."""
+    instrs = list(shader.instructions())
+    nodes = sum(1 for function in shader.functions for _ in walk(function.body))
+    return (
+        nodes + sum(1 if isinstance(instr, Const) else 3 for instr in instrs),
+        sum(instr.width for instr in instrs),
+        sum(isinstance(instr, Alu) and instr.op.name not in PLAIN_OPS for instr in instrs),
+    )
+
+
+def _soundness(shader: Shader, runs: Sequence[Run]) -> set[str]:
+    """What is known to be right about a shader. An edit must lose none of this."""
+    holds = {
+        "defined on some input": any(run.finished.any() for run in runs),
+        "ends on all": bool(runs) and OUT_OF_FUEL not in drop_reasons(runs),
+        "uses declared bindings": all(_is_declared(shader, i) for i in shader.instructions()),
+    }
+    return {name for name, is_true in holds.items() if is_true}
+
+
+def _is_declared(shader: Shader, instr: Instr) -> bool:
+    if not isinstance(instr, Intrinsic) or "block" not in instr.op.sources:
+        return True
+    counts = {Mode.SSBO: shader.num_ssbos, Mode.UBO: shader.num_ubos}
+    binding = instr.source("block")
+    declared = counts.get(instr.op.mode, shader.num_images)
+    return not isinstance(binding, Const) or binding.values[0] < declared
+
+
+class Reducer:
+    def __init__(
+        self,
+        target: Target,
+        failing: Failing,
+        seconds: float,
+        counts: Callable[[Failing], bool] | None = None,
+    ) -> None:
+        """A failure for which `counts` is false is as good as none."""
+        self.target = target
+        self.best = failing
+        self.others: dict[Symptom, Failing] = {}
+        """The defects with another symptom that candidates showed."""
+        self._counts = counts or (lambda _: True)
+        self._deadline = time.monotonic() + seconds
+        self._oracle = failing.oracle()
+        runs = self._oracle.source_runs()
+        self._soundness = _soundness(failing.shader, runs)
+        # Many edits make a loop endless, and a short leash finds that out quickly.
+        self._fuel = min(DEFAULT_FUEL, 2 * max((run.work for run in runs), default=0) + _LEAST_FUEL)
+
+    @property
+    def in_time(self) -> bool:
+        return time.monotonic() < self._deadline
+
+    def reduce(self) -> Failing:
+        """The smallest case that was found in time."""
+        first, first_oracle = self.best, self._oracle
+        with self.target.in_a_hurry():
+            while self._shorten_chain() or self._round(_COARSE) or self._round(_FINE):
+                pass
+        self.others = {key: other for key, other in self.others.items() if self._holds(other)}
+        if not self._holds(self.best):
+            self.best, self._oracle = first, first_oracle
+        self._oracle.simplify(self.best.outcome)
+        return self.best
+
+    def _holds(self, failing: Failing) -> bool:
+        """A pass that ran out of time in the hurry may only have been slow."""
+        if failing.outcome.verdict is not Verdict.HANG or failing.outcome.witness:
+            return True
+        *_, last = Checker(self.target, failing.oracle()).check(failing.outcome.chain)
+        return last.verdict is Verdict.HANG
+
+    def _try(self, shader: Shader, chain: Sequence[PassCall]) -> bool:
+        try:
+            validate(shader)
+            oracle = self.best.oracle(shader, self._fuel)
+            *_, last = Checker(self.target, oracle).check(chain)
+        except NirfuzzError:
+            return False
+        found = Failing(shader, last)
+        if found.symptom != self.best.symptom:
+            is_new = found.symptom not in self.others and len(self.others) < _MOST_OTHERS
+            if last.verdict.is_defect and is_new and self._counts(found):
+                self.others[found.symptom] = found
+            return False
+        # The lowerings that a pass needs come back, and may undo a shortening.
+        if shader is self.best.shader and _chain_weight(last.chain) >= _chain_weight(self._chain):
+            return False
+        if not _soundness(shader, oracle.source_runs()) >= self._soundness or not self._counts(
+            found
+        ):
+            return False
+        self.best, self._oracle = found, oracle
+        return True
+
+    @property
+    def _chain(self) -> tuple[PassCall, ...]:
+        return self.best.outcome.chain
+
+    def _shorten_chain(self) -> bool:
+        shader, chain, before = self.best.shader, self._chain, self.best.outcome.before
+        if not self.in_time:
+            return False
+        if len(chain) > 1 and before is not None and self._try(clone(before), chain[-1:]):
+            return True
+        return any(self.in_time and self._try(shader, other) for other in _simpler_chains(chain))
+
+    def _round(self, kinds: Sequence[Edits]) -> bool:
+        return sum(map(self._apply_all, kinds)) > 0
+
+    def _apply_all(self, edits: Edits) -> bool:
+        shrank, position, weight = False, 0, _weight(self.best.shader)
+        while self.in_time:
+            candidate = clone(self.best.shader)
+            edit = next((e for n, e in enumerate(edits(candidate)) if n == position), None)
+            if edit is None:
+                break
+            edit()
+            tidy(candidate)
+            new_weight = _weight(candidate)
+            is_simpler = new_weight < weight or edits is detail_edits.drop_details
+            if is_simpler and self._try(candidate, self._chain):
+                shrank, weight = True, new_weight
+            else:
+                position += 1
+        return shrank
+
+
+def _chain_weight(chain: Sequence[PassCall]) -> tuple[int, int]:
+    pairs = (zip(c.arguments, c.spec.with_defaults().arguments, strict=True) for c in chain)
+    return len(chain), sum(given != default for pair in pairs for given, default in pair)
+
+
+def _simpler_chains(chain: tuple[PassCall, ...]) -> Iterator[tuple[PassCall, ...]]:
+    """Without one of the passes before the last, or with one argument at its default."""
+    for number in range(len(chain) - 1):
+        yield chain[:number] + chain[number + 1 :]
+    for number, call in enumerate(chain):
+        given = call.arguments
+        for place, default in enumerate(call.spec.with_defaults().arguments):
+            if given[place] != default:
+                plainer = replace(call, arguments=(*given[:place], default, *given[place + 1 :]))
+                yield (*chain[:number], plainer, *chain[number + 1 :])

@@ -1,0 +1,77 @@
+"""What every edit shares: its type, and the repairs that follow it."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from ...ir.cfg import Cfg
+from ...ir.edit import remove_dead_code
+from ...ir.nodes import (
+    Block,
+    Call,
+    Const,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Shader,
+    block_at,
+    blocks,
+    walk,
+)
+
+Edit: TypeAlias = Callable[[], object]
+Edits: TypeAlias = Callable[[Shader], Iterator[Edit]]
+"""Lists the edits of one kind that a shader allows. One of them is then applied to it.
+
+An edit may leave the shader invalid or no smaller. The reducer then throws it away.
+"""
+
+
+def structured(shader: Shader) -> list[Function]:
+    return [function for function in shader.functions if function.body and function.structured]
+
+
+def placed(shader: Shader) -> Iterator[tuple[Function, Block, Instr]]:
+    """Last first, since an edit near the output makes the most code dead."""
+    for function in structured(shader):
+        for block in reversed(blocks(function.body)):
+            yield from ((function, block, instr) for instr in reversed(block.instrs))
+
+
+def at_entry(function: Function, *instrs: Instr) -> None:
+    block_at(function.body, 0).instrs[:0] = instrs
+
+
+def tidy(shader: Shader) -> None:
+    """Mend what an edit broke, where that is easy, and delete what it left unused."""
+    for function in structured(shader):
+        _mend(function)
+        remove_dead_code(function)
+    used = {i.callee for i in shader.instructions() if isinstance(i, Call)}
+    shader.functions = [f for f in shader.functions if f in used or f is shader.entrypoint]
+    variables = {i.var for i in shader.instructions() if isinstance(i, Deref)}
+    shader.variables = [var for var in shader.variables if var in variables]
+    for function in shader.functions:
+        function.locals = [var for var in function.locals if var in variables]
+
+
+def _mend(function: Function) -> None:
+    cfg = Cfg(function)
+    present = {instr for block in cfg.blocks for instr in block.instrs}
+    zeros: list[Instr] = []
+
+    def zero(like: Instr) -> Instr:
+        zeros.append(Const(like.bits, like.width, [], (0,) * like.width))
+        return zeros[-1]
+
+    for node in walk(function.body):
+        if isinstance(node, If) and node.condition not in present:
+            node.condition = zero(node.condition)
+        elif isinstance(node, Block):
+            for phi in node.phis:
+                sources = dict(zip(phi.preds, phi.srcs, strict=True))
+                phi.preds = list(cfg.predecessors[node])
+                phi.srcs = [sources.get(pred, phi) for pred in phi.preds]
+            for instr in node.instrs:
+                instr.srcs = [src if src in present else zero(src) for src in instr.srcs]
+    at_entry(function, *zeros)

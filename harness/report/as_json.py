@@ -1,0 +1,89 @@
+"""The JSON of `fuzz` and `report`."""
+
+from ..campaign.summary import Finding, Summary
+from ..campaign.tally import Tally
+from ..verdict import Verdict
+
+_ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
+_BASELINE_COUNTS = ("differing", "ran", "proved", "bounded", "shared")
+
+
+def proof_counts(tally: Tally) -> dict[str, int]:
+    return dict.fromkeys((Verdict.PROVED, Verdict.BOUNDED, Verdict.UNKNOWN), 0) | {**tally.proofs}
+
+
+def pass_counts(tally: Tally) -> dict[str, dict[str, float]]:
+    return {
+        name: {
+            "checks": tally.checks[name],
+            "changed": tally.changed[name],
+            "shaders": tally.shaders[name],
+            "changed_shaders": tally.changed_shaders[name],
+            "seconds": round(tally.pass_seconds[name], 3),
+        }
+        for name in sorted({*+tally.checks, *+tally.shaders})
+    }
+
+
+def _finding_json(finding: Finding) -> dict[str, object]:
+    sample, bucket = finding.sample, finding.bucket
+    return {
+        **{key: value for key, value in sample.detail.items() if key not in _ONLY_FOR_PEOPLE},
+        "name": finding.name,
+        "signature": sample.symptom.signature,
+        "shape": sorted(sample.shape),
+        "count": bucket.count,
+        "reduced": bucket.reductions,
+        "instructions": sample.size,
+        "known": finding.known is not None,
+        "found_at": round(bucket.found_at, 3),
+        "origin": sample.origin._asdict(),
+        "case": str(finding.path.resolve()),
+        "related": [str(path.resolve()) for path in finding.related],
+    }
+
+
+def summary_json(summary: Summary) -> dict[str, object]:
+    settings, tally = summary.settings, summary.tally
+    baseline = {
+        "target": settings.baseline,
+        "build": settings.baseline_build,
+        **{name: tally.baseline[name] for name in _BASELINE_COUNTS},
+        "passes": +tally.differing,
+    }
+    return {
+        "target": settings.target,
+        "build": settings.target_build,
+        "out": str(summary.folder.resolve()),
+        "seed": settings.seed,
+        "engine": settings.engine,
+        "finished": summary.is_finished,
+        "seconds": round(tally.seconds["wall"], 3),
+        "cpu_seconds": round(tally.seconds["cpu"], 3),
+        "target_seconds": round(tally.seconds["target"], 3),
+        "proof_seconds": round(tally.seconds["proof"], 3),
+        "reduce_seconds": round(tally.seconds["reducing"], 3),
+        "cases": tally.totals["cases"],
+        "checks": tally.checks.total(),
+        "changed": tally.changed.total(),
+        "runs": tally.totals["runs"],
+        "dropped": tally.dropped.total(),
+        "drop_reasons": tally.dropped,
+        "verdicts": tally.verdicts,
+        "undecided": tally.undecided,
+        "errors": tally.errors,
+        "proofs": proof_counts(tally),
+        "passes": pass_counts(tally),
+        "baseline": None if settings.baseline is None else baseline,
+        "findings": list(map(_finding_json, summary.findings)),
+        "known": [
+            {
+                "pass": defect.pass_name,
+                "verdict": defect.verdict,
+                "signature": defect.signature,
+                "note": defect.note,
+                "state": summary.state_of(defect),
+            }
+            for defect in summary.known
+        ],
+    }

@@ -1,0 +1,49 @@
+"""Writes every form of the report into one folder."""
+
+import json
+from pathlib import Path
+
+from ...ir.errors import NirfuzzError
+from ...ir.text.scanner import Source
+from ..campaign.summary import Finding, Summary
+from ..case import Case
+from ..files import make_folder, write_whole
+from ..mesa.target import MesaTarget
+from ..replay import run_case
+from ..target import Target
+from .as_html import html_page
+from .as_json import summary_json
+from .as_junit import junit_xml
+from .as_markdown import bug_report
+
+
+def _unit_test(finding: Finding, target: Target | str) -> str:
+    if not isinstance(target, MesaTarget):
+        raise NirfuzzError(target if isinstance(target, str) else "the target is not Mesa")
+    case = Case.parse(Source(finding.sample.text))
+    outcome = run_case(case, target)
+    if outcome.verdict is not finding.sample.symptom.verdict:
+        raise NirfuzzError(f"the case now gives {outcome.verdict}")
+    raise NirfuzzError("CPP")
+
+
+def write_reports(summary: Summary, target: Target | str, folder: Path) -> list[str]:
+    """`target` is the campaign's, or why it cannot be had. Returns what could not be written."""
+    make_folder(folder)
+    files: dict[str, list[str]] = {}
+    missing = []
+    for finding in summary.findings:
+        stem = finding.path.stem
+        names = files[finding.name] = [f"{stem}.md"]
+        try:
+            write_whole(folder / f"{stem}.cpp", _unit_test(finding, target))
+            names.append(f"{stem}.cpp")
+            sentence = "The attached unit test needs only Mesa's tree."
+        except NirfuzzError as error:
+            missing.append(str(error))
+            sentence = "There is no unit test for it."
+        write_whole(folder / names[0], bug_report(summary, finding, sentence))
+    write_whole(folder / "index.html", html_page(summary, files))
+    write_whole(folder / "junit.xml", junit_xml(summary))
+    write_whole(folder / "report.json", json.dumps(summary_json(summary), indent=2) + "\n")
+    return missing

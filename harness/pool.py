@@ -1,6 +1,7 @@
 """A set of workers that take tasks, on this machine."""
 
 import os
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -9,6 +10,9 @@ from typing import Any, Self
 
 from ..ir.errors import NirfuzzError
 from .children import Child, ChildLostError, Handler, serve
+
+STUCK_SECONDS = 900
+"""A worker that takes longer over a task is killed, as no timer stops a pass inside C code."""
 
 
 def usable_cores() -> int:
@@ -45,7 +49,8 @@ class LocalPool(Pool):
     def __init__(self, make_handler: Callable[[], Handler], jobs: int) -> None:
         self._main = partial(serve, make_handler)
         self._idle: list[Child] = []
-        self._busy: dict[Child, object] = {}
+        self._busy: dict[Child, tuple[object, float]] = {}
+        """Each task, and when it began."""
         try:
             self._start(jobs)
         except BaseException:
@@ -65,19 +70,25 @@ class LocalPool(Pool):
         return bool(self._idle)
 
     def submit(self, task: object) -> None:
-        self._busy[child := self._idle.pop()] = task
+        self._busy[child := self._idle.pop()] = task, time.monotonic()
         child.send(task)
 
     def replies(self, seconds: float) -> list[tuple[Any, Any]]:
         ready, replies = wait([child.connection for child in self._busy], seconds), []
-        for child in [child for child in self._busy if child.connection in ready]:
+        for child, (task, started) in list(self._busy.items()):
+            is_stuck = time.monotonic() - started > STUCK_SECONDS
+            if child.connection not in ready and not is_stuck:
+                continue
+            if child.connection not in ready:
+                child.close(at_once=True)
             try:
                 reply = child.receive()
                 self._idle.append(child)
             except ChildLostError as loss:
                 reply = loss
                 self._start(1)
-            replies.append((self._busy.pop(child), reply))
+            del self._busy[child]
+            replies.append((task, reply))
         return replies
 
     def close(self) -> None:

@@ -21,7 +21,8 @@ def _commute(shader, name):
 ONE_BUG = '_rewrite(shader, {"umin": "umax"})'
 TWO_BUGS = '_rewrite(shader, {"umin": "umax", "imax": "imin"})'
 HARMLESS = '_commute(shader, "iadd")'
-QUICK = ("--seed", 1, "--size", 25, "--profile", "alu", "--prove-share", 0, "--jobs", 1)
+SMALL = ("--size", 25, "--profile", "integers", "--prove-share", 0)
+QUICK = (*SMALL, "--seed", 1, "--jobs", 1)
 
 
 def module(path, **passes):
@@ -29,3 +30,9 @@ def module(path, **passes):
     functions = (f"\ndef {name}(shader):\n    return {code}\n" for name, code in passes.items())
     path.write_text(_PRELUDE + "".join(functions))
     return path
+
+
+def three_faults(path):
+    """Two passes that miscompile, and one that raises on about half of all shaders."""
+    raises = "bool(1 // (len(list(shader.instructions())) % 2) - 1)"
+    return module(path, first=ONE_BUG, second='_rewrite(shader, {"isub": "iadd"})', third=raises)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from faulty_modules import HARMLESS, ONE_BUG, QUICK, module
+from faulty_modules import HARMLESS, ONE_BUG, QUICK, SMALL, module, three_faults
 from nirfuzz.harness.campaign.schedule import Schedule
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.store import writing
@@ -20,13 +20,21 @@ from nirfuzz.harness.case import Case
 from nirfuzz.ir import parse
 from support import ROOT, assert_refused, command, contents, nirfuzz
 
-HISTORIC = ("--target", "historic", "--prove-share", 0)
 COUNTS = ("cases", "checks", "changed", "runs", "dropped", "verdicts")
 CASES = 60
 
 
-def fuzz(out, *options, seed=("--seed", 1)):
-    return nirfuzz("fuzz", *HISTORIC, *seed, "--out", out, "--json", *options)
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    return three_faults(tmp_path_factory.mktemp("target") / "faulty.py")
+
+
+@pytest.fixture(scope="module")
+def fuzz(faulty):
+    def run(out, *options, seed=("--seed", 1)):
+        return nirfuzz("fuzz", "--target", faulty, *SMALL, *seed, "--out", out, "--json", *options)
+
+    return run
 
 
 def counts(report):
@@ -38,7 +46,7 @@ def symptoms(report):
 
 
 @pytest.fixture(scope="module")
-def whole(tmp_path_factory):
+def whole(fuzz, tmp_path_factory):
     out = tmp_path_factory.mktemp("whole")
     return out, fuzz(out, "--cases", CASES, "--jobs", 1).json
 
@@ -48,34 +56,34 @@ def copy(whole, tmp_path):
     return shutil.copytree(whole[0], tmp_path / "copy")
 
 
-def test_findings_are_reduced_and_replay_runs_them(whole):
+def test_findings_are_reduced_and_replay_runs_them(faulty, whole):
     out, report = whole
     assert len(report["findings"]) >= 3
     assert all(finding["reduced"] for finding in report["findings"])
     assert min(finding["instructions"] for finding in report["findings"]) <= 10
-    replayed = nirfuzz("replay", out, "--target", "historic", "--strict", "--json")
+    replayed = nirfuzz("replay", out, "--target", faulty, "--strict", "--json")
     assert replayed.code == 0
     assert {case["verdict"] for case in replayed.json["cases"]} == {s[1] for s in symptoms(report)}
 
 
-def test_more_jobs_run_the_same_cases(whole, tmp_path):
+def test_more_jobs_run_the_same_cases(fuzz, whole, tmp_path):
     report = fuzz(tmp_path, "--cases", CASES, "--jobs", 3).json
     assert counts(report) == counts(whole[1])
     assert 0 < report["target_seconds"] < report["cpu_seconds"]
 
 
-def test_a_resume_repeats_nothing_and_keeps_the_seed(whole, tmp_path):
+def test_a_resume_repeats_nothing_and_keeps_the_seed(fuzz, whole, tmp_path):
     assert fuzz(tmp_path, "--cases", CASES // 2).json["cases"] == CASES // 2
     for _ in range(2):
         report = fuzz(tmp_path, "--cases", CASES, "--jobs", 1, seed=()).json
         assert (report["seed"], counts(report)) == (1, counts(whole[1]))
 
 
-def test_a_finished_campaign_gets_its_time_again(copy, whole):
+def test_a_finished_campaign_gets_its_time_again(fuzz, copy, whole):
     assert fuzz(copy, "--time", 0.1, "--jobs", 1, "--reduce-share", 0).json["cases"] > CASES
 
 
-def test_shards_merge_into_the_whole(whole, tmp_path):
+def test_shards_merge_into_the_whole(fuzz, faulty, whole, tmp_path):
     shards = [tmp_path / str(n) for n in (1, 2, 3)]
     parts = [fuzz(out, "--cases", CASES, "--shard", f"{out.name}/3").json for out in shards]
     assert [part["cases"] for part in parts] == [CASES // 3] * 3
@@ -84,7 +92,7 @@ def test_shards_merge_into_the_whole(whole, tmp_path):
     assert symptoms(merged.json) == set().union(*map(symptoms, parts))
     hits = [sum(f["count"] for f in report["findings"]) for report in (merged.json, *parts)]
     assert hits[0] == sum(hits[1:])
-    assert nirfuzz("replay", tmp_path / "all", "--target", "historic", "--strict").code == 0
+    assert nirfuzz("replay", tmp_path / "all", "--target", faulty, "--strict").code == 0
     for overlapping in (shards[0], whole[0], tmp_path / "all"):
         result = nirfuzz("merge", shards[0], overlapping, "--out", tmp_path / "twice")
         assert_refused(result, "some of the same cases")
@@ -96,15 +104,15 @@ def test_shards_merge_into_the_whole(whole, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--target", "builtin"], "its target was historic build"),
+        (["--target", "builtin"], "faulty.py build"),
         (["--baseline", "builtin"], "its baseline was none"),
         (["--seed", 2], "its --seed was 1"),
-        (["--pass", "opt_if"], "its --pass was opt_if,opt_memcpy"),
-        (["--size", 31], "its --size was "),
+        (["--pass", "first"], "its --pass was first,second,third"),
+        (["--size", 31], "its --size was 25"),
         (["--shard", "2/2"], "its --shard was 1/1"),
     ],
 )
-def test_another_campaign_is_refused_and_changes_nothing(copy, options, cause):
+def test_another_campaign_is_refused_and_changes_nothing(fuzz, copy, options, cause):
     before = contents(copy)
     assert_refused(fuzz(copy, "--cases", 1, *options), "cannot resume", cause)
     assert contents(copy) == before
@@ -118,7 +126,7 @@ def test_an_edited_target_is_another_build(tmp_path):
     assert_refused(nirfuzz("fuzz", *options), "cannot resume", "build")
 
 
-def test_a_folder_in_use_is_refused(copy):
+def test_a_folder_in_use_is_refused(fuzz, copy):
     with writing(copy):
         before = contents(copy)
         assert_refused(fuzz(copy, "--cases", 1), "another campaign is running")
@@ -134,7 +142,7 @@ def test_a_folder_in_use_is_refused(copy):
         (None, "not a database"),
     ],
 )
-def test_a_store_that_is_not_ours_to_read_is_left_alone(copy, damage, cause):
+def test_a_store_that_is_not_ours_to_read_is_left_alone(fuzz, copy, damage, cause):
     if damage:
         with closing(sqlite3.connect(copy / "campaign.sqlite")) as database:
             database.execute(damage)
@@ -158,16 +166,17 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     assert nirfuzz("replay", tmp_path / "findings", "--target", "historic", "--strict").code == 0
 
 
-def test_a_finding_is_regenerated_from_its_seed(whole, copy):
+def test_a_finding_is_regenerated_from_its_seed(faulty, whole, copy):
     with closing(sqlite3.connect(copy / "campaign.sqlite")) as database, database:
         originals = dict(database.execute("SELECT name, original FROM examples"))
         database.execute("UPDATE examples SET original = ''")
     numbered = [f for f in whole[1]["findings"] if f["origin"]["case"] is not None]
     assert len(numbered) >= 3
     for finding in numbered:
-        made = nirfuzz("regenerate", copy, finding["case"]).out
+        made = nirfuzz("regenerate", copy, finding["case"], "--target", faulty).out
         assert made.partition("shader:")[2] == originals[finding["name"]].partition("shader:")[2]
         assert len(list(parse(made).instructions())) > finding["instructions"]
+    assert_refused(nirfuzz("regenerate", copy, finding["case"]), "name it with --target")
     assert_refused(nirfuzz("regenerate", copy, "nothing"), "no finding 'nothing'")
 
 
@@ -231,9 +240,21 @@ def test_a_slow_pass_does_not_starve_the_others():
     assert set(resting) == {"hangs"}
 
 
-def test_a_terminal_gets_a_live_table(tmp_path):
+def test_a_terminal_gets_a_live_table(faulty, tmp_path):
     master, terminal = pty.openpty()
-    options = [*HISTORIC, "--seed", 1, "--cases", 20, "--jobs", 1, "--out", tmp_path]
+    options = [
+        "--target",
+        faulty,
+        *SMALL,
+        "--seed",
+        1,
+        "--cases",
+        20,
+        "--jobs",
+        1,
+        "--out",
+        tmp_path,
+    ]
     with subprocess.Popen(
         command("fuzz", *options),
         stdout=subprocess.DEVNULL,
@@ -246,5 +267,5 @@ def test_a_terminal_gets_a_live_table(tmp_path):
             while chunk := os.read(master, 1 << 16):
                 shown += chunk
     os.close(master)
-    for word in ("changed checks", "/s", "left", "findings", "opt_memcpy", "\x1b["):
+    for word in ("changed checks", "/s", "left", "findings", "third", "\x1b["):
         assert word in shown.decode()

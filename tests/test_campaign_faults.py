@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from faulty_modules import HARMLESS, ONE_BUG, QUICK, module
+from faulty_modules import HARMLESS, ONE_BUG, QUICK, SMALL, module, three_faults
 from nirfuzz.harness.campaign.buckets import buckets_of
 from nirfuzz.harness.campaign.ledger import Ledger
 from nirfuzz.harness.campaign.runner import Runner
@@ -28,9 +28,13 @@ from nirfuzz.harness.targets import open_target
 from nirfuzz.harness.verdict import Verdict
 from support import command, contents, nirfuzz, still_running, wait_until
 
-HISTORIC = ("--target", "historic", "--seed", 1, "--prove-share", 0, "--json")
 COUNTS = ("cases", "checks", "changed", "runs", "dropped", "verdicts")
 KILLS = 20
+
+
+@pytest.fixture
+def faulty(tmp_path):
+    return "--target", three_faults(tmp_path / "faulty.py"), *SMALL, "--seed", 1, "--json"
 
 
 def start(out, *options, **settings):
@@ -52,10 +56,10 @@ def assert_all_there(out, shown):
     assert set(shown) <= {path for f in findings for path in (f["case"], *f["related"])}
 
 
-def test_twenty_kills_at_random_moments_lose_nothing(tmp_path):
+def test_twenty_kills_at_random_moments_lose_nothing(faulty, tmp_path):
     out, moments, shown = tmp_path / "killed", random.Random(1), []
     for _ in range(KILLS):
-        with start(out, *HISTORIC, "--cases", 10**6, "--jobs", 1) as campaign:
+        with start(out, *faulty, "--cases", 10**6, "--jobs", 1) as campaign:
             own = psutil.Process(campaign.pid)
             wait_until(own.children)
             if moments.random() < 0.7:
@@ -72,7 +76,7 @@ def test_twenty_kills_at_random_moments_lose_nothing(tmp_path):
     assert_all_there(out, shown)
     with reading(out) as store:
         issued = store.fact("schedule")["issued"]
-    options = [*HISTORIC, "--cases", max(issued) * len(issued), "--reduce-share", 0]
+    options = [*faulty, "--cases", max(issued) * len(issued), "--reduce-share", 0]
     resumed, whole = (nirfuzz("fuzz", "--out", o, *options).json for o in (out, tmp_path / "whole"))
     assert [resumed[key] for key in COUNTS] == [whole[key] for key in COUNTS]
     labels = [{f["name"].rpartition("-")[0] for f in r["findings"]} for r in (resumed, whole)]
@@ -80,8 +84,8 @@ def test_twenty_kills_at_random_moments_lose_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_it_with_a_report_and_the_rest_of_the_time_stays(tmp_path, number):
-    with start(tmp_path, *HISTORIC, "--time", 1000, "--jobs", 2, process_group=0) as campaign:
+def test_a_signal_ends_it_with_a_report_and_the_rest_of_the_time_stays(faulty, tmp_path, number):
+    with start(tmp_path, *faulty, "--time", 1000, "--jobs", 2, process_group=0) as campaign:
         shown = shown_in(campaign.stderr.readline())
         children = psutil.Process(campaign.pid).children(recursive=True)
         os.killpg(campaign.pid, number)
@@ -90,7 +94,7 @@ def test_a_signal_ends_it_with_a_report_and_the_rest_of_the_time_stays(tmp_path,
     assert len(children) == 2 and not still_running(children)
     assert_all_there(tmp_path, shown)
     used_up = ["--time", report["seconds"] - 0.001, "--jobs", 1, "--reduce-share", 0]
-    again = nirfuzz("fuzz", "--out", tmp_path, *HISTORIC, *used_up).json
+    again = nirfuzz("fuzz", "--out", tmp_path, *faulty, *used_up).json
     assert (again["cases"], again["finished"]) == (report["cases"], True)
 
 
@@ -111,11 +115,11 @@ def test_no_bridge_or_solver_outlives_a_killed_campaign(new_mesa, tmp_path):
     wait_until(lambda: not still_running(children))
 
 
-def test_a_full_disk_is_named_and_the_campaign_resumes(tmp_path):
+def test_a_full_disk_is_named_and_the_campaign_resumes(faulty, tmp_path):
     def fill_up():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, 70_000))
 
-    options = [*HISTORIC, "--cases", 150, "--jobs", 1]
+    options = [*faulty, "--cases", 150, "--jobs", 1]
     with start(tmp_path, *options, preexec_fn=fill_up) as campaign:
         log = campaign.communicate()[1]
     assert campaign.returncode == 2
@@ -139,6 +143,13 @@ def test_a_case_that_always_kills_its_worker_is_no_pass(tmp_path):
     result = nirfuzz("fuzz", "--target", target, *QUICK, "--cases", 1, "--out", tmp_path, "--json")
     assert (result.code, result.json["errors"]) == (70, {"a worker ended with status 9": 1})
     assert "in case 0" in result.err
+
+
+def test_a_worker_that_no_timer_can_stop_is_killed(tmp_path, monkeypatch):
+    monkeypatch.setattr("nirfuzz.harness.pool.STUCK_SECONDS", 0.5)
+    target = module(tmp_path / "mine.py", tidy="any(iter(int, 1))")
+    result = nirfuzz("fuzz", "--target", target, *QUICK, "--cases", 1, "--out", tmp_path, "--json")
+    assert (result.code, result.json["errors"]) == (70, {"a worker ended with status -9": 1})
 
 
 def test_a_bug_of_our_own_costs_one_case():

@@ -1,0 +1,62 @@
+"""`fuzz --baseline`: only what a patch breaks."""
+
+import pytest
+
+from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
+from support import nirfuzz
+
+
+@pytest.fixture
+def compare(tmp_path):
+    def run(mine, main, *options):
+        targets = module(tmp_path / "mine.py", **mine), module(tmp_path / "main.py", **main)
+        fixed = ["--target", targets[0], "--baseline", targets[1], "--out", tmp_path / "out"]
+        return nirfuzz("fuzz", *fixed, *QUICK, "--cases", 60, *options)
+
+    return run
+
+
+def test_a_new_bug_beside_an_old_one_is_the_only_finding(compare):
+    result = compare({"tidy": TWO_BUGS}, {"tidy": ONE_BUG}, "--json")
+    assert (result.code, [f["shape"] for f in result.json["findings"]]) == (1, [["imax"]])
+    assert result.json["baseline"]["shared"] > 0
+
+
+def test_a_harmless_change_gives_none_and_is_proved(compare):
+    patched = {"tidy": f"{ONE_BUG} | {HARMLESS}"}
+    result = compare(patched, {"tidy": ONE_BUG}, "--prove-share", 1, "--cases", 20, "--json")
+    counts = result.json["baseline"]
+    assert (result.code, result.json["findings"]) == (0, [])
+    assert counts["differing"] >= counts["ran"] > counts["proved"] > 0
+    # Shaders that reach the patch are mutated, so there are more of them than were generated.
+    assert counts["passes"] == {"tidy": counts["differing"]} and counts["differing"] > 20
+
+
+def test_a_harmless_change_is_not_blamed_for_the_bug_that_it_feeds(compare):
+    """The later pass always got the new form wrong, but the baseline never makes it."""
+    feeds = "[setattr(shader, 'name', 'fed')] != []"
+    later = f"shader.name == 'fed' and {ONE_BUG}"
+    result = compare({"early": feeds, "late": later}, {"early": "False", "late": later}, "--json")
+    assert (result.code, result.json["findings"]) == (0, [])
+    assert result.json["baseline"]["shared"] > 0
+
+
+def test_a_pass_that_the_baseline_lacks_is_checked(compare):
+    result = compare({"old": HARMLESS, "new": ONE_BUG}, {"old": HARMLESS}, "--json")
+    assert [finding["pass"] for finding in result.json["findings"]] == ["new"]
+
+
+def test_a_patch_that_changes_no_output_was_never_exercised(compare):
+    result = compare({"tidy": f"({ONE_BUG})"}, {"tidy": ONE_BUG})
+    assert result.code == 3
+    assert "the patch was never exercised" in result.out
+
+
+def test_one_release_is_the_baseline_of_another(old_mesa, new_mesa, tmp_path):
+    """Only 25.0 drops the store that an atomic reads."""
+    builds = ["--target", old_mesa.name, "--baseline", new_mesa.name, "--out", tmp_path, "--json"]
+    options = ["--pass", "opt_dead_write_vars", "--seed", 1, "--cases", 150, "--prove-share", 0]
+    findings = nirfuzz("fuzz", *builds, *options, "--jobs", 1).json["findings"]
+    assert ["atomic"] in [finding["shape"] for finding in findings]
+    for finding in findings:
+        assert nirfuzz("check", finding["case"], "--target", new_mesa.name).code == 0

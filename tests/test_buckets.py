@@ -1,0 +1,98 @@
+"""Telling defects apart, and the known-defects file."""
+
+from itertools import permutations
+
+import pytest
+
+from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
+from nirfuzz.harness.campaign.buckets import buckets_of
+from nirfuzz.harness.campaign.ledger import Ledger
+from nirfuzz.harness.campaign.store import writing
+from nirfuzz.harness.campaign.tasks import Origin, Sample
+from nirfuzz.harness.failing import Symptom
+from nirfuzz.harness.verdict import Verdict
+from support import assert_refused, nirfuzz
+
+SYMPTOM = Symptom("opt_if", Verdict.MISCOMPILE, "wrong result")
+
+
+def sample(words, size=5):
+    return Sample(SYMPTOM, Origin(1, 0, "0"), words, size, frozenset(words.split()), {})
+
+
+def test_buckets_do_not_depend_on_the_order_of_arrival(tmp_path):
+    for number, order in enumerate(permutations(["copy", "copy cast", "memcpy", "memcpy copy"])):
+        with writing(tmp_path / str(number)) as store:
+            ledger = Ledger(store)
+            ledger.count(SYMPTOM, 101)
+            for words in order:
+                ledger.keep(sample(words), 1, 0, "")
+            buckets = buckets_of(ledger)
+            assert {bucket.example.sample.text for bucket in buckets} == {"copy", "memcpy"}
+            assert sum(bucket.count for bucket in buckets) == 101
+            assert sum(bucket.reductions for bucket in buckets) == 4
+            assert all(store.case_path(name).exists() for name in ledger.added)
+
+
+def test_a_hit_that_no_bucket_explains_is_reduced_first(tmp_path):
+    with writing(tmp_path) as store:
+        ledger = Ledger(store)
+        ledger.count(SYMPTOM, 1)
+        ledger.keep(sample("copy"), 1, 0, "")
+        for words in ["copy loop"] * 20 + ["memcpy loop"] + ["copy cast"] * 20:
+            ledger.add_hit(sample(words), 0)
+        task = ledger.next_reduction(True, [])
+        assert task.text == "memcpy loop"
+        ledger.finish(task, sample("memcpy"), 1, 0)
+        assert ledger.next_reduction(True, []) is None
+        assert ledger.next_reduction(False, []).text == "copy cast"
+
+
+def test_known_defects_excuse_only_themselves(tmp_path):
+    def fuzz(name, code, *options):
+        target = module(tmp_path / "mine.py", tidy=code)
+        fixed = ["--cases", 150, "--out", tmp_path / name, "--json"]
+        return nirfuzz("fuzz", "--target", target, *QUICK, *fixed, *options)
+
+    def found(result):
+        return {(*f["shape"], f["known"]) for f in result.json["findings"]}
+
+    assert found(fuzz("monday", ONE_BUG)) == {("umin", False)}
+    (known := tmp_path / "known.toml").write_text("# Ours.\nformat = 1\n")
+    for added in (1, 0):
+        result = nirfuzz("known", tmp_path / "monday", "--to", known, "--note", 'a """ b')
+        assert f"added {added}" in result.out
+    assert known.read_text().startswith("# Ours.")
+
+    tuesday = fuzz("tuesday", ONE_BUG, "--known", known, "--seed", 2)
+    assert (tuesday.code, found(tuesday)) == (0, {("umin", True)})
+    assert [(k["state"], k["note"]) for k in tuesday.json["known"]] == [("seen", 'a """ b')]
+    assert nirfuzz("report", tmp_path / "tuesday").code == 0
+
+    wednesday = fuzz("wednesday", TWO_BUGS, "--known", known)
+    assert (wednesday.code, found(wednesday)) == (1, {("umin", True), ("imax", False)})
+
+    thursday = fuzz("thursday", HARMLESS, "--known", known)
+    assert (thursday.code, [k["state"] for k in thursday.json["known"]]) == (0, ["gone"])
+    assert "a known defect is gone" in nirfuzz("report", tmp_path / "thursday").out
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "starts with 'format = 1'"),
+        ("format = 2", "has format 2"),
+        ("format = 1\n[defect]\npass = 'a'", "only be [[defect]] tables"),
+        ("format = 1\n[[defect]]\nverdict = 'crash'", "defect 1 names no pass"),
+        ("format = 1\n[[defect]]\npass = 'a'\nverdict = 'crsh'", "did you mean 'crash'"),
+        ("format = 1\n[[defect]]\npass = 'a'\nsignatur = ''", "did you mean 'signature'"),
+        ("format = 1\n[[defect]]\npass = 'a'\nshape = 'copy'", "a list of strings"),
+        ("format = 1\n[[defect]]\npass = 'a'\ncase = 'impl {'", "defect 1, case:1"),
+    ],
+)
+def test_a_bad_known_defects_file_is_refused_first(tmp_path, text, cause):
+    (known := tmp_path / "known.toml").write_text(text)
+    assert_refused(
+        nirfuzz("fuzz", "--known", known, "--out", tmp_path / "out"), "known.toml", cause
+    )
+    assert not (tmp_path / "out").exists()

@@ -3,7 +3,7 @@
 import re
 import subprocess
 
-from nirfuzz.harness.mesa.home import target_folder
+from nirfuzz.harness.mesa.home import BRIDGE_SOURCES, target_folder
 from nirfuzz.harness.mesa.libraries import Flavour, build_libraries
 
 _INCLUDES = re.compile(r'^#include "nir_test.h"\n(?s:.*?)(?=^namespace \{\n\n)', re.MULTILINE)
@@ -42,21 +42,30 @@ class Compiler:
         result = subprocess.run(command, cwd=self.toolchain.folder, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr[:6000]
 
-    def build(self, name, text):
+    def bridge_objects(self, *names):
+        """Parts of the target's bridge, compiled afresh."""
+        objects = [self.folder / f"{name}.o" for name in names]
+        for name, output in zip(names, objects, strict=True):
+            sources = [f"-I{self.toolchain.folder.parent}/glue", BRIDGE_SOURCES / f"{name}.c"]
+            command = [*self.toolchain.compile, "-O0", "-c", *sources, "-o", output]
+            subprocess.run(command, cwd=self.toolchain.folder, check=True)
+        return objects
+
+    def build(self, name, text, objects=()):
         source, program = self.folder / f"{name}.cpp", self.folder / name
         source.write_text(text)
         flags = [word for word in self.toolchain.compile if word.startswith(("-I", "-D", "-pth"))]
         headers, gtest = self.gtest
         flags += [f"-I{self.root}/src/compiler/nir/tests", f"-I{headers}"]
         flags += ["-Wall", "-Werror", "-Wno-unused-function"]
-        self._run(*flags, source, gtest, *self.toolchain.libraries, "-o", program)
+        self._run(*flags, source, gtest, *objects, *self.toolchain.libraries, "-o", program)
         return program
 
 
 def run_test(program, name):
     """Each gets a process, as many end in an abort."""
     return subprocess.run(
-        [program, f"--gtest_filter=nir_{name}_test.*"],
+        [program, f"--gtest_filter=nir_{name.replace('-', '_')}_test.*"],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

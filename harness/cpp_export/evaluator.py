@@ -132,8 +132,9 @@ class Evaluator:
                 lines.append(f"{key} = allocation(&shader->{field}, {size});")
         if modes & Mode.CONSTANT:
             lines += [
-                "bound[{nir_var_mem_constant, 0}] = allocation(shader, shader->constant_data_size);",
-                "for (unsigned i = 0; i < shader->constant_data_size; i++)",
+                "unsigned size = shader->constant_data_size;",
+                "bound[{nir_var_mem_constant, 0}] = allocation(shader, size);",
+                "for (unsigned i = 0; i < size; i++)",
                 f"{INDENT}memory[ranges.back().start + i] = ((uint8_t *)shader->constant_data)[i];",
             ]
         return lines
@@ -169,7 +170,7 @@ class Evaluator:
                 address = f"register_address(intr, {src['reg']}, {index})"
                 if op.action == "load_reg":
                     return [f"result = load(0, {address}, {shape});"]
-                return [f"store(0, {address},", f"      {_stored(src['value'])});"]
+                return [f"store(0, {address}, {_stored(src['value'])});"]
             case "param":
                 return ["result = parameters[nir_intrinsic_param_idx(intr)];"]
             case "system_value":
@@ -198,14 +199,14 @@ class Evaluator:
         if op.action == "atomic":
             compare = f"get({src['compare']})" if "compare" in src else "0"
             data = f"{compare}, get({src['data']})"
-            return [f"result = atomic(intr, {mode},", f"   {address},", f"   {data});"]
+            return [f"result = atomic(intr, {mode}, {address}, {data});"]
         if op.action == "store":
             data = _stored(src["value"])
             if op.mode == Mode.IMAGE:
                 data = f"values[{src['value']}.ssa], BITFIELD_MASK(channels_of(intr)), {bits}"
-            return [f"store({mode},", f"   {address},", f"   {data}{step});"]
+            return [f"store({mode}, {address}, {data}{step});"]
         count = "channels_of(intr)" if op.mode == Mode.IMAGE else "intr->def.num_components"
-        lines = [f"result = load({mode},", f"   {address},", f"   {count}, {bits}{step});"]
+        lines = [f"result = load({mode}, {address}, {count}, {bits}{step});"]
         if op.mode == Mode.IMAGE:
             lines += [
                 "if (channels_of(intr) < 4)",
@@ -237,7 +238,7 @@ def _stored(value: str) -> str:
 def _with_relatives(ops: set[IntrinsicOp]) -> list[IntrinsicOp]:
     """A fixed pass may make plain accesses that neither the source nor the faulty result has."""
     names = {op.name for op in ops}
-    if names & {"memcpy_deref"}:
+    if "memcpy_deref" in names:
         names.add("copy_deref")
     if names & {"load_deref", "store_deref", "copy_deref"}:
         names |= {"load_deref", "store_deref"}

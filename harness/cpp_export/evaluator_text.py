@@ -33,7 +33,7 @@ struct layout {
       } else {
          layout element(glsl_get_array_element(type));
          step = glsl_get_explicit_stride(type);
-         if (glsl_type_is_matrix(type) && glsl_matrix_type_is_row_major(type))
+         if (step && glsl_type_is_matrix(type) && glsl_matrix_type_is_row_major(type))
             step = glsl_get_bit_size(type) / 8;
          step = step ? step : ALIGN_POT(element.size, element.align);
          size = step * (MAX2(glsl_get_length(type), 1) - 1) + element.size;
@@ -138,10 +138,10 @@ $memory_methods
    void fold(nir_op op, nir_const_value *result, unsigned count, unsigned bit_size,
              nir_const_value **srcs)
    {
-      unsigned mode = shader->info.float_controls_execution_mode;
+      unsigned fp = shader->info.float_controls_execution_mode;
       first_that_compiles(op,
-                          FORM(nir_eval_const_opcode(it, result, NULL, count, bit_size, srcs, mode)),
-                          FORM(nir_eval_const_opcode(it, result, count, bit_size, srcs, mode)));
+                          FORM(nir_eval_const_opcode(it, result, NULL, count, bit_size, srcs, fp)),
+                          FORM(nir_eval_const_opcode(it, result, count, bit_size, srcs, fp)));
    }
 
    void fold(nir_intrinsic_instr *intr, const std::vector<value> &parameters)

@@ -10,7 +10,8 @@ MEMORY_METHODS: Final = """\
 
    static uint64_t moved(unsigned mode, uint64_t address, int64_t by)
    {
-      return mode == nir_var_mem_global || (-SPAN / 2 < by && by < SPAN / 2) ? address + by : NOWHERE;
+      bool is_near = -SPAN / 2 < by && by < SPAN / 2;
+      return is_near || mode == nir_var_mem_global ? address + by : NOWHERE;
    }
 
    /* NULL if it is out of bounds. */
@@ -21,7 +22,8 @@ MEMORY_METHODS: Final = """\
          auto page = std::find(global_pages.begin(), global_pages.end(), address / $page_bytes);
          if (page == global_pages.end())
             return NULL;
-         address = buffer(mode) + (page - global_pages.begin()) * $page_bytes + address % $page_bytes;
+         uint64_t start = buffer(mode) + (page - global_pages.begin()) * $page_bytes;
+         address = start + address % $page_bytes;
       }
 #endif
       range within = ranges[address / SPAN < ranges.size() ? address / SPAN : 0];
@@ -96,7 +98,8 @@ MEMORY_METHODS: Final = """\
 #endif
       if (var->constant_initializer || var->data.mode & nir_var_mem_generic)
          return allocation(var, layout(var->type).size);
-      return buffer(var->data.mode, var->data.mode == nir_var_mem_push_const ? 0 : var->data.binding);
+      unsigned mode = var->data.mode;
+      return buffer(mode, mode == nir_var_mem_push_const ? 0 : var->data.binding);
    }
 
    uint64_t address_of(nir_deref_instr *link)
@@ -186,7 +189,8 @@ MEMORY_METHODS: Final = """\
          if (link->deref_type != nir_deref_type_array_wildcard)
             continue;
          const glsl_type *array = nir_deref_instr_parent(link)->type;
-         for (size_t i = 0, count = found.size(); found.size() < count * glsl_get_length(array); i++)
+         size_t total = found.size() * glsl_get_length(array);
+         for (size_t i = 0; found.size() < total; i++)
             found.push_back({found[i].first + layout(array).step, found[i].second});
       }
       return found;
@@ -232,7 +236,8 @@ MEMORY_METHODS: Final = """\
    {
       nir_deref_instr *handle = nir_src_as_deref(intr->src[0]);
       nir_variable *var = handle ? nir_deref_instr_get_variable(handle) : NULL;
-      return var && !nir_intrinsic_format(intr) ? var->data.image.format : nir_intrinsic_format(intr);
+      pipe_format format = nir_intrinsic_format(intr);
+      return var && !format ? var->data.image.format : format;
    }
 
    static unsigned channels_of(nir_intrinsic_instr *intr)

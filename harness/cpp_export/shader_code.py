@@ -29,8 +29,7 @@ from .text import braced, indented, string
 
 def define_builder(file: SourceFile, dialect: Dialect, shader: Shader, name: str) -> str:
     """Define `void name(nir_builder *b)`, and give the name."""
-    body = "\n".join(indented(_ShaderCode(file, dialect, shader).write()))
-    return file.define(name, f"void\n{name}(nir_builder *b)\n{{\n{body}\n}}")
+    return file.add_function(name, "nir_builder *b", _ShaderCode(file, dialect, shader).write())
 
 
 class _ShaderCode:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ..mesa.dialect import _BIT_SETS, _ENUMS
 from .helpers import HELPERS, INCLUDES
+from .text import indented, wrapped
 
 _NOT_IN_EVERY_RELEASE = re.compile(
     r"nir_fp_\w+|FLOAT_CONTROLS_(SIGNED_ZERO|INF|NAN)_PRESERVE_FP\d+"
@@ -28,12 +29,20 @@ class SourceFile:
         self._includes: dict[str, None] = {}
         self._definitions: dict[str, str] = {}
         self._optional_flags: dict[str, None] = {}
+        self._particulars: list[str] = []
 
     def include(self, *headers: str) -> None:
         self._includes |= dict.fromkeys(INCLUDES.get(h, f"#include <{h}>") for h in headers)
 
     def define(self, name: str, text: str) -> str:
         self._definitions.setdefault(name, text.strip("\n"))
+        return name
+
+    def add_function(self, name: str, parameters: str, body: list[str]) -> str:
+        """One that is particular to the finding. These go last, where a reader starts."""
+        self._particulars += [
+            "\n".join(["void", f"{name}({parameters})", "{", *indented(body), "}"])
+        ]
         return name
 
     def helper(self, name: str) -> str:
@@ -70,5 +79,6 @@ class SourceFile:
                 "/* Stand-ins for flags that some releases lack. `::name` prefers Mesa's own. */\n"
                 f"namespace {{\n{zeros}}}"
             )
-        parts += ["namespace {", *self._definitions.values(), "\n".join(ending)]
-        return "\n\n".join(filter(None, parts)) + "\n\n} /* namespace */\n"
+        parts += ["namespace {", *self._definitions.values(), *self._particulars, "\n".join(ending)]
+        lines = "\n\n".join(filter(None, [*parts, "} /* namespace */"])).split("\n")
+        return "".join(f"{wrapped(line)}\n" for line in lines)

@@ -24,7 +24,7 @@ from ..verdict import Verdict
 from .evaluator import SPAN, CannotFoldError, Evaluator
 from .folder_check import OperandLog, folds_rightly
 from .source_file import SourceFile
-from .text import braced, identifier, indented, number
+from .text import braced, identifier, number
 
 _MOST_EXPECTATIONS = 8
 _VISIBLE_STOPS = (OUT_OF_FUEL, "a store is out of bounds")
@@ -78,9 +78,8 @@ class StoredValues:
             'ASSERT_EQ(folded.run(), "");',
             *([] if self.result.stops else self._expectations()),
         ]
-        name = "expect_right_values"
-        head = f"void\n{name}(nir_shader *shader, const char *when)"
-        self.file.define(name, "\n".join([head, "{", *indented(body), "}"]))
+        parameters = "nir_shader *shader, const char *when"
+        name = self.file.add_function("expect_right_values", parameters, body)
         control = f'{name}(b->shader, "before the passes, so the test itself is at fault");'
         return [
             *[control, ""] * self._checks_source,

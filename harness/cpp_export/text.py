@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 INDENT = "   "
 _COMMENT_WIDTH = 92
+_CODE_WIDTH = 100
+_PIECE = re.compile(r'(?:"[^"]*"|[^"])*?(?:, |$)')
 
 
 def string(text: str) -> str:
@@ -39,6 +41,20 @@ def number(value: int) -> str:
 
 def braced(items: Iterable[str]) -> str:
     return f"{{{', '.join(items)}}}"
+
+
+def wrapped(line: str) -> str:
+    """A long statement, broken after commas that are in no string."""
+    if len(line) <= _CODE_WIDTH or line.lstrip().startswith(("#", "/*", "*")):
+        return line
+    margin = line[: len(line) - len(line.lstrip())] + 2 * INDENT
+    first, *pieces = _PIECE.findall(line)
+    lines = [first]
+    for piece in filter(None, pieces):
+        if len(lines[-1] + piece.rstrip()) > _CODE_WIDTH:
+            lines[-1:] = [lines[-1].rstrip(), margin]
+        lines[-1] += piece
+    return "\n".join(lines)
 
 
 def indented(lines: Iterable[str]) -> list[str]:

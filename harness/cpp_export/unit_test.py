@@ -49,6 +49,19 @@ def cpp_test(target: MesaTarget, shader: Shader, outcome: Outcome, name: str) ->
         raise UnsupportedError(f"cannot write a C++ test: {refusal}") from refusal
 
 
+def _repeated(body: list[str]) -> list[str]:
+    fresh = [
+        "ralloc_free(b->shader);",
+        '*b = nir_builder_init_simple_shader(MESA_SHADER_COMPUTE, &options, "again");',
+    ]
+    return [
+        *comment("One stray write may go unnoticed."),
+        f"for (unsigned round = 0; round < {_MAX_ROUNDS}; round++) {{",
+        *indented([*fresh, *body]),
+        "}",
+    ]
+
+
 class _Test:
     def __init__(self, target: MesaTarget, shader: Shader, outcome: Outcome) -> None:
         self.target = target
@@ -57,13 +70,17 @@ class _Test:
         self.file = SourceFile()
         self.passes = PassCalls(self.file, target)
         self.notes: list[str] = []
+        self._is_memory_error = False
 
     def text(self, name: str) -> str:
         outcome, suite = self.outcome, identifier(name, "nir") + "_test"
         body = [*self._build(), "", *self._assertion()]
+        if self._is_memory_error:
+            body = _repeated(body)
+        body = [*option_lines(self.file, self.subject.shader), *body]
         chain = ", ".join(dict.fromkeys(map(str, outcome.chain)))
         heading = [
-            f"nirfuzz found this {outcome.verdict} finding in Mesa {self.target.manifest.version}.",
+            f"Found by nirfuzz in Mesa {self.target.manifest.version}. Verdict: {outcome.verdict}",
             f"Passes: {chain}\n{outcome.message}",
             *self.notes,
         ]
@@ -72,7 +89,8 @@ class _Test:
             [
                 f"class {suite} : public nir_test {{",
                 "protected:",
-                f"{INDENT}{suite}() : nir_test({string(suite)}) {{}}",
+                f"{INDENT}{suite}()",
+                f"{2 * INDENT}: nir_test({string(suite)}) {{}}",
                 "};",
                 "",
                 f"TEST_F({suite}, {outcome.verdict})",
@@ -98,7 +116,7 @@ class _Test:
             test = f"if ({self.file.helper('continue_needs_construct')}()) {{"
             lines = [test, *indented(modern), "} else {", *indented(lines), "}"]
         validation = 'nir_validate_shader(b->shader, "before the passes");'
-        return [*option_lines(self.file, shader), *lines, validation]
+        return [*lines, validation]
 
     def _run(self, chain: Sequence[PassCall]) -> list[str]:
         return [line for call in chain for line in self.passes.run(call)]
@@ -129,9 +147,12 @@ class _Test:
 
     def _survival(self) -> list[str]:
         message = self.outcome.message
-        if "Assertion" in message or "validation failed" in message:
+        has_reason = "Assertion" in message or "validation failed" in message
+        again = self.subject.run(self.outcome.chain)[-1].failure
+        if has_reason and again and again.signature == self.outcome.signature:
             self.notes.append("The test aborts, in a build with assertions (b_ndebug=false).")
         else:
+            self._is_memory_error = True
             self.notes.append(
                 "The test dies. A memory error may need b_sanitize=address,undefined to show."
             )

@@ -3,8 +3,8 @@ import signal
 from dataclasses import replace
 
 import pytest
-
 from cpp_runner import Compiler, joined, run_test
+
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
@@ -38,6 +38,7 @@ OPEN = {
     "if-peel-header-jump": ("opt_if", "Assertion"),
 }
 """The passes of each real finding, and what its test says as it fails."""
+WITHOUT_THE_PASS = ["cf-uadd-sat16", "cpv-make-visible", *OPEN]
 
 HOSTILE = '"); abort(); /* */ ??/\n#error é\\'
 COPY = "32 %1 = in 0\nout 0 %1"
@@ -73,10 +74,10 @@ static bool faulty_pass(nir_shader *shader)
    while (fault && !strcmp(fault, "spin"))
       fault = getenv("FAULT");
    nir_builder b = nir_builder_at(nir_before_impl(nir_shader_get_entrypoint(shader)));
-   if (fault)
-      nir_imm_int(&b, 1);
    if (fault && !strcmp(fault, "stale") && b.impl->valid_metadata & nir_metadata_live_defs)
       nir_start_block(b.impl)->index++;
+   if (fault)
+      nir_imm_int(&b, 1);
    return fault && !strcmp(fault, "progress");
 }
 """
@@ -136,9 +137,16 @@ def files_for_both(old_mesa, new_mesa):
     files = []
     for name, (passes, _) in (FIXED | OPEN).items():
         files.append(cpp_test(old_mesa, *real_finding(old_mesa, name, passes), name))
-    for name, (passes, _) in OPEN.items():
-        text = cpp_test(old_mesa, *real_finding(old_mesa, name, passes), f"{name}-without")
-        files.append(re.sub(r"nir_opt_(if|copy_prop_vars)\(b->shader.*", "", text))
+    for name in WITHOUT_THE_PASS:
+        source, outcome = real_finding(old_mesa, name, (FIXED | OPEN)[name][0])
+        text = cpp_test(old_mesa, source, outcome, f"{name}-without")
+        files.append(re.sub(rf".*nir_{outcome.pass_name}\(b->shader.*", "", text))
+
+    rivals = chain_of(old_mesa, "lower_load_const_to_scalar,opt_constant_folding,opt_dce")
+    source = shader(
+        "32x2 %1 = load_const (1, 2)\n@store_ssbo (%1, #0, #0) (wrmask=xy, align_mul=4)"
+    )
+    files.append(cpp_test(old_mesa, source, Outcome(Verdict.HANG, chain=rivals * 2), "cycle"))
 
     source = shader(CONTINUES)
     outcome = pretended_miscompile(old_mesa, source, chain_of(old_mesa, "opt_loop"))
@@ -185,12 +193,22 @@ def test_a_fixed_defect_fails_before_the_fix_and_passes_after_it(programs, name)
 
 
 @pytest.mark.parametrize("name", OPEN)
-def test_an_open_defect_fails_in_both_and_passes_without_the_pass(programs, name):
+def test_an_open_defect_fails_in_both(programs, name):
     for program in programs:
         result = run_test(program, name)
         assert result.returncode
         assert OPEN[name][1] in result.stdout
+
+
+@pytest.mark.parametrize("name", WITHOUT_THE_PASS)
+def test_it_passes_without_the_faulty_pass(programs, name):
+    for program in programs:
         assert_passes(program, f"{name}-without")
+
+
+def test_passes_that_undo_each_other_never_settle(programs):
+    for program in programs:
+        assert "the passes never settle" in run_test(program, "cycle").stdout
 
 
 @pytest.mark.parametrize("name", ["continues", "every_pass", "hostile_abort_error"])
@@ -220,6 +238,7 @@ def test_refusals_name_their_cause(old_mesa):
     source, outcome = real_finding(old_mesa, "cpv-make-visible", "opt_copy_prop_vars")
     for changes, cause in (
         ({"verdict": Verdict.SUSPECT}, "'suspect' is not a defect"),
+        ({"verdict": Verdict.HANG, "witness": None}, "keeps reporting progress"),
         ({"chain": ()}, "needs the passes"),
         ({"after": source}, "reads the same as the source"),
     ):
@@ -284,7 +303,7 @@ LOWERINGS = ["opt_dce", "lower_locals_to_regs", "lower_explicit_io", "opt_large_
 
 def test_the_evaluator_agrees_with_the_interpreter(new_mesa, compilers):
     files = {}
-    for number, source in enumerate(generated(new_mesa, len(PROFILES), 40)):
+    for number, source in enumerate(generated(new_mesa, 12, 40)):
         chain = chain_of(new_mesa, LOWERINGS[number % len(LOWERINGS)])
         *_, checked = Checker(new_mesa, Oracle(source, 0, 16)).check(chain)
         if checked.verdict is not Verdict.OK:
@@ -292,7 +311,7 @@ def test_the_evaluator_agrees_with_the_interpreter(new_mesa, compilers):
         if outcome := pretended_miscompile(new_mesa, source, chain):
             text = cpp_test(new_mesa, source, outcome, f"n{number}")
             files |= {f"n{number}": text} if FOLDED in text else {}
-    assert len(files) >= len(PROFILES) // 3
+    assert len(files) >= 6
     program = compilers[new_mesa.name].build("evaluated", joined(list(files.values())))
     for name in files:
         assert_passes(program, name)

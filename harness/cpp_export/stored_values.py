@@ -23,8 +23,9 @@ from ..outcome import Outcome
 from ..verdict import Verdict
 from .evaluator import SPAN, CannotFoldError, Evaluator
 from .folder_check import OperandLog, folds_rightly
+from .pass_calls import PassCalls
 from .source_file import SourceFile
-from .text import braced, identifier, number
+from .text import INDENT, braced, comment, identifier, number
 
 _MOST_EXPECTATIONS = 8
 _VISIBLE_STOPS = (OUT_OF_FUEL, "a store is out of bounds")
@@ -62,14 +63,14 @@ class StoredValues:
             run = run_source(after, self.inputs, Policy.BIT_EXACT)
             if "race" in (run.stop_reason(0) or ""):
                 raise CannotFoldError("its invocations race")
-        # The folder's own defect would show before the pass too.
-        self._checks_source = outcome.pass_name != "opt_constant_folding"
-        for each in [after, *[shader] * self._checks_source]:
+        self._chain = outcome.chain
+        self._blames_folder = outcome.pass_name == "opt_constant_folding"
+        for each in [after] if self._blames_folder else [after, shader]:
             run_target(each, self.source, log := OperandLog(each))
             if not folds_rightly(target, log, witness.policy):
                 raise CannotFoldError("Mesa's constant folder gets one of its operations wrong")
 
-    def assertion(self, passes: list[str]) -> list[str]:
+    def assertion(self, passes: PassCalls) -> list[str]:
         self._evaluator.define(int(self.inputs.undef[0]), 16 * self.source.work + 1024)
         body = [
             "SCOPED_TRACE(when);",
@@ -80,11 +81,19 @@ class StoredValues:
         ]
         parameters = "nir_shader *shader, const char *when"
         name = self.file.add_function("expect_right_values", parameters, body)
-        control = f'{name}(b->shader, "before the passes, so the test itself is at fault");'
+        *earlier, last = self._chain
+        lead = [line for call in earlier for line in passes.run(call)]
+        check = f'{name}(b->shader, "after the passes");'
+        if not self._blames_folder:
+            control = f'{name}(b->shader, "before the passes, so the test itself is at fault");'
+            return [control, "", *lead, *passes.run(last), check]
         return [
-            *[control, ""] * self._checks_source,
-            *passes,
-            f'{name}(b->shader, "after the passes");',
+            *lead,
+            "bool progress = false;",
+            *passes.run_for_progress(last, "progress |="),
+            *comment("The evaluator shares this pass's arithmetic, so it cannot judge the source."),
+            "if (progress)",
+            INDENT + check,
         ]
 
     def _starts(self) -> list[tuple[Resource, int]]:

@@ -143,7 +143,7 @@ class _Test:
             values = StoredValues(self.file, self.target, self.subject.shader, outcome)
         except CannotFoldError as reason:
             return self._rewrite(str(reason))
-        return values.assertion(self._run(outcome.chain))
+        return values.assertion(self.passes)
 
     def _survival(self) -> list[str]:
         message = self.outcome.message

@@ -14,7 +14,7 @@ from .cycles import CycleDetector
 from .oracle import Oracle
 from .outcome import Outcome
 from .pass_spec import Barriers, PassCall
-from .target import ChainRunner, NotAcceptedError, Step, Target
+from .target import FALSE_PROGRESS, ChainRunner, NotAcceptedError, Step, Target
 from .verdict import Verdict
 
 
@@ -144,8 +144,6 @@ class Checker:
             outcome = Outcome(Verdict.UNSUPPORTED, str(error))
         if step.progress is False and not outcome.verdict.is_defect:
             message = "the pass changed the shader, but reported no progress"
-            outcome = Outcome(
-                Verdict.CONTRACT, message, "false progress", compared=outcome.compared
-            )
+            outcome = Outcome(Verdict.CONTRACT, message, FALSE_PROGRESS, compared=outcome.compared)
         outcome.after = after
         return outcome

@@ -26,7 +26,7 @@ from ..ir.traits import Trait
 from ..ir.validator import validate
 from .catalogue import CATALOGUE, undeclared_pass
 from .pass_spec import Barriers, PassCall, PassSpec
-from .target import ChainRunner, Failure, Step, Target
+from .target import NO_RETURN, ChainRunner, Failure, Step, Target
 from .verdict import Verdict
 
 _BASE_SECONDS = 2
@@ -151,7 +151,7 @@ def _run_pass(
             progress = function(shader)
     except _OutOfTime as error:
         message = f"the pass did not return in time\n{_place(error, skip=1)}"
-        return Step(failure=Failure(Verdict.HANG, message, "no return"))
+        return Step(failure=Failure(Verdict.HANG, message, NO_RETURN))
     except KeyboardInterrupt:
         raise
     except BaseException as error:

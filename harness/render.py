@@ -33,7 +33,8 @@ def aligned(before: str, after: str) -> Alignment:
     old, new = before.splitlines()[1:], after.splitlines()[1:]
     old_keys, new_keys = _keys(old), _keys(new)
     pairs = enumerate(zip(old_keys, new_keys, strict=False))
-    start = max(0, next((n for n, pair in pairs if pair[0] != pair[1]), 0) - _CONTEXT)
+    first_change = next((n for n, pair in pairs if pair[0] != pair[1]), 0)
+    start = max(0, first_change - _CONTEXT) if len(old) > _MOST_LINES_TO_ALIGN else 0
     window = slice(start, start + _MOST_LINES_TO_ALIGN)
     matcher = difflib.SequenceMatcher(None, old_keys[window], new_keys[window], autojunk=False)
     return Alignment(old[window], new[window], matcher, start, len(old) > window.stop)

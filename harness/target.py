@@ -12,6 +12,11 @@ from ..ir.traits import Trait
 from .pass_spec import PassCall, PassSpec
 from .verdict import Verdict
 
+FALSE_PROGRESS = "false progress"
+UNDECLARED_METADATA = "metadata not declared"
+NO_RETURN = "no return"
+"""Signatures that more than one place knows. Known-defects files hold them, so they stay."""
+
 _HURRIED_SECONDS = 0.1
 
 

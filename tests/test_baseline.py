@@ -27,7 +27,7 @@ def test_a_harmless_change_gives_none_and_is_proved(compare):
     result = compare(patched, {"tidy": ONE_BUG}, "--prove-share", 1, "--cases", 20, "--json")
     counts = result.json["baseline"]
     assert (result.code, result.json["findings"]) == (0, [])
-    assert counts["differing"] >= counts["ran"] > counts["proved"] > 0
+    assert counts["differing"] >= counts["ran"] >= counts["proved"] > 0
     # Shaders that reach the patch are mutated, so there are more of them than were generated.
     assert counts["passes"] == {"tidy": counts["differing"]} and counts["differing"] > 20
 

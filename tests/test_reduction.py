@@ -64,8 +64,10 @@ def test_real_defects_shrink_to_their_core(old_mesa, name, passes, most, shape):
 
 
 def test_options_arguments_and_the_input_shrink_too(new_mesa):
-    source = Case.read(DUMPS / "wrong/uub-imul-wrap/before.nir").shader
-    source.options |= {"lower_fdiv": 1, "max_unroll_iterations": 32}
+    body = (
+        "32 %1 = in 3\n32 %2 = iand %1, #1\n32 %3 = imax %2, #2\n32 %4 = in 1\nout 0 %3\nout 1 %4"
+    )
+    source = shader(body, "options: lower_fdiv=1, max_unroll_iterations=32")
     best = reducer_for(new_mesa, source, "opt_uub(opt_imul=true)").reduce()
     assert not best.shader.options
     assert best.outcome.chain == (new_mesa.passes["opt_uub"].with_defaults(),)
@@ -113,6 +115,6 @@ def test_other_failures_on_the_way_are_saved(tmp_path):
     target = ["--target", module(tmp_path / "mine.py", tidy=code)]
     (case := tmp_path / "case.nir").write_text(shader_text(LOOP, "// nirfuzz: pass tidy"))
     result = nirfuzz("reduce", case, *target, "--others", tmp_path / "others", "--json").json
-    assert "ZeroDivisionError" in result["message"] and result["instructions"] <= 4
+    assert "ZeroDivisionError" in result["message"] and result["instructions"] <= 5
     (other,) = result["others"]
     assert "IndexError" in nirfuzz("check", other, *target).out

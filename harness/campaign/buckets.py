@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from ..reduction.shape import explains
+from ..reduction.shape import Shape, explains
+from ..verdict import Verdict
 from .ledger import Example, Ledger
+from .tasks import Sample
 
 
 @dataclass
@@ -41,4 +43,29 @@ def buckets_of(ledger: Ledger) -> list[Bucket]:
             bucket.count = hits[symptom] * bucket.reductions // reductions
         buckets[0].count = hits[symptom] - sum(bucket.count for bucket in buckets)
         found += buckets
-    return found
+    return _without_echoes(found)
+
+
+def is_echo(sample: Sample, verdict: str | None, shape: Shape) -> bool:
+    """Whether `sample` is a miscompile of that shape, seen through a float or a loop's exit."""
+    is_indirect = sample.symptom.verdict in (Verdict.SUSPECT, Verdict.HANG)
+    is_explained = bool(shape) and explains(shape, sample.shape)
+    return verdict == Verdict.MISCOMPILE and is_indirect and is_explained
+
+
+def _without_echoes(buckets: list[Bucket]) -> list[Bucket]:
+    kept = []
+    for bucket in buckets:
+        sample = bucket.example.sample
+        causes = (
+            other
+            for other in buckets
+            if (cause := other.example.sample).symptom.pass_name == sample.symptom.pass_name
+            and is_echo(sample, cause.symptom.verdict, cause.shape)
+        )
+        if home := next(causes, None):
+            home.related += [bucket.example, *bucket.related]
+            home.count += bucket.count
+        else:
+            kept.append(bucket)
+    return kept

@@ -16,6 +16,7 @@ from ..reduction.shape import explains
 from ..replay import run_case
 from ..target import Target
 from ..verdict import Verdict
+from .buckets import is_echo
 from .tasks import Sample
 
 FORMAT: Final = 1
@@ -39,9 +40,11 @@ class KnownDefect:
         name, verdict, signature = sample.symptom
         if self.is_gone or name != self.pass_name:
             return False
+        shape = frozenset(self.shape or ())
+        if is_echo(sample, self.verdict, shape):
+            return True
         if self.verdict not in (None, verdict) or self.signature not in (None, signature):
             return False
-        shape = frozenset(self.shape or ())
         # Tonight's reduction may have gone further than the one in the file, or less far.
         return explains(shape, sample.shape) or explains(sample.shape, shape)
 

@@ -8,7 +8,7 @@ from ...ir.intrinsics import ENUM_INDICES
 from ...ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Tex, as_deref
 from ...ir.textures import NO_GATHER_OFFSETS
 from ...ir.types import Vector
-from ..mesa.dialect import _BIT_SET_OF_INDEX, Dialect
+from ..mesa.dialect import BIT_SET_OF_INDEX, Dialect
 from .declarations import Declarations
 from .source_file import enumerator
 from .text import braced, number
@@ -168,8 +168,8 @@ class Instructions:
         value = instr.indices[index]
         if index in ENUM_INDICES:
             return enumerator(index, instr.named(index))
-        if index in _BIT_SET_OF_INDEX:
-            return self.file.bit_set(_BIT_SET_OF_INDEX[index], value)
+        if index in BIT_SET_OF_INDEX:
+            return self.file.bit_set(BIT_SET_OF_INDEX[index], value)
         if index in _SIGNED_INDICES:
             return str((value + (1 << 31)) % (1 << 32) - (1 << 31))
         return f"{value:#x}" if index == "write_mask" else number(value % (1 << 32))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..mesa.dialect import _BIT_SETS, _ENUMS
+from ..mesa.dialect import BIT_SETS, ENUMS
 from .helpers import HELPERS, INCLUDES
 from .text import indented, wrapped
 
@@ -21,7 +21,7 @@ _BIT_SET_TYPES = {
 
 
 def enumerator(what: str, name: str) -> str:
-    return _ENUMS[what][name]
+    return ENUMS[what][name]
 
 
 class SourceFile:
@@ -68,7 +68,7 @@ class SourceFile:
         return f"({type_name})({' | '.join(parts)})" if parts else f"({type_name})0"
 
     def bit_set(self, what: str, value: int) -> str:
-        names = (name for bit, name in _BIT_SETS[what].items() if value & bit)
+        names = (name for bit, name in BIT_SETS[what].items() if value & bit)
         return self.flags(_BIT_SET_TYPES[what], names)
 
     def text(self, heading: list[str], ending: list[str]) -> str:

@@ -12,11 +12,11 @@ from ..catalogue import LOWERINGS
 from ..checker import Subject
 from ..mesa import wire
 from ..mesa.encode import encode
-from ..mesa.postmortem import _CONTRACTS
+from ..mesa.postmortem import CONTRACTS
 from ..mesa.target import MesaTarget
 from ..outcome import Outcome
 from ..pass_spec import PassCall
-from ..target import NotAcceptedError
+from ..target import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA, NotAcceptedError
 from ..verdict import Verdict
 from .declarations import option_lines
 from .evaluator import CannotFoldError
@@ -124,16 +124,16 @@ class _Test:
     def _assertion(self) -> list[str]:
         outcome, signature = self.outcome, self.outcome.signature
         *earlier, last = outcome.chain
-        stages = (stage for stage, broken in _CONTRACTS.items() if signature.startswith(broken))
+        stages = (stage for stage, broken in CONTRACTS.items() if signature.startswith(broken))
         if (stage := next(stages, None)) in (wire.STAGE_CLONE, wire.STAGE_SERIALISE):
             return [*self._run(outcome.chain), *self._round_trip(stage == wire.STAGE_CLONE)]
         if stage and not self.subject.run(outcome.chain)[-1].failure:
             return [*self._run(earlier), *self._with_metadata(last)]
-        if signature == "false progress":
+        if signature == FALSE_PROGRESS:
             return [*self._run(earlier), *self._progress(last)]
-        if signature == "metadata not declared":
+        if signature == UNDECLARED_METADATA:
             return [*self._run(earlier), *self._declared_metadata(last)]
-        if signature == "no return":
+        if signature == NO_RETURN:
             return [*self._run(earlier), *self._in_time(last)]
         if outcome.verdict in (Verdict.CRASH, Verdict.INVALID) or stage:
             return self._survival()

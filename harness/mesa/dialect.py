@@ -35,7 +35,7 @@ def _bits(pattern: str, owner: type, names: str) -> dict[int, str]:
     return {getattr(owner, name): pattern.format(name, name.lower()) for name in names.split()}
 
 
-_ENUMS: Final = {
+ENUMS: Final = {
     "atomic_op": _named("nir_atomic_op_{0}", ATOMIC_OPS),
     "reduction_op": _named("nir_op_{0}", REDUCTION_OPS),
     "image_dim": _named("GLSL_SAMPLER_DIM_{1}", ("1D", "2D", "3D", "Cube", "Rect", "Buf")),
@@ -54,7 +54,7 @@ _ENUMS: Final = {
     "if_hint": _hints("nir_selection_control_", IF_HINTS),
     "loop_hint": _hints("nir_loop_control_", LOOP_HINTS),
 }
-_BIT_SETS: Final = {
+BIT_SETS: Final = {
     "mode": {
         Mode.SYSTEM: "nir_var_system_value",
         Mode.TASK_PAYLOAD: "nir_var_mem_task_payload",
@@ -79,7 +79,7 @@ _BIT_SETS: Final = {
         for column, bits in enumerate((16, 32, 64))
     },
 }
-_BIT_SET_OF_INDEX: Final = {
+BIT_SET_OF_INDEX: Final = {
     "access": "access",
     "dst_access": "access",
     "src_access": "access",
@@ -88,8 +88,8 @@ _BIT_SET_OF_INDEX: Final = {
 }
 
 ENUMERATORS: Final = sorted(
-    {name for table in _ENUMS.values() for name in table.values()}
-    | {name for table in _BIT_SETS.values() for name in table.values()}
+    {name for table in ENUMS.values() for name in table.values()}
+    | {name for table in BIT_SETS.values() for name in table.values()}
 )
 """The C names whose values the bridge must report."""
 
@@ -153,9 +153,9 @@ class IntrinsicForm(NamedTuple):
 class Dialect:
     def __init__(self, description: Mapping[str, Any]) -> None:
         self.constants: Mapping[str, int] = description["constants"]
-        self.enums = {what: Numbering(what, self._values(table)) for what, table in _ENUMS.items()}
+        self.enums = {what: Numbering(what, self._values(table)) for what, table in ENUMS.items()}
         self.bit_sets = {
-            what: BitSet(what, self._values(table)) for what, table in _BIT_SETS.items()
+            what: BitSet(what, self._values(table)) for what, table in BIT_SETS.items()
         }
         opcodes = description["opcodes"]
         shared = {
@@ -198,7 +198,7 @@ class Dialect:
         if index in ENUM_INDICES:
             by_name = self.enums[index].to_mesa.items()
             return Numbering(index, {ENUM_INDICES[index].index(k): v for k, v in by_name})
-        return self.bit_sets.get(_BIT_SET_OF_INDEX.get(index, ""))
+        return self.bit_sets.get(BIT_SET_OF_INDEX.get(index, ""))
 
 
 def _has_our_shape(entry: Mapping[str, Any]) -> bool:

@@ -7,7 +7,7 @@ import subprocess
 from functools import lru_cache
 from pathlib import Path
 
-from ..target import Failure
+from ..target import NO_RETURN, UNDECLARED_METADATA, Failure
 from ..verdict import Verdict
 from . import wire
 from .process import BridgeDiedError
@@ -25,7 +25,7 @@ _HEAP_DAMAGE = re.compile(
 _SHARED_CODE = re.compile(r"_?(nir|glsl|exec|list|ralloc|gc|mesa|util)_")
 """Functions that many passes call, and that so say little of which defect a crash is."""
 _METADATA_RULE = re.compile(r"->index ==|num_blocks|_ip\b|dom_|_dom\b|live_(in|out)|loop_info|md->")
-_CONTRACTS = {
+CONTRACTS = {
     wire.STAGE_CLONE: "the result does not survive cloning",
     wire.STAGE_SERIALISE: "the result does not survive serialising",
     wire.STAGE_PASS_WITH_METADATA: "the pass fails when metadata is already there",
@@ -43,14 +43,14 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
         return Failure(Verdict.CRASH, message, " in ".join([kind, *frames[:1]]))
     if death.stage == wire.STAGE_METADATA:
         message = "the pass made progress without declaring which metadata it kept"
-        return Failure(Verdict.CONTRACT, message, "metadata not declared")
+        return Failure(Verdict.CONTRACT, message, UNDECLARED_METADATA)
     if _HEAP_DAMAGE.search(death.log):
         # Where the damage is noticed says nothing of where it was done.
         message = f"the heap is corrupted: {_cause(death, executable).message}"
         return Failure(Verdict.CRASH, message, "corrupted heap")
     failure = _cause(death, executable)
     is_stale = death.stage == wire.STAGE_VALIDATE and _METADATA_RULE.search(failure.signature)
-    if broken := _CONTRACTS.get(wire.STAGE_KEPT_METADATA if is_stale else death.stage):
+    if broken := CONTRACTS.get(wire.STAGE_KEPT_METADATA if is_stale else death.stage):
         return Failure(
             Verdict.CONTRACT, f"{broken}: {failure.message}", f"{broken}: {failure.signature}"
         )
@@ -68,7 +68,7 @@ def _cause(death: BridgeDiedError, executable: Path) -> Failure:
     frames = _frames(death.log, executable)
     trace = f"\nin {' < '.join(frames)}" if frames else ""
     if death.returncode == -signal.SIGPROF:
-        return Failure(Verdict.HANG, f"the pass did not return in time{trace}", "no return")
+        return Failure(Verdict.HANG, f"the pass did not return in time{trace}", NO_RETURN)
     verdict = Verdict.CRASH if death.stage == wire.STAGE_PASS else Verdict.INVALID
     if errors := list(dict.fromkeys(_VALIDATION.findall(death.log))):
         lines = [f"{rule} ({place})" for rule, place in errors[:3]]

@@ -7,6 +7,7 @@ from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
 from ..campaign.summary import Finding, Summary
 from ..case import Case
+from ..cpp_export import cpp_test
 from ..files import make_folder, write_whole
 from ..mesa.target import MesaTarget
 from ..replay import run_case
@@ -24,7 +25,7 @@ def _unit_test(finding: Finding, target: Target | str) -> str:
     outcome = run_case(case, target)
     if outcome.verdict is not finding.sample.symptom.verdict:
         raise NirfuzzError(f"the case now gives {outcome.verdict}")
-    raise NirfuzzError("CPP")
+    return cpp_test(target, case.shader, outcome, finding.name)
 
 
 def write_reports(summary: Summary, target: Target | str, folder: Path) -> list[str]:
@@ -36,12 +37,14 @@ def write_reports(summary: Summary, target: Target | str, folder: Path) -> list[
         stem = finding.path.stem
         names = files[finding.name] = [f"{stem}.md"]
         try:
-            write_whole(folder / f"{stem}.cpp", _unit_test(finding, target))
-            names.append(f"{stem}.cpp")
-            sentence = "The attached unit test needs only Mesa's tree."
+            source = _unit_test(finding, target)
         except NirfuzzError as error:
             missing.append(str(error))
             sentence = "There is no unit test for it."
+        else:
+            write_whole(folder / f"{stem}.cpp", source)
+            names.append(f"{stem}.cpp")
+            sentence = "The attached unit test needs only Mesa's tree."
         write_whole(folder / names[0], bug_report(summary, finding, sentence))
     write_whole(folder / "index.html", html_page(summary, files))
     write_whole(folder / "junit.xml", junit_xml(summary))

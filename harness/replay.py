@@ -15,7 +15,7 @@ from .outcome import Outcome
 from .pool import Pool
 from .render import outcome_lines
 from .target import Target
-from .targets import open_target, requested_passes
+from .targets import open_target, saved_chain
 from .verdict import Verdict
 
 SHIPPED_CORPUS = Path(__file__).parent.parent / "corpus"
@@ -33,7 +33,7 @@ class Status(StrEnum):
 
 def run_case(case: Case, target: Target) -> Outcome:
     """The outcome of the first step that is not `ok`, or else of the last."""
-    chain = [request.call() for request in requested_passes(case.passes, target)]
+    chain = saved_chain(case.passes, target)
     try:
         oracle = Oracle(case.shader, case.seed, _INPUTS, [case.input] if case.input else [])
         *_, outcome = Checker(target, oracle).check(chain)

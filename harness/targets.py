@@ -7,7 +7,7 @@ from ..ir.passes import historic, lower_memory_model, opt_cse, opt_if, opt_memcp
 from .catalogue import CATALOGUE
 from .mesa.home import built_targets
 from .mesa.target import MesaTarget
-from .pass_spec import PassRequest, parse_passes
+from .pass_spec import PassCall, PassRequest, parse_passes
 from .python_modules import names_a_module, passes_in
 from .python_target import PythonTarget
 from .target import Target
@@ -55,3 +55,11 @@ def open_target(name: str) -> Target:
 def requested_passes(text: str, target: Target) -> list[PassRequest]:
     """A pass that nirfuzz knows and the target lacks is no error here: it is skipped later."""
     return parse_passes(text, list({**CATALOGUE, **target.passes}.values()))
+
+
+def saved_chain(text: str, target: Target) -> list[PassCall]:
+    """That of a case file. Arguments for Mesa's pass are dropped for a namesake that takes none."""
+    return [
+        PassRequest(target.passes.get(request.spec.name, request.spec), request.given).call()
+        for request in parse_passes(text, list({**target.passes, **CATALOGUE}.values()))
+    ]

@@ -1,5 +1,7 @@
 """`fuzz --baseline`: only what a patch breaks."""
 
+from pathlib import Path
+
 import pytest
 
 from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
@@ -20,6 +22,12 @@ def test_a_new_bug_beside_an_old_one_is_the_only_finding(compare):
     result = compare({"tidy": TWO_BUGS}, {"tidy": ONE_BUG}, "--json")
     assert (result.code, [f["shape"] for f in result.json["findings"]]) == (1, [["imax"]])
     assert result.json["baseline"]["shared"] > 0
+
+
+def test_a_patch_makes_one_finding_in_a_pass(compare):
+    (finding,) = compare({"tidy": TWO_BUGS}, {"tidy": "False"}, "--json").json["findings"]
+    cases = "".join(Path(path).read_text() for path in (finding["case"], *finding["related"]))
+    assert " umin " in cases and " imax " in cases
 
 
 def test_a_harmless_change_gives_none_and_is_proved(compare):

@@ -27,7 +27,7 @@ def test_buckets_do_not_depend_on_the_order_of_arrival(tmp_path):
             ledger.count(SYMPTOM, 101)
             for words in order:
                 ledger.keep(sample(words), 1, 0, "")
-            buckets = buckets_of(ledger)
+            buckets = buckets_of(store)
             assert {bucket.example.sample.text for bucket in buckets} == {"copy", "memcpy"}
             assert sum(bucket.count for bucket in buckets) == 101
             assert sum(bucket.reductions for bucket in buckets) == 4

@@ -159,9 +159,10 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
         database.executescript((ROOT / "tests/formats/campaign-1.sql").read_text())
     known = ROOT / "tests/formats/known-1.toml"
     report = nirfuzz("report", tmp_path, "--known", known, "--json").json
-    assert (report["target"], report["seed"], report["cases"]) == ("historic", 1, 12)
+    assert (report["target"], report["seed"], report["cases"]) == ("historic", 1, 80)
     assert {(f["pass"], f["verdict"], f["known"]) for f in report["findings"]} == {
-        ("opt_memcpy", "miscompile", True)
+        ("opt_memcpy", "invalid", True),
+        ("opt_memcpy", "miscompile", True),
     }
     assert nirfuzz("replay", tmp_path / "findings", "--target", "historic", "--strict").code == 0
 

@@ -184,7 +184,7 @@ def test_a_million_hits_leave_a_small_store(tmp_path):
                 reduced = replace(hit, shape=frozenset({str(shapes.random())}))
                 ledger.finish(ledger.next_reduction(False, []), reduced, 1, now)
         store.commit()
-        assert sum(bucket.count for bucket in buckets_of(ledger)) == 1_000_000
+        assert sum(bucket.count for bucket in buckets_of(store)) == 1_000_000
     files = contents(tmp_path)
     assert len(files) < 70
     assert sum(map(len, files.values())) < 1_500_000

@@ -6,13 +6,13 @@ from itertools import groupby
 from ..reduction.shape import Shape, explains
 from ..verdict import Verdict
 from .ledger import Example, Ledger
+from .store import Store
 from .tasks import Sample
 
 
 @dataclass
 class Bucket:
     example: Example
-    """The one whose shape is part of all the others'."""
     related: list[Example] = field(default_factory=list)
     count: int = 0
     """Hits that were not reduced are shared out as those that were."""
@@ -25,8 +25,17 @@ class Bucket:
     def found_at(self) -> float:
         return min(example.found_at for example in (self.example, *self.related))
 
+    def take_in(self, other: "Bucket") -> None:
+        self.related += [other.example, *other.related]
+        self.count += other.count
 
-def buckets_of(ledger: Ledger) -> list[Bucket]:
+
+def buckets_of(store: Store) -> list[Bucket]:
+    buckets, settings = _by_shape(Ledger(store)), store.settings
+    return _one_for_a_pass(buckets) if settings and settings.baseline else _without_echoes(buckets)
+
+
+def _by_shape(ledger: Ledger) -> list[Bucket]:
     hits, found = ledger.hits(), []
     examples = sorted(ledger.examples(), key=lambda e: (e.sample.symptom, len(e.sample.shape)))
     for symptom, alike in groupby(examples, lambda example: example.sample.symptom):
@@ -43,7 +52,21 @@ def buckets_of(ledger: Ledger) -> list[Bucket]:
             bucket.count = hits[symptom] * bucket.reductions // reductions
         buckets[0].count = hits[symptom] - sum(bucket.count for bucket in buckets)
         found += buckets
-    return _without_echoes(found)
+    return found
+
+
+def _one_for_a_pass(buckets: list[Bucket]) -> list[Bucket]:
+    """Against a baseline, the cause is known: it is the patch."""
+
+    def rank(bucket: Bucket) -> tuple[str, bool, bool, int]:
+        name, verdict, _ = bucket.example.sample.symptom
+        return name, not verdict.is_defect, not bucket.reductions, -bucket.count
+
+    leads: dict[str, Bucket] = {}
+    for bucket in sorted(buckets, key=rank):
+        if (lead := leads.setdefault(rank(bucket)[0], bucket)) is not bucket:
+            lead.take_in(bucket)
+    return list(leads.values())
 
 
 def is_echo(sample: Sample, verdict: str | None, shape: Shape) -> bool:
@@ -64,8 +87,7 @@ def _without_echoes(buckets: list[Bucket]) -> list[Bucket]:
             and is_echo(sample, cause.symptom.verdict, cause.shape)
         )
         if home := next(causes, None):
-            home.related += [bucket.example, *bucket.related]
-            home.count += bucket.count
+            home.take_in(bucket)
         else:
             kept.append(bucket)
     return kept

@@ -8,7 +8,6 @@ from ...ir.errors import NirfuzzError
 from ..verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
 from .buckets import Bucket, buckets_of
 from .known import KnownDefect
-from .ledger import Ledger
 from .settings import Settings
 from .store import Store
 from .tally import Tally
@@ -91,7 +90,7 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
             [store.case_path(example.name) for example in bucket.related],
             next((defect for defect in known if defect.matches(bucket.example.sample)), None),
         )
-        for bucket in buckets_of(Ledger(store))
+        for bucket in buckets_of(store)
     ]
     return Summary(
         store.folder,

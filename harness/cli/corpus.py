@@ -126,13 +126,15 @@ def _verdicts(case: Case, names: tuple[str, ...]) -> dict[str, Verdict]:
     for name in names or target_names():
         try:
             with open_target(name) as target:
-                verdict, release = run_case(case, target).verdict, release_of(target)
+                outcome, release = run_case(case, target), release_of(target)
         except NirfuzzError as error:
             if names:
                 raise
             options.note(f"left out {name}: {error}")
             continue
         is_preferred = release not in verdicts or name == release
-        if verdict is not Verdict.SKIPPED and is_preferred:
-            verdicts[release] = verdict
+        if outcome.verdict is not Verdict.SKIPPED and is_preferred:
+            verdicts[release] = outcome.verdict
+        # A later release may draw other inputs, and the case must still fail there.
+        case.input = case.input or (outcome.witness.input if outcome.witness else None)
     return verdicts

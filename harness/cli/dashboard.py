@@ -41,7 +41,7 @@ class Dashboard:
         return tally.seconds["wall"], tally.changed.total()
 
     def _count_findings(self) -> Counter[str]:
-        buckets = buckets_of(self._coordinator.ledger)
+        buckets = buckets_of(self._coordinator.store)
         return Counter(bucket.example.sample.symptom.pass_name for bucket in buckets)
 
     def say(self, line: str) -> None:

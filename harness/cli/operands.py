@@ -17,7 +17,7 @@ from ..outcome import Outcome
 from ..pass_spec import PassCall
 from ..render import outcome_json
 from ..target import Target
-from ..targets import requested_passes
+from ..targets import requested_passes, saved_chain
 from ..verdict import Verdict
 
 DEFAULT_INPUTS = 1024
@@ -44,10 +44,11 @@ class Report:
 
 
 def chain_for(case: Case, pass_list: str | None, target: Target) -> list[PassCall]:
-    if pass_list is None and not case.passes:
+    if pass_list is not None:
+        return [request.call() for request in requested_passes(pass_list, target)]
+    if not case.passes:
         raise NirfuzzError("give the passes to apply with --pass: the file names none")
-    text = case.passes if pass_list is None else pass_list
-    return [request.call() for request in requested_passes(text, target)]
+    return saved_chain(case.passes, target)
 
 
 def _check_pair(

@@ -83,6 +83,7 @@ def summary_lines(summary: Summary, brief: bool) -> list[str]:
     for finding in sorted(summary.findings, key=lambda finding: finding.known is None):
         name, verdict, _ = finding.sample.symptom
         marks = ["known"] * bool(finding.known) + ["not reduced"] * (not finding.bucket.reductions)
+        marks += [f"{len(finding.related)} related"] * bool(finding.related)
         lines.append(f"  {verdict:<10} {name:<30} {finding.bucket.count:>6}x  {finding.path}")
         lines.append(f"{'':<13}{finding.headline}" + "".join(f" ({mark})" for mark in marks))
     return [*lines, conclusion(summary)]

@@ -217,3 +217,17 @@ def test_the_names_that_front_ends_leave_empty_or_make_up(type_name, variable, m
     source = parse(raw(text).replace("HASH", "#"))
     assert execute(source)[0] == 7
     assert print_shader(parse(print_shader(source))) == print_shader(source)
+
+
+@pytest.mark.parametrize(
+    "name", ["(v[0])", "(v[0][*])", "=", "(a,1,2)", "<script>", "a(b)", "(set=1)"]
+)
+@pytest.mark.parametrize("mode", ["shared", "ssbo", ""])
+def test_any_name_of_a_variable_can_be_read_back(name, mode):
+    header = "".join(f"decl_var {mode} INTERP_MODE_NONE none uint {v}\n" for v in "ab")
+    source = shader(f"32 %1 = deref_var &a ({mode or 'shader_temp'} uint)", header)
+    for var, suffix in zip(source.variables, ("", "2"), strict=True):
+        var.name = name + suffix
+    text = print_shader(source)
+    assert [var.name[1:] for var in parse(text).variables] == [name[1:], f"{name[1:]}2"]
+    assert print_shader(parse(text)) == text

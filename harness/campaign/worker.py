@@ -11,7 +11,7 @@ from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
 from ..case import Case
 from ..children import Child
-from ..failing import Failing
+from ..failing import Failing, Symptom
 from ..mesa.target import MesaTarget
 from ..reduction.reducer import Reducer
 from ..replay import run_case
@@ -96,20 +96,28 @@ class Worker:
 
     def _reduce(self, task: Reduction) -> None:
         runner, baseline = self.runner, self.runner.baseline
-        case = Case.parse(Source(task.text))
-        outcome = run_case(case, self.target)
-        if (failing := Failing(case.shader, outcome)).symptom != task.symptom:
+        if (failing := self._failure_of(task.text, task.symptom)) is None:
             return
         counts = baseline.is_spared if baseline else None
         reducer = Reducer(self.target, failing, REDUCTION_SECONDS, counts)
         best = reducer.reduce()
-        if baseline is None or baseline.is_new(best):
-            runner.result.reduced = Sample.of(best, self.target.name, task.origin, is_reduced=True)
+        sample = Sample.of(best, self.target.name, task.origin, is_reduced=True)
+        if self._failure_of(sample.text, task.symptom) and (not baseline or baseline.is_new(best)):
+            runner.result.reduced = sample
         for other in reducer.others.values():
             if runner.trials.is_asked_about(other.outcome) and (
                 baseline is None or baseline.is_new(other)
             ):
                 runner.add_hit(other, task.origin._replace(case=None))
+
+    def _failure_of(self, text: str, symptom: Symptom) -> Failing | None:
+        """What `replay` makes of a case file, if that is the symptom."""
+        try:
+            case = Case.parse(Source(text))
+        except NirfuzzError as error:
+            raise AssertionError(f"a case of our own cannot be read: {error}") from error
+        failing = Failing(case.shader, run_case(case, self.target))
+        return failing if failing.symptom == symptom else None
 
     def close(self) -> None:
         self._resources.close()

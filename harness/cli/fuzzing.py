@@ -225,7 +225,8 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         out = request.out or _default_folder(settings, request.seed)
         store = resources.enter_context(writing(out))
         settings = begin(store, settings, has_seed=request.seed is not None)
-        store.set_fact("description", target.description)
+        # Reports get passed around, so the path of the user's tree stays out.
+        store.set_fact("description", target.description.partition(" from ")[0])
         remember_known(store, known)
         seconds = None if request.cases else request.seconds or _DEFAULT_SECONDS
         budget = Budget(seconds, request.cases, request.reduce_share)

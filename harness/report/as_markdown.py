@@ -27,12 +27,11 @@ def bug_report(summary: Summary, finding: Finding, unit_test: str) -> str:
     """`unit_test` is a sentence that says where the C++ test is, or why there is none."""
     sample, settings = finding.sample, summary.settings
     name, verdict, _ = sample.symptom
-    # The description ends in a path of the reporter's machine.
-    release = summary.description.partition(" from ")[0]
+    chain = ", ".join(sample.detail["chain"])
     command = check_command("case.nir", settings.target)
     parts = [
         f"# {_code('nir_' + name)}: {verdict}",
-        f"Seen on {_code(release)}, with the passes {_code(', '.join(sample.detail['chain']))}.",
+        f"Seen on {_code(summary.description)}, with the passes {_code(chain)}.",
         "## What goes wrong",
         _block("\n".join(detail_lines(sample.detail)), "diff"),
         "## To reproduce",

@@ -79,8 +79,9 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
     image_format = line.take(rf"(?!{precision})(\w+)\s+(?=(?:{precision})?\w*image[123CB]\S*\s)")
     line.take(precision)
     var = Variable("", mode, types.parse(line), access)
+    # The name may be empty, or look like the location after it: `split_array_vars` makes `(v[0])`.
     var.name = line.expect(
-        r"(.*?)\s*(?=(?<=\s)(?:\(\S+(?:,\s*\d+,\s*\d+)?\)(?:\s|$)|=)|$)", "a name"
+        r"(.*?)\s*(?=(?<=\s)(?:\([^\s\[]+(?:,\s*\d+,\s*\d+)?\)(?:\s|$)|=)|$)", "a name"
     )[1]
     if image_format and isinstance(without_arrays(var.type), Image):
         var.format = image_format[1]

@@ -48,6 +48,10 @@ def print_shader(shader: Shader) -> str:
     return "\n".join(_ShaderPrinter(shader).lines()) + "\n"
 
 
+_UNREADABLE_IN_A_NAME = re.compile(r"\s|//|^=|^\((?!.*\[)")
+"""The last two would be taken for an initialiser and a location."""
+
+
 class _Names:
     """Gives each object a distinct name without spaces, by appending `#N` where needed."""
 
@@ -57,7 +61,7 @@ class _Names:
 
     def of(self, owner: Variable | Function | Struct) -> str:
         if owner not in self._names:
-            name = wanted = re.sub(r"\s|//", "_", owner.name)
+            name = wanted = _UNREADABLE_IN_A_NAME.sub("_", owner.name)
             number = len(self._names)
             while name in self._taken:
                 name, number = f"{wanted}#{number}", number + 1

@@ -1,6 +1,6 @@
 """Changes to a function that reach beyond one instruction."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from .flags import Access
 from .nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Node, blocks, walk
@@ -33,11 +33,11 @@ def has_effect(instr: Instr) -> bool:
     return isinstance(instr, Call | Jump)
 
 
-def remove_dead_code(function: Function) -> bool:
-    """Delete the instructions that no effect and no branch depends on."""
+def remove_dead_code(function: Function, spared: Container[Instr] = ()) -> bool:
+    """Delete the instructions that no effect, no branch and nothing `spared` depends on."""
     all_blocks = blocks(function.body)
     pending = [node.condition for node in walk(function.body) if isinstance(node, If)]
-    pending += (instr for block in all_blocks for instr in block.instrs if has_effect(instr))
+    pending += (i for block in all_blocks for i in block.instrs if has_effect(i) or i in spared)
     live = set(pending)
     while pending:
         fresh = set(pending.pop().srcs) - live

@@ -93,6 +93,17 @@ def test_a_crash_stays_defined_and_still_ends(tmp_path):
     assert all(run.finished.all() for run in best.oracle().source_runs())
 
 
+@pytest.mark.parametrize(
+    ("needed", "size"),
+    [(HAS("imul"), 2), ("len(shader.functions) > 1", 0), ("shader.variables", 0)],
+)
+def test_a_failure_may_need_what_nothing_uses(tmp_path, needed, size):
+    target = open_target(str(module(tmp_path / "mine.py", tidy=f"1 // (not ({needed}))")))
+    body = "32 %1 = in 0\n32 %2 = iadd %1, %1\n32 %3 = imul %2, %2\nout 0 %2"
+    header, helper = "decl_var shared INTERP_MODE_NONE none uint v", "decl_function f ()"
+    assert reducer_for(target, shader(body, header, helper), "tidy").reduce().size == size
+
+
 def test_bindings_stay_within_those_declared(tmp_path):
     target = open_target(str(module(tmp_path / "mine.py", tidy=f"1 // (not {HAS('store_ssbo')})")))
     best = reducer_for(target, shader("out 7 #28", "num_ssbos: 2"), "tidy").reduce()

@@ -1,12 +1,14 @@
-"""Edits that take away control flow and effects."""
+"""Edits that take away control flow, effects and declarations."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from ...ir.edit import has_effect, join_blocks, replace_uses
 from ...ir.nodes import (
     Alu,
     Block,
+    Call,
+    Deref,
     Function,
     If,
     Instr,
@@ -19,7 +21,7 @@ from ...ir.nodes import (
     bodies,
     walk,
 )
-from .tidy import Edit, placed, structured
+from .tidy import Edit, dead_ends, placed, structured
 
 
 def flatten_nodes(shader: Shader) -> Iterator[Edit]:
@@ -61,15 +63,36 @@ def _replace_node(function: Function, body: list[Node], position: int, kept: lis
 
 
 def drop_effects(shader: Shader) -> Iterator[Edit]:
-    effects = [(block, instr) for _, block, instr in placed(shader) if has_effect(instr)]
+    """Dead code all at once, and then effects and dead code in ever smaller runs."""
+    unused = dead_ends(shader)
+    effects = [(b, i) for _, b, i in placed(shader) if has_effect(i) or i in unused]
 
     def drop(chosen: list[tuple[Block, Instr]]) -> None:
         for block, instr in chosen:
             block.instrs.remove(instr)
 
+    yield partial(drop, [(block, instr) for block, instr in effects if not has_effect(instr)])
     for size in (8, 3, 1):
         for start in range(0, len(effects) if len(effects) >= size else 0, size):
             yield partial(drop, effects[start : start + size])
+
+
+def drop_unused(shader: Shader) -> Iterator[Edit]:
+    """Even a function that nothing calls, or a variable that nothing uses, may be what it takes."""
+    used: set[object] = {shader.entrypoint}
+    used.update(i.callee for i in shader.instructions() if isinstance(i, Call))
+    used.update(i.var for i in shader.instructions() if isinstance(i, Deref))
+    unused = [part for part in (*shader.functions, *shader.all_variables()) if part not in used]
+    if len(unused) > 1:
+        yield partial(_drop_parts, shader, unused)
+    yield from (partial(_drop_parts, shader, [part]) for part in unused)
+
+
+def _drop_parts(shader: Shader, parts: Collection[object]) -> None:
+    shader.functions = [function for function in shader.functions if function not in parts]
+    shader.variables = [var for var in shader.variables if var not in parts]
+    for function in shader.functions:
+        function.locals = [var for var in function.locals if var not in parts]
 
 
 def straighten(shader: Shader) -> Iterator[Edit]:
@@ -84,8 +107,8 @@ def straighten(shader: Shader) -> Iterator[Edit]:
 
 def _start_in(shader: Shader, entrypoint: Function) -> None:
     entrypoint.params = []
-    for function in shader.functions:
-        function.is_entrypoint = function is entrypoint
+    _drop_parts(shader, [shader.entrypoint])
+    entrypoint.is_entrypoint = True
 
 
 def _swap_arms(node: If) -> None:

@@ -18,12 +18,13 @@ from ..target import Target
 from ..verdict import Verdict
 from . import control_edits, detail_edits, value_edits
 from .shape import PLAIN_OPS
-from .tidy import Edits, tidy
+from .tidy import Edits, dead_ends, tidy
 
 _MOST_OTHERS = 16
 _LEAST_FUEL = 16
 _COARSE: tuple[Edits, ...] = (
     control_edits.drop_effects,
+    control_edits.drop_unused,
     control_edits.flatten_nodes,
     value_edits.bypass_values,
     control_edits.straighten,
@@ -44,6 +45,7 @@ def _weight(shader: Shader) -> tuple[int, ...]:
     """An edit must lower this or, if it drops a detail, leave it as it is. So reduction ends."""
     instrs = list(shader.instructions())
     nodes = sum(1 for function in shader.functions for _ in walk(function.body))
+    nodes += len(shader.functions) + len(shader.all_variables())
     return (
         nodes + sum(1 if isinstance(instr, Const) else 3 for instr in instrs),
         sum(instr.width for instr in instrs),
@@ -159,8 +161,9 @@ class Reducer:
             edit = next((e for n, e in enumerate(edits(candidate)) if n == position), None)
             if edit is None:
                 break
+            spared = dead_ends(candidate)
             edit()
-            tidy(candidate)
+            tidy(candidate, spared)
             new_weight = _weight(candidate)
             is_simpler = new_weight < weight or edits is detail_edits.drop_details
             if is_simpler and self._try(candidate, self._chain):

@@ -7,9 +7,7 @@ from ...ir.cfg import Cfg
 from ...ir.edit import remove_dead_code
 from ...ir.nodes import (
     Block,
-    Call,
     Const,
-    Deref,
     Function,
     If,
     Instr,
@@ -42,17 +40,16 @@ def at_entry(function: Function, *instrs: Instr) -> None:
     block_at(function.body, 0).instrs[:0] = instrs
 
 
-def tidy(shader: Shader) -> None:
-    """Mend what an edit broke, where that is easy, and delete what it left unused."""
+def dead_ends(shader: Shader) -> set[Instr]:
+    """What nothing uses. Some failures need dead code, so it goes only by an edit of its own."""
+    return set(shader.instructions()) - shader.used_values()
+
+
+def tidy(shader: Shader, spared: set[Instr]) -> None:
+    """Mend what an edit broke, where that is easy, and delete the code that it left dead."""
     for function in structured(shader):
         _mend(function)
-        remove_dead_code(function)
-    used = {i.callee for i in shader.instructions() if isinstance(i, Call)}
-    shader.functions = [f for f in shader.functions if f in used or f is shader.entrypoint]
-    variables = {i.var for i in shader.instructions() if isinstance(i, Deref)}
-    shader.variables = [var for var in shader.variables if var in variables]
-    for function in shader.functions:
-        function.locals = [var for var in function.locals if var in variables]
+        remove_dead_code(function, spared)
 
 
 def _mend(function: Function) -> None:

@@ -17,8 +17,6 @@ UNDECLARED_METADATA = "metadata not declared"
 NO_RETURN = "no return"
 """Signatures that more than one place knows. Known-defects files hold them, so they stay."""
 
-_HURRIED_SECONDS = 0.1
-
 
 class NotAcceptedError(Exception):
     """The target lacks a pass, or does not take this source. The verdict is `skipped`."""
@@ -90,9 +88,9 @@ class Target(ABC):
         return None
 
     @contextmanager
-    def in_a_hurry(self) -> Iterator[None]:
+    def in_a_hurry(self, seconds: float) -> Iterator[None]:
         """For the many runs of a reduction. A hang that it shows must be confirmed outside it."""
-        self.hurried_seconds = _HURRIED_SECONDS
+        self.hurried_seconds = seconds
         try:
             yield
         finally:

@@ -63,7 +63,9 @@ def test_findings_are_reduced_and_replay_runs_them(faulty, whole):
     assert min(finding["instructions"] for finding in report["findings"]) <= 10
     replayed = nirfuzz("replay", out, "--target", faulty, "--strict", "--json")
     assert replayed.code == 0
-    assert {case["verdict"] for case in replayed.json["cases"]} == {s[1] for s in symptoms(report)}
+    assert {(case["path"], case["verdict"]) for case in replayed.json["cases"]} >= {
+        (finding["case"], finding["verdict"]) for finding in report["findings"]
+    }
 
 
 def test_more_jobs_run_the_same_cases(fuzz, whole, tmp_path):

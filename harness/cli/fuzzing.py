@@ -215,10 +215,10 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
     with ExitStack() as resources:
         target = resources.enter_context(open_target(request.target_name))
         passes = _passes_to_fuzz(request.pass_list, target)
-        settings = _settings(request, target, passes)
         if request.engine == "atheris":
             check_can_guide(target)
         counter = resources.enter_context(LineCounter(target)) if request.coverage else None
+        settings = _settings(request, target, passes)
         known = [defect.retried_on(target) for defect in known]
         target.close()
 

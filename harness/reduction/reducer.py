@@ -22,6 +22,8 @@ from .tidy import Edits, dead_ends, tidy
 
 _MOST_OTHERS = 16
 _LEAST_FUEL = 16
+_HURRIED_SECONDS = 0.1
+_SECONDS_FOR_AN_INSTRUCTION = 0.0003
 _COARSE: tuple[Edits, ...] = (
     control_edits.drop_effects,
     control_edits.drop_unused,
@@ -100,7 +102,7 @@ class Reducer:
     def reduce(self) -> Failing:
         """The smallest case that was found in time."""
         first, first_oracle = self.best, self._oracle
-        with self.target.in_a_hurry():
+        with self.target.in_a_hurry(_HURRIED_SECONDS + first.size * _SECONDS_FOR_AN_INSTRUCTION):
             while self._shorten_chain() or self._round(_COARSE) or self._round(_FINE):
                 pass
         self.others = {key: other for key, other in self.others.items() if self._holds(other)}

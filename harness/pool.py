@@ -19,8 +19,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-class WorkerGoneError(ChildLostError):
-    """The task is not to blame: its machine left, or was refused."""
+class WorkerRefusedError(ChildLostError):
+    """The task never ran, and is not to blame."""
 
 
 class Pool(ABC):

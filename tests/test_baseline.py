@@ -68,3 +68,28 @@ def test_one_release_is_the_baseline_of_another(old_mesa, new_mesa, tmp_path):
     assert ["atomic"] in [finding["shape"] for finding in findings]
     for finding in findings:
         assert nirfuzz("check", finding["case"], "--target", new_mesa.name).code == 0
+
+
+def test_a_patch_that_hangs_is_found_however_short_the_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("nirfuzz.harness.campaign.coordinator._OVERTIME_SECONDS", 0)
+    mine = module(tmp_path / "mine.py", tidy="any(zero for zero in iter(int, 1))")
+    builds = ["--target", mine, "--baseline", module(tmp_path / "main.py", tidy="False")]
+    result = nirfuzz("fuzz", *builds, *QUICK, "--time", 0.5, "--out", tmp_path, "--json")
+    assert (result.code, [f["verdict"] for f in result.json["findings"]]) == (1, ["hang"])
+
+
+def test_a_known_defect_does_not_hide_a_new_one_in_its_pass(compare, tmp_path):
+    (known := tmp_path / "known.toml").write_text(
+        "format = 1\n[[defect]]\npass = 'tidy'\nshape = ['umin']"
+    )
+    result = compare({"tidy": TWO_BUGS}, {"tidy": "False"}, "--known", known, "--json")
+    assert result.code == 1
+    assert [f["shape"] for f in result.json["findings"] if not f["known"]] == [["imax"]]
+
+
+def test_a_fault_that_comes_and_goes_is_no_pass(compare):
+    """The wrapper counts its runs in an attribute, and miscompiles in every third."""
+    count = "(setattr(os, 'runs', getattr(os, 'runs', 0) + 1) or os.runs)"
+    result = compare({"tidy": f"{HARMLESS} | ({count} % 3 == 0 and {ONE_BUG})"}, {"tidy": "False"})
+    assert result.code == 3
+    assert "did not recur" in result.out and "has too" not in result.out

@@ -1,11 +1,13 @@
 """Telling defects apart, and the known-defects file."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
 
 from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
 from nirfuzz.harness.campaign.buckets import buckets_of
+from nirfuzz.harness.campaign.known import read_known
 from nirfuzz.harness.campaign.ledger import Ledger
 from nirfuzz.harness.campaign.store import writing
 from nirfuzz.harness.campaign.tasks import Origin, Sample
@@ -41,11 +43,22 @@ def test_a_hit_that_no_bucket_explains_is_reduced_first(tmp_path):
         ledger.keep(sample("copy"), 1, 0, "")
         for words in ["copy loop"] * 20 + ["memcpy loop"] + ["copy cast"] * 20:
             ledger.add_hit(sample(words), 0)
+        assert [b.example.sample.text for b in buckets_of(store)] == ["copy", "memcpy loop"]
         task = ledger.next_reduction(True, [])
         assert task.text == "memcpy loop"
         ledger.finish(task, sample("memcpy"), 1, 0)
+        assert [b.example.sample.text for b in buckets_of(store)] == ["copy", "memcpy"]
         assert ledger.next_reduction(True, []) is None
         assert ledger.next_reduction(False, []).text == "copy cast"
+
+
+def test_a_hit_stays_until_a_shape_explains_it(tmp_path):
+    with writing(tmp_path) as store:
+        ledger = Ledger(store)
+        ledger.count(SYMPTOM, 2)
+        ledger.add_hit(sample("copy loop"), 0)
+        ledger.keep(sample("memcpy"), 1, 0, "")
+        assert {b.example.sample.text for b in buckets_of(store)} == {"copy loop", "memcpy"}
 
 
 def test_known_defects_excuse_only_themselves(tmp_path):
@@ -72,6 +85,10 @@ def test_known_defects_excuse_only_themselves(tmp_path):
     wednesday = fuzz("wednesday", TWO_BUGS, "--known", known)
     assert (wednesday.code, found(wednesday)) == (1, {("umin", True), ("imax", False)})
 
+    unreduced = fuzz("hasty", TWO_BUGS, "--known", known, "--reduce-share", 0, "--cases", 40)
+    assert unreduced.code in (1, 3) and "not reduced" in unreduced.json["doubts"][0]
+    assert "left out" in nirfuzz("known", tmp_path / "hasty", "--to", tmp_path / "new.toml").err
+
     thursday = fuzz("thursday", HARMLESS, "--known", known)
     assert (thursday.code, [k["state"] for k in thursday.json["known"]]) == (0, ["gone"])
     assert "a known defect is gone" in nirfuzz("report", tmp_path / "thursday").out
@@ -96,3 +113,14 @@ def test_a_bad_known_defects_file_is_refused_first(tmp_path, text, cause):
         nirfuzz("fuzz", "--known", known, "--out", tmp_path / "out"), "known.toml", cause
     )
     assert not (tmp_path / "out").exists()
+
+
+def test_an_entry_matches_by_alias_and_by_a_shape_one_word_longer(tmp_path):
+    (known := tmp_path / "known.toml").write_text(
+        "format = 1\n[[defect]]\npass = 'nir_copy_prop'\nshape = ['a', 'b', 'c']"
+    )
+    (defect,) = read_known(known)
+    symptom = SYMPTOM._replace(pass_name="opt_copy_prop")
+    shapes = ["a b c", "a b c d", "a b", "a", "a b d"]
+    matches = [defect.matches(replace(sample(words), symptom=symptom)) for words in shapes]
+    assert matches == [True, True, True, False, False]

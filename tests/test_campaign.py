@@ -120,6 +120,19 @@ def test_another_campaign_is_refused_and_changes_nothing(fuzz, copy, options, ca
     assert contents(copy) == before
 
 
+def test_a_missing_shard_or_a_campaign_cut_short_is_no_pass(tmp_path):
+    clean = ["--pass", "opt_cse", "--cases", 4, "--jobs", 1, "--shard", "1/2"]
+    part = tmp_path / "part"
+    assert nirfuzz("fuzz", *clean, "--seed", 1, "--out", part).code == 0
+    merged = nirfuzz("merge", part, "--out", tmp_path / "all")
+    assert (merged.code, "cover only 1/2 of seed 1" in merged.out) == (3, True)
+    with writing(part) as store:
+        store.set_fact("finished", False)
+        store.commit()
+    assert nirfuzz("report", part).code == 3
+    assert 'errors="1"' in (part / "report/junit.xml").read_text()
+
+
 def test_an_edited_target_is_another_build(tmp_path):
     options = ["--target", tmp_path / "mine.py", *QUICK, "--cases", 1, "--out", tmp_path / "out"]
     module(tmp_path / "mine.py", tidy=HARMLESS)
@@ -218,6 +231,8 @@ def test_settings_come_from_a_file_and_the_command_line_wins(tmp_path):
         ("jobs = [1]", "jobs must be a string or a number"),
         ('brief = "no"', "brief must be true or false"),
         ('shard = "0/2"', "count from 1"),
+        ("pass = []", "pass is empty"),
+        ('out = "a\\u0000"', "null character"),
         ("time = ", "not TOML"),
     ],
 )

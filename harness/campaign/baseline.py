@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from enum import StrEnum
 
 from ...ir.errors import UnsupportedError
 from ...ir.text.printer import print_shader
 from ..checker import Checker, Subject
 from ..failing import Failing
 from ..pass_spec import PassCall
-from ..target import Step, Target
+from ..target import NO_RETURN, NotAcceptedError, Step, Target
 from ..verdict import Verdict
 
 _REPEATS = 3
@@ -31,6 +32,12 @@ def _are_alike(mine: Step, theirs: Step) -> bool:
     return False
 
 
+class Blame(StrEnum):
+    PATCH = "patch"
+    SHARED = "shared"
+    UNSTABLE = "unstable"
+
+
 class Baseline:
     def __init__(self, target: Target, baseline: Target) -> None:
         self.target = target
@@ -43,24 +50,26 @@ class Baseline:
     ) -> tuple[PassCall, ...]:
         """The chain up to the pass at which the builds part, or nothing if they agree.
 
-        Raises `NotAcceptedError` if either does not take the source.
+        Raises `NotAcceptedError` if either does not take the source, or if the builds part only
+        in some runs.
         """
         if self._subjects is None or self._subjects[0] is not mine:
             self._subjects = mine, Subject(self.baseline, mine.shader)
         theirs, planned = self._subjects[1], mine.plan(chain)
-        parting = self._parting(mine, theirs, planned, thorough)
-        if parting and self._confirmed[name := parting[-1].spec.name] < _TRUSTED_AFTER:
+        parting, step = self._parting(mine, theirs, planned, thorough)
+        is_hang = step.failure and step.failure.signature == NO_RETURN
+        if parting and not is_hang and self._confirmed[parting[-1].spec.name] < _TRUSTED_AFTER:
             for _ in range(2 * _REPEATS):
                 self._restart()
-                if self._parting(mine, theirs, planned, thorough) != parting:
-                    return ()
-            self._confirmed[name] += 1
+                if self._parting(mine, theirs, planned, thorough)[0] != parting:
+                    raise NotAcceptedError(f"{parting[-1].spec.name} varies from run to run")
+            self._confirmed[parting[-1].spec.name] += 1
         return parting
 
     def _parting(
         self, mine: Subject, theirs: Subject, planned: tuple[PassCall, ...], thorough: bool
-    ) -> tuple[PassCall, ...]:
-        """A pass that the baseline lacks counts as one that does nothing there."""
+    ) -> tuple[tuple[PassCall, ...], Step]:
+        """With the target's step there. A pass that the baseline lacks does nothing in it."""
         shared = [call for call in planned if call.spec.name in self.baseline.passes]
         their_steps = iter(theirs.run(shared, thorough) if shared else ())
         for number, step in enumerate(mine.run(planned, thorough)):
@@ -69,8 +78,8 @@ class Baseline:
             else:
                 differs = bool(step.result or step.failure)
             if differs:
-                return planned[: number + 1]
-        return ()
+                return planned[: number + 1], step
+        return (), Step()
 
     def _restart(self) -> None:
         self.target.close()
@@ -89,15 +98,18 @@ class Baseline:
             self.baseline, Failing(before or failing.shader, outcome), outcome.chain[-1:]
         )
 
-    def is_new(self, failing: Failing) -> bool:
-        """Whether the target fails and the baseline does not, time after time."""
+    def blame(self, failing: Failing) -> Blame:
+        """The patch's, if the target fails and the baseline does not, time after time."""
+        # Each repeat of a hang would take seconds.
+        if failing.outcome.signature == NO_RETURN:
+            return Blame.PATCH if self.is_spared(failing) else Blame.SHARED
+        recurs = []
         for _ in range(_REPEATS):
             if not self.is_spared(failing):
-                return False
+                return Blame.SHARED
             self._restart()
-            if not self._fails(self.target, failing, failing.outcome.chain):
-                return False
-        return True
+            recurs.append(self._fails(self.target, failing, failing.outcome.chain))
+        return Blame.PATCH if all(recurs) else Blame.UNSTABLE
 
     @staticmethod
     def _fails(target: Target, failing: Failing, chain: Sequence[PassCall]) -> bool:

@@ -1,5 +1,6 @@
 """Groups a store's examples into buckets: one for each cause, as nearly as can be told."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -10,7 +11,7 @@ from .store import Store
 from .tasks import Sample
 
 
-@dataclass
+@dataclass(eq=False)
 class Bucket:
     example: Example
     related: list[Example] = field(default_factory=list)
@@ -30,14 +31,19 @@ class Bucket:
         self.count += other.count
 
 
-def buckets_of(store: Store) -> list[Bucket]:
-    buckets, settings = _by_shape(Ledger(store)), store.settings
-    return _one_for_a_pass(buckets) if settings and settings.baseline else _without_echoes(buckets)
+def buckets_of(store: Store, is_known: Callable[[Sample], bool] = lambda _: False) -> list[Bucket]:
+    buckets, settings = _without_echoes(_by_shape(Ledger(store))), store.settings
+    if not (settings and settings.baseline):
+        return buckets
+    known = [bucket for bucket in buckets if is_known(bucket.example.sample)]
+    return known + _one_for_a_pass([bucket for bucket in buckets if bucket not in known])
 
 
 def _by_shape(ledger: Ledger) -> list[Bucket]:
     hits, found = ledger.hits(), []
-    examples = sorted(ledger.examples(), key=lambda e: (e.sample.symptom, len(e.sample.shape)))
+    examples = sorted(
+        ledger.examples(), key=lambda e: (e.sample.symptom, len(e.sample.shape), e.sample.size)
+    )
     for symptom, alike in groupby(examples, lambda example: example.sample.symptom):
         buckets: list[Bucket] = []
         for example in alike:
@@ -49,7 +55,7 @@ def _by_shape(ledger: Ledger) -> list[Bucket]:
         buckets.sort(key=lambda bucket: -bucket.reductions)
         reductions = sum(bucket.reductions for bucket in buckets)
         for bucket in buckets[1:]:
-            bucket.count = hits[symptom] * bucket.reductions // reductions
+            bucket.count = max(1, hits[symptom] * bucket.reductions // (reductions or 1))
         buckets[0].count = hits[symptom] - sum(bucket.count for bucket in buckets)
         found += buckets
     return found

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 
 from ...ir.errors import NirfuzzError
 from ..children import Child, ChildLostError, Handler, serve
-from ..pool import Pool, WorkerGoneError
+from ..pool import STUCK_SECONDS, Pool, WorkerRefusedError
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 120
@@ -57,6 +57,8 @@ def _run_remotely(
         if is_new:
             child.receive()
         child.send(task)
+        if not child.connection.poll(STUCK_SECONDS):
+            child.close(at_once=True)
         result = child.receive()
     except (NirfuzzError, OSError, ChildLostError) as error:
         child.close()
@@ -126,7 +128,7 @@ class ClusterPool(Pool):
     def _reply(self, address: str, future: Any) -> object:
         if address not in self._threads:
             future.cancel()
-            return WorkerGoneError()
+            return ChildLostError("left the cluster")
         if not future.done():
             return None
         try:
@@ -135,19 +137,20 @@ class ClusterPool(Pool):
             reply = NirfuzzError(f"it lacks this nirfuzz: {error}")
         except RuntimeError:
             raise
-        except Exception:
+        except Exception as error:
             # Dask has several ways to say that the worker died with the task or with its result.
-            return WorkerGoneError()
+            self._call_the_roll(at_once=True)
+            return ChildLostError(f"gave Dask's {type(error).__name__}")
         if isinstance(reply, NirfuzzError):
             if address not in self._refused:
                 self._note(f"refused the worker {address}: {reply}")
             self._refused[address] = str(reply)
-            return WorkerGoneError()
+            return WorkerRefusedError()
         return reply
 
-    def _call_the_roll(self) -> None:
+    def _call_the_roll(self, at_once: bool = False) -> None:
         now = time.monotonic()
-        if now - self._last_roll_call < _SECONDS_BETWEEN_ROLL_CALLS:
+        if now - self._last_roll_call < _SECONDS_BETWEEN_ROLL_CALLS and not at_once:
             return
         try:
             threads = self._client.nthreads()

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ..children import ChildLostError
-from ..pool import Pool, WorkerGoneError
+from ..pool import Pool, WorkerRefusedError
 from .ledger import Ledger
 from .schedule import Schedule
 from .settings import Budget, Settings
@@ -17,7 +17,7 @@ _SECONDS_TO_WAIT = 0.1
 _URGENT_SHARE = 0.5
 """The most of the workers' time that goes to the first reductions of new findings."""
 _OVERTIME_SECONDS = 12
-"""How long past its time a campaign may take to end its batches and reduce its last findings."""
+"""How long past its time a campaign may take to reduce its last findings."""
 _LOSSES_TO_GIVE_UP = 2
 
 
@@ -52,7 +52,7 @@ class Coordinator:
         self.store.set_fact("finished", False)
         clock = last_commit = time.monotonic()
         cpu_before = time.process_time()
-        while not self._is_interrupted and (self.seconds_left or 0) > -_OVERTIME_SECONDS:
+        while not self._is_interrupted and not self._is_overdue():
             while pool.has_room and (task := self._next_task()):
                 self._running.append(task)
                 pool.submit(task)
@@ -72,6 +72,11 @@ class Coordinator:
             self._run_start = self.tally.seconds["wall"]
             self.store.set_fact("finished", True)
         on_commit(self._commit())
+
+    def _is_overdue(self) -> bool:
+        """A batch is always waited for: the slow one may be the one that holds a hang."""
+        has_batch = any(isinstance(task, Batch) for task in self._running)
+        return (self.seconds_left or 0) < -_OVERTIME_SECONDS and not has_batch
 
     def _is_out_of_time(self) -> bool:
         return self.seconds_left is not None and self.seconds_left <= 0
@@ -95,7 +100,7 @@ class Coordinator:
         if isinstance(reply, Result):
             return reply
         key = tuple(task.numbers) if isinstance(task, Batch) else task.key
-        self._losses[key] += not isinstance(reply, WorkerGoneError)
+        self._losses[key] += not isinstance(reply, WorkerRefusedError)
         if self._losses[key] < _LOSSES_TO_GIVE_UP:
             return None
         result = Result()

@@ -11,6 +11,7 @@ import tomli_w
 from ...ir.errors import NirfuzzError, nearest_hint
 from ...ir.text.scanner import Source
 from ..case import Case
+from ..catalogue import CATALOGUE
 from ..files import read_toml, write_whole
 from ..reduction.shape import explains
 from ..replay import run_case
@@ -45,8 +46,9 @@ class KnownDefect:
             return True
         if self.verdict not in (None, verdict) or self.signature not in (None, signature):
             return False
-        # Tonight's reduction may have gone further than the one in the file, or less far.
-        return explains(shape, sample.shape) or explains(sample.shape, shape)
+        # Tonight's reduction may have got rid of one more thing than the one in the file.
+        is_plainer = explains(sample.shape, shape) and len(shape - sample.shape) == 1
+        return explains(shape, sample.shape) or is_plainer
 
     def retried_on(self, target: Target) -> "KnownDefect":
         if not self.case:
@@ -82,7 +84,9 @@ def _entry(fields: dict[str, Any], place: str) -> KnownDefect:
         case = Case.parse(Source(fields["case"], f"{place}, case"))
         if not case.passes:
             raise NirfuzzError(f"{place}: its case names no pass")
-    return KnownDefect(fields.pop("pass").removeprefix("nir_"), **fields)
+    name = fields.pop("pass").removeprefix("nir_")
+    renamed = (spec.name for spec in CATALOGUE.values() if name in spec.aliases)
+    return KnownDefect(next(renamed, name), **fields)
 
 
 def add_known(path: Path, samples: Sequence[Sample], note: str) -> None:

@@ -15,7 +15,8 @@ _MOST_QUEUED = 6
 _MOST_EXAMPLES = 64
 """Both are for one symptom, and bound the store however often a bug fires."""
 _SMALL_ENOUGH = 15
-_MOST_REDUCTIONS_OF_A_CRASH = 3
+_MOST_TRIES = 3
+"""A failure without a shape is reduced until one of these two is reached."""
 
 
 @dataclass(frozen=True)
@@ -66,30 +67,41 @@ class Ledger:
         )
 
     def _kept(self, symptom: Symptom) -> list[sqlite3.Row]:
-        query = "SELECT name, shape, size, reductions FROM examples WHERE label = ? ORDER BY rowid"
+        query = "SELECT * FROM examples WHERE label = ? ORDER BY rowid"
         return self._run(query, (symptom.label,)).fetchall()
 
     def add_hit(self, sample: Sample, now: float) -> None:
-        """The first of a symptom is kept at once, so that nothing rests on its reduction."""
-        self.keep(sample, 0, now, sample.text)
+        """One that may be a new defect is kept at once, so that nothing rests on its reduction."""
         label = sample.symptom.label
-        reduced = [row for row in self._kept(sample.symptom) if row["reductions"]]
-        query = "SELECT key, urgent FROM queue WHERE label = ? ORDER BY urgent, key"
+        is_kept = self.keep(sample, 0, now, sample.text)
+        query = "SELECT key FROM queue WHERE label = ? ORDER BY urgent, key"
         queued = self._run(query, (label,)).fetchall()
-        if not sample.shape and reduced:
-            best = reduced[0]
-            if best["size"] <= _SMALL_ENOUGH or best["reductions"] >= _MOST_REDUCTIONS_OF_A_CRASH:
+        if not sample.shape and not is_kept:
+            first = self._kept(sample.symptom)[0]
+            is_done = first["size"] <= _SMALL_ENOUGH or first["reductions"] >= _MOST_TRIES
+            if queued or (first["reductions"] and is_done):
                 return
-        if not sample.shape and queued:
-            return
-        # A hit that lacks part of every known shape cannot be any of those defects.
-        is_new = not any(explains(_shape(row), sample.shape) for row in reduced)
-        is_urgent = is_new and not any(row["urgent"] for row in queued)
+        is_urgent = is_kept or not self._is_explained(sample.symptom, sample.shape)
         if len(queued) >= _MOST_QUEUED:
-            self._run("DELETE FROM queue WHERE key = ?", (queued[0]["key"],))
+            # The oldest that is not urgent goes. Failing that, this one does.
+            query = "DELETE FROM queue WHERE key = ? AND (NOT urgent OR ?)"
+            if not self._run(query, (queued[0]["key"], is_kept)).rowcount:
+                return
         self._run(
             "INSERT INTO queue (label, urgent, shape, origin, text) VALUES (?, ?, ?, ?, ?)",
             (label, is_urgent, *_encoded(sample), sample.text),
+        )
+
+    def _is_explained(self, symptom: Symptom, shape: Shape) -> bool:
+        """A hit that lacks part of every reduced shape cannot be any of those defects."""
+        return any(
+            row["reductions"] and explains(_shape(row), shape) for row in self._kept(symptom)
+        )
+
+    def unsorted(self) -> int:
+        """How many wrong results wait to be reduced, and fit no bucket."""
+        return int(
+            self._run("SELECT count(*) FROM queue WHERE urgent AND shape != '[]'").fetchone()[0]
         )
 
     def next_reduction(self, only_urgent: bool, running: Collection[Reduction]) -> Reduction | None:
@@ -112,30 +124,30 @@ class Ledger:
         if reduced is None:
             return
         self.keep(reduced, 1, now, task.text)
-        shapes = [_shape(row) for row in self._kept(task.symptom)]
-        query = "SELECT key, shape FROM queue WHERE label = ?"
+        query = "SELECT key, shape FROM queue WHERE label = ? AND urgent"
         for row in self._run(query, (task.symptom.label,)).fetchall():
-            is_new = not any(explains(shape, _shape(row)) for shape in shapes)
-            self._run("UPDATE queue SET urgent = ? WHERE key = ?", (is_new, row["key"]))
+            if self._is_explained(task.symptom, _shape(row)):
+                self._run("UPDATE queue SET urgent = 0 WHERE key = ?", (row["key"],))
 
-    def keep(self, sample: Sample, reductions: int, now: float, original: str) -> None:
-        """Makes it an example or the new case of one, or counts it for one that explains it."""
-        kept = self._kept(sample.symptom)
-        if kept and not kept[0]["reductions"]:
-            home: sqlite3.Row | None = kept[0]
-            is_better = bool(reductions) or sample.size < kept[0]["size"]
-        elif kept and not reductions:
-            return
+    def keep(self, sample: Sample, reductions: int, now: float, original: str) -> bool:
+        """Counts it for the example that explains it, or else makes it a new one and says so.
+
+        A symptom has at most one example that is not reduced, until a shape explains that.
+        """
+        kept, shape = self._kept(sample.symptom), sample.shape
+        raw = next((row for row in kept if not row["reductions"]), None)
+        explaining = (row for row in kept if row["reductions"] and explains(_shape(row), shape))
+        home = max(explaining, key=lambda row: len(_shape(row)), default=None)
+        if not reductions and (home or raw):
+            return False
+        if raw and (explains(shape, _shape(raw)) or raw["original"] == original):
+            home, is_better = raw, True
         else:
-            explaining = (row for row in kept if explains(_shape(row), sample.shape))
-            home = max(explaining, key=lambda row: len(_shape(row)), default=None)
-            is_better = home is None or (
-                _shape(home) == sample.shape and sample.size < home["size"]
-            )
-        if home is None and len(kept) >= _MOST_EXAMPLES:
-            return
+            is_better = not home or (_shape(home) == shape and sample.size < home["size"])
+        if not home and len(kept) >= _MOST_EXAMPLES:
+            return False
         name = home["name"] if home else f"{sample.symptom.label}-{len(kept) + 1}"
-        if home is None:
+        if not home:
             self._run(
                 "INSERT INTO examples VALUES (?, ?, '', 0, 0, ?, '', '', '', '')",
                 (name, sample.symptom.label, now),
@@ -151,6 +163,21 @@ class Ledger:
                 "original = ? WHERE name = ?",
                 (*_encoded(sample), sample.size, detail, sample.text, original, name),
             )
+        return not home
+
+    def take_in(self, other: "Ledger") -> None:
+        for symptom, hits in other.hits().items():
+            self.count(symptom, hits)
+        for example in sorted(
+            other.examples(), key=lambda e: (not e.reductions, len(e.sample.shape))
+        ):
+            self.keep(example.sample, example.reductions, example.found_at, example.original)
+        for row in other._run("SELECT * FROM queue JOIN symptoms USING (label) WHERE urgent"):
+            if not self._is_explained(_symptom(row), _shape(row)):
+                self._run(
+                    "INSERT INTO queue (label, urgent, shape, origin, text) VALUES (?, 1, ?, ?, ?)",
+                    (row["label"], row["shape"], row["origin"], row["text"]),
+                )
 
 
 def _encoded(sample: Sample) -> tuple[str, str]:

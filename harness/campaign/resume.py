@@ -50,10 +50,7 @@ def merge(sources: Sequence[Store], into: Store) -> None:
     for source, summary in zip(sources, summaries, strict=True):
         tally.add(summary.tally)
         tracebacks |= summary.tracebacks
-        for symptom, hits in (theirs := Ledger(source)).hits().items():
-            ledger.count(symptom, hits)
-        for example in sorted(theirs.examples(), key=lambda e: len(e.sample.shape)):
-            ledger.keep(example.sample, example.reductions, example.found_at, example.original)
+        ledger.take_in(Ledger(source))
     # The parts ran side by side.
     tally.seconds["wall"] = max(summary.tally.seconds["wall"] for summary in summaries)
     into.settings = replace(summaries[0].settings, shard=1, shards=1)

@@ -17,9 +17,9 @@ from ..failing import Failing
 from ..oracle import NOTHING_DEFINED
 from ..outcome import Outcome
 from ..pass_spec import PassCall
-from ..target import NotAcceptedError, Target
+from ..target import NO_RETURN, NotAcceptedError, Target
 from ..verdict import Verdict
-from .baseline import Baseline
+from .baseline import Baseline, Blame
 from .proof_budget import ProofBudget
 from .settings import Job
 from .tasks import Origin, Result, Sample
@@ -73,8 +73,9 @@ class Runner:
         """Returns the seconds that it charged to passes that failed."""
         checker, tally, charged = self.trials.checker(trial), self.result.tally, 0.0
         parted: tuple[Sequence[PassCall], bool] | None = None
+        resting = set(self.resting)
         for position, (chain, thorough) in enumerate(self.trials.chains(trial, checker)):
-            if position and any(call.spec.name in self.resting for call in chain):
+            if position and any(call.spec.name in resting for call in chain):
                 continue
             started = time.monotonic()
             if self.baseline:
@@ -90,8 +91,10 @@ class Runner:
             if outcomes and outcomes[-1].verdict.is_defect:
                 charged += (seconds := time.monotonic() - started)
                 tally.pass_seconds[outcomes[-1].pass_name] += seconds
+                if outcomes[-1].signature == NO_RETURN:
+                    resting.add(outcomes[-1].pass_name)
         self._count_runs(checker)
-        if parted:
+        if parted and not any(call.spec.name in resting for call in parted[0]):
             self._explore(trial, *parted)
         return charged
 
@@ -136,9 +139,11 @@ class Runner:
         for _ in range(_MUTANTS):
             mutant = mutate(choices, shader, trial.shader, limits)
             checker = self.trials.checker(trial._replace(shader=mutant, choices=choices))
-            if self._compare(checker, chain, thorough, is_first=True):
-                shader = mutant
+            outcomes = self._compare(checker, chain, thorough, is_first=True)
             self._count_runs(checker)
+            if outcomes and outcomes[-1].signature == NO_RETURN:
+                return
+            shader = mutant if outcomes else shader
 
     def _record(self, checker: Checker, outcome: Outcome, may_prove: bool = True) -> Outcome:
         """Counts the check. Returns it, or what the prover made of it if that is more."""
@@ -158,8 +163,8 @@ class Runner:
         # NIR lets a pass reassociate what is not marked exact, so there is nothing to act on.
         is_allowed = outcome.signature == NOTHING_DEFINED
         if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
-            if self.baseline and not self.baseline.is_new(failing):
-                tally.baseline["shared"] += 1
+            if self.baseline and (blame := self.baseline.blame(failing)) is not Blame.PATCH:
+                tally.baseline[blame] += 1
                 return outcome
             self.add_hit(failing, self.origin)
         elif verdict is not Verdict.OK:

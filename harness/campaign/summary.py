@@ -1,13 +1,16 @@
 """All that a report says of a campaign, read from its store."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError
 from ..verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
 from .buckets import Bucket, buckets_of
 from .known import KnownDefect
+from .ledger import Ledger
 from .settings import Settings
 from .store import Store
 from .tally import Tally
@@ -49,6 +52,8 @@ class Summary:
     known: Sequence[KnownDefect]
     tracebacks: dict[str, str]
     is_finished: bool
+    doubts: list[str]
+    """Why "no new defect" would be too much to say."""
 
     @property
     def exit_code(self) -> int:
@@ -56,7 +61,7 @@ class Summary:
             return EXIT_DEFECT
         if self.tally.errors:
             return EXIT_INTERNAL_ERROR
-        return 0 if self.has_result else EXIT_NO_RESULT
+        return 0 if self.has_result and not self.doubts else EXIT_NO_RESULT
 
     @property
     def has_result(self) -> bool:
@@ -77,28 +82,51 @@ def remember_known(store: Store, known: Sequence[KnownDefect]) -> None:
     store.set_fact("known", list(map(asdict, known)))
 
 
+def as_last_tried(known: Sequence[KnownDefect], store: Store) -> list[KnownDefect]:
+    """`known`, with those marked as gone whose case passed when the campaign ran it."""
+    gone = {fields["case"] for fields in store.fact("known") or () if fields["is_gone"]}
+    return [replace(defect, is_gone=defect.case in gone) for defect in known]
+
+
+def _doubts(store: Store, tally: Tally) -> Iterator[str]:
+    if not store.fact("finished"):
+        yield "the campaign has not come to its end; the command that began it resumes it"
+    covered: dict[int, Fraction] = defaultdict(Fraction)
+    for seed, _, shards in store.fact("parts") or ():
+        covered[seed] += Fraction(1, shards)
+    yield from (f"the shards cover only {c} of seed {seed}" for seed, c in covered.items() if c < 1)
+    if unsorted := Ledger(store).unsorted():
+        yield f"{unsorted:,} wrong results were not reduced, and may be other defects"
+    if unstable := tally.baseline["unstable"]:
+        yield f"{unstable:,} failures that the baseline lacks did not recur each time"
+
+
 def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summary:
     """Without `known`, it goes by the defects that the campaign last ran with."""
     if (settings := store.settings) is None:
         raise NirfuzzError(f"the campaign in {store.folder} never started")
-    if known is None:
-        known = [KnownDefect(**fields) for fields in store.fact("known") or ()]
+    defects = [KnownDefect(**f) for f in store.fact("known") or ()] if known is None else known
+
+    def match(sample: Sample) -> KnownDefect | None:
+        return next((defect for defect in defects if defect.matches(sample)), None)
+
     findings = [
         Finding(
             bucket,
             store.case_path(bucket.example.name),
             [store.case_path(example.name) for example in bucket.related],
-            next((defect for defect in known if defect.matches(bucket.example.sample)), None),
+            match(bucket.example.sample),
         )
-        for bucket in buckets_of(store)
+        for bucket in buckets_of(store, lambda sample: match(sample) is not None)
     ]
     return Summary(
         store.folder,
         settings,
         store.fact("description"),
-        store.tally(),
+        tally := store.tally(),
         findings,
-        known,
+        defects,
         store.fact("tracebacks") or {},
         bool(store.fact("finished")),
+        list(_doubts(store, tally)),
     )

@@ -29,7 +29,7 @@ class Tally:
     proofs: Counter[str] = field(default_factory=Counter)
     """What the prover said of the `ok` checks that it was given."""
     baseline: Counter[str] = field(default_factory=Counter)
-    """Shaders: `differing`, `ran`, `proved` and `bounded`. Failures: `shared`."""
+    """Shaders: `differing`, `ran`, `proved` and `bounded`. Failures: `shared` and `unstable`."""
     differing: Counter[str] = field(default_factory=Counter)
     """By pass, the shaders on which the target and the baseline part there."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))

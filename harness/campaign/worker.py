@@ -17,6 +17,7 @@ from ..reduction.reducer import Reducer
 from ..replay import run_case
 from ..target import Target
 from ..targets import open_target
+from .baseline import Blame
 from .runner import Runner
 from .settings import Job
 from .tasks import Batch, Reduction, Result, Sample, Task
@@ -102,13 +103,15 @@ class Worker:
         reducer = Reducer(self.target, failing, REDUCTION_SECONDS, counts)
         best = reducer.reduce()
         sample = Sample.of(best, self.target.name, task.origin, is_reduced=True)
-        if self._failure_of(sample.text, task.symptom) and (not baseline or baseline.is_new(best)):
+        if self._failure_of(sample.text, task.symptom) and self._is_reportable(best):
             runner.result.reduced = sample
         for other in reducer.others.values():
-            if runner.trials.is_asked_about(other.outcome) and (
-                baseline is None or baseline.is_new(other)
-            ):
+            if runner.trials.is_asked_about(other.outcome) and self._is_reportable(other):
                 runner.add_hit(other, task.origin._replace(case=None))
+
+    def _is_reportable(self, failing: Failing) -> bool:
+        baseline = self.runner.baseline
+        return baseline is None or baseline.blame(failing) is Blame.PATCH
 
     def _failure_of(self, text: str, symptom: Symptom) -> Failing | None:
         """What `replay` makes of a case file, if that is the symptom."""

@@ -23,7 +23,11 @@ def _load(context: click.Context, own: click.Parameter, path: Path | None) -> No
             kind = "true or false" if option.is_flag else "a string or a number"
             raise NirfuzzError(f"{path}: {key} must be {kind}")
         # As text, so that they are checked as the command line's are.
-        words = [str(path.parent / str(v) if option.type is FILE else v) for v in values]
+        words = list(map(str, values))
+        if not words or not all(words) or any("\0" in word for word in words):
+            raise NirfuzzError(f"{path}: {key} is empty, or holds a null character")
+        if option.type is FILE or words[0].endswith(".py"):
+            words = [str(path.parent / word) for word in words]
         try:
             for word in words:
                 option.type.convert(word, option, context)

@@ -63,6 +63,8 @@ def replay(
     else:
         total = f"{target_name}: " + ", ".join(f"{n:,} {name}" for name, n in counts.items())
         options.say("\n".join([*(line for case in cases for line in _case_lines(case)), total]))
+    if counts[Status.SKIPPED] == len(cases):
+        options.note(f"note: {target_name} ran none of the cases: {cases[0].message}")
     unexpected = [case.verdict for case in cases if case.status is Status.UNEXPECTED]
     if any(verdict.is_defect for verdict in unexpected) or (strict and counts[Status.FIXED]):
         return EXIT_DEFECT

@@ -16,7 +16,7 @@ import click
 from click.core import ParameterSource
 
 from ...generators.program import DEFAULT_SIZE
-from ...ir.errors import NirfuzzError
+from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign.cluster import ClusterPool
 from ..campaign.coordinator import Coordinator
 from ..campaign.guided import GuidedWorker, check_can_guide
@@ -170,6 +170,8 @@ def fuzz(context: click.Context, /, **given: Any) -> int:
 def _refuse_conflicts(request: _Request) -> None:
     if request.seconds is not None and request.cases is not None:
         raise NirfuzzError("give --time or --cases, not both")
+    if request.scheduler is not None and not request.scheduler.strip():
+        raise NirfuzzError("--scheduler is empty: give an address such as tcp://HOST:8786")
     if request.scheduler is not None and (request.coverage or request.engine == "atheris"):
         raise NirfuzzError("--scheduler goes with neither --coverage nor --engine atheris")
 
@@ -219,6 +221,9 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
             check_can_guide(target)
         counter = resources.enter_context(LineCounter(target)) if request.coverage else None
         settings = _settings(request, target, passes)
+        for name in sorted({d.pass_name for d in known} - {*target.passes, *target.unavailable}):
+            hint = nearest_hint(name, target.passes)
+            options.note(f"note: {request.known} names '{name}', which the target lacks{hint}")
         known = [defect.retried_on(target) for defect in known]
         target.close()
 

@@ -14,7 +14,7 @@ from ..campaign.ledger import Example, Ledger
 from ..campaign.regenerate import regenerate as regenerate_case
 from ..campaign.settings import Settings
 from ..campaign.store import Store, reading, writing
-from ..campaign.summary import summarise
+from ..campaign.summary import as_last_tried, summarise
 from ..report.as_json import summary_json
 from ..report.as_text import summary_lines
 from ..target import Target
@@ -25,7 +25,7 @@ _folder = click.argument("folder", type=options.FILE, metavar="DIR")
 
 
 def _same_build(settings: Settings) -> Target | str:
-    """The campaign's target, or why it cannot be had. A store never gets to name a Python file."""
+    """The campaign's target, or why it cannot be had."""
     if settings.target not in target_names():
         return f"{settings.target} is not a built target here"
     try:
@@ -43,13 +43,14 @@ def _same_build(settings: Settings) -> Target | str:
 def report(folder: Path, out: Path | None, known: Path | None, as_json: bool) -> int:
     """Write HTML, JUnit and JSON reports, and a bug report and C++ test for each finding.
 
-    It exits as the campaign did. The campaign may still be running.
+    It exits as the campaign did. One that is still running, or was cut short, gives 1 or 3.
     """
     # Jinja is slow to import, and only this command needs it.
     from ..report.folder import write_reports
 
     defects, out = read_known(known) if known else None, out or folder / "report"
     with reading(folder) as store, ExitStack() as resources:
+        defects = defects and as_last_tried(defects, store)
         if isinstance(target := _same_build(summarise(store).settings), Target):
             resources.enter_context(target)
             defects = defects and [defect.retried_on(target) for defect in defects]
@@ -107,22 +108,37 @@ def known(folder: Path, names: tuple[str, ...], path: Path, note: str) -> int:
     with reading(folder) as store:
         named = [_example(store, name) for name in dict.fromkeys(names)]
         examples = named or [finding.bucket.example for finding in summarise(store).findings]
+        defects = as_last_tried(defects, store)
     new = [e for e in examples if not any(defect.matches(e.sample) for defect in defects)]
-    add_known(path, [example.sample for example in new], note)
-    options.say(f"added {len(new)} to {path}; it had the other {len(examples) - len(new)}")
+    # The shape of a whole shader would excuse nearly any defect of its pass.
+    ready = [example for example in new if example.reductions or not example.sample.shape]
+    for example in (example for example in new if example not in ready):
+        options.note(f"left out {example.name}, which is not reduced; resume the campaign first")
+    add_known(path, [example.sample for example in ready], note)
+    options.say(f"added {len(ready)} to {path}; it had {len(examples) - len(new)} already")
     return 0
 
 
 @click.command()
 @_folder
 @click.argument("name", metavar="FINDING")
-@click.option("--target", "target_name", metavar="T", help="Needed if it is a Python module.")
-def regenerate(folder: Path, name: str, target_name: str | None) -> int:
+@click.option("--target", metavar="T", help="Needed if the campaign's is a Python module.")
+@click.option("--baseline", metavar="T0", help="Likewise.")
+def regenerate(folder: Path, name: str, target: str | None, baseline: str | None) -> int:
     """Print a finding's case as it was before reduction, made again from its seed."""
     with reading(folder) as store:
         settings, example = summarise(store).settings, _example(store, name)
-    if target_name is None and settings.target not in target_names():
-        raise NirfuzzError(f"{settings.target} is not a built target here; name it with --target")
-    settings = replace(settings, target=target_name or settings.target)
+    settings = replace(
+        settings,
+        target=_safe_name(settings.target, target, "--target"),
+        baseline=settings.baseline and _safe_name(settings.baseline, baseline, "--baseline"),
+    )
     click.echo(regenerate_case(settings, example), nl=False)
     return 0
+
+
+def _safe_name(stored: str, given: str | None, option: str) -> str:
+    """A store may come from anywhere, so it never gets to name a Python file."""
+    if given is None and stored not in target_names():
+        raise NirfuzzError(f"{stored} is not a built target here; name it with {option}")
+    return given or stored

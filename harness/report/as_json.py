@@ -5,7 +5,7 @@ from ..campaign.tally import Tally
 from ..verdict import Verdict
 
 _ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
-_BASELINE_COUNTS = ("differing", "ran", "proved", "bounded", "shared")
+_BASELINE_COUNTS = ("differing", "ran", "proved", "bounded", "shared", "unstable")
 
 
 def proof_counts(tally: Tally) -> dict[str, int]:
@@ -58,6 +58,7 @@ def summary_json(summary: Summary) -> dict[str, object]:
         "seed": settings.seed,
         "engine": settings.engine,
         "finished": summary.is_finished,
+        "doubts": summary.doubts,
         "seconds": round(tally.seconds["wall"], 3),
         "cpu_seconds": round(tally.seconds["cpu"], 3),
         "target_seconds": round(tally.seconds["target"], 3),

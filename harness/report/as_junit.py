@@ -4,8 +4,9 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..campaign.summary import Summary
+from ..verdict import EXIT_NO_RESULT
 from .as_json import pass_counts
-from .as_text import count_lines, finding_lines
+from .as_text import conclusion, count_lines, finding_lines
 
 _NOT_XML = re.compile("[^\t\n\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -32,8 +33,8 @@ def junit_xml(summary: Summary) -> str:
             add(name, "no finding", *(() if counts["changed"] else ("skipped", "nothing compared")))
     for place in tally.errors:
         add("nirfuzz", place, "error", "cases were lost", summary.tracebacks.get(place, ""))
-    if not summary.has_result and not summary.findings:
-        add("nirfuzz", "the campaign has a result", "error", "nothing was compared")
+    if summary.exit_code == EXIT_NO_RESULT:
+        add("nirfuzz", "the campaign has a result", "error", conclusion(summary))
     SubElement(suite, "system-out").text = "\n".join(count_lines(summary))
     tags = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in (root, suite):

@@ -47,9 +47,7 @@ def count_lines(summary: Summary) -> list[str]:
     for defect in (defect for defect in summary.known if defect.is_gone):
         what = " ".join(filter(None, (defect.pass_name, defect.verdict, defect.note)))
         lines.append(f"a known defect is gone, as its case passes: {what}")
-    return lines + ["the campaign was cut short; the same command resumes it"] * (
-        not summary.is_finished
-    )
+    return lines + summary.doubts
 
 
 def _baseline_lines(summary: Summary) -> list[str]:
@@ -71,6 +69,8 @@ def conclusion(summary: Summary) -> str:
         return "no result: nothing was compared"
     known = sum(finding.known is not None for finding in findings)
     new = sum(finding.is_new_defect for finding in findings)
+    if not new and summary.doubts:
+        return f"no result: no new defect, but {summary.doubts[0]}"
     others = {"suspects": len(findings) - known - new, "known": known}
     return ", ".join([f"defects: {new}", *(f"{kind}: {n}" for kind, n in others.items() if n)])
 

@@ -18,6 +18,7 @@ from .subgroups import Subgroups
 MAX_DEPTH = 4
 
 _WIDENINGS = ("i2i", "u2u", "f2f")
+_OTHER_WIDENINGS = ("i2f32", "u2f32", "f2i32", "f2u32")
 
 
 class _Shape(NamedTuple):
@@ -27,7 +28,7 @@ class _Shape(NamedTuple):
     width: int
     is_risky: bool
     sources: str = ""
-    """`truths`, or the conversion that makes most of its sources."""
+    """`truths`, `lanes`, or the conversion that makes most of its sources."""
     use: str = ""
     """The conversion that is its only use."""
 
@@ -82,11 +83,16 @@ class ControlFlow:
             return shape._replace(sources="truths", width=1)
         kind = choices.pick(_WIDENINGS)
         shape = _Shape(32, width, shape.is_risky or kind == "f2f")
+        if choices.chance(0.15):
+            return shape._replace(sources=choices.pick(_OTHER_WIDENINGS), is_risky=True)
         if choices.chance(0.6):
             return shape._replace(sources=f"{kind}32")
         return shape._replace(use=f"{kind}{16 if kind == 'f2f' else choices.pick((16, 16, 8))}")
 
     def _shapes(self, most: int) -> list[_Shape]:
+        if self.choices.chance(self.scope.program.profile.sibling_phis):
+            bits, width = self.expressions.shape(2)
+            return [_Shape(bits, width, False, "lanes")] * self.choices.between(2, 3)
         return [self._shape() for _ in range(self.choices.choose(most + 1))]
 
     def _convert(self, name: str, value: Instr) -> Instr:
@@ -98,14 +104,29 @@ class ControlFlow:
         bits, width, is_risky, sources, _ = shape
         if sources == "truths":
             return self._truth(bits)
+        if sources == "lanes":
+            return self._lanes(bits, width)
         if sources and choices.chance(0.7):
-            if sources != "f2f32" and choices.chance(0.15):
-                sources = choices.pick(("i2i32", "u2u32"))
-            small = 16 if sources == "f2f32" else choices.pick((16, 16, 8))
+            if choices.chance(0.15):
+                sources = choices.pick(("i2i32", "u2u32", *_OTHER_WIDENINGS[: 2 * is_risky]))
+            small = choices.pick((16, 16, 16, 16, 32, *(() if sources[0] == "f" else (8, 8))))
             return self._convert(sources, scope.value(small, width, not is_risky, constant=0))
+        if (bits, width) == (32, 1) and self._may_diverge() and choices.chance(0.3):
+            return self.subgroups.ballot()
         if is_risky and choices.chance(0.1):
             return self.builder.undef(bits, width)
         return scope.value(bits, width, not is_risky, constant=1 if sources else 0.25)
+
+    def _lanes(self, bits: int, width: int) -> Instr:
+        """Mostly a part of the latest vector, as scalarising a phi leaves it."""
+        scope, choices = self.scope, self.choices
+        if choices.chance(0.2):
+            return scope.value(bits, width, safe=True, constant=0.7)
+        vectors = [
+            v for v in scope.values if v.bits == bits and v.width > 2 and v not in scope.risky
+        ]
+        vector = vectors[-1] if vectors else scope.fresh(bits, choices.pick((4, 4, 8)))
+        return self.builder.swizzle(vector, *(choices.choose(vector.width) for _ in range(width)))
 
     def _truth(self, bits: int, depth: int = 0) -> Instr:
         """A number that stands for a boolean, or nearly does."""
@@ -174,6 +195,9 @@ class ControlFlow:
         choices = self.choices
         condition = condition or self._condition()
         hint = choices.pick(IF_HINTS[:3]) if choices.chance(0.1) else ""
+        if choices.chance(self.scope.program.profile.bare_ifs):
+            self._bare_if(condition, hint)
+            return
         jumps = [self._draw_jump(), ""][:: choices.pick((1, -1))]
         if self.loops and self.has_dead_code and choices.chance(0.4):
             if choices.chance(0.5):
@@ -195,6 +219,26 @@ class ControlFlow:
         self._phis(shapes, edges)
         if choices.chance(0.12):
             self.if_(condition)
+
+    def _endless_loop(self) -> None:
+        """One with no exit, in a branch that no input takes."""
+        builder = self.builder
+        arm = builder.add_if(self.scope.never()).then_body
+        with self._inside(arm), self._inside(builder.add_loop().body):
+            self.straight_line(self.choices.pick((0, 0, 3)))
+            self.scope.publish_unused()
+
+    def _bare_if(self, condition: Instr, hint: str) -> None:
+        """Its arms hand all that they compute to a phi, so a pass may flatten or drop it."""
+        scope, choices = self.scope, self.choices
+        node, digests = self.builder.add_if(condition, hint), {}
+        for arm in (node.then_body, node.else_body):
+            with self._inside(arm):
+                if self._may_diverge() and choices.chance(0.3):
+                    scope.add(self.subgroups.ballot())
+                self.statements(choices.pick((0, 1, 1, 2, 4)))
+                digests[self.builder.block] = scope.digest_unused()
+        scope.add(self.builder.phi(32, 1, digests), risky=True)
 
     def _use_again(self, condition: Instr) -> None:
         """Inside an arm, a condition's value is known, and so is something of its operands."""
@@ -225,6 +269,9 @@ class ControlFlow:
 
     def loop(self) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
+        if choices.chance(0.02):
+            self._endless_loop()
+            return
         allows = scope.program.allows
         has_flag = choices.chance(scope.program.profile.first_iteration_ifs)
         form = (
@@ -291,7 +338,11 @@ class ControlFlow:
         """What flattening the if on the first iteration would leave."""
         first = self.choices.pick(carried)
         alike = [phi for phi in carried if (phi.bits, phi.width) == (first.bits, first.width)]
-        select = self.builder.alu("bcsel", flag, first, self.choices.pick(alike))
+        arms: list[Instr] = [first, self.choices.pick(alike)]
+        if self.choices.chance(0.3):
+            arms[self.choices.choose(2)] = self.builder.alu("inot", arms[1])
+        truths = [flag, flag, *(phi for phi in carried if (phi.bits, phi.width) == (1, 1))]
+        select = self.builder.alu("bcsel", self.choices.pick(truths), *arms)
         self.scope.add(select, risky=True)
 
     @contextmanager

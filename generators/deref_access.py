@@ -32,13 +32,22 @@ _MOST_TABLES = 3
 _SHAREABLE = Mode.SSBO | Mode.GLOBAL | Mode.SHARED
 
 
+def draw_atomic_data(scope: Scope, bits: int) -> Instr:
+    """Often a value that leaves the memory as it is, or that decides the result alone."""
+    form, sign = scope.choices.choose(8), 1 << bits - 1
+    if form >= 6:
+        return scope.constant(scope.choices.pick((0, -1, 0, sign, sign - 1)), bits)
+    value = scope.value(bits, safe=True, constant=0.25)
+    return scope.builder.alu("ineg", value) if form == 5 else value
+
+
 def draw_atomic(scope: Scope, bits: int) -> tuple[str, list[Instr], str]:
     """The suffix of the intrinsic's name, its data operands, and the operation."""
     operation = scope.choices.pick(_ATOMICS)
     if not scope.program.limits.knows(f"atomic_{operation}"):
         operation = "iadd"
     swaps = operation == "cmpxchg"
-    data = [scope.value(bits, safe=True, constant=0.4) for _ in range(1 + swaps)]
+    data = [draw_atomic_data(scope, bits) for _ in range(1 + swaps)]
     return "atomic_swap" if swaps else "atomic", data, operation
 
 
@@ -122,6 +131,16 @@ class DerefAccess:
                 and (place := self.places.leaf(partial(operator.is_, root)))
             ):
                 self.scope.add(self._load(place, self.places.deref(place)), root.is_risky)
+
+    def stray(self) -> None:
+        """Constant indices past the end, in a branch that no input takes. Unrolling leaves such."""
+        scope = self.scope
+        with self.builder.inside(self.builder.add_if(scope.never()).then_body), scope.nested():
+            self.places.may_stray = True
+            for _ in range(self.choices.between(1, 3)):
+                self.choices.pick((self.load, self.store, self.copy, self.copy_by_element))()
+            self.places.may_stray = False
+            scope.publish_unused()
 
     def table(self) -> None:
         """A local that holds only constants, as a look-up table does."""
@@ -215,6 +234,8 @@ class DerefAccess:
             return
         for goal, origin in zip(*(end.subtree() for end in ends), strict=True):
             if isinstance(leaf := goal.type, Vector):
+                if self.choices.chance(0.06):
+                    origin = self._another(origin, goal)
                 value = self._load(origin, self.places.deref(origin))
                 if self.choices.chance(0.05):
                     self.scope.add(value, origin.root.is_risky)
@@ -222,6 +243,15 @@ class DerefAccess:
                 self.builder.intrinsic(
                     "store_deref", self.places.deref(goal), value, access=goal.root.access
                 )
+
+    def _another(self, origin: Place, goal: Place) -> Place:
+        """A place of the same type, which holds nothing that `goal` may not."""
+
+        def fits(root: Root) -> bool:
+            # The goal may be a blank that is still being filled.
+            return root is not goal.root and root.is_risky <= goal.root.is_risky
+
+        return self.places.matching(origin, fits) or origin
 
     def memcpy(self) -> None:
         choices, places = self.choices, self.places

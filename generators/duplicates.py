@@ -34,8 +34,15 @@ def texture(scope: Scope) -> None:
         sources["lod"] = scope.value(32, constant=0.5)
     if choices.chance(0.4):
         sources["offset"] = _texel_offset(scope, dim)
-    if choices.chance(0.15):
-        sources["texture_offset"] = scope.below(2) if choices.chance(0.5) else scope.constant(1)
+    for kind in ("texture", "sampler")[: 1 + params.uses_sampler]:
+        if choices.chance(0.08):
+            sources[f"{kind}_offset"] = scope.constant(1)
+        elif choices.chance(0.4 if scope.invocation else 0.08):
+            sources[f"{kind}_offset"], is_non_uniform = scope.one_of_two_resources()
+            if kind == "texture":
+                params = params._replace(texture_non_uniform=is_non_uniform)
+            else:
+                params = params._replace(sampler_non_uniform=is_non_uniform)
     tex = scope.builder.tex(params, 4, **sources)
     scope.add(tex, risky=not scope.risky.isdisjoint(tex.srcs))
 

@@ -33,6 +33,11 @@ _GROUPS = {
         "fadd", "fadd", "fmul", "fmul", "ffma", "fneg", "fabs", "fmin", "fmax", "fsat", "flt",
         "fge", "feq", "fneu", "b2f32", "i2f32", "u2f32", "f2i32", "f2f16", "f2f32", "ffloor",
     ),
+    "expansions": ("bit_count", "bitfield_reverse", "imul_high", "umul_high", "fmin", "fmax"),
+    "float_conversions": tuple(
+        name for name, op in ALU_OPS.items()
+        if re.fullmatch(r"([iu]2f|f2[iu])\d+", name) and is_generated(op)
+    ),
     "bits": tuple(
         name for name, op in ALU_OPS.items()
         if not op.float_flags and not op.inputs[0].width and not op.inputs[0].bits
@@ -72,7 +77,7 @@ class Expressions:
         self.choices = scope.choices
         profile = scope.program.profile
         odd = {n: _SIZES[n] * profile.odd_sizes for n in _SIZES if n != 32}
-        self._sizes = {32: _SIZES[32]} | self.choices.some_of(odd, 0.5)
+        self._sizes = {32: _SIZES[32]} | self.choices.some_of(odd, 0.5) | dict(profile.sizes)
         self._groups = self.choices.some_of(_GROUP_WEIGHTS, 0.75) | {
             "arithmetic": 32,
             **profile.opcodes,

@@ -54,7 +54,7 @@ class Idioms:
 
     def _masked_merge(self) -> None:
         scope, choices = self.scope, self.choices
-        bits, width = self.expressions.shape(4)
+        bits, width = (1, 2) if choices.chance(0.05) else self.expressions.shape(4)
         masks = [choices.pick((0xFF, scope.draw_bits(bits))) for _ in range(width)]
         parts = []
         for side in (masks, [self._nearly(~mask, bits) for mask in masks]):
@@ -63,7 +63,7 @@ class Idioms:
                 parts.append(self._alu("extract_u8", operands[0], scope.constant(0, bits)))
             else:
                 parts.append(self._alu("iand", *operands[:: choices.pick((1, -1))]))
-        scope.add(self._alu(choices.pick(("ior", "ixor", "iadd")), *parts))
+        scope.add(self._alu(choices.pick(("ior", "ixor", "iadd")[: 2 + (bits > 1)]), *parts))
 
     def _inserted_fields(self) -> None:
         scope, split = self.scope, self.choices.between(1, 31)
@@ -79,7 +79,10 @@ class Idioms:
         shared = [scope.value(32) for _ in range(3)]
         first = choices.choose(4)
         for step in range(first, first + 4):
-            reference, low, high = (scope.value(32) if choices.chance(0.03) else v for v in shared)
+            reference, low, high = (
+                choices.pick([scope.value(32), *shared]) if choices.chance(0.05) else v
+                for v in shared
+            )
             window = self._alu("shfr", high, low, scope.constant(step % 4 * 8)) if step % 4 else low
             total = scope.value(32) if choices.chance(_NEAR_MISS) else scope.any_constant(32)
             scope.add(self._alu("msad_4x8", reference, window, total))
@@ -96,6 +99,23 @@ class Idioms:
         negated = scope.constant(self._nearly(b.values[0] ^ 1 << bits - 1, bits), bits)
         operands = (a, negated) if choices.chance(0.5) else (self._alu("fneg", a), b)
         scope.add(self._alu("fadd", *operands[:: choices.pick((1, -1))]))
+
+    def distant_test(self, branch_on: Callable[[Instr], None]) -> None:
+        """A value, its comparison with zero and a select on that, with ifs between them."""
+        scope, choices = self.scope, self.choices
+        bits, width = self.expressions.shape(2)
+        operands = scope.value(bits, width, safe=True), scope.any_constant(bits, width)
+        name = choices.pick(("iadd", "iand", "ior", "ixor", "uadd_sat", "imul"))
+        value = self._alu(name, *operands[:: choices.pick((1, -1))])
+        branch_on(scope.value(1, safe=True))
+        zero = scope.constant(self._nearly(0, bits), bits)
+        name = choices.pick(("ieq", "ine", "ilt", "ige"))
+        test = self._alu(name, *(value, zero)[:: choices.pick((1, -1))])
+        if choices.chance(0.5):
+            branch_on(test if width == 1 and choices.chance(0.5) else scope.value(1, safe=True))
+        scope.add(self._alu("bcsel", test, scope.value(32, width), scope.value(32, width)))
+        if choices.chance(_NEAR_MISS):
+            scope.add(choices.pick((value, test)))
 
     def chain(self) -> None:
         """Two orders of one associative operation, over mostly the same operands."""

@@ -11,7 +11,7 @@ from ..interp.numpy_floats import Lanes
 from ..ir.nodes import Const, Shader
 from .edge_values import float_edges, integer_edges, tame_floats
 
-_SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM = range(8)
+_SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM, _ZERO = range(9)
 _POOL = 256
 _ALL_ONES = np.uint64(2**64 - 1)
 
@@ -28,6 +28,7 @@ _RECIPES = np.array(
         [_SMALL] * 4 + [_EDGE, _EDGE, _OWN, _RANDOM],
         [_TAME_OTHER_SIZES] * 8,
         [_EDGE] * 4 + [_OWN] * 2 + [_RANDOM] * 2,
+        [_ZERO] * 7 + [_TAME],
     ]
 )
 """Inputs take these in turn. Each 8 bytes of an input draw their kind from its recipe."""
@@ -47,13 +48,14 @@ def _mixed(*pools: Lanes) -> Lanes:
 
 @cache
 def _fixed_pools() -> Lanes:
-    pools = np.zeros((8, _POOL), np.uint64)
+    pools = np.zeros((_ZERO + 1, _POOL), np.uint64)
     pools[_SMALL] = _pool([0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 8, 0, 1], 32)
     pools[_ALIGNED] = _pool([0, 16, 32, 0, 4, 8, 64, 0, 48, 12, 0, 128, 0], 32)
     pools[_TAME] = _pool(list(tame_floats(32)), 32)
     pools[_TAME_OTHER_SIZES] = _mixed(*(_pool(list(tame_floats(n)), n) for n in (16, 64)))
     pools[_EDGE] = _mixed(*(_pool(list(integer_edges(n)), n) for n in (32, 32, 32, 8, 16, 64)))
     pools[_FLOAT] = _mixed(*(_pool(list(float_edges(n)), n) for n in (32, 32, 16, 64)))
+    pools[_ZERO] = _mixed(*(_pool([0, 1 << n - 1], n) for n in (32, 32, 32, 16, 64)))
     return pools
 
 

@@ -1,14 +1,12 @@
-"""Memory that is addressed by a number: buffers by offset, images, and registers."""
+"""Memory that is addressed by a number: buffers by offset, and registers."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..interp.images import image_extent
 from ..ir.flags import Access, AluFlag, Mode, Semantics
-from ..ir.intrinsics import IMAGE_FORMATS, INTRINSICS
-from ..ir.nodes import Instr, Intrinsic, Variable, block_at
+from ..ir.intrinsics import INTRINSICS
+from ..ir.nodes import Instr, Intrinsic, block_at
 from ..ir.traits import Trait
-from ..ir.types import Image
 from .deref_access import draw_atomic, draw_obligations, draw_write_mask
 from .expressions import Expressions
 from .places import Declarations, global_address
@@ -27,7 +25,6 @@ _KINDS = {
     "constant": 1,
 }
 _READ_ONLY = ("ubo", "push_constant", "constant")
-_IMAGE_FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint")
 _BARRIER_SEMANTICS = (
     Semantics.ORDERING,
     Semantics.ACQUIRE,
@@ -194,11 +191,11 @@ class OffsetAccess:
             suffix, data, operation = draw_atomic(self.scope, bits)
             name = f"{buffer.kind}_{suffix}"
             where, indices = self._where(buffer, name, bits // 8, 1)
-            self.scope.add(
-                self.builder.intrinsic(
-                    name, *where, *data, bits=bits, atomic_op=operation, **indices
-                )
+            old = self.builder.intrinsic(
+                name, *where, *data, bits=bits, atomic_op=operation, **indices
             )
+            if self.choices.chance(0.8):
+                self.scope.add(old)
 
     def size(self) -> None:
         if buffer := self._buffer(("ssbo",), writable=False):
@@ -208,75 +205,35 @@ class OffsetAccess:
             )
             self.scope.add(self.builder.intrinsic("get_ssbo_size", binding, access=access))
 
-    def _image_variable(self) -> Variable:
-        choices, program = self.choices, self.scope.program
-        images = [var for var in program.shader.variables if var.mode == Mode.IMAGE]
-        if images and (len(images) > 1 or not choices.chance(0.2)):
-            return choices.pick(images)
-        format_name = choices.pick(_IMAGE_FORMATS)
-        dim = choices.pick(("2D", "1D", "3D", "Buf"))
-        arrayed = dim in ("1D", "2D") and choices.chance(0.2)
-        type_ = Image(dim, arrayed, "int" if format_name.endswith("sint") else "uint")
-        var = Variable(
-            program.name("img"), Mode.IMAGE, type_, binding=len(images), format=format_name
+    def _declare_register(self, bits: int, width: int, elements: int) -> Intrinsic:
+        builder = self.builder
+        declaration = builder.intrinsic(
+            "decl_reg", num_components=width, num_array_elems=elements, bit_size=bits, divergent=1
         )
-        program.shader.variables.append(var)
-        program.shader.num_images += 1
-        return var
+        block_at(builder.function.body, 0).instrs.insert(0, builder.block.instrs.pop())
+        return declaration
 
-    def image(self) -> None:
-        scope, choices, builder = self.scope, self.choices, self.builder
-        var = self._image_variable()
-        image = var.type
-        assert isinstance(image, Image)
-        extent = image_extent(image.dim, image.arrayed)
-        zero = scope.constant(0)
-        axes = [
-            scope.below(2) if choices.chance(0.3) else scope.constant(choices.choose(2))
-            for _ in extent
-        ]
-        unused = builder.undef(32) if choices.chance(0.3) else zero
-        texel = [
-            builder.deref_var(var),
-            builder.alu("vec4", *axes, *[unused] * (4 - len(axes))),
-            unused,
-        ]
-        indices: dict[str, int | str] = {
-            "image_dim": image.dim,
-            "image_array": int(image.arrayed),
-            "format": choices.pick((var.format, "none")),
-            "access": draw_obligations(scope, Mode.IMAGE),
-        }
-        action = choices.choose(5)
-        if action < 2:
-            indices["dest_type"] = f"{image.base}32"
-            scope.add(
-                builder.intrinsic("image_deref_load", *texel, zero, bits=32, width=4, **indices)
-            )
-        elif action < 4 or IMAGE_FORMATS[var.format][0] > 1:
-            indices["src_type"] = f"{image.base}32"
-            value = scope.value(32, 4, safe=True)
-            builder.intrinsic("image_deref_store", *texel, value, zero, bits=0, width=0, **indices)
-        else:
-            suffix, data, indices["atomic_op"] = draw_atomic(scope, 32)
-            scope.add(
-                builder.intrinsic(
-                    f"image_deref_{suffix}", *texel, *data, bits=32, width=1, **indices
-                )
-            )
+    def _register_array(self) -> None:
+        scope, builder, (bits, width) = self.scope, self.builder, self.expressions.shape(4)
+        array = self._declare_register(bits, width, 2)
+        for base in range(2):
+            builder.intrinsic("store_reg", scope.value(bits, width, safe=True), array, base=base)
+        index = [scope.below(2)] if self.choices.chance(0.5) else []
+        name = "load_reg_indirect" if index else "load_reg"
+        scope.add(builder.intrinsic(name, array, *index, bits=bits, width=width))
 
     def register(self) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
         if not scope.program.allows(Trait.REGISTERS):
             return
+        has_arrays = scope.program.wants(Trait.REGISTERS)
+        if has_arrays and scope.program.allows(Trait.REGISTER_ARRAYS) and choices.chance(0.1):
+            self._register_array()
+            return
         is_new = not self._registers
         if is_new:
             bits, width = self.expressions.shape(4)
-            declaration = builder.intrinsic(
-                "decl_reg", num_components=width, bit_size=bits, divergent=1
-            )
-            block_at(builder.function.body, 0).instrs.insert(0, builder.block.instrs.pop())
-            self._registers.append(declaration)
+            self._registers.append(self._declare_register(bits, width, 0))
         register = self._registers[0]
         bits, width = register.indices["bit_size"], register.indices["num_components"]
         if is_new or choices.chance(0.5):

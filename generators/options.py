@@ -32,9 +32,10 @@ _FAMILIES = {
     "lower_mul_high lower_mul_2x32_64 lower_isign lower_iabs lower_umax lower_umin "
     "lower_extract_byte lower_extract_word lower_uadd_sat lower_usub_sat lower_iadd_sat "
     "lower_hadd64 lower_fsat lower_ffract lower_fpow has_isub has_umul24 has_imad32 "
-    "fdot_replicates lower_pack_64_2x32 lower_pack_64_4x16 lower_pack_32_2x16": 3,
+    "fdot_replicates lower_pack_64_2x32 lower_pack_64_4x16 lower_pack_32_2x16 "
+    "lower_pack_half_2x16 lower_unpack_half_2x16": 3,
 }
-_INT64_LOWERINGS = 24
+_INT64_LOWERINGS = 28
 
 
 def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..ir.flags import MODE_NAMES, Access, Mode
+from ..ir.intrinsics import IMAGE_PREFIXES
 from ..ir.nodes import Deref, Instr, Variable
 from ..ir.traits import Trait
 from ..ir.types import Array, Field, Indexable, Struct, Type, Vector, bare, leaves
@@ -84,6 +85,9 @@ class Declarations:
         self.buffers: list[Root] = []
         self.global_by_deref = choices.chance(0.5)
         """Passes over derefs ignore offset intrinsics, so global memory gets only one style."""
+        prefix = choices.pick(("image_deref", "image_deref", *IMAGE_PREFIXES))
+        self.image_prefix = prefix if program.limits.knows(f"{prefix}_load") else "image_deref"
+        self.images: list[Variable] = []
 
     def explicit_type(self) -> Type:
         choices = self.program.choices
@@ -118,6 +122,8 @@ class Places:
         self.roots: list[Root] = []
         """Those that are only usable in the scope that set them up."""
         self.recent: list[Place] = []
+        self.may_stray = False
+        """Whether an index may be out of bounds."""
         self._derefs: dict[tuple[Root, tuple[int | Instr, ...]], Deref] = {}
         self._root_limit = self.choices.between(2, 4)
         scope.scoped(self.roots, self.recent, self._derefs)
@@ -159,6 +165,8 @@ class Places:
 
     def _child(self, place: Place) -> Place:
         count = _child_count(place.type)
+        if self.may_stray and not isinstance(place.type, Struct) and self.choices.chance(0.6):
+            return place.inside(count + self.choices.pick((0, 0, 0, 1, 16)))
         counters = [c for c in self.scope.counters if self.scope.bounds[c] <= count]
         if counters and not isinstance(place.type, Struct) and self.choices.chance(0.6):
             return place.inside(counters[-1])

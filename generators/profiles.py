@@ -1,7 +1,7 @@
 """Profiles skew shaders toward a family of passes, and `Limits` keep them within a target."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from ..ir.errors import NirfuzzError, nearest_hint
@@ -16,6 +16,7 @@ _STATEMENTS = {
     "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
     "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
     "system_value": 1, "subgroup": 0, "count": 0, "size": 1, "ordered_atomics": 1,
+    "stray": 1, "binding": 0, "distant_test": 0,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
@@ -33,6 +34,7 @@ _ROOTS = {
     "function_temp": 8, "shader_temp": 2, "shared": 3, "ssbo": 6, "global": 2, "ubo": 1,
     "push_const": 1, "constant": 1,
 }  # fmt: skip
+_PRIVATE_ROOTS = {"function_temp": 4, "shader_temp": 1, "ubo": 1}
 
 
 @dataclass(frozen=True)
@@ -50,8 +52,27 @@ class Profile:
     """Multiplies the weight of the bit sizes other than 32."""
     shaped_phis: float = 0.25
     """The share of phis whose sources or uses are all of one kind."""
+    sibling_phis: float = 0.01
+    """The share of joins whose phis each take a part of one vector."""
+    bare_ifs: float = 0.08
+    """The share of ifs whose arms publish nothing."""
     read_back: float = 0.95
     """The share of variables that are read once more before they go out of scope."""
+    sizes: Mapping[int, int] = field(default_factory=dict)
+    """The bit sizes that every shader has, with their weights."""
+    subgroup_share: float = 0
+    """The share of shaders that follow `with_subgroups`."""
+
+    def with_subgroups(self) -> "Profile":
+        """The same for several invocations, with subgroup operations as a third of the whole."""
+        statements = {**self.statements, **dict.fromkeys(_SHARED_STATEMENTS, 0)}
+        total = sum(statements.values())
+        statements |= {
+            "subgroup": total // 2,
+            "count": 2 * self.statements["atomic"],
+            "exchange": 1,
+        }
+        return replace(self, statements=statements, roots=_PRIVATE_ROOTS)
 
 
 def _skewed(**weights: int) -> dict[str, int]:
@@ -65,8 +86,22 @@ def _skewed(**weights: int) -> dict[str, int]:
 PROFILES: Final = {
     "default": Profile(_STATEMENTS),
     "alu": Profile(_skewed(alu=120, near_duplicate=8, vector=16, undef=4, load_offset=8, if_=5)),
-    "constants": Profile(_skewed(alu=120, vector=8, if_=4), constant_operands=0.8),
-    "control": Profile(_skewed(alu=30, near_duplicate=3, store_offset=5, if_=22, loop=14, call=2)),
+    "constants": Profile(
+        _skewed(alu=120, vector=8, texture=4, load=6, load_offset=6, if_=4),
+        _ROOTS | {"constant": 20},
+        constant_operands=0.8,
+        subgroup_share=0.1,
+    ),
+    "control": Profile(
+        _skewed(alu=30, near_duplicate=3, store_offset=5, if_=22, loop=14, call=2),
+        subgroup_share=0.1,
+    ),
+    "flattening": Profile(
+        _skewed(alu=50, load_offset=8, texture=2, if_=30), bare_ifs=0.7, subgroup_share=0.2
+    ),
+    "lanes": Profile(
+        _skewed(alu=60, near_duplicate=30, vector=10, if_=12, loop=6), sibling_phis=0.6
+    ),
     "peeling": Profile(
         _skewed(alu=30, near_duplicate=3, load=6, store=6, store_offset=5, if_=12, loop=20),
         first_iteration_ifs=0.75,
@@ -86,12 +121,22 @@ PROFILES: Final = {
     ),
     "workgroup": Profile(
         _STATEMENTS | dict.fromkeys(_SHARED_STATEMENTS, 0) | {"exchange": 14},
-        {"function_temp": 4, "shader_temp": 1, "ubo": 1},
+        _PRIVATE_ROOTS,
     ),
     "subgroups": Profile(
-        _skewed(alu=12, if_=6, subgroup=30, count=8, exchange=2)
+        _skewed(alu=12, if_=6, subgroup=30, count=14, exchange=2)
         | dict.fromkeys(_SHARED_STATEMENTS, 0),
-        {"function_temp": 4, "shader_temp": 1, "ubo": 1},
+        _PRIVATE_ROOTS,
+    ),
+    "bindings": Profile(
+        _skewed(alu=12, binding=24, texture=10, if_=6, loop=3, subgroup=2, exchange=1)
+        | dict.fromkeys(_SHARED_STATEMENTS, 0),
+        _PRIVATE_ROOTS,
+    ),
+    "atomics": Profile(
+        _skewed(alu=12, atomic=14, atomic_offset=14, image=14, load=4, load_offset=4, if_=4),
+        {"ssbo": 6, "global": 2, "shared": 3},
+        subgroup_share=0.7,
     ),
     "loops": Profile(_skewed(alu=20, load=10, store=10, table=3, store_offset=4, if_=12, loop=30)),
     "phis": Profile(_skewed(alu=20, if_=30, loop=8), shaped_phis=0.8, odd_sizes=2),
@@ -104,17 +149,30 @@ PROFILES: Final = {
         opcodes={"divisions": 30, "bits": 40, "packing": 12, "floats": 4},
         odd_sizes=4,
     ),
+    "expansions": Profile(_skewed(alu=120, vector=6), opcodes={"expansions": 60}, odd_sizes=2),
+    "wide": Profile(
+        _skewed(alu=120, vector=6, if_=4),
+        opcodes={"divisions": 5, "bits": 50, "expansions": 8, "float_conversions": 16, "floats": 1},
+        sizes={64: 60},
+        subgroup_share=0.25,
+    ),
+    "narrow": Profile(
+        _skewed(alu=120, vector=6, if_=8),
+        opcodes={"divisions": 20, "bits": 50, "floats": 1},
+        sizes={8: 30, 16: 30},
+        subgroup_share=0.3,
+    ),
     "undefs": Profile(_skewed(alu=30, undef=30, vector=8, if_=8)),
     "locals": Profile(
-        _skewed(alu=8, load=20, store=24, copy=6, copy_by_element=24, table=4, if_=4),
+        _skewed(alu=8, load=20, store=24, copy=6, copy_by_element=24, table=4, stray=3, if_=4),
         {"function_temp": 10, "shader_temp": 3, "ssbo": 3, "ubo": 1},
         read_back=0.4,
     ),
     "textures": Profile(_skewed(alu=24, texture=24, image=12, near_duplicate=8)),
-    "selects": Profile(_skewed(alu=40, if_=24, loop=4), opcodes={"tests": 80}),
+    "selects": Profile(_skewed(alu=40, if_=24, loop=4, distant_test=12), opcodes={"tests": 80}),
     "tables": Profile(_skewed(alu=10, table=20, load=24, store=4, if_=6, loop=3)),
     "variables": Profile(
-        _skewed(alu=8, load=24, store=40, atomic=10, copy=10, barrier=2, if_=6, loop=2)
+        _skewed(alu=8, load=24, store=40, atomic=10, copy=10, stray=2, barrier=2, if_=6, loop=2)
     ),
     "copies": Profile(_skewed(alu=6, load=20, store=16, copy=14, memcpy=20, copy_by_element=8)),
     "buffers": Profile(

@@ -10,6 +10,7 @@ from ..ir.flags import FloatControl, Mode
 from ..ir.nodes import Function, Instr, Shader
 from ..ir.traits import Trait
 from ..ir.types import Type
+from .bindings import Bindings
 from .choices import Choices
 from .control_flow import MAX_DEPTH, ControlFlow
 from .deref_access import DerefAccess
@@ -17,6 +18,7 @@ from .duplicates import Duplicates, texture
 from .expressions import Expressions
 from .gotos import flatten_to_gotos
 from .idioms import Idioms
+from .images import Images
 from .offset_access import OffsetAccess
 from .options import draw_options
 from .places import Declarations, Place, Places, Root
@@ -24,6 +26,7 @@ from .profiles import Limits, profile_named
 from .ranges import Ranges
 from .scope import Program, Scope
 from .subgroups import Subgroups
+from .tallies import Tallies
 from .workgroup import Workgroup
 
 DEFAULT_SIZE: Final = 100
@@ -60,7 +63,10 @@ def generate(
 
     With `may_stop_early`, a choice comes before each statement, so that a shrinker can end there.
     """
-    program = Program(choices, profile_named(profile), limits or Limits(), may_stop_early)
+    skew = profile_named(profile)
+    if skew.subgroup_share and choices.chance(skew.subgroup_share):
+        skew = skew.with_subgroups()
+    program = Program(choices, skew, limits or Limits(), may_stop_early)
     if program.profile.statements["exchange"]:
         # Every invocation must reach each barrier.
         program.limits = replace(
@@ -101,6 +107,8 @@ class _FunctionGenerator:
         self.control = ControlFlow(scope, expressions, self.subgroups, self.statements)
         ranges = Ranges(scope, expressions)
         idioms = Idioms(scope, expressions, ranges)
+        images = Images(scope, declarations)
+        self.tallies = Tallies(scope, images)
         weights = program.profile.statements
         # What a profile is about always stays.
         heaviest = sorted(weights, key=weights.__getitem__)[-_ALWAYS_KEPT:]
@@ -129,7 +137,7 @@ class _FunctionGenerator:
             "load_offset": offsets.load,
             "store_offset": offsets.store,
             "atomic_offset": offsets.atomic,
-            "image": offsets.image,
+            "image": images.access,
             "register": offsets.register,
             "barrier": offsets.barrier,
             "if": self.control.if_,
@@ -145,7 +153,10 @@ class _FunctionGenerator:
             "ordered_atomics": derefs.ordered_atomics,
             "size": offsets.size,
             "subgroup": self.subgroup,
-            "count": self.subgroups.count,
+            "count": self.count,
+            "stray": derefs.stray,
+            "binding": Bindings(scope, images).access,
+            "distant_test": partial(idioms.distant_test, self.control.branch_on),
         }
 
     def fill(self, size: int) -> None:
@@ -180,6 +191,10 @@ class _FunctionGenerator:
         """NIR does not say which invocations are together in a loop that they leave apart."""
         if not self.control.loops:
             self.subgroups.operation(all_are_active=self.control.depth == 0)
+
+    def count(self) -> None:
+        if self.workgroup and not self.control.loops:
+            self.tallies.any(self.workgroup.index)
 
     def call(self) -> None:
         builder = self.scope.builder

@@ -8,6 +8,7 @@ where nothing safe reads them back. That keeps every run defined.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial, reduce
 from typing import Any
 
 from ..ir.builder import Builder
@@ -58,6 +59,8 @@ class Scope:
         """Every value that was offered, in scope or not."""
         self.output_base: Instr | None = None
         """Where this invocation's results start, if there are several invocations."""
+        self.invocation: Instr | None = None
+        """Its index, in that case."""
         self.risky: set[Instr] = set()
         self.bounds: dict[Instr, int] = {}
         """For some 32-bit scalars, a number that they are below."""
@@ -113,6 +116,8 @@ class Scope:
     def draw_bits(self, bits: int, kind: str = "i") -> int:
         """`kind` is `i` for an integer, `f` for a float, and `t` for a float that adds exactly."""
         choices = self.choices
+        if kind != "i" and choices.chance(0.12):
+            return choices.choose(2) << bits - 1
         if kind == "t":
             return choices.pick(tame_floats(bits))
         if choices.chance(0.12):
@@ -213,18 +218,44 @@ class Scope:
         self.bounds[value] = limit
         return value
 
-    def publish(self, value: Instr) -> None:
-        """Store a value in the output buffer, which no load reads."""
+    def never(self) -> Instr:
+        """A condition that is false on every input, though no constant."""
+        return self.builder.alu("ult", self.constant(1), self.below(2))
+
+    def one_of_two_resources(self) -> tuple[Instr, bool]:
+        """0 or 1, and whether the access is to say that invocations may differ in it."""
+        if self.choices.chance(0.4):
+            source, is_non_uniform = self.fresh(32), self.choices.chance(0.5)
+        elif self.invocation and self.choices.chance(0.6):
+            source, is_non_uniform = self.invocation, True
+        else:
+            return self.below(2), bool(self.invocation) or self.choices.chance(0.3)
+        return self.builder.alu("iand", source, self.constant(1)), is_non_uniform
+
+    def publish(self, value: Instr, binding: Instr | None = None, access: int = 0) -> None:
+        """Store a value in the output buffer, or in another that no load reads."""
         builder, program = self.builder, self.program
         if value.bits == 1:
             value = builder.alu("b2i32", value)
         size = value.bits // 8
         offset = -(-program.output_bytes // size) * size
         program.output_bytes = offset + size * value.width
-        where: list[Instr] = [self.constant(OUTPUT_BINDING), self.constant(offset)]
+        where: list[Instr] = [binding or self.constant(OUTPUT_BINDING), self.constant(offset)]
         if self.output_base:
             where[1] = builder.alu("iadd", self.output_base, where[1])
-        builder.intrinsic("store_ssbo", value, *where, access=Access.RESTRICT, align_mul=size)
+        access |= Access.RESTRICT
+        builder.intrinsic("store_ssbo", value, *where, access=access, align_mul=size)
+
+    def digest_unused(self) -> Instr:
+        """One word that depends on the unused values, for code that is to have no stores."""
+        builder, words = self.builder, []
+        for value in self.unused:
+            word = value if value.width == 1 else builder.swizzle(value, value.width - 1)
+            if word.bits != 32:
+                word = builder.alu("b2i32" if word.bits == 1 else "u2u32", word)
+            words.append(word)
+        self.unused.clear()
+        return reduce(partial(builder.alu, "iadd"), words) if words else self.any_constant(32)
 
     def publish_unused(self) -> None:
         """A bug in a value that reaches no memory cannot show."""

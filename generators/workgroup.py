@@ -21,7 +21,7 @@ class Workgroup:
         )
         index = builder.intrinsic("load_local_invocation_index")
         self.index = builder.alu("iand", index, scope.constant(self.count - 1))
-        scope.bounds[self.index] = self.count
+        scope.invocation, scope.bounds[self.index] = self.index, self.count
         scope.values += [self.index, builder.intrinsic("load_local_invocation_id", width=3)]
         room = OUTPUT_ROOM_PER_INSTRUCTION * (size + 16)
         scope.output_base = builder.alu("imul", self.index, scope.constant(room))

@@ -100,7 +100,7 @@ _CONTROL_FLOW = (
     _pass("opt_phi_precision", "phis", floats=True),
     _pass(
         "opt_peephole_select",
-        "control",
+        "flattening",
         "nir_opt_peephole_select(shader, &(nir_opt_peephole_select_options){ .limit = limit, "
         ".indirect_load_ok = indirect_load_ok, .expensive_alu_ok = expensive_alu_ok })",
         "nir_opt_peephole_select(shader, limit, indirect_load_ok, expensive_alu_ok)",
@@ -197,17 +197,18 @@ _ARITHMETIC = (
         "nir_lower_idiv(shader, &(nir_lower_idiv_options){ .allow_fp16 = allow_fp16 })",
         allow_fp16=Switch(),
     ),
-    _pass("lower_int64", "integers", floats=True),
+    _pass("lower_int64", "wide", floats=True),
     _pass(
         "lower_alu",
-        "integers",
+        "expansions",
         floats=True,
         rejects=Trait.ODD_SIZED_REVERSALS,
-        enabled_by="lower_bitfield_reverse lower_bit_count lower_mul_high",
+        enabled_by="lower_bitfield_reverse lower_bit_count lower_mul_high "
+        "lower_fminmax_signed_zero",
     ),
     _pass(
         "lower_bit_size",
-        "integers",
+        "narrow",
         "nir_lower_bit_size(shader, widen_small_integers, &bits)",
         bits=Number((32, 16), closed=True),
     ),
@@ -218,6 +219,13 @@ _ARITHMETIC = (
         floats=True,
         rejects=Trait.REPLICATED_DOT_PRODUCTS,
         width=Number((2, 1, 4), closed=True),
+    ),
+    _pass(
+        "lower_alu_vec8_16_srcs",
+        "alu",
+        "lower_wide_vectors(shader)",
+        floats=True,
+        rejects=Trait.REPLICATED_DOT_PRODUCTS,
     ),
     _pass("opt_undef", "undefs"),
     _pass("lower_undef_to_zero", "undefs"),
@@ -238,15 +246,16 @@ _ARITHMETIC = (
     ),
     _pass(
         "opt_vectorize",
-        "alu",
+        "lanes",
         "nir_opt_vectorize(shader, width_from_data, &width)",
         width=Number((4, 2), closed=True),
     ),
     _pass(
         "lower_phis_to_scalar",
         "control",
-        "nir_lower_phis_to_scalar(shader, NULL, NULL)",
-        "nir_lower_phis_to_scalar(shader, false)",
+        "nir_lower_phis_to_scalar(shader, width ? width_from_data : NULL, &width)",
+        "nir_lower_phis_to_scalar(shader, width == 1)",
+        width=Number((0, 1, 2), closed=True),
     ),
     _pass("lower_load_const_to_scalar", "constants"),
     _pass("lower_64bit_phis", "control"),
@@ -328,7 +337,7 @@ _VARIABLES = (
         "lower_derefs_to_addresses(shader, modes)",
         rejects=_COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
         adds=Trait.WIDE_BOOLEANS,
-        modes=_modes("function_temp shared global"),
+        modes=_modes(f"{_TEMPS} shared global"),
     ),
 )
 
@@ -386,12 +395,36 @@ _MEMORY = (
         _pass("opt_combine_barriers", "barriers", "nir_opt_combine_barriers(shader, NULL, NULL)"),
         barriers=Barriers.CHANGES,
     ),
+    *(
+        replace(
+            _pass(
+                name,
+                "buffers",
+                f"{guard}nir_{name}(shader, MIN2(shader->info.shared_size, limit) & -chunk_size, "
+                "chunk_size)",
+                # Every invocation must reach the barrier that it adds.
+                rejects=Trait.RETURNS | Trait.HALTS | Trait.CALLS,
+                chunk_size=Number((4, 8, 16), closed=True),
+                limit=Number((1 << 16, 16), closed=True),
+            ),
+            barriers=Barriers.CHANGES,
+        )
+        for name, guard in (
+            # It asserts that there is something to do.
+            ("zero_initialize_shared_memory", "shader->info.shared_size >= chunk_size && "),
+            ("clear_shared_memory", ""),
+        )
+    ),
     _pass("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS, accepts=_REGISTERS),
 )
 
 _SUBGROUPS = (
-    _pass("opt_intrinsics", "subgroups"),
-    _pass("opt_non_uniform_access", "buffers", rejects=_DIVERGENT),
+    _pass(
+        "opt_intrinsics",
+        "atomics",
+        enabled_by="has_atomic_isub has_atomic_load_store optimize_quad_vote_to_reduce",
+    ),
+    _pass("opt_non_uniform_access", "bindings", rejects=_DIVERGENT),
     _pass(
         "opt_uniform_atomics",
         "subgroups",
@@ -402,8 +435,9 @@ _SUBGROUPS = (
         "opt_uniform_subgroup",
         "subgroups",
         "nir_opt_uniform_subgroup(shader, &(nir_lower_subgroups_options){ .subgroup_size = 32, "
-        ".ballot_bit_size = 32, .ballot_components = 1 })",
+        ".ballot_bit_size = 32, .ballot_components = ballot_components })",
         rejects=_DIVERGENT,
+        ballot_components=Number((1, 4), closed=True),
     ),
 )
 
@@ -426,6 +460,18 @@ DRIVER_LOOP: Final = (
     "opt_algebraic", "opt_constant_folding", "opt_undef", "opt_loop_unroll",
 )  # fmt: skip
 """Passes that drivers repeat, in about this order, until none makes progress."""
+REPEATED: Final = frozenset((
+    *DRIVER_LOOP, "opt_phi_to_bool", "opt_gcm", "opt_algebraic_late", "opt_algebraic_before_ffma",
+    "opt_generate_bfi", "opt_reassociate_bfi", "lower_int64", "lower_alu", "lower_bit_size",
+    "lower_alu_width", "lower_undef_to_zero", "opt_uub", "lower_alu_to_scalar", "opt_vectorize",
+    "lower_phis_to_scalar", "lower_64bit_phis", "lower_pack", "opt_shrink_vectors", "opt_memcpy",
+    "lower_var_copies", "opt_find_array_copies", "split_struct_vars",
+    "remove_dead_variables", "lower_indirect_derefs_to_if_else_trees", "opt_load_store_vectorize",
+    "opt_offsets", "opt_shrink_stores",
+))  # fmt: skip
+"""Passes whose progress keeps a loop going in some driver of Mesa 26.1."""
+FLAG_DROPPERS: Final = frozenset({"opt_fp_math_ctrl"})
+"""Passes whose whole effect is on float flags, which an ordinary run of the result ignores."""
 
 CATALOGUE: Final = {
     spec.name: spec

@@ -1,7 +1,10 @@
 """Runs chains of passes on one source, and judges each step."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
+from ..interp.liberties import can_take_liberties, with_liberties_taken
 from ..interp.obligations import has_obligations
 from ..interp.policy import Policy
 from ..ir.clone import clone
@@ -9,11 +12,12 @@ from ..ir.errors import UnsupportedError
 from ..ir.loop_forms import add_continue_constructs
 from ..ir.nodes import Shader
 from ..ir.traits import Trait, traits_of
-from .catalogue import LOWERINGS
+from .catalogue import FLAG_DROPPERS, LOWERINGS, REPEATED
 from .cycles import CycleDetector
 from .oracle import Oracle
 from .outcome import Outcome
 from .pass_spec import Barriers, PassCall
+from .settling import loop_on, never_settles
 from .target import ChainRunner, NotAcceptedError, Step, Target
 from .verdict import Verdict
 
@@ -32,11 +36,24 @@ def judge_step(
     outcome = oracle.judge(after, policy)
     if outcome.verdict is not Verdict.OK:
         return outcome
+    if chain[-1].spec.name in FLAG_DROPPERS and (lost := _lost_flag(oracle, before, after, policy)):
+        return lost
     if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
         return oracle.judge_obligations(before, after, policy) or outcome
     if styles <= {Barriers.KEEPS, Barriers.UNKNOWN}:
         return oracle.judge_ordering(after, policy, Barriers.UNKNOWN not in styles) or outcome
     return outcome
+
+
+def _lost_flag(oracle: Oracle, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
+    def fails(shader: Shader) -> Outcome | None:
+        outcome = oracle.judge(with_liberties_taken(shader), policy)
+        return outcome if outcome.verdict is Verdict.MISCOMPILE else None
+
+    if not can_take_liberties(after) or (failure := fails(after)) is None or fails(before):
+        return None
+    message = "the pass drops a float flag that the result depends on"
+    return replace(failure, verdict=Verdict.CONTRACT, message=message, signature=message)
 
 
 class Subject:
@@ -102,7 +119,7 @@ class Checker:
         """An outcome for each step, up to the first that is not `ok`.
 
         A step that an earlier chain of this checker took from the same state is left out. Unless
-        `thorough`, round trips and kept metadata go unchecked.
+        `thorough`, round trips, kept metadata and most endless progress go unchecked.
         """
         try:
             planned = self.subject.plan(chain)
@@ -119,6 +136,9 @@ class Checker:
             if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
                 outcome = self._judge(step, current, key)
                 outcome.chain, outcome.before = planned[:number], current
+                # The first pass stands for all, as this costs as much as several checks.
+                if step.progress and (step.result is None or (thorough and not effective)):
+                    outcome = self._judge_settling(outcome)
                 outcome = self._judged[key] = cycles.judge(number, outcome)
                 outcome.notes += [f"not checked: {step.unchecked}"] if step.unchecked else []
                 yield outcome
@@ -126,6 +146,17 @@ class Checker:
                 return
             if outcome.after:
                 current, effective = outcome.after, key
+
+    def _judge_settling(self, outcome: Outcome) -> Outcome:
+        if outcome.verdict is not Verdict.OK or outcome.pass_name not in REPEATED:
+            return outcome
+        *earlier, call = outcome.chain
+        with suppress(NotAcceptedError, UnsupportedError):
+            steps = self.subject.run(self.subject.plan([*earlier, *loop_on(call)]))
+            if not steps[-1].failure and never_settles(steps):
+                message = "the pass reports progress for ever, so a driver's loop never ends"
+                return replace(outcome, verdict=Verdict.HANG, message=message, signature=message)
+        return outcome
 
     def _judge(self, step: Step, before: Shader, effective: tuple[PassCall, ...]) -> Outcome:
         if step.failure:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..ir.flags import WORKGROUP_SCOPE, Mode
+from ..ir.flags import WORKGROUP_SCOPE, Access, Mode
 from ..ir.nodes import Const, Instr, Intrinsic
 from .access import Accessor, spaced
 from .addressing import binding_of, check_window, claimed_alignment, register_of
@@ -17,6 +17,7 @@ from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
 from .state import State, any_lane, filled
 from .subgroups import Subgroups
+from .uniformity import require_uniform
 from .walker import argument_of
 
 
@@ -30,7 +31,11 @@ class Intrinsics:
         self._regions: dict[tuple[int, int], Region] = {}
 
     def execute(self, instr: Intrinsic, mask: Lanes) -> None:
-        _ACTIONS[instr.op.action](self, instr, mask)
+        op = instr.op
+        _ACTIONS[op.action](self, instr, mask)
+        is_indexed = self.state.invocations > 1 and "block" in op.sources
+        if is_indexed and not instr.indices["access"] & Access.NON_UNIFORM:
+            require_uniform(self.state, instr, instr.source("block"), mask, op.eliminable)
 
     def _bound(self, mode: int, binding: int) -> Region:
         if (mode, binding) not in self._regions:

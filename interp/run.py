@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Final, Protocol
 
 import numpy as np
@@ -127,7 +128,7 @@ def _run(
         Const: constant,
         Deref: intrinsics.derefs.execute,
         Intrinsic: observed if observer else intrinsics.execute,
-        Tex: lambda instr, _mask: sample(state, instr),
+        Tex: partial(sample, state),
         Undef: undef,
     }
     masks = LaneMasks(state, fuel)

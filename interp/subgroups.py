@@ -4,6 +4,7 @@ The active invocations are those that run an instruction in step.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -18,6 +19,20 @@ from .policy import INDETERMINATE, INEXACT, LOOSE
 from .state import Marks, State
 
 SUBGROUP_SIZE: Final = 32
+
+_READ_LANES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
+    "read_first_invocation": lambda own, first: first,
+    "read_invocation": lambda own, lane: lane,
+    "shuffle": lambda own, lane: lane,
+    "shuffle_xor": operator.xor,
+    "shuffle_up": operator.sub,
+    "shuffle_down": operator.add,
+    "quad_broadcast": lambda own, lane: np.where(lane < 4, own & ~3 | lane, -1),
+    "quad_swap_horizontal": lambda own, _: own ^ 1,
+    "quad_swap_vertical": lambda own, _: own ^ 2,
+    "quad_swap_diagonal": lambda own, _: own ^ 3,
+}
+"""Whom an invocation reads from, given its operand or else the first active invocation."""
 
 
 def _identity(op: str, bits: int) -> int:
@@ -64,12 +79,11 @@ class Subgroups:
 
     def _compute(self, name: str, *operands: list[Lanes]) -> tuple[list[Lanes], Lanes | bool]:
         """The components, and where they come from an invocation that is not active."""
-        if name in ("read_first_invocation", "read_invocation", "shuffle", "shuffle_xor"):
+        if name in _READ_LANES:
             lane = operands[1][0].astype(np.int64) if operands[1:] else self.active.argmax(axis=1)
-            chosen = self.columns == (lane ^ self.own if name == "shuffle_xor" else lane)[:, None]
-            place = np.arange(self.state.lanes), chosen.argmax(axis=1)
-            is_missing = ~np.asarray((chosen & self.active).any(axis=1))
-            return [self._table(part)[place] for part in operands[0]], is_missing
+            return self._read(operands[0], _READ_LANES[name](self.own, lane))
+        if name.endswith("_intel"):
+            return self._read_from_pair(name == "shuffle_up_intel", *operands)
         if "reduction_op" in self.instr.indices:
             return [self._combine(name, part) for part in operands[0]], False
         if name == "ballot" or name.endswith("_mask"):
@@ -78,6 +92,24 @@ class Subgroups:
         if result.dtype == bool:
             result = result * np.uint64((1 << self.instr.bits) - 1)
         return [result], False
+
+    def _read(self, value: list[Lanes], lane: Lanes) -> tuple[list[Lanes], Lanes]:
+        chosen = self.columns == lane[:, None]
+        place = np.arange(self.state.lanes), chosen.argmax(axis=1)
+        is_missing = ~np.asarray((chosen & self.active).any(axis=1))
+        return [self._table(part)[place] for part in value], is_missing
+
+    def _read_from_pair(
+        self, is_up: bool, first: list[Lanes], second: list[Lanes], distance: list[Lanes]
+    ) -> tuple[list[Lanes], Lanes]:
+        """The values lie end to end. Going up starts from the second, and down from the first."""
+        steps = distance[0].astype(np.int64)
+        lane = self.own + (SUBGROUP_SIZE - steps if is_up else steps)
+        (low, lacks_low), (high, lacks_high) = (
+            self._read(first, lane),
+            self._read(second, lane - SUBGROUP_SIZE),
+        )
+        return list(np.where(lacks_low, high, low)), lacks_low & lacks_high
 
     def _combine(self, name: str, part: Lanes) -> Lanes:
         op, own = self.instr.named("reduction_op"), self.own[:, None]
@@ -105,7 +137,9 @@ class Subgroups:
 
     def _scalar(self, name: str, *operands: list[Lanes]) -> Lanes | int:
         active, own = self.active, self.own
-        if name.startswith("vote_"):
+        if name.startswith("quad_"):
+            active = active & (self.columns // 4 == own[:, None] // 4)
+        if (name := name.removeprefix("quad_")).startswith("vote_"):
             tables = [(self._table(part), part[:, None]) for part in operands[0]]
             agree = np.all([t == mine if name == "vote_ieq" else t != 0 for t, mine in tables], 0)
             votes = (agree & active).any(1) if name == "vote_any" else (agree | ~active).all(1)

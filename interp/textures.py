@@ -9,10 +9,11 @@ import numpy as np
 
 from ..ir.nodes import Tex
 from .inputs import Words, scramble
-from .numpy_floats import SIGNED, UNSIGNED
+from .numpy_floats import SIGNED, UNSIGNED, Lanes
 from .pointers import as_bits
 from .policy import INDETERMINATE, INEXACT, LOOSE
 from .state import State, filled
+from .uniformity import require_uniform
 
 
 def _salt(*parts: object) -> int:
@@ -43,7 +44,7 @@ def sampled(tex: Tex, operands: list[list[Words]], zero: Words) -> list[Words]:
     return [scramble(total * _salt(n)) for n in range(tex.width)]
 
 
-def sample(state: State, tex: Tex) -> None:
+def sample(state: State, tex: Tex, mask: Lanes) -> None:
     operands = [
         [
             as_bits(part).view(SIGNED[max(8, src.bits)]).astype(np.uint64)
@@ -58,3 +59,10 @@ def sample(state: State, tex: Tex) -> None:
         part = part & INEXACT | (part & (INDETERMINATE | LOOSE) != 0)
         mark = part if mark is None else mark | part
     state.define(tex, list(values), [mark] * tex.width)
+    must_be_uniform = {
+        "texture_offset": not tex.params.texture_non_uniform,
+        "sampler_offset": not tex.params.sampler_non_uniform,
+    }
+    for kind, src in zip(tex.kinds, tex.srcs, strict=True):
+        if must_be_uniform.get(kind):
+            require_uniform(state, tex, src, mask, is_read=True)

@@ -183,8 +183,9 @@ def _intrinsic_faults(instr: Intrinsic, function: Function) -> _Faults:
         elif _shape(data) != f"{reg.indices['bit_size']}x{reg.indices['num_components']}":
             yield f"{_shape(data)} is not the shape of the register"
     elif op.action == "subgroup" and "value" in op.sources and not op.result_width:
-        if _shape(data) != _shape(instr):
-            yield f"gives a {_shape(instr)} result for a {_shape(data)} value"
+        for value in (instr.source(role) for role in ("value", "next") if role in op.sources):
+            if _shape(value) != _shape(instr):
+                yield f"gives a {_shape(instr)} result for a {_shape(value)} value"
     elif op.name == "decl_reg":
         if indices["bit_size"] not in BIT_SIZES or indices["num_components"] not in VECTOR_WIDTHS:
             yield "the register's shape is not that of a value"

@@ -27,6 +27,9 @@ IMAGE_FORMATS: Final = {
 }
 """The channel count and channel size of each format that has a meaning here."""
 
+IMAGE_PREFIXES: Final = ("image_deref", "image", "bindless_image", "image_heap")
+"""The ways to name an image. A handle or a heap offset counts as the image's binding."""
+
 REDUCTION_OPS: Final = (
     "iadd", "imul", "imin", "umin", "imax", "umax", "iand", "ior", "ixor",
     "fadd", "fmul", "fmin", "fmax",
@@ -100,7 +103,7 @@ def _define(
         action,
         mode,
         {role: position for position, role in enumerate(roles)},
-        tuple(0 if role == "value" else _ROLE_WIDTHS.get(role, 1) for role in roles),
+        tuple(0 if role in ("value", "next") else _ROLE_WIDTHS.get(role, 1) for role in roles),
         result,
         tuple(indices.split()),
         eliminable=action == "nop" or (result is not None and action != "atomic"),
@@ -147,7 +150,9 @@ def _define_offsets() -> None:
 
 
 def _define_images() -> None:
-    for prefix, handle, base in (("image_deref", "deref", ""), ("image", "block", "range_base")):
+    for prefix in IMAGE_PREFIXES:
+        handle = "deref" if prefix == "image_deref" else "block"
+        base = "range_base" if prefix == "image" else ""
         indices = f"image_dim image_array format access {base}"
         texel = f"{handle} coord sample"
         _define(f"{prefix}_load", "load", Mode.IMAGE, f"{texel} lod", f"{indices} dest_type", 0)
@@ -168,10 +173,13 @@ def _define_registers() -> None:
 def _define_subgroups() -> None:
     for names, sources, indices, result in (
         ("read_first_invocation", "value", "", 0),
+        ("quad_swap_horizontal quad_swap_vertical quad_swap_diagonal", "value", "", 0),
         ("read_invocation shuffle shuffle_xor", "value lane", "", 0),
+        ("shuffle_up shuffle_down quad_broadcast", "value lane", "", 0),
+        ("shuffle_up_intel shuffle_down_intel", "value next lane", "", 0),
         ("reduce", "value", "reduction_op cluster_size", 0),
         ("inclusive_scan exclusive_scan", "value", "reduction_op", 0),
-        ("vote_any vote_all", "truth", "", 1),
+        ("vote_any vote_all quad_vote_any quad_vote_all", "truth", "", 1),
         ("vote_ieq inverse_ballot", "value", "", 1),
         ("ballot", "truth", "", 0),
         ("ballot_bit_count_reduce ballot_bit_count_inclusive", "ballot", "", 1),

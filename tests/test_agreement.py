@@ -7,6 +7,7 @@ import math
 import random
 import re
 import time
+from itertools import count, islice
 
 import numpy as np
 import pytest
@@ -279,12 +280,14 @@ def assert_runs_agree(z3, shader, seed, policy):
 
 
 @pytest.mark.parametrize(
-    "profile", [name for name in PROFILES if name not in ("workgroup", "subgroups")]
+    "profile", [name for name, skew in PROFILES.items() if not skew.statements["exchange"]]
 )
 def test_whole_generated_shaders(z3, profile):
     compared = 0
-    for seed in range(8 * SCALE):
-        shader = generate(SeededChoices(seed), profile, 60)
+    drawn = ((seed, generate(SeededChoices(seed), profile, 60)) for seed in count())
+    # The prover has no subgroups.
+    alone = (pair for pair in drawn if pair[1].workgroup_size == (1, 1, 1))
+    for seed, shader in islice(alone, 8 * SCALE):
         try:
             compared += assert_runs_agree(
                 z3, shader, seed, (Policy.BIT_EXACT, Policy.BY_FLAGS)[seed % 2]

@@ -14,7 +14,7 @@ from nirfuzz.harness.target import NotAcceptedError
 from nirfuzz.harness.targets import requested_passes
 from nirfuzz.ir import ALU_OPS, Alu
 from nirfuzz.ir.traits import Trait, traits_of
-from support import shader
+from support import GOTOS, shader
 
 SAME = "32 %1 = in 0\n32 %2 = iand %1, %1\nout 0 %2"
 HELPER = "decl_function helper ()\nimpl helper {\n@nop\n}"
@@ -86,6 +86,41 @@ def test_only_a_drivers_loop_has_to_settle(passes, options, changes):
     assert sum(outcome.compared for outcome in outcomes) == changes
 
 
+def alone_with_clean_ups(name, function, thorough=True, **clean_ups):
+    target = target_with(*CLEAN_UPS, **clean_ups, **{name: function})
+    checker = Checker(target, Oracle(shader(SAME), 0, 4))
+    (outcome,) = checker.check([target.passes[name].with_defaults()], thorough)
+    return outcome
+
+
+@pytest.mark.parametrize(("name", "expected"), [("opt_shrink_stores", "hang"), ("opt_move", "ok")])
+def test_endless_progress_is_a_hang_if_drivers_loop_on_the_pass(name, expected):
+    assert alone_with_clean_ups(name, lambda source: True, thorough=False).verdict == expected
+
+
+def test_idle_progress_may_wait_for_a_clean_up():
+    def has_an_and(source):
+        return any(isinstance(i, Alu) and i.op.name == "iand" for i in source.instructions())
+
+    assert alone_with_clean_ups("opt_if", has_an_and).verdict == "hang"
+    outcome = alone_with_clean_ups("opt_if", has_an_and, opt_cse=rewrites("iand", "ior"))
+    assert outcome.verdict == "ok"
+
+
+def test_a_pass_that_a_clean_up_undoes_is_a_hang():
+    outcome = alone_with_clean_ups("opt_if", RIVALS["opt_if"], opt_cse=rewrites("ior", "iand"))
+    assert outcome.verdict == "hang"
+    assert "progress for ever" in outcome.message
+
+
+def test_the_returns_that_gotos_become_are_lowered_in_turn():
+    names = ["lower_goto_ifs", "lower_returns", "opt_uniform_atomics"]
+    planned = Subject(target_with(*names), shader(GOTOS)).plan(
+        [CATALOGUE[names[-1]].with_defaults()]
+    )
+    assert [call.spec.name for call in planned] == names
+
+
 @pytest.mark.parametrize(
     ("trait", "rejecter", "having", "lacking"),
     [
@@ -102,13 +137,19 @@ def test_only_a_drivers_loop_has_to_settle(passes, options, changes):
             [(DOT.format("fdot2"),)],
         ),
         (
+            Trait.REPLICATED_DOT_PRODUCTS,
+            "lower_alu_to_scalar",
+            (DOT.format("fdot2_replicated"),),
+            [(DOT.format("fdot2"),)],
+        ),
+        (
             Trait.ODD_SIZED_REVERSALS,
             "lower_alu",
             (REVERSE.format(16), LOWERS_REVERSALS),
             [(REVERSE.format(16),), (REVERSE.format(32), LOWERS_REVERSALS)],
         ),
     ],
-    ids=["functions", "dot products", "reversals"],
+    ids=["functions", "dot products", "scalar dot products", "reversals"],
 )
 def test_a_pass_is_spared_what_it_rejects(trait, rejecter, having, lacking):
     target, chain = target_with(rejecter), [CATALOGUE[rejecter].with_defaults()]

@@ -86,7 +86,7 @@ def test_the_pass_picks_the_float_tier():
 
 @pytest.mark.parametrize(
     ("body", "verdict"),
-    [("loop {\n}", "vacuous"), ("32 %1 = @quad_swap_vertical (#1)", "unsupported")],
+    [("loop {\n}", "vacuous"), ("32 %1 = @ddx (#1)", "unsupported")],
 )
 def test_no_result_is_never_a_pass(write, body, verdict):
     path = write(shader_text(body))

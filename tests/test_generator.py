@@ -15,7 +15,7 @@ from nirfuzz.ir import parse, print_shader, validate
 from nirfuzz.ir.clone import clone
 from nirfuzz.ir.edit import remove_dead_code
 from nirfuzz.ir.loop_forms import add_continue_constructs
-from nirfuzz.ir.nodes import Deref, Intrinsic
+from nirfuzz.ir.nodes import Const, Deref, Intrinsic
 from nirfuzz.ir.traits import Trait, traits_of
 from support import shader
 
@@ -56,7 +56,7 @@ def test_a_lane_does_not_depend_on_the_others():
 
 def test_the_generator_reaches_every_kind_of_memory_and_control_flow():
     seen, traits = Counter(), Trait.NONE
-    for generated in shaders(400):
+    for generated in shaders(600):
         traits |= traits_of(generated)
         instrs = list(generated.instructions())
         seen.update(instr.op.name for instr in instrs if isinstance(instr, Intrinsic))
@@ -64,10 +64,22 @@ def test_the_generator_reaches_every_kind_of_memory_and_control_flow():
     wanted = (
         "load_ssbo store_global load_ubo load_push_constant store_shared load_scratch "
         "image_deref_store image_deref_atomic deref_atomic_swap global_atomic copy_deref "
-        "memcpy_deref barrier load_reg array array_wildcard struct cast ptr_as_array"
+        "memcpy_deref barrier load_reg array array_wildcard struct cast ptr_as_array "
+        "image_store bindless_image_load image_heap_atomic quad_broadcast shuffle_up ballot"
     )
     assert [name for name in wanted.split() if not seen[name]] == []
     assert ~(traits | RARE_OPCODES) == Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTER_ARRAYS
+
+
+def test_some_constant_indices_lie_past_the_end():
+    overshoots = {
+        link.srcs[1].values[0] - link.srcs[0].type.length
+        for generated in shaders(60, "variables")
+        for link in generated.instructions()
+        if isinstance(link, Deref) and link.kind == "array" and isinstance(link.srcs[1], Const)
+        if link.srcs[0].type.length
+    }
+    assert {-1, 0, 1} <= overshoots
 
 
 def test_limits_are_kept():
@@ -104,7 +116,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "1a62588ed2843c2d"
+    assert digest.hexdigest()[:16] == "992da4c68953612c"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

@@ -122,7 +122,7 @@ def test_reduction_keeps_the_failure(old_mesa, tmp_path):
         "--pass",
         "opt_dead_write_vars",
         "--seed",
-        1,
+        2,
         "--cases",
         250,
         "--out",

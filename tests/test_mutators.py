@@ -47,7 +47,7 @@ def operations(source):
 @pytest.mark.parametrize("profile", PROFILES)
 def test_mutants_of_mutants_are_valid_and_leave_their_parents_alone(profile):
     changed = 0
-    for seed in range(4):
+    for seed in range(6):
         choices = SeededChoices(seed, profile)
         parent, donor = generate(choices, profile, 60), generate(choices, "default", 60)
         donor_text = print_shader(donor)
@@ -60,7 +60,7 @@ def test_mutants_of_mutants_are_valid_and_leave_their_parents_alone(profile):
             changed += text != parent_text
             parent = mutant
         assert print_shader(donor) == donor_text
-    assert changed >= 12
+    assert changed >= 18
 
 
 def test_a_seed_decides_the_mutant():

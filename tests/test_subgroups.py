@@ -58,6 +58,18 @@ def if_not_zero(operation):
             [5, 15, 180, 1080 % 256],
         ),
         ("@read_invocation (%3, #2)", [12] * 4),
+        ("@shuffle_up (%3, #1)", [None, 5, 3, 12]),
+        ("@shuffle_down (%3, #2)", [12, 6, None, None]),
+        ("@shuffle_down_intel (%3, %1, #1)", [3, 12, 6, None]),
+        ("@shuffle_down_intel (%3, %1, #32)", [0, 1, 2, 3]),
+        ("@shuffle_up_intel (%3, %1, #1)", [None, 0, 1, 2]),
+        ("@shuffle_up_intel (%3, %1, #32)", WORDS),
+        ("@quad_broadcast (%3, #1)", [3] * 4),
+        ("@quad_swap_horizontal (%3)", [3, 5, 6, 12]),
+        ("@quad_swap_vertical (%3)", [12, 6, 5, 3]),
+        ("@quad_swap_diagonal (%3)", [6, 12, 3, 5]),
+        ("1 %5 = ult %3, #4\n1 %6 = @quad_vote_any (%5)\n32 %9 = b2i32 %6", [1] * 4),
+        ("1 %5 = ult %3, #4\n1 %6 = @quad_vote_all (%5)\n32 %9 = b2i32 %6", [0] * 4),
         ("32 %5 = isub #3, %1\n32 %9 = @shuffle (%3, %5)", [6, 12, 3, 5]),
         ("@shuffle_xor (%3, #1)", [3, 5, 6, 12]),
         ("32 %5 = iadd %1, #1\n32 %9 = @shuffle (%3, %5)", [3, 12, 6, None]),
@@ -175,7 +187,7 @@ def test_a_workgroup_must_fit_into_one_subgroup():
     [
         ("@reduce (%3) (reduction_op=fadd)", "reduce by fadd"),
         ("@inclusive_scan (%3) (reduction_op=fmul)", "inclusive_scan by fmul"),
-        ("@quad_swap_horizontal (%3)", "quad_swap_horizontal"),
+        ("@ddx (%3)", "ddx"),
     ],
 )
 def test_what_is_unsupported_is_named(tmp_path, operation, phrase):

@@ -22,6 +22,8 @@ _FEATURES = {
     "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
     "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
     "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
+    "PAIRED_SHUFFLES": "return nir_intrinsic_shuffle_up_intel;",
+    "PRINTF_INFO": "return shader->printf_info_count;",
     "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
     "VALID_FP_MATH_CTRL": "return nir_op_infos[0].valid_fp_math_ctrl;",
 }
@@ -125,8 +127,8 @@ def _pass_body(spec: PassSpec, call: str) -> str:
 
 def _glue(header: str, enumerators: list[str], options: list[str], bodies: dict[str, str]) -> str:
     lines = [
-        header,
         f'#include "{BRIDGE_SOURCES}/bridge.h"',
+        header,
         "const struct constant constants[] = {",
     ]
     lines += [f'   {{ "{name}", {name} }},' for name in enumerators]
@@ -146,6 +148,12 @@ def _glue(header: str, enumerators: list[str], options: list[str], bodies: dict[
     lines += ["int (*const passes[])(nir_shader *, const uint32_t *) = {"]
     lines += [f"   probe_{name}," for name in bodies]
     return "\n".join([*lines, "};", ""])
+
+
+def link_flags(toolchain: Toolchain) -> list[str]:
+    """What follows the bridge's objects on the linker's command line."""
+    wraps = ["-Wl,--wrap=gc_alloc_size,--wrap=gc_zalloc_size"]
+    return toolchain.libraries + wraps * (toolchain.flavour is Flavour.SANITIZERS)
 
 
 class _Linker:
@@ -184,10 +192,8 @@ class _Linker:
             "-o",
             self.executable,
             *objects,
-            *self.toolchain.libraries,
+            *link_flags(self.toolchain),
         ]
-        if self.toolchain.flavour is Flavour.SANITIZERS:
-            command.append("-Wl,--wrap=gc_alloc_size,--wrap=gc_zalloc_size")
         result = run(command, self.toolchain.folder)
         missing = re.findall(r"undefined (?:reference to|symbol:) \W?(\w+)", result.stdout)
         undefined = [

@@ -75,6 +75,8 @@ bool words_equal(const struct words *a, const struct words *b);
 void trace_edges(uint8_t *counters);
 void save_line_counts(void);
 void enter_stage(enum stage stage);
+void add_side_data(nir_shader *shader);
+void read_side_data(const nir_shader *shader);
 void check_round_trips(nir_shader *shader, const struct words *exported);
 void check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args);
 

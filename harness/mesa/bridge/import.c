@@ -118,6 +118,16 @@ get_initializer(struct importer *in, const glsl_type *type)
    return constant;
 }
 
+/* A clone makes each part own those below it, which would hide a pass that forgets one. */
+static void
+give_parts_to(nir_shader *shader, nir_constant *constant)
+{
+   for (unsigned i = 0; i < constant->num_elements; i++) {
+      ralloc_steal(shader, constant->elements[i]);
+      give_parts_to(shader, constant->elements[i]);
+   }
+}
+
 static nir_variable *
 get_variable(struct importer *in)
 {
@@ -140,6 +150,8 @@ get_variable(struct importer *in)
    var->constant_initializer = get_initializer(in, type);
    nir_variable *owner = nir_variable_clone(var, in->shader);
    var->constant_initializer = NULL;
+   if (ralloc_parent(owner->constant_initializer) == in->shader)
+      give_parts_to(in->shader, owner->constant_initializer);
    exec_node_insert_after(&var->node, &owner->node);
    exec_node_remove(&var->node);
    return owner;
@@ -164,7 +176,8 @@ get_alu(struct importer *in, nir_op op, unsigned width)
       unsigned used = nir_op_infos[op].input_sizes[i] ?: width;
       alu->src[i].src = get_src(in);
       uint64_t swizzle = get_bits(in, used > 8 ? 64 : 32);
-      for (unsigned lane = 0; lane < NIR_MAX_VEC_COMPONENTS; lane++)
+      /* The other lanes keep what Mesa starts them with, and may lie past the source's end. */
+      for (unsigned lane = 0; lane < used; lane++)
          alu->src[i].swizzle[lane] = swizzle >> 4 * lane & 15;
    }
    return &alu->instr;

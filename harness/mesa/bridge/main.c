@@ -134,6 +134,7 @@ run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
 
    enter_stage(STAGE_VALIDATE);
    nir_validate_shader(shader, "after the pass");
+   read_side_data(shader);
 
    enter_stage(STAGE_METADATA);
    if (progress == PROGRESS_YES)
@@ -160,6 +161,7 @@ serve(const uint32_t *request, struct words *reply)
    /* Taken and released each time, so that Mesa's cache of types does not grow for ever. */
    glsl_type_singleton_init_or_ref();
    nir_shader *shader = import_shader(request + step_words, &options);
+   add_side_data(shader);
    nir_validate_shader(shader, "on import");
    export_shader(shader, before);
 

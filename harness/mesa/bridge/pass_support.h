@@ -15,6 +15,11 @@ width_from_data(const nir_instr *instr, const void *width)
    return *(const uint32_t *)width;
 }
 
+/* The second pass has room for results of 4 components, and drivers run the first before it. */
+#define lower_wide_vectors(shader)                                                     \
+   (nir_lower_alu_width(shader, width_from_data, &(uint32_t){ 4 })                     \
+       ? (nir_lower_alu_vec8_16_srcs(shader), true) : nir_lower_alu_vec8_16_srcs(shader))
+
 /* Like a driver whose accesses are whole vectors of up to 16 bytes, with no holes. */
 static inline bool
 fits_one_access(unsigned align_mul, unsigned align_offset, unsigned bit_size,
@@ -54,6 +59,10 @@ widen_small_integers(const nir_instr *instr, void *smallest)
       switch (intrinsic->intrinsic) {
       case nir_intrinsic_read_first_invocation: case nir_intrinsic_read_invocation:
       case nir_intrinsic_shuffle: case nir_intrinsic_shuffle_xor: case nir_intrinsic_vote_ieq:
+      case nir_intrinsic_shuffle_up: case nir_intrinsic_shuffle_down:
+#if HAVE_PAIRED_SHUFFLES
+      case nir_intrinsic_shuffle_up_intel: case nir_intrinsic_shuffle_down_intel:
+#endif
       case nir_intrinsic_reduce: case nir_intrinsic_inclusive_scan: case nir_intrinsic_exclusive_scan:
          bits = intrinsic->src[0].ssa->bit_size;
       default:

@@ -1,27 +1,33 @@
 """Puts one-line faults into copies of Mesa's pass files, and counts how many a campaign catches.
 
+nirfuzz mesa build --debian 26.1
+nirfuzz mesa build --debian 26.1 --sanitize
 python benchmarks/mutation_score.py --target mesa-26.1 --count 100 --time 20
 
-A failure counts only if the unchanged Mesa passes the same check. For each survivor it prints
-whether any output differed from the unchanged pass's, which is the start of classifying it.
+A campaign runs the default passes that the changed file defines, first on the plain build and then
+on the sanitized one. Its time is CPU time, with that of Mesa and z3. A failure counts only if the
+unchanged Mesa passes the same check. For each survivor it prints whether any output differed from
+the unchanged pass's, which is the start of classifying it.
 """
 
 import argparse
+import os
 import random
 import re
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
+from contextlib import ExitStack
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from nirfuzz.harness.campaign import Campaign, Settings
 from nirfuzz.harness.checker import Checker
+from nirfuzz.harness.mesa.bridge_build import link_flags
 from nirfuzz.harness.mesa.home import target_folder
-from nirfuzz.harness.mesa.libraries import Flavour, Toolchain, build_libraries
+from nirfuzz.harness.mesa.libraries import Flavour, build_libraries
 from nirfuzz.harness.mesa.process import Bridge
 from nirfuzz.harness.mesa.target import MesaTarget
 from nirfuzz.harness.outcome import Outcome
@@ -29,6 +35,8 @@ from nirfuzz.harness.pass_spec import PassRequest
 from nirfuzz.harness.proof_budget import ProofBudget
 from nirfuzz.ir import print_shader
 
+_SHARES_OF_TIME = {Flavour.PLAIN: 0.7, Flavour.SANITIZERS: 0.3}
+_MOST_DRAWS_FOR_A_MUTANT = 3
 _OPERAND = r"[\w.>&\[\]-]+"
 _EDITS = {
     "dropped guard": [(r"^( *)if \(.*\)(?=\n\s*(?:return|continue|break)\b)", r"\1if (0)")],
@@ -52,11 +60,15 @@ class Mutant(NamedTuple):
     line: int
     text: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.pass_name}:{self.line}"
+
     def __str__(self) -> str:
         old, new = (
             t.split("\n")[self.line - 1].strip() for t in (self.path.read_text(), self.text)
         )
-        return f"{self.path.name}:{self.line} ({self.kind}): {old}  =>  {new}"
+        return f"{self.place} ({self.kind}): {old}  =>  {new}"
 
 
 def mutants(target: MesaTarget, seed: int) -> Iterator[Mutant]:
@@ -77,48 +89,87 @@ def mutants(target: MesaTarget, seed: int) -> Iterator[Mutant]:
             yield Mutant(name, files[name], kind, text.count("\n", 0, found.start()) + 1, edited)
 
 
-def build(mutant: Mutant, toolchain: Toolchain, glue: list[Path], folder: Path) -> Path | None:
-    """The copy's object comes before the libraries, and so takes the place of the original's."""
-    source, object_, bridge = folder / mutant.path.name, folder / "mutant.o", folder / "bridge"
-    source.write_text(mutant.text)
-    commands = (
-        [
-            *toolchain.compile,
-            "-Werror=int-conversion",
-            "-Werror=incompatible-pointer-types",
-            "-c",
-            source,
-            "-o",
-            object_,
-        ],
-        [*toolchain.link, "-o", bridge, object_, *glue, *toolchain.libraries],
-    )
-    results = (subprocess.run(c, cwd=toolchain.folder, capture_output=True) for c in commands)
-    return None if any(result.returncode for result in results) else bridge
+class Builder:
+    """Links bridges in which a mutant takes the place of one file of a built target."""
+
+    def __init__(self, original: MesaTarget, flavour: Flavour, folder: Path) -> None:
+        home = target_folder(original.name)
+        self.original, self.folder = original, folder
+        self.toolchain = build_libraries(original.tree, home / "build", flavour, lambda *_: None)
+        # An older build may have left objects under other numbers.
+        by_age = sorted((home / "glue").glob("*.o"), key=lambda path: path.stat().st_mtime)
+        self.glue = list({path.stem.rpartition("-")[0]: path for path in by_age}.values())
+
+    def build(self, mutant: Mutant) -> Path | None:
+        """The copy's object comes before the libraries, so the original's is left out."""
+        tools, folder = self.toolchain, self.folder
+        source, object_, bridge = folder / mutant.path.name, folder / "mutant.o", folder / "bridge"
+        source.write_text(mutant.text)
+        strict = ["-Werror=int-conversion", "-Werror=incompatible-pointer-types"]
+        commands = (
+            [*tools.compile, *strict, "-c", source, "-o", object_],
+            [*tools.link, "-o", bridge, object_, *self.glue, *link_flags(tools)],
+        )
+        results = (subprocess.run(c, cwd=tools.folder, capture_output=True) for c in commands)
+        return None if any(result.returncode for result in results) else bridge
+
+
+def cpu_seconds() -> float:
+    """Of this process and its children, ended or not."""
+    ticks = 0
+    for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
+        fields = Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()
+        ticks += sum(map(int, fields[11:13]))
+    return sum(os.times()[:4]) + ticks / os.sysconf("SC_CLK_TCK")
 
 
 def _text(outcome: Outcome) -> str | None:
     return outcome.after and print_shader(outcome.after)
 
 
-def fuzz(mutant: Mutant, changed: MesaTarget, original: MesaTarget, seconds: float) -> str:
-    campaign = Campaign(changed, Settings([PassRequest(changed.passes[mutant.pass_name])], Path()))
-    started, differs = time.monotonic(), False
-    with ProofBudget(changed, 0.1) as budget:
-        for number in count():
-            for checker, outcome in campaign.outcomes(number):
-                proof = budget.prove(checker.oracle, outcome)
-                failure = proof if proof and proof.verdict.is_defect else outcome
-                if failure.verdict.is_defect or (not differs and number % 4 == 0):
-                    *_, baseline = Checker(original, checker.oracle).check(outcome.chain)
-                    is_same = _text(baseline) == _text(outcome)
-                    differs |= not is_same
-                    is_new = not baseline.verdict.is_defect and not (failure is proof and is_same)
-                    if failure.verdict.is_defect and is_new:
-                        return f"caught: {failure.verdict} in {time.monotonic() - started:.1f} s"
-            if time.monotonic() - started > seconds:
-                break
-    return "survived: other output" if differs else "survived: same output"
+class Hunt:
+    """The campaign against one mutant. Each build goes on with cases that the last did not see."""
+
+    def __init__(self, mutant: Mutant) -> None:
+        self.mutant = mutant
+        self.differs = False
+        self._numbers = count()
+
+    def fuzz(self, changed: MesaTarget, original: MesaTarget, seconds: float) -> str | None:
+        """How the mutant failed, if it did."""
+        defined = re.findall(r"^nir_(\w+)\(", self.mutant.text, re.M)
+        names = dict.fromkeys([self.mutant.pass_name, *defined])
+        specs = [changed.passes[name] for name in names if name in changed.passes]
+        passes = [PassRequest(spec) for spec in specs if spec.in_default_set]
+        campaign, started = Campaign(changed, Settings(passes, Path())), cpu_seconds()
+        with ProofBudget(changed, 0.1) as budget:
+            while cpu_seconds() - started < seconds:
+                for checker, outcome in campaign.outcomes(number := next(self._numbers)):
+                    proof = budget.prove(checker.oracle, outcome)
+                    failure = proof if proof and proof.verdict.is_defect else outcome
+                    if failure.verdict.is_defect or (not self.differs and number % 7 == 0):
+                        *_, baseline = Checker(original, checker.oracle).check(outcome.chain)
+                        is_same = _text(baseline) == _text(outcome)
+                        self.differs |= not is_same
+                        is_old = baseline.verdict.is_defect or (failure is proof and is_same)
+                        if failure.verdict.is_defect and not is_old:
+                            spent = cpu_seconds() - started
+                            return f"{failure.verdict} in {spent:.1f} s: {failure.signature[:60]}"
+        return None
+
+
+def judge(mutant: Mutant, builders: list[Builder], seconds: float) -> tuple[str, str] | None:
+    """The mutant's fate and its details, or `None` if it does not compile."""
+    hunt = Hunt(mutant)
+    for builder in builders:
+        if (bridge := builder.build(mutant)) is None:
+            return None
+        flavour = builder.toolchain.flavour
+        with MesaTarget(builder.original.name) as changed:
+            changed.bridge = Bridge(bridge)
+            if failure := hunt.fuzz(changed, builder.original, seconds * _SHARES_OF_TIME[flavour]):
+                return f"caught ({flavour.name.lower()})", failure
+    return f"survived ({'other' if hunt.differs else 'same'} output)", ""
 
 
 def main() -> None:
@@ -127,20 +178,22 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--time", type=float, default=20)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", metavar="PASS:LINE", help="of this seed's mutants")
     arguments = parser.parse_args()
-    home, results = target_folder(arguments.target), Counter[str]()
-    with MesaTarget(arguments.target) as original, tempfile.TemporaryDirectory() as scratch:
-        toolchain = build_libraries(original.tree, home / "build", Flavour.PLAIN, lambda *_: None)
-        # An older build may have left objects under other numbers.
-        by_age = sorted((home / "glue").glob("*.o"), key=lambda path: path.stat().st_mtime)
-        glue = list({path.stem.rpartition("-")[0]: path for path in by_age}.values())
-        for mutant in mutants(original, arguments.seed):
-            if bridge := build(mutant, toolchain, glue, Path(scratch)):
-                with MesaTarget(arguments.target) as changed:
-                    changed.bridge = Bridge(bridge)
-                    result = fuzz(mutant, changed, original, arguments.time)
-                results[re.sub(r": \w+ in .*", "", result)] += 1
-                print(f"{result}  {mutant}", flush=True)
+    results = Counter[str]()
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        builders = [
+            Builder(stack.enter_context(MesaTarget(arguments.target + kind.value)), kind, scratch)
+            for kind in _SHARES_OF_TIME
+        ]
+        drawn = mutants(builders[0].original, arguments.seed)
+        for mutant in islice(drawn, _MOST_DRAWS_FOR_A_MUTANT * arguments.count):
+            is_wanted = not arguments.only or mutant.place in arguments.only
+            if is_wanted and (result := judge(mutant, builders, arguments.time)):
+                fate, details = result
+                results[fate] += 1
+                print(f"{fate}  {mutant}  {details}".rstrip(), flush=True)
             if results.total() == arguments.count:
                 break
     print(", ".join(f"{number} {result}" for result, number in results.most_common()))

@@ -223,9 +223,12 @@ _ARITHMETIC = (
     _pass(
         "lower_alu_vec8_16_srcs",
         "alu",
-        "lower_wide_vectors(shader)",
+        # It has room for results of 4 components, so drivers narrow them first.
+        "(nir_lower_alu_width(shader, width_from_data, &width) "
+        "? (nir_lower_alu_vec8_16_srcs(shader), true) : nir_lower_alu_vec8_16_srcs(shader))",
         floats=True,
         rejects=Trait.REPLICATED_DOT_PRODUCTS,
+        width=Number((4,), closed=True),
     ),
     _pass("opt_undef", "undefs"),
     _pass("lower_undef_to_zero", "undefs"),

@@ -17,7 +17,7 @@ from .cycles import CycleDetector
 from .oracle import Oracle
 from .outcome import Outcome
 from .pass_spec import Barriers, PassCall
-from .settling import loop_on, never_settles
+from .settling import ENDLESS_PROGRESS, loop_on, never_settles
 from .target import FALSE_PROGRESS, ChainRunner, NotAcceptedError, Step, Target
 from .verdict import Verdict
 
@@ -154,8 +154,8 @@ class Checker:
         with suppress(NotAcceptedError, UnsupportedError):
             steps = self.subject.run(self.subject.plan([*earlier, *loop_on(call)]))
             if not steps[-1].failure and never_settles(steps):
-                message = "the pass reports progress for ever, so a driver's loop never ends"
-                return replace(outcome, verdict=Verdict.HANG, message=message, signature=message)
+                cause = ENDLESS_PROGRESS
+                return replace(outcome, verdict=Verdict.HANG, message=cause, signature=cause)
         return outcome
 
     def _judge(self, step: Step, before: Shader, effective: tuple[PassCall, ...]) -> Outcome:

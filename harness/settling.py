@@ -8,6 +8,7 @@ from .catalogue import CATALOGUE, CLEAN_UPS
 from .pass_spec import PassCall
 from .target import Step
 
+ENDLESS_PROGRESS: Final = "the pass reports progress for ever, so a driver's loop never ends"
 ROUNDS: Final = 4
 _REPEATS = 2
 """So many last rounds must end as the one before them did."""

@@ -3,8 +3,8 @@ import signal
 from dataclasses import replace
 
 import pytest
-from cpp_runner import Compiler, joined, run_test
 
+from cpp_runner import Compiler, joined, run_test
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
@@ -17,6 +17,7 @@ from nirfuzz.harness.mesa.decode import decode
 from nirfuzz.harness.oracle import Oracle
 from nirfuzz.harness.outcome import Outcome
 from nirfuzz.harness.pass_spec import parse_passes
+from nirfuzz.harness.settling import ENDLESS_PROGRESS
 from nirfuzz.harness.targets import open_target
 from nirfuzz.harness.verdict import Verdict
 from nirfuzz.interp.policy import Policy
@@ -148,6 +149,9 @@ def files_for_both(old_mesa, new_mesa):
     )
     files.append(cpp_test(old_mesa, source, Outcome(Verdict.HANG, chain=rivals * 2), "cycle"))
 
+    endless = Outcome(Verdict.HANG, signature=ENDLESS_PROGRESS, chain=rivals[:1])
+    files.append(cpp_test(old_mesa, source, endless, "endless"))
+
     source = shader(CONTINUES)
     outcome = pretended_miscompile(old_mesa, source, chain_of(old_mesa, "opt_loop"))
     files.append(cpp_test(old_mesa, source, outcome, "continues"))
@@ -209,6 +213,7 @@ def test_it_passes_without_the_faulty_pass(programs, name):
 def test_passes_that_undo_each_other_never_settle(programs):
     for program in programs:
         assert "the passes never settle" in run_test(program, "cycle").stdout
+        assert "the passes never settle" in run_test(program, "endless").stdout
 
 
 @pytest.mark.parametrize("name", ["continues", "every_pass", "hostile_abort_error"])

@@ -180,8 +180,7 @@ swizzled_alu(nir_builder *b, nir_op op, unsigned num_components, unsigned bit_si
    nir_alu_instr *alu = nir_alu_instr_create(b->shader, op);
    for (unsigned i = 0; i < srcs.size(); i++) {
       alu->src[i].src = nir_src_for_ssa(srcs[i].def);
-      srcs[i].swizzle.resize(NIR_MAX_VEC_COMPONENTS);
-      memcpy(alu->src[i].swizzle, srcs[i].swizzle.data(), NIR_MAX_VEC_COMPONENTS);
+      memcpy(alu->src[i].swizzle, srcs[i].swizzle.data(), srcs[i].swizzle.size());
    }
    nir_def_init(&alu->instr, &alu->def, num_components, bit_size);
    nir_builder_instr_insert(b, &alu->instr);

@@ -16,6 +16,7 @@ from ..mesa.postmortem import CONTRACTS
 from ..mesa.target import MesaTarget
 from ..outcome import Outcome
 from ..pass_spec import PassCall
+from ..settling import ENDLESS_PROGRESS, loop_on
 from ..target import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA, NotAcceptedError
 from ..verdict import Verdict
 from .declarations import option_lines
@@ -209,6 +210,8 @@ class _Test:
 
     def _driver_loop(self) -> list[str]:
         chain = self.outcome.chain
+        if self.outcome.signature == ENDLESS_PROGRESS:
+            chain = self.subject.plan([*chain[:-1], *loop_on(chain[-1]), chain[-1]])
         repeats = [n for n, call in enumerate(chain[:-1]) if call == chain[-1]]
         # A pass may come twice in one round, so the nearest repeat need not span a whole one.
         for start in reversed(repeats):

@@ -15,11 +15,6 @@ width_from_data(const nir_instr *instr, const void *width)
    return *(const uint32_t *)width;
 }
 
-/* The second pass has room for results of 4 components, and drivers run the first before it. */
-#define lower_wide_vectors(shader)                                                     \
-   (nir_lower_alu_width(shader, width_from_data, &(uint32_t){ 4 })                     \
-       ? (nir_lower_alu_vec8_16_srcs(shader), true) : nir_lower_alu_vec8_16_srcs(shader))
-
 /* Like a driver whose accesses are whole vectors of up to 16 bytes, with no holes. */
 static inline bool
 fits_one_access(unsigned align_mul, unsigned align_offset, unsigned bit_size,

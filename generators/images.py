@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..interp.images import image_extent
 from ..ir.flags import Mode
-from ..ir.intrinsics import IMAGE_FORMATS
+from ..ir.image_formats import IMAGE_FORMATS
 from ..ir.nodes import Instr, Variable
 from ..ir.types import Image
 from .deref_access import draw_atomic, draw_obligations
@@ -74,7 +74,7 @@ class Images:
             scope.add(
                 builder.intrinsic(f"{prefix}_load", *texel, level, bits=32, width=4, **indices)
             )
-        elif action < 4 or IMAGE_FORMATS[var.format][0] > 1:
+        elif action < 4 or len(IMAGE_FORMATS[var.format].sizes) > 1:
             indices["src_type"] = f"{image.base}32"
             value = scope.value(32, 4, safe=True)
             builder.intrinsic(f"{prefix}_store", *texel, value, level, bits=0, width=0, **indices)

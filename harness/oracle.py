@@ -6,6 +6,7 @@ from functools import cached_property
 from ..generators.inputs import draw_inputs
 from ..interp.agent import involves_agent
 from ..interp.allocations import internal_sizes
+from ..interp.core.gaps import reason_for_doubt
 from ..interp.inputs import Input, Inputs
 from ..interp.interface import Interface
 from ..interp.obligations import lost_obligation
@@ -108,6 +109,8 @@ class Oracle:
         bit for bit, and otherwise suspect.
         """
         outcome = self._compare(after, policy)
+        if outcome.verdict.is_defect and (doubt := reason_for_doubt(self.shader, after)):
+            outcome.verdict, outcome.message = Verdict.SUSPECT, f"the results differ, but {doubt}"
         if outcome.signature or not self.is_blind(policy):
             return outcome
         outcome = self._compare(after, Policy.BIT_EXACT)

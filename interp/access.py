@@ -4,7 +4,7 @@ A source that leaves an allocation has no meaning. A target's load may be specul
 gives arbitrary bits. A target's store that does so is a defect.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -14,7 +14,6 @@ from ..ir.nodes import Instr, Intrinsic
 from . import byte_marks
 from .alu.atomics import ATOMIC_UPDATES
 from .arithmetic import Arithmetic
-from .interface import PAGE_BYTES
 from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
@@ -70,7 +69,7 @@ class Accessor:
             what = "a load" if action == READ else "a store"
             self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
         region, mode = pointer.region, _mode_of(pointer)
-        if mode & Mode.OBSERVABLE:
+        if mode & Mode.RESULTS:
             self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
             if self.write_counts is not None and action != READ:
                 written = positions.compress(mask, axis=1).ravel() + np.arange(size)[:, None]
@@ -85,7 +84,8 @@ class Accessor:
         """A target may merge two accesses from either side of a page's edge. It goes by bytes."""
         if pointer.region is not GLOBAL_SPACE or self.state.is_source:
             return False
-        return bool(any_lane(pointer.offset + offsets & PAGE_BYTES - 1 > PAGE_BYTES - size))
+        page = self.state.inputs.interface.page_bytes
+        return bool(any_lane(pointer.offset + offsets & page - 1 > page - size))
 
     def load(
         self,
@@ -224,6 +224,20 @@ class Accessor:
         positions, _ = self.memory.locate(pointer, offsets, 1, mask)
         self.memory.marks[np.where(mask, positions, self.memory.sink)] = INDETERMINATE
 
+    def _turns(self, positions: Lanes, mask: Lanes) -> Iterator[Lanes]:
+        """`mask` in parts, so that the invocations that share a word take it in their order."""
+        if self.state.invocations == 1:
+            yield mask
+            return
+        lanes = np.flatnonzero(mask)
+        # Atomics are aligned, and those of one instruction have one size.
+        lanes = lanes[np.argsort(positions[lanes], kind="stable")]
+        ordered = positions[lanes]
+        ranks = np.full(self.state.lanes, -1)
+        ranks[lanes] = np.arange(len(lanes)) - np.searchsorted(ordered, ordered)
+        for rank in range(ranks.max(initial=0) + 1):
+            yield ranks == rank
+
     def atomic(self, instr: Intrinsic, pointer: Pointer, mask: Lanes, is_used: bool) -> None:
         state, size, name = self.state, instr.bits // 8, instr.named("atomic_op")
         action, access = atomic_action(instr, is_used), instr.indices.get("access", 0)
@@ -233,10 +247,7 @@ class Accessor:
         data = [as_bits(state.values[operand][0]) for operand in operands]
         data_marks = [state.marks_of(operand)[0] for operand in operands]
         result, result_mark = data[0], None
-        for invocation in range(state.invocations):
-            turn = mask
-            if state.invocations > 1:
-                turn = mask & (np.arange(state.lanes) % state.invocations == invocation)
+        for turn in self._turns(positions[0], mask):
             old = self.memory.words[size][positions[0]]
             old_marks = (state.is_source and self._marks_at(positions, size)) or [None]
             new, new_marks = data, data_marks

@@ -6,7 +6,7 @@ from typing import Final
 from ..ir.errors import UnsupportedError
 from ..ir.flags import Mode
 from ..ir.nodes import Deref, Instr, Intrinsic, Shader, as_deref
-from ..ir.types import Indexable, Type, Vector, leaves
+from ..ir.types import Array, Indexable, Type, Vector, leaves
 
 WINDOWS: Final = (Mode.SHARED, Mode.FUNCTION_TEMP)
 """The modes in which a number is an offset into one allocation."""
@@ -48,6 +48,12 @@ def claimed_alignment(access: Intrinsic) -> tuple[int, int]:
     indices = access.indices
     multiple = indices.get("align_mul") or (access.bits // 8 if access.op.action == "atomic" else 1)
     return multiple, indices.get("align_offset", 0) % multiple
+
+
+def counted_unit(query: Intrinsic) -> int:
+    """In how many bytes a query for a buffer's size or an array's length counts."""
+    array = query.srcs[0].type if isinstance(query.srcs[0], Deref) else None
+    return array.step or 1 if isinstance(array, Array) else 1
 
 
 def binding_of(access: Intrinsic) -> Instr:

@@ -1,4 +1,4 @@
-"""Storage images: texels of whole 32- or 64-bit channels, in a small fixed extent."""
+"""Storage images: texels of whole 32- or 64-bit channels."""
 
 import math
 from typing import NamedTuple
@@ -6,34 +6,35 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ir.errors import UnsupportedError
-from ..ir.intrinsics import IMAGE_FORMATS
+from ..ir.image_formats import IMAGE_FORMATS
 from ..ir.nodes import Intrinsic, Undef
 from ..ir.types import Image
 from .access import Accessor, spaced
 from .alu.ieee import float_bits
-from .interface import IMAGE_BYTES
+from .interface import IMAGE_BYTES, TEXEL_BYTES, image_bytes
 from .numpy_floats import Lanes
 from .pointers import Pointer, as_bits
 from .state import State, filled
 
 _AXES = {"1D": 1, "Buf": 1, "2D": 2, "Rect": 2, "3D": 3}
 _EXTENTS = {1: (8,), 2: (4, 4), 3: (4, 4, 2)}
-assert max(map(math.prod, _EXTENTS.values())) * 16 <= IMAGE_BYTES
+assert max(map(math.prod, _EXTENTS.values())) * TEXEL_BYTES <= IMAGE_BYTES
 
 
 def image_extent(dim: str, arrayed: bool) -> tuple[int, ...]:
-    """The size of every image of this kind, along each coordinate."""
+    """The usual size of an image of this kind, along each coordinate."""
     if dim not in _AXES or _AXES[dim] + arrayed > 3:
         raise UnsupportedError(f"no semantics for {dim} images")
     return _EXTENTS[_AXES[dim] + arrayed]
 
 
-def extent_of(instr: Intrinsic) -> tuple[int, ...]:
-    return image_extent(instr.named("image_dim"), bool(instr.indices["image_array"]))
+def extent_of(instr: Intrinsic, sides: tuple[int, ...] = ()) -> tuple[int, ...]:
+    usual = image_extent(instr.named("image_dim"), bool(instr.indices["image_array"]))
+    return sides[: len(usual)] or usual
 
 
-def reported_size(instr: Intrinsic) -> tuple[int, ...]:
-    return (*extent_of(instr), *[1] * instr.width)[: instr.width]
+def reported_size(instr: Intrinsic, sides: tuple[int, ...] = ()) -> tuple[int, ...]:
+    return (*extent_of(instr, sides), *[1] * instr.width)[: instr.width]
 
 
 class Texel(NamedTuple):
@@ -46,10 +47,11 @@ class Texel(NamedTuple):
         name = access.named("format") if access.indices["format"] else variable_format
         if name not in IMAGE_FORMATS:
             raise UnsupportedError(f"no semantics for the image format '{name}'")
-        channels, bits = IMAGE_FORMATS[name]
+        sizes, kind = IMAGE_FORMATS[name]
+        channels, bits = len(sizes), sizes[0]
         if (access.source("value") if access.op.action == "store" else access).bits != bits:
             raise UnsupportedError("no semantics for an image access that converts its data's size")
-        return cls(channels, bits, name.endswith("float"))
+        return cls(channels, bits, kind == "float")
 
     @property
     def size(self) -> int:
@@ -67,7 +69,8 @@ class Images:
         self.accessor = accessor
 
     def _texel(self, instr: Intrinsic, image: Pointer, mask: Lanes) -> tuple[Pointer, Texel]:
-        state, texel, extent = self.state, Texel.of(instr, image.region.format), extent_of(instr)
+        state, texel = self.state, Texel.of(instr, image.region.format)
+        extent = extent_of(instr, image.region.sides)
         state.require_defined(instr.source("coord"), mask, "an image coordinate", len(extent))
         index, outside = np.zeros(state.lanes, np.int64), ~state.everyone
         coordinates = state.values[instr.source("coord")][: len(extent)]
@@ -77,7 +80,7 @@ class Images:
         if "lod" in instr.op.sources and not isinstance(lod := instr.source("lod"), Undef):
             state.require_defined(lod, mask, "an image's level")
             outside = outside | (as_bits(state.values[lod][0]) != 0)
-        offset = image.offset // Image.size * IMAGE_BYTES + index * texel.size
+        offset = image.offset // Image.size * image_bytes(image.region.sides) + index * texel.size
         return Pointer(image.region, np.where(outside, -IMAGE_BYTES, offset)), texel
 
     def load(self, instr: Intrinsic, image: Pointer, mask: Lanes) -> None:
@@ -106,6 +109,6 @@ class Images:
     def atomic(self, instr: Intrinsic, image: Pointer, mask: Lanes, is_used: bool) -> None:
         self.accessor.atomic(instr, self._texel(instr, image, mask)[0], mask, is_used)
 
-    def size(self, instr: Intrinsic) -> None:
-        sizes = reported_size(instr)
+    def size(self, instr: Intrinsic, image: Pointer) -> None:
+        sizes = reported_size(instr, image.region.sides)
         self.state.values[instr] = [filled(size, instr.bits, self.state.lanes) for size in sizes]

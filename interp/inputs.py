@@ -39,7 +39,7 @@ class Input:
     workgroup: tuple[int, ...] = (0, 0, 0)
     """Which one of the dispatch runs."""
     sizes: dict[str, int] = field(default_factory=dict)
-    """The buffers that are larger than the shader suggests."""
+    """Those that differ from what the shader suggests. See `Interface`."""
 
 
 @dataclass
@@ -98,7 +98,7 @@ class Inputs:
 
     def lane(self, lane: int) -> Input:
         result = Input(
-            sizes=dict(self.interface.enlarged),
+            sizes=dict(self.interface.resized),
             undef=int(self.undef[lane]),
             workgroup=tuple(self.workgroup[:, lane].tolist()),
         )

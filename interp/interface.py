@@ -11,19 +11,26 @@ from ..ir.errors import NirfuzzError, UnsupportedError
 from ..ir.flags import MODE_NAMES, Access, Mode, flag_names
 from ..ir.limits import MAX_MEMORY_BYTES
 from ..ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
-from ..ir.types import Array, Image
+from ..ir.types import Array, Image, bare
+from .core import to_core
+from .core.descriptors import DESCRIPTOR
 
 PAGE_BYTES: Final = 256
 GLOBAL_PAGES: Final = 8
 """Any global address is valid, but one run may touch only this many pages."""
 IMAGE_BYTES: Final = 512
+TEXEL_BYTES: Final = 16
+"""Of the largest format."""
+SIDES: Final = ("width", "height", "depth")
 WORKGROUPS: Final = 2
 """The size of the dispatch along each axis, unless the workgroup that runs needs more."""
 MAX_WORKGROUPS: Final = 65535
 
-_EXTERNAL = Mode.OBSERVABLE | Mode.UBO | Mode.PUSH_CONST | Mode.UNIFORM | Mode.CONSTANT
+_BY_NAME = Mode.UNIFORM | Mode.STAGE_IO
+_EXTERNAL = Mode.OBSERVABLE | Mode.UBO | Mode.PUSH_CONST | Mode.CONSTANT | _BY_NAME
 _BOUND = Mode.SSBO | Mode.UBO | Mode.IMAGE
 _UNSHARED = Access.RESTRICT | Access.NEVER_WRITTEN | Access.NON_READABLE
+_NOT_IN_A_NAME = re.compile(r"[\s+=]")
 _SMALLEST = 32
 _UNKNOWN_OFFSET = 240
 _LARGEST_GUESS = 1 << 16
@@ -35,6 +42,7 @@ class ResourceKey(NamedTuple):
     binding: int = 0
     variable: str = ""
     """Set where the binding does not tell variables apart."""
+    element: int = 0
 
 
 GLOBAL_KEY: Final = ResourceKey(Mode.GLOBAL)
@@ -49,14 +57,17 @@ class Resource:
     access: int = 0
     styles: set[str] = field(default_factory=set)
     """Whether it is reached by `deref`, by `offset`, or both."""
+    sides: tuple[int, ...] = ()
+    """Of an image that does not have the usual size."""
 
     @property
     def name(self) -> str:
-        mode, descriptor_set, binding, variable = self.key
+        mode, descriptor_set, binding, variable, element = self.key
         name = flag_names(mode, MODE_NAMES)[0]
         if mode & _BOUND:
             name += f"{descriptor_set}.{binding}" if descriptor_set else str(binding)
-        return f"{name}:{variable}" if variable else name
+        name += f"[{element}]" if element else ""
+        return f"{name}:{_NOT_IN_A_NAME.sub('_', variable)}" if variable else name
 
     @property
     def padded_size(self) -> int:
@@ -76,6 +87,10 @@ class Resource:
         is_buffer = self.key == GLOBAL_KEY or self.key.mode == Mode.SSBO
         shareable = is_buffer and len(self.styles) == 1 and not self.access & _UNSHARED
         return next(iter(self.styles)) if shareable else ""
+
+
+def image_bytes(sides: tuple[int, ...]) -> int:
+    return TEXEL_BYTES * math.prod(sides) if sides else IMAGE_BYTES
 
 
 def is_external(var: Variable) -> bool:
@@ -117,19 +132,22 @@ class Interface:
     """Derived from a source. A target runs against its source's interface."""
 
     def __init__(self, shader: Shader, sizes: Mapping[str, int] | None = None) -> None:
-        """`sizes` enlarges buffers, by name."""
+        """`sizes` has those of buffers, of images' sides and of the dispatch, by name."""
         self._by_key: dict[ResourceKey, Resource] = {}
-        self._shader = shader
+        self._shader = shader = to_core(shader)
         self._add_variables()
         for instr in shader.instructions():
             if isinstance(instr, Intrinsic):
                 self._add_access(instr)
         self.resources = sorted(self._by_key.values(), key=lambda r: (r.alias_class, r.key))
         self.size = 0
-        self.enlarged: dict[str, int] = {}
+        self.resized: dict[str, int] = {}
+        """Those of `sizes` that make a difference."""
+        self.page_bytes = PAGE_BYTES
+        self.dispatch = [self._size(sizes or {}, f"dispatch.{axis}", WORKGROUPS) for axis in "xyz"]
         for resource in self.resources:
-            if sizes and resource.can_grow and sizes.get(resource.name, 0) > resource.size:
-                resource.size = self.enlarged[resource.name] = sizes[resource.name]
+            if sizes:
+                self._resize(resource, sizes)
             resource.home = self.size
             self.size += resource.padded_size
         if self.size > MAX_MEMORY_BYTES:
@@ -137,6 +155,30 @@ class Interface:
                 f"the shader's buffers are over the limit of {MAX_MEMORY_BYTES >> 20} MiB"
             )
         self.numbers = {resource.key: number for number, resource in enumerate(self.resources)}
+
+    @property
+    def variables(self) -> list[Variable]:
+        """The external ones, with one for each descriptor."""
+        return [var for var in self._shader.variables if is_external(var)]
+
+    def _size(self, sizes: Mapping[str, int], name: str, usual: int) -> int:
+        if (size := sizes.get(name) or usual) != usual:
+            self.resized[name] = size
+        return size
+
+    def _resize(self, resource: Resource, sizes: Mapping[str, int]) -> None:
+        name = resource.name
+        if resource.can_grow:
+            resource.size = self._size(sizes, name, resource.size)
+        elif resource.key == GLOBAL_KEY:
+            page = -(-self._size(sizes, name, resource.size) // GLOBAL_PAGES)
+            self.page_bytes = max(PAGE_BYTES, 1 << (page - 1).bit_length())
+            resource.size = self.page_bytes * GLOBAL_PAGES
+        elif resource.key.mode == Mode.IMAGE:
+            sides = [self._size(sizes, f"{name}.{side}", 0) for side in SIDES]
+            if any(sides):
+                resource.sides = tuple(side or 1 for side in sides)
+                resource.size = resource.size // IMAGE_BYTES * image_bytes(resource.sides)
 
     def class_end(self, resource: Resource) -> int:
         """Where the last resource that `resource` may overlap ends."""
@@ -151,7 +193,7 @@ class Interface:
             resource.styles.add(style)
 
     def _add_variables(self) -> None:
-        external = [var for var in self._shader.variables if is_external(var)]
+        external = self.variables
         sharers = Counter(_binding_key(var) for var in external)
         for var in external:
             key = _binding_key(var)
@@ -180,10 +222,17 @@ class Interface:
         is_renumbered = (
             key.variable and ours != theirs and any(re.search(r"#\d+$", n) for n in ours)
         )
-        if is_renumbered or key not in self._by_key:
+        if var.mode == Mode.SYSTEM and key not in self._by_key:
+            name = var.name.partition(".")[0]
+            raise UnsupportedError(f"no semantics for {name}, which the source does not use so")
+        is_retyped = var.mode & _BY_NAME and any(
+            other.name == var.name and other.mode == var.mode and bare(other.type) != bare(var.type)
+            for other in self._shader.variables
+        )
+        if is_renumbered or is_retyped or key not in self._by_key:
             raise UnsupportedError(
                 f"cannot tell which memory of the source the variable '{var.name}' is; "
-                "give it one name and binding in both shaders"
+                "give it one name, type and binding in both shaders"
             )
         return key
 
@@ -197,6 +246,7 @@ class Interface:
         if (
             not resource
             or mode == Mode.IMAGE
+            or any(var.name == DESCRIPTOR for var in variables)
             or any(isinstance(var.type, Array) for var in variables)
         ):
             name = Resource(ResourceKey(mode, 0, binding)).name
@@ -220,10 +270,11 @@ class Interface:
             self._need(key, IMAGE_BYTES if op.mode == Mode.IMAGE else size, "offset", access)
 
     def _runtime_array_reach(self, deref: Deref) -> int:
-        for link in deref.path()[1:]:
-            whole = as_deref(link.srcs[0]).type
-            if link.kind == "array" and isinstance(whole, Array) and not whole.length:
-                return min(whole.step * offset_reach(link.srcs[1], self._shader), _LARGEST_GUESS)
+        while deref.srcs and isinstance(parent := deref.srcs[0], Deref):
+            if deref.kind == "array" and isinstance(parent.type, Array) and not parent.type.length:
+                reach = parent.type.step * offset_reach(deref.srcs[1], self._shader)
+                return min(reach, _LARGEST_GUESS)
+            deref = parent
         return 0
 
     def _add_deref(self, deref: Deref, access: int) -> None:
@@ -233,10 +284,13 @@ class Interface:
             self._need(self.key_of(root.var), size, "deref", access)
         elif not root.var and root.modes & Mode.GLOBAL:
             self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "deref", access)
-        elif not root.var and access:
-            # The pointer came through a phi or a call, so the promise may concern any of these.
+        elif not root.var:
+            # The pointer came through a phi or a call, so it may concern any of these.
             for resource in self._by_key.values():
                 resource.access |= access if resource.key.mode & root.modes else 0
+            for var in self._shader.variables:
+                if var.name == DESCRIPTOR and var.mode & root.modes:
+                    self._need(self.key_of(var), var.type.size + self._runtime_array_reach(deref))
 
     def _bindings(self, instr: Intrinsic) -> range:
         if "block" not in instr.op.sources:
@@ -250,5 +304,5 @@ class Interface:
 
 def _binding_key(var: Variable) -> ResourceKey:
     if var.mode & _BOUND:
-        return ResourceKey(var.mode, var.descriptor_set, var.binding)
+        return ResourceKey(var.mode, var.descriptor_set, var.binding, "", var.element)
     return ResourceKey(var.mode)

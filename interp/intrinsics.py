@@ -8,11 +8,11 @@ import numpy as np
 from ..ir.flags import WORKGROUP_SCOPE, Access, Mode
 from ..ir.nodes import Const, Instr, Intrinsic
 from .access import Accessor, spaced
-from .addressing import binding_of, check_window, claimed_alignment, register_of
+from .addressing import binding_of, check_window, claimed_alignment, counted_unit, register_of
 from .allocations import Allocations, register_size
 from .derefs import Derefs, misaligned
 from .images import Images
-from .interface import WORKGROUPS, ResourceKey
+from .interface import ResourceKey
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
 from .state import State, any_lane, filled
@@ -122,11 +122,14 @@ class Intrinsics:
             self.accessor.atomic(instr, pointer, mask, is_used)
 
     def _size(self, instr: Intrinsic, mask: Lanes) -> None:
+        pointer = self._base(instr, mask)
         if instr.op.mode == Mode.IMAGE:
-            self.images.size(instr)
-        else:
-            size = np.broadcast_to(self._base(instr, mask).region.size, self.state.lanes)
-            self.state.values[instr] = [size.astype(UNSIGNED[instr.bits])]
+            self.images.size(instr, pointer)
+            return
+        size = np.maximum(pointer.region.size - pointer.offset, 0) // counted_unit(instr)
+        self.state.values[instr] = [
+            np.broadcast_to(size, self.state.lanes).astype(UNSIGNED[instr.bits])
+        ]
 
     def _barrier(self, instr: Intrinsic, mask: Lanes) -> None:
         """Lanes run in step, which orders all that a barrier orders."""
@@ -172,13 +175,13 @@ class Intrinsics:
         x, y, z = (size or 1 for size in state.shader.workgroup_size)
         index = np.arange(state.lanes) % state.invocations
         position = [index % x, index // x % y, index // (x * y)]
-        group = state.per_lane(state.inputs.workgroup)
+        group, dispatch = state.per_lane(state.inputs.workgroup), state.inputs.interface.dispatch
         components = {
             "load_local_invocation_index": [index],
             "load_local_invocation_id": position,
             "load_global_invocation_id": list(group * [[x], [y], [z]] + position),
             "load_workgroup_id": list(group),
-            "load_num_workgroups": list(np.maximum(group + 1, WORKGROUPS)),
+            "load_num_workgroups": list(map(np.maximum, group + 1, dispatch)),
             "load_workgroup_size": [filled(size, 32, state.lanes) for size in (x, y, z)],
         }[instr.op.name]
         state.values[instr] = [part.astype(UNSIGNED[instr.bits]) for part in components]

@@ -11,14 +11,13 @@ import numpy as np
 from ..ir.errors import NirfuzzError
 from ..ir.flags import Mode
 from ..ir.limits import MAX_MEMORY_BYTES
-from .interface import GLOBAL_KEY, GLOBAL_PAGES, PAGE_BYTES, ResourceKey
+from .interface import GLOBAL_KEY, GLOBAL_PAGES, ResourceKey
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region
 from .policy import INDETERMINATE
 from .state import State, any_lane, filled
 
 NO_PAGE = -1
-_PAGE_SHIFT = PAGE_BYTES.bit_length() - 1
 
 
 def _word_views(buffer: Lanes) -> dict[int, Lanes]:
@@ -87,7 +86,8 @@ class Memory:
         number = interface.numbers.get(key)
         if number is None:
             return Region(self.nowhere.start, 0, key.mode)
-        return Region(self._starts[number], interface.resources[number].size, key.mode)
+        resource = interface.resources[number]
+        return Region(self._starts[number], resource.size, key.mode, sides=resource.sides)
 
     def locate(
         self, pointer: Pointer, offsets: Lanes, size: int, mask: Lanes
@@ -115,17 +115,17 @@ class Memory:
         return positions, np.broadcast_to(outside, positions.shape)
 
     def _translate(self, addresses: Lanes, size: int, mask: Lanes) -> tuple[Lanes, Lanes | None]:
-        state = self.state
-        tags = (addresses.view(np.uint64) >> _PAGE_SHIFT).view(np.int64)
-        within = addresses & PAGE_BYTES - 1
+        state, page_bytes = self.state, self.state.inputs.interface.page_bytes
+        tags = (addresses.view(np.uint64) >> page_bytes.bit_length() - 1).view(np.int64)
+        within = addresses & page_bytes - 1
         while True:
             matches = tags == state.per_lane(self.pages)[:, None]
             outside = ~matches.any(axis=0)
             if not state.is_source or not self._map_pages(tags, outside & mask & state.alive):
                 break
         region = self.resource(GLOBAL_KEY)
-        positions = region.start + matches.argmax(axis=0) * PAGE_BYTES + within
-        outside |= within > (PAGE_BYTES - size if region.size else -1)
+        positions = region.start + matches.argmax(axis=0) * page_bytes + within
+        outside |= within > (page_bytes - size if region.size else -1)
         if not any_lane(outside):
             return positions, None
         return np.where(outside, self.sink, positions), outside

@@ -21,6 +21,8 @@ class Region:
     access: int = 0
     """The flags of its variable."""
     format: str = "none"
+    sides: tuple[int, ...] = ()
+    """Of an image that does not have the usual size."""
 
 
 GLOBAL_SPACE: Final = Region(np.zeros(0), 0)
@@ -58,8 +60,9 @@ def blend(mask: Lanes, chosen: Component, other: Component) -> Component:
     first, second = (part if isinstance(part, Pointer) else nowhere for part in (chosen, other))
     a, b = first.region, second.region
     if a is not b:
-        if a.format != b.format and len(pointers) == 2:
+        if (a.format, a.sides) != (b.format, b.sides) and len(pointers) == 2:
             raise UnsupportedError("no semantics for a choice between images of different formats")
         start, size = np.where(mask, a.start, b.start), np.where(mask, a.size, b.size)
-        a = Region(start, size, a.mode | b.mode, a.access & b.access, pointers[0].region.format)
+        like = pointers[0].region
+        a = Region(start, size, a.mode | b.mode, a.access & b.access, like.format, like.sides)
     return Pointer(a, np.where(mask, first.offset, second.offset))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .alu.ieee import infinity_bits
 from .byte_marks import loose_extent, loose_pattern
-from .interface import GLOBAL_KEY, PAGE_BYTES
+from .interface import GLOBAL_KEY
 from .lane_masks import OUT_OF_FUEL
 from .numpy_floats import Lanes
 from .policy import INDETERMINATE, INEXACT, LOOSE
@@ -98,13 +98,13 @@ def word_at(run: Run, lane: int, position: int) -> str:
 def locate(run: Run, lane: int, position: int) -> str:
     """A position in a lane's memory, as each buffer that covers it knows it."""
     names = []
-    resources = run.inputs.interface.resources
+    resources, size = run.inputs.interface.resources, run.inputs.interface.page_bytes
     for resource, start in zip(resources, run.inputs.starts[:, lane].tolist(), strict=True):
         offset = position - start
         if not 0 <= offset < resource.size:
             continue
         if resource.key != GLOBAL_KEY:
             names.append(f"{resource.name}+{offset}")
-        elif (page := int(run.pages[offset // PAGE_BYTES, lane])) >= 0:
-            names.append(f"global address 0x{page * PAGE_BYTES + offset % PAGE_BYTES:x}")
+        elif (page := int(run.pages[offset // size, lane])) >= 0:
+            names.append(f"global address 0x{page * size + offset % size:x}")
     return " = ".join(names)

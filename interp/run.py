@@ -13,6 +13,7 @@ from ..ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
 from .access import Accessor
 from .allocations import Allocations
 from .arithmetic import Arithmetic
+from .core import to_core
 from .inputs import Inputs
 from .intrinsics import Intrinsics
 from .lane_masks import LaneMasks
@@ -102,7 +103,10 @@ def _run(
     observer: Observer | None,
     contested: Contested | None = None,
 ) -> Run:
-    entrypoint, survey = entrypoint_of(state.shader), Survey(state.shader)
+    shader, survey = state.shader, Survey(state.shader)
+    if (core := to_core(shader, survey.intrinsics)) is not shader:
+        state.shader, survey = core, Survey(core)
+    entrypoint = entrypoint_of(core)
     allocations = Allocations(state, survey.intrinsics, source.pages if source else None)
     memory, arithmetic = allocations.memory, Arithmetic(state)
     accessor = Accessor(state, memory, arithmetic, contested)
@@ -139,7 +143,7 @@ def _run(
     found = accessor.finish()
     # Lanes run in step, which hides a race. A second run shows whether the racy loads matter.
     if found and source and not contested and not observer:
-        return _run(_target_state(state.shader, source), source, fuel, None, found)
+        return _run(_target_state(shader, source), source, fuel, None, found)
     return Run(
         state.inputs,
         state.policy,

@@ -1,4 +1,4 @@
-"""Subgroup operations. A subgroup has 32 places, and the whole workgroup must fit into one.
+"""Subgroup operations. A workgroup fills subgroups of 32 in the order of its local index.
 
 The active invocations are those that run an instruction in step.
 """
@@ -42,23 +42,21 @@ def _identity(op: str, bits: int) -> int:
 
 
 class Subgroups:
-    """One instruction. Its tables have a row for each lane, and a column for each invocation."""
+    """One instruction. Its tables have a row for each lane, and a column for each of its peers."""
 
     def __init__(self, state: State, arithmetic: Arithmetic, instr: Intrinsic, mask: Lanes) -> None:
-        if state.invocations > SUBGROUP_SIZE:
-            raise UnsupportedError(
-                f"no semantics for {instr.op.name} in a workgroup of over {SUBGROUP_SIZE}"
-            )
         self.state = state
         self.arithmetic = arithmetic
         self.instr = instr
-        self.columns = np.arange(state.invocations)
-        self.own = np.arange(state.lanes) % state.invocations
-        self.active = self._table(mask)
+        self.columns = np.arange(min(state.invocations, SUBGROUP_SIZE))
+        lanes = np.arange(state.lanes)
+        self.subgroup, self.own = np.divmod(lanes % state.invocations, SUBGROUP_SIZE)
+        exists = self.subgroup[:, None] * SUBGROUP_SIZE + self.columns < state.invocations
+        self._peers = (lanes - self.own)[:, None] + self.columns * exists
+        self.active = self._table(mask) & exists
 
     def _table(self, lanes: Lanes) -> Lanes:
-        count = self.state.invocations
-        return lanes.reshape(-1, count).repeat(count, axis=0)
+        return np.asarray(lanes[self._peers])
 
     def execute(self) -> None:
         """A result is marked if any operand of any active invocation is."""
@@ -156,7 +154,7 @@ class Subgroups:
             "last_invocation": (active * self.columns).max(axis=1),
             "load_subgroup_invocation": own,
             "load_subgroup_size": SUBGROUP_SIZE,
-            "load_subgroup_id": 0,
-            "load_num_subgroups": 1,
+            "load_subgroup_id": self.subgroup,
+            "load_num_subgroups": -(-self.state.invocations // SUBGROUP_SIZE),
         }
         return plain[name]

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from .flags import AluFlag, Mode
-from .intrinsics import IMAGE_FORMATS
+from .image_formats import IMAGE_FORMATS
 from .nodes import Alu, Call, Const, Deref, Function, Instr, Intrinsic, Jump, Phi, Tex, as_deref
 from .text.type_names import type_name
-from .types import BIT_SIZES, VECTOR_WIDTHS, Image, Indexable, Struct, Vector, bare
+from .types import BIT_SIZES, VECTOR_WIDTHS, Array, Image, Indexable, Struct, Vector, bare
 
 _Faults = Iterator[str]
 _UNINDEXABLE_VECTOR_MODES = Mode.UNIFORM | Mode.SHADER_IN | Mode.IMAGE | Mode.CONSTANT
@@ -67,8 +67,10 @@ def _tex_faults(tex: Tex) -> _Faults:
     if not len(tex.srcs) == len(tex.kinds) == len(set(tex.kinds)):
         yield "each source of a texture op must be of another kind"
     for kind, src in zip(tex.kinds, tex.srcs, strict=True):
-        if src.width != (width := tex.params.source_width(kind)):
+        if (width := tex.params.source_width(kind)) and src.width != width:
             yield f"its {kind} must have {width} components, not {src.width}"
+        if kind.endswith("_deref") and not isinstance(src, Deref):
+            yield f"its {kind} must be a deref"
     if not tex.params.dest_type.endswith(str(tex.bits)):
         yield f"a {tex.bits}-bit result is not of the type {tex.params.dest_type}"
 
@@ -227,7 +229,7 @@ def _image_faults(instr: Intrinsic) -> _Faults:
         if format_name == "none" and (var := image.root().var):
             format_name = var.format
     if instr.op.action == "atomic" and format_name != "none":
-        if IMAGE_FORMATS.get(format_name) != (1, instr.bits):
+        if format_name not in IMAGE_FORMATS or IMAGE_FORMATS[format_name].sizes != (instr.bits,):
             yield f"needs a format with one {instr.bits}-bit channel, not {format_name}"
         operation = instr.named("atomic_op")
         if operation != "xchg" and operation.startswith("f") != format_name.endswith("float"):
@@ -236,6 +238,10 @@ def _image_faults(instr: Intrinsic) -> _Faults:
 
 def _deref_access_faults(instr: Intrinsic, data: Instr) -> _Faults:
     action, first = instr.op.action, as_deref(instr.srcs[0])
+    if action == "size":
+        if not isinstance(first.type, Array):
+            yield f"needs an array, not {type_name(first.type)}"
+        return
     if action != "load" and first.modes & Mode.READ_ONLY:
         yield "writes to read-only memory"
     if action == "copy":

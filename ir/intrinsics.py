@@ -14,18 +14,7 @@ from .flags import (
     SEMANTICS_NAMES,
     Mode,
 )
-
-IMAGE_FORMATS: Final = {
-    "none": (4, 32),
-    **{
-        "".join(f"{channel}32" for channel in "rgba"[:count]) + f"_{kind}": (count, 32)
-        for count in (1, 2, 4)
-        for kind in ("uint", "sint", "float")
-    },
-    "r64_uint": (1, 64),
-    "r64_sint": (1, 64),
-}
-"""The channel count and channel size of each format that has a meaning here."""
+from .image_formats import IMAGE_FORMATS
 
 IMAGE_PREFIXES: Final = ("image_deref", "image", "bindless_image", "image_heap")
 """The ways to name an image. A handle or a heap offset counts as the image's binding."""
@@ -44,8 +33,12 @@ ENUM_INDICES: Final[Mapping[str, tuple[str, ...]]] = {
     "dest_type": DATA_TYPES,
     "execution_scope": SCOPES,
     "memory_scope": SCOPES,
+    "desc_type": ("UBO", "SSBO"),
 }
 """Indices that hold a position in a list of names. All others hold a number or a bit set."""
+
+IGNORED_INDICES: Final = ("resource_type",)
+"""They only help a driver to find a descriptor."""
 
 FLAG_INDICES: Final[Mapping[str, Mapping[str, int]]] = {
     "access": ACCESS_NAMES,
@@ -74,6 +67,8 @@ class IntrinsicOp:
     indices: tuple[str, ...]
     eliminable: bool
     reorderable: bool
+    index_text: str | None = None
+    """Set only for those of `foreign`."""
 
 
 INTRINSICS: Final[dict[str, IntrinsicOp]] = {}
@@ -83,6 +78,7 @@ _ROLE_WIDTHS: Final = {
     "dst": None,
     "src": None,
     "block": None,
+    "resource": None,
     "coord": 4,
     "ballot": 4,
 }
@@ -122,6 +118,12 @@ def _define_derefs() -> None:
     _define("copy_deref", "copy", 0, "dst src", "dst_access src_access")
     _define("memcpy_deref", "memcpy", 0, "dst src size", "dst_access src_access")
     _define_atomics("deref", 0, "deref", "access atomic_op")
+    _define("deref_buffer_array_length", "size", 0, "deref", "access", 1, reorderable=True)
+    for name, sources, indices in (
+        ("vulkan_resource_index", "index", "desc_set binding desc_type"),
+        ("load_vulkan_descriptor", "resource", "desc_type"),
+    ):
+        _define(name, "descriptor", 0, sources, indices, 0, reorderable=True)
 
 
 def _define_offsets() -> None:

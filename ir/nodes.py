@@ -40,6 +40,10 @@ class Variable(Owned):
     driver_location: int = 0
     format: str = "none"
     initializer: Initializer | None = None
+    location: str = ""
+    """Of an input, an output or a system value, as `nir_print` names it."""
+    element: int = 0
+    """Which descriptor of its binding it is. Only `interp.core` makes any but the first."""
 
 
 @dataclass(eq=False, slots=True, repr=False)

@@ -2,8 +2,12 @@
 
 from typing import Final, NamedTuple
 
-TEX_OPS: Final = ("tex", "txl", "txf", "txs", "tg4")
-TEX_SOURCES: Final = ("coord", "lod", "offset", "comparator", "texture_offset", "sampler_offset")
+TEX_OPS: Final = ("tex", "txl", "txf", "txs", "tg4", "txd", "query_levels")
+TEX_SOURCES: Final = (
+    "coord", "lod", "offset", "comparator", "texture_offset", "sampler_offset", "ddx", "ddy",
+)  # fmt: skip
+"""Those that the bridge carries. A dump may have any other."""
+TEX_DEREFS: Final = ("texture_deref", "sampler_deref")
 TEX_DIMS: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2, "Buf": 1}
 """How many coordinates each takes, besides an array's layer."""
 NO_GATHER_OFFSETS: Final = (0, 1, 1, 1, 1, 0, 0, 0)
@@ -23,11 +27,16 @@ class TexParams(NamedTuple):
     """The x and y of each of the four texels of `tg4`."""
     texture_non_uniform: bool = False
     sampler_non_uniform: bool = False
+    others: tuple[str, ...] = ()
+    """Any other parameters that a dump gives."""
 
     @property
     def uses_sampler(self) -> bool:
-        return self.op not in ("txf", "txs")
+        return self.op not in ("txf", "txs", "txf_ms", "query_levels", "texture_samples")
 
     def source_width(self, kind: str) -> int:
+        """0 where it is not known."""
+        if self.op not in TEX_OPS or kind not in TEX_SOURCES or kind in ("ddx", "ddy"):
+            return 0
         axes = TEX_DIMS[self.dim]
         return {"coord": axes + self.is_array, "offset": axes}.get(kind, 1)

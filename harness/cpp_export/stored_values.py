@@ -7,6 +7,7 @@ import numpy as np
 from ...interp.allocations import internal_sizes
 from ...interp.alu.ieee import infinity_bits
 from ...interp.byte_marks import loose_extent
+from ...interp.core import to_core
 from ...interp.inputs import UNDEF_ONES, UNDEF_ZEROS, Inputs
 from ...interp.interface import GLOBAL_KEY, Interface, Resource
 from ...interp.lane_masks import OUT_OF_FUEL
@@ -44,6 +45,10 @@ class StoredValues:
         self.file = file
         self.interface = Interface(shader, witness.input.sizes)
         shaders = [shader, outcome.before or shader, after]
+        if any(to_core(each) is not each for each in shaders):
+            raise CannotFoldError("it has descriptors, or images that convert their values")
+        if any(name == "global" or "." in name for name in self.interface.resized):
+            raise CannotFoldError("its images or its dispatch are not of the usual size")
         _check_memory(self.interface, shaders)
         for each in shaders:
             _check_instructions(each)

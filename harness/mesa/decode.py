@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from ...ir.errors import UnsupportedError
+from ...ir.intrinsics import IGNORED_INDICES
 from ...ir.nodes import (
     Alu,
     Block,
@@ -65,7 +66,7 @@ def _indices(dialect: Dialect, intrinsic: str, *words: int) -> dict[str, int]:
         value = translation.from_mesa[word] if translation else word
         if index in indices:
             indices[index] = value
-        elif value:
+        elif value and index not in IGNORED_INDICES:
             raise UnsupportedError(f"no semantics for the index '{index}' of {intrinsic}")
     return indices
 

@@ -14,9 +14,10 @@ from ...ir.flags import (
     Mode,
     Semantics,
 )
-from ...ir.intrinsics import ENUM_INDICES, IMAGE_FORMATS, INTRINSICS, REDUCTION_OPS, IntrinsicOp
+from ...ir.image_formats import IMAGE_FORMATS
+from ...ir.intrinsics import ENUM_INDICES, INTRINSICS, REDUCTION_OPS, IntrinsicOp
 from ...ir.opcodes import ALU_OPS, AluOp
-from ...ir.textures import TEX_OPS, TEX_SOURCES
+from ...ir.textures import TEX_DEREFS, TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
 from ..target import NotAcceptedError
 
@@ -44,13 +45,17 @@ ENUMS: Final = {
     "dest_type": _named("nir_type_{0}", DATA_TYPES),
     "execution_scope": _named("SCOPE_{0}", SCOPES),
     "memory_scope": _named("SCOPE_{0}", SCOPES),
+    "desc_type": {
+        "UBO": "nir_descriptor_type_uniform_buffer",
+        "SSBO": "nir_descriptor_type_storage_buffer",
+    },
     "scalar": _named("GLSL_TYPE_{1}", SCALARS),
     "deref": _named(
         "nir_deref_type_{0}", ("var", "array", "array_wildcard", "ptr_as_array", "struct", "cast")
     ),
     "jump": _named("nir_jump_{0}", ("return", "halt", "break", "continue", "goto", "goto_if")),
     "texture op": _named("nir_texop_{0}", TEX_OPS),
-    "texture source": _named("nir_tex_src_{0}", TEX_SOURCES),
+    "texture source": _named("nir_tex_src_{0}", TEX_SOURCES + TEX_DEREFS),
     "if_hint": _hints("nir_selection_control_", IF_HINTS),
     "loop_hint": _hints("nir_loop_control_", LOOP_HINTS),
 }
@@ -86,6 +91,9 @@ BIT_SET_OF_INDEX: Final = {
     "memory_modes": "mode",
     "memory_semantics": "semantics",
 }
+
+_VULKAN_DESCRIPTOR_TYPES = dict(zip(ENUMS["desc_type"].values(), (6, 7), strict=True))
+"""Older releases use Vulkan's own numbers."""
 
 ENUMERATORS: Final = sorted(
     {name for table in ENUMS.values() for name in table.values()}
@@ -152,7 +160,7 @@ class IntrinsicForm(NamedTuple):
 
 class Dialect:
     def __init__(self, description: Mapping[str, Any]) -> None:
-        self.constants: Mapping[str, int] = description["constants"]
+        self.constants: Mapping[str, int] = _VULKAN_DESCRIPTOR_TYPES | description["constants"]
         self.enums = {what: Numbering(what, self._values(table)) for what, table in ENUMS.items()}
         self.bit_sets = {
             what: BitSet(what, self._values(table)) for what, table in BIT_SETS.items()

@@ -178,6 +178,8 @@ class _Encoder:
 
     def _intrinsic(self, instr: Intrinsic, shape: int) -> None:
         name, out = instr.op.name, self.out
+        if instr.op.index_text is not None:
+            raise NotAcceptedError(f"the bridge cannot build the intrinsic '{name}'")
         out += (wire.INTRINSIC | shape | self.dialect.intrinsics.to_mesa[name] << 16,)
         out += (instr.components, *[self.numbers[src] for src in instr.srcs])
         form = self.dialect.forms[name]
@@ -190,6 +192,8 @@ class _Encoder:
 
     def _tex(self, tex: Tex, shape: int) -> None:
         out, params = self.out, tex.params
+        if params.others:
+            raise NotAcceptedError(f"the bridge cannot build a texture op with {params.others[0]}")
         out += (wire.TEX | shape | self._enum("texture op", params.op) << 16, len(tex.srcs))
         for kind, src in zip(tex.kinds, tex.srcs, strict=True):
             out += (self._enum("texture source", kind), self.numbers[src])

@@ -76,7 +76,7 @@ class Accessor:
         places = []
         for place, region in self._places(pointer, at, when):
             flags, space = access | region.access, region.space
-            if region.mode & (Mode.OBSERVABLE | Mode.SHARED):
+            if region.mode & (Mode.RESULTS | Mode.SHARED):
                 happens, moment = graph(place.when & ~misses), len(space.writes)
                 touch = Touch(state.path, happens, region, place.address, size, action, moment)
                 self.footprint.record(touch, flags)

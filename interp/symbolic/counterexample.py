@@ -40,7 +40,7 @@ class _Layout:
                 self._words[node.detail][model[node.args[0]]] = value
 
     def input(self, pages: list[int]) -> Input:
-        result = Input(sizes=dict(self.interface.enlarged), workgroup=self._workgroup)
+        result = Input(sizes=dict(self.interface.resized), workgroup=self._workgroup)
         for resource in self.interface.resources:
             windows = [(0, self._addresses[resource.key], resource.size)]
             if resource.key == GLOBAL_KEY:

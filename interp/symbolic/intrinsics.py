@@ -7,7 +7,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.nodes import Instr, Intrinsic, Undef
 from ...ir.types import Image
-from ..addressing import binding_of, claimed_alignment, register_of
+from ..addressing import binding_of, claimed_alignment, counted_unit, register_of
 from ..allocations import register_size
 from ..images import Texel, extent_of, reported_size
 from ..interface import IMAGE_BYTES
@@ -121,9 +121,10 @@ class Intrinsics:
             )
             return
         size: Term = graph.const(0, 64)
-        for when, region in self._base(instr).regions:
+        for when, region in (pointer := self._base(instr)).regions:
             size = select(when, region.size, size)
-        self.state.define_bits(instr, [size.resize(instr.bits)])
+        rest = select(size.ult(pointer.offset), 0, size - pointer.offset)
+        self.state.define_bits(instr, [graph(rest // counted_unit(instr)).resize(instr.bits)])
 
     def _access_register(self, instr: Intrinsic) -> None:
         accessor, register = self.accessor, register_of(instr)

@@ -96,6 +96,6 @@ def defines_something(source: SymbolicRun) -> Node:
     return graph.any_of(
         touch.condition(graph) & (mark & INDETERMINATE).eq(0)
         for touch in source.footprint.writes
-        if touch.region.mode & Mode.OBSERVABLE
+        if touch.region.mode & Mode.RESULTS
         for mark in _bytes_of(touch.region.space.read(touch.address, touch.size, path).marks)
     )

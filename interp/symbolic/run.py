@@ -5,6 +5,7 @@ from typing import Any
 
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
+from ..core import to_core
 from ..policy import Policy
 from ..state import invocations
 from ..survey import Survey
@@ -30,7 +31,7 @@ class SymbolicRun:
         source: "SymbolicRun | None" = None,
     ) -> None:
         """A run of a source or, with `source`, of its target."""
-        survey, graph = Survey(shader), world.graph
+        survey, graph = Survey(shader := to_core(shader)), world.graph
         if invocations(shader) != world.invocations:
             raise UnsupportedError("no semantics for a change of the workgroup's size")
         state = State(world, shader, policy, unroll, fuel, source.state if source else None)

@@ -1,6 +1,6 @@
 """Parses the lines that come before code: header fields and variables."""
 
-from ..flags import ACCESS_NAMES, MODE_NAMES
+from ..flags import ACCESS_NAMES, MODE_NAMES, Mode
 from ..limits import MAX_MEMORY_BYTES
 from ..nodes import Initializer, Shader, Variable
 from ..types import FLOAT_SCALARS, Image, Type, leaves, without_arrays
@@ -85,8 +85,10 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
     )[1]
     if image_format and isinstance(without_arrays(var.type), Image):
         var.format = image_format[1]
-    if place := line.take(r"\([^\s,()=]+(?:,\s*(\d{1,10}),\s*(\d{1,10}))?\)(?:\s+compact)?"):
-        var.driver_location, var.binding = (int(number or 0) % 2**32 for number in place.groups())
+    if place := line.take(r"\(([^\s,()=]+)(?:,\s*(\d{1,10}),\s*(\d{1,10}))?\)(?:\s+compact)?"):
+        location, *numbers = place.groups()
+        var.driver_location, var.binding = (int(number or 0) % 2**32 for number in numbers)
+        var.location = location if mode & Mode.STAGE_IO and location[0].isalpha() else ""
     if descriptor_set := line.take(r"\(set=(\d{1,9})\)"):
         var.descriptor_set = int(descriptor_set[1])
     if line.take("="):

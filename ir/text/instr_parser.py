@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from ..builder import IDENTITY_SWIZZLES
 from ..errors import nearest_hint
 from ..flags import EXACTNESS_NAMES, MODE_NAMES, PRESERVE_NAMES, AluFlag
-from ..intrinsics import ENUM_INDICES, FLAG_INDICES, INTRINSICS
+from ..foreign import foreign_op
+from ..intrinsics import ENUM_INDICES, FLAG_INDICES, IGNORED_INDICES, INTRINSICS
 from ..nodes import (
     Alu,
     Block,
@@ -193,7 +194,7 @@ class InstrParser:
     def _intrinsic(self, line: Line, bits: int, width: int) -> Intrinsic:
         name = line.expect(r"(\w+)", "an intrinsic")[1]
         if name not in INTRINSICS:
-            raise line.unsupported(f"the intrinsic '{name[:60]}'")
+            return self._foreign_intrinsic(line, name, bits, width)
         op = INTRINSICS[name]
         instr = Intrinsic(bits, width, [], op, dict.fromkeys(op.indices, 0))
         if op.sources:
@@ -207,9 +208,12 @@ class InstrParser:
             while True:
                 spelling = line.expect(r"(\w+)\s*=", "an index such as access=none")[1]
                 index = _INDEX_NAMES.get(spelling, spelling)
-                if index not in op.indices:
+                if index in IGNORED_INDICES:
+                    line.take(r"[\w|+-]+")
+                elif index in op.indices:
+                    instr.indices[index] = _index_value(line, index)
+                else:
                     raise line.unsupported(f"the index '{spelling}' of {name}")
-                instr.indices[index] = _index_value(line, index)
                 missing = [other for other in missing if other != index]
                 if not line.take(","):
                     break
@@ -217,6 +221,18 @@ class InstrParser:
         if missing:
             raise line.error(f"{name} needs {INDEX_SPELLINGS.get(missing[0], missing[0])}=")
         return instr
+
+    def _foreign_intrinsic(self, line: Line, name: str, bits: int, width: int) -> Intrinsic:
+        unsupported = line.unsupported(f"the intrinsic '{name[:60]}'")
+        srcs = []
+        if line.take(r"\((?=%)"):
+            srcs = self._sources(line)
+            line.symbol(")")
+        line.take(r"\(\)")
+        indices = line.take(r"\((.*)\)$")
+        if (op := foreign_op(name, len(srcs), indices[1] if indices else "")) is None:
+            raise unsupported
+        return Intrinsic(bits, width, srcs, op, {})
 
     def _deref(self, line: Line, kind: str, bits: int, width: int, block: Block) -> Deref:
         var, field = None, 0

@@ -139,8 +139,10 @@ class _ShaderPrinter:
         image_format = f" {var.format}" if isinstance(without_arrays(var.type), Image) else ""
         text = f"decl_var {mode} INTERP_MODE_NONE {access}{image_format} {self.type(var.type)}"
         text += f" {self.variables.of(var)}"
-        if var.mode & _BOUND_MODES or var.driver_location or var.binding:
-            text += f" (0, {var.driver_location}, {var.binding})"
+        if var.mode == Mode.SYSTEM:
+            text += f" ({var.location or 0})"
+        elif var.mode & _BOUND_MODES or var.driver_location or var.binding:
+            text += f" ({var.location or 0}, {var.driver_location}, {var.binding})"
         if var.descriptor_set:
             text += f" (set={var.descriptor_set})"
         if var.initializer is not None:
@@ -215,6 +217,7 @@ class _FunctionPrinter:
                 return self._deref(instr)
             case Intrinsic():
                 indices = ", ".join(_index(instr, name) for name in instr.op.indices)
+                indices = instr.op.index_text or indices
                 groups = "".join(f" ({group})" for group in (self._srcs(instr), indices) if group)
                 return f"@{instr.op.name}{groups}"
             case Tex():

@@ -1,11 +1,11 @@
-"""Texture instructions as text. Ours adds the dimensions, which `nir_print` leaves out."""
+"""Texture instructions as text. Ours gives the dimensions, which `nir_print` loses in part."""
 
 import re
 from collections.abc import Callable
 
 from ..flags import DATA_TYPES
 from ..nodes import Instr, Tex
-from ..textures import NO_GATHER_OFFSETS, TEX_DIMS, TEX_OPS, TEX_SOURCES, TexParams
+from ..textures import NO_GATHER_OFFSETS, TEX_DIMS, TexParams
 from .scanner import Line
 
 _OFFSET_PAIR = r"\(-?\d{1,2},\s*-?\d{1,2}\)"
@@ -24,6 +24,7 @@ def tex_text(tex: Tex, sources: list[str]) -> str:
     parts += [f"{params.sampler} (sampler)"] * params.uses_sampler
     parts += ["texture non-uniform"] * params.texture_non_uniform
     parts += ["sampler non-uniform"] * params.sampler_non_uniform
+    parts += params.others
     parts.append(f"{params.dim}{' array' * params.is_array} (dim)")
     return f"({params.dest_type}){params.op} {', '.join(parts)}"
 
@@ -33,20 +34,22 @@ def parse_tex(
 ) -> Tex:
     """Read from just after the result's type."""
     op = line.expect(r"(\w+)", "a texture op")[1]
-    if op not in TEX_OPS or dest_type not in DATA_TYPES:
+    if dest_type not in DATA_TYPES and not dest_type.startswith("bool"):
         raise line.unsupported(f"the texture op '({dest_type}){op}'")
+    line.take(r"\(pre-dispatchable\)")
     params, sources, dim = TexParams(op, dest_type), {}, None
     line.take(",")
     while True:
         if line.take("(?=%)"):
             value, kind = source(line), line.expect(r"\((\w+)\)", "a kind such as (coord)")[1]
-            if kind not in TEX_SOURCES:
-                raise line.unsupported(f"the texture source '{kind}'")
             if kind in sources:
                 raise line.error(f"the texture op has two sources of the kind {kind}")
             sources[kind] = value
         elif found := line.take(rf"({'|'.join(TEX_DIMS)})(\s+array)?\s+\(dim\)"):
             dim = (found[1], bool(found[2]))
+        elif found := line.take(rf"({'|'.join(TEX_DIMS)})$"):
+            # Mesa does not print whether it is an array.
+            dim = (found[1], "coord" in sources and sources["coord"].width > TEX_DIMS[found[1]])
         else:
             params = _parse_parameter(line, params)
         if not line.take(","):
@@ -69,7 +72,10 @@ def _parse_parameter(line: Line, params: TexParams) -> TexParams:
         return params._replace(texture_non_uniform=True)
     if line.take(r"sampler\s+non-uniform"):
         return params._replace(sampler_non_uniform=True)
-    raise line.unsupported(f"the texture parameter '{line.expect('([^,]+)', 'a parameter')[1]}'")
+    if line.take(r"skip_helpers\b"):
+        return params
+    other = line.expect(r"([\w= -]{1,60})(?=,|$)", "a source or a parameter")[1]
+    return params._replace(others=(*params.others, other))
 
 
 def _guess_dim(sources: dict[str, Instr]) -> tuple[str, bool]:

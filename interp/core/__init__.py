@@ -1,0 +1,50 @@
+"""Gives descriptors, other stages and converting image formats their meaning.
+
+Each is rewritten into the core of NIR: variables, plain accesses and arithmetic. The interpreter
+and the prover run only that, so they cannot disagree about the rest.
+"""
+
+from collections.abc import Iterable
+
+from ...ir.clone import clone
+from ...ir.flags import Mode
+from ...ir.nodes import Intrinsic, Shader
+from ...ir.types import Opaque, without_arrays
+from .descriptors import lower_descriptors
+from .stages import lower_stage
+from .texels import converts, lower_texels
+from .uninterpreted import lower_uninterpreted
+
+_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard"))
+
+
+def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
+    return (
+        shader.stage == "COMPUTE"
+        and not any(
+            var.mode == Mode.SYSTEM
+            or converts(var.format)
+            or type(without_arrays(var.type)) is Opaque
+            for var in shader.variables
+        )
+        and not any(
+            i.op.action in _OUTSIDE_THE_CORE
+            or (i.op.mode == Mode.IMAGE and converts(i.named("format")))
+            for i in intrinsics
+        )
+    )
+
+
+def to_core(shader: Shader, intrinsics: Iterable[Intrinsic] | None = None) -> Shader:
+    """`shader` itself, if it needs no change. A caller that has listed its `intrinsics` saves time.
+
+    The result is for running. Mesa's validator would reject it.
+    """
+    if intrinsics is None:
+        intrinsics = (instr for instr in shader.instructions() if type(instr) is Intrinsic)
+    if _is_core(shader, intrinsics):
+        return shader
+    core = clone(shader)
+    for lower in (lower_descriptors, lower_uninterpreted, lower_texels, lower_stage):
+        lower(core)
+    return core

@@ -1,0 +1,41 @@
+"""Tells when a difference may come from what a pass knows, and nirfuzz does not."""
+
+from ...ir.clone import clone
+from ...ir.edit import remove_dead_code
+from ...ir.flags import Mode
+from ...ir.nodes import Deref, Shader, Tex
+from . import to_core
+from .uninterpreted import texture_kinds
+
+_UNKNOWABLE = ("load_input", "load_interpolated", "load_uniform", "tex.", "txl.", "discarded")
+"""A pass may know a system value or a derivative, but not what these hold."""
+
+
+def _functions(core: Shader) -> set[str]:
+    """The uninterpreted ones whose results are used."""
+    for function in (core := clone(core)).functions:
+        remove_dead_code(function)
+    derefs = (instr for instr in core.instructions() if isinstance(instr, Deref))
+    return {d.var.name for d in derefs if d.var and d.var.mode == Mode.SYSTEM}
+
+
+def _texture_forms(shader: Shader) -> set[tuple[str, ...]]:
+    return {texture_kinds(instr) for instr in shader.instructions() if isinstance(instr, Tex)}
+
+
+def _outputs(core: Shader) -> set[str]:
+    return {var.name for var in core.variables if var.mode == Mode.SHADER_OUT and var.location}
+
+
+def reason_for_doubt(before: Shader, after: Shader) -> str | None:
+    for op, *kinds in sorted(_texture_forms(after) - _texture_forms(before)):
+        return f"the result has a new texture op, {op} with {', '.join(kinds) or 'no source'}"
+    if (ours := to_core(before)) is before:
+        return None
+    theirs = to_core(after)
+    for name in sorted(_functions(ours) - _functions(theirs)):
+        if not name.startswith(_UNKNOWABLE):
+            return f"the result does without {name.partition('.')[0]}, whose meaning is unknown"
+    for name in sorted(_outputs(ours) - _outputs(theirs)):
+        return f"the result does not declare the output '{name}', which linking may have removed"
+    return None

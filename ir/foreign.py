@@ -1,0 +1,88 @@
+"""Intrinsics that only dumps bring: outputs, discards, and those that are mere functions.
+
+Their indices stay as the text that Mesa printed. A function has no side effect, and gives the same
+result for the same operands. The tests hold these names against Mesa's own flags.
+"""
+
+import re
+from functools import lru_cache
+from typing import Final
+
+from .intrinsics import IMAGE_PREFIXES, IntrinsicOp
+
+DERIVATIVES: Final = tuple(f"dd{axis}{how}" for axis in "xy" for how in ("", "_fine", "_coarse"))
+
+_LOADS = """
+    attribute_pan barycentric_at_offset barycentric_at_offset_nv barycentric_at_sample
+    barycentric_coord_at_offset barycentric_coord_at_sample coefficients_agx const_buf_base_addr_lvp
+    const_ir3 constant_agx frag_offset_ir3 frag_size_ir3 fs_input_interp_deltas
+    global_constant_bounded global_constant_offset global_constant_uniform_block_intel input
+    input_attachment_coord input_vertex interpolated_input kernel_input mesh_view_indices
+    per_primitive_input per_vertex_input push_constant_zink push_data_intel sample_pos_from_id
+    sample_positions_amd sampler_handle_agx sampler_lod_parameters smem_amd texture_handle_agx
+    texture_scale ubo_uniform_block_intel ubo_vec4 uniform var_flat_pan var_pan vbo_base_agx
+"""
+_OTHERS = """
+    alpha_to_coverage ballot_bitfield_extract ballot_find_lsb ballot_find_msb bindless_resource_ir3
+    convert_alu_types get_ubo_size interp_deref_at_centroid interp_deref_at_offset
+    interp_deref_at_sample interp_deref_at_vertex ipa_nv is_sparse_texels_resident ldc_nv ldcx_nv
+    sparse_residency_code_and
+"""
+_IMAGE_QUERIES = ("levels", "samples", "format", "order", "descriptor_amd")
+
+FUNCTIONS: Final = frozenset(
+    (
+        *(f"load_{name}" for name in _LOADS.split()),
+        *_OTHERS.split(),
+        *(f"{prefix}_{query}" for prefix in IMAGE_PREFIXES for query in _IMAGE_QUERIES),
+    )
+)
+"""Besides these, a `load_` without sources is a system value."""
+
+_CHANGING = re.compile(
+    r"load_(stack|sysval_nv|exported_agx|(active_subgroup|helper_(op|arg))_\w+"
+    r"|\w*(ray_payload|hit_attrib|return_param)\w*|(tiled_offset|shared_reg_alloc_size)_pco)"
+)
+"""Those without sources that may give another value each time."""
+
+_DISCARDS = re.compile(r"(terminate|demote|discard)(_if)?")
+_INDEX = re.compile(r"(\w+)=([^\s,()]+)")
+
+
+def is_function(name: str, source_count: int) -> bool:
+    is_system_value = not source_count and name.startswith("load_")
+    return name in FUNCTIONS or (is_system_value and not _CHANGING.fullmatch(name))
+
+
+@lru_cache(maxsize=4096)
+def foreign_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | None:
+    """`None` if the intrinsic has no semantics here."""
+    roles = [f"source {number}" for number in range(1, source_count + 1)]
+    if discard := _DISCARDS.fullmatch(name):
+        action, roles = "discard", ["condition"] * bool(discard[2])
+    elif name == "store_output":
+        action, roles = "output", ["value", "slot"]
+    elif name in DERIVATIVES:
+        action, roles = "function", ["value"]
+    elif is_function(name, source_count):
+        action = "function"
+    else:
+        return None
+    has_result = action == "function"
+    return IntrinsicOp(
+        name,
+        action,
+        0,
+        {role: position for position, role in enumerate(roles)},
+        tuple(1 if role in ("condition", "slot") else None for role in roles),
+        0 if has_result else None,
+        (),
+        eliminable=has_result,
+        reorderable=has_result and name not in DERIVATIVES,
+        index_text=index_text,
+    )
+
+
+def indices_in(op: IntrinsicOp) -> dict[str, str]:
+    """The `name=value` pairs among a foreign intrinsic's indices."""
+    return dict(_INDEX.findall(op.index_text or ""))

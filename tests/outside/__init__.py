@@ -1,0 +1,1 @@
+"""Truth from outside nirfuzz, against which the reference interpreter is checked."""

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from functools import cache
 
 from ..ir.clone import clone, clone_instr
-from ..ir.flags import AluFlag
+from ..ir.flags import AluFlag, Mode
 from ..ir.nodes import (
     Alu,
     Block,
+    Call,
     Const,
     Deref,
     If,
@@ -20,6 +21,8 @@ from ..ir.nodes import (
     Loop,
     Phi,
     Shader,
+    Variable,
+    as_deref,
     blocks,
     walk,
 )
@@ -44,12 +47,26 @@ def _steering(shader: Shader) -> set[Instr]:
             pending.append(instr)
         elif isinstance(instr, Intrinsic):
             pending += (instr.source(role) for role in instr.op.sources if role not in _DATA_ROLES)
+    # Before SSA, a counter goes through a variable or a call.
+    stored: dict[object, list[Instr]] = {}
+    for instr in shader.instructions():
+        if isinstance(instr, Call):
+            pending += instr.srcs
+        elif isinstance(instr, Intrinsic) and instr.op.name == "store_deref":
+            stored.setdefault(_temporary(instr), []).append(instr)
     found: set[Instr] = set()
     while pending:
         if (instr := pending.pop()) not in found:
             found.add(instr)
             pending += instr.srcs
+            if isinstance(instr, Intrinsic) and instr.op.name == "load_deref":
+                pending += stored.pop(_temporary(instr) or instr, ())
     return found
+
+
+def _temporary(access: Intrinsic) -> Variable | None:
+    var = as_deref(access.srcs[0]).root().var
+    return var if var and var.mode & Mode.TEMPS else None
 
 
 @cache
@@ -158,7 +175,7 @@ class _Mutator:
 def _is_number(instr: Instr) -> bool:
     """As opposed to a pointer or a register's handle."""
     if isinstance(instr, Intrinsic):
-        return instr.op.action not in ("decl_reg", "param")
+        return instr.op.action not in ("decl_reg", "param", "descriptor")
     carries_pointer = isinstance(instr, Alu | Phi) and any(isinstance(s, Deref) for s in instr.srcs)
     return not isinstance(instr, Deref) and not carries_pointer
 

@@ -57,7 +57,7 @@ def assert_refines(
     check that reaches no result, such as on a source with no defined run, fails too.
     """
     validate(before)
-    oracle = Oracle(before, seed, inputs, rival=after)
+    oracle = Oracle.fitted(before, seed, inputs, rival=after)
     try:
         validate(after)
         outcome = (
@@ -83,6 +83,6 @@ def assert_pass_correct(
     validate(shader)
     name = getattr(function, "__name__", "pass")
     target = PythonTarget(name, name, {name: function})
-    oracle = Oracle(shader, seed, inputs)
+    oracle = Oracle.fitted(shader, seed, inputs)
     *_, outcome = Checker(target, oracle).check([target.passes[name].with_defaults()])
     _require_ok(outcome, oracle)

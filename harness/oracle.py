@@ -1,8 +1,10 @@
 """Judges other shaders against one source. The source's runs are made once, and shared."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
+from ..generators.fitted_inputs import fit_inputs
 from ..generators.inputs import draw_inputs
 from ..interp.agent import involves_agent
 from ..interp.allocations import internal_sizes
@@ -23,6 +25,8 @@ from .verdict import Verdict
 
 _BATCH = 256
 _BYTES_IN_A_BATCH = 64 << 20
+_LANES_IN_A_BATCH = 8192
+_LEAST_IN_A_BATCH = 12
 _BATCHES_WHEN_LARGE = 2
 _VERDICTS = {
     Severity.SUSPECT: Verdict.SUSPECT,
@@ -31,6 +35,7 @@ _VERDICTS = {
 }
 
 WRONG_RESULT = "wrong result"
+ORDER_MATTERS = "the results differ, but the source's depend on the order of its atomics"
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"
 
 
@@ -41,6 +46,7 @@ def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
     per_lane = 4 * len(instrs) + sum(size for size, _ in sizes.values())
     per_input = 8 * interface.size + per_lane * invocations(shader)
     batch = max(1, min(_BATCH, _BYTES_IN_A_BATCH // (per_input + 1)))
+    batch = min(batch, max(_LEAST_IN_A_BATCH, _LANES_IN_A_BATCH // invocations(shader)))
     if batch < _BATCH:
         count = min(count, _BATCHES_WHEN_LARGE * batch)
     return [min(batch, count - done) for done in range(0, count, batch)]
@@ -75,6 +81,26 @@ class Oracle:
         """One that tries just these inputs."""
         oracle = cls(shader, 0, 0, fuel=fuel)
         oracle.batches = [inputs]
+        return oracle
+
+    @classmethod
+    def fitted(
+        cls,
+        shader: Shader,
+        seed: int,
+        count: int,
+        given: Sequence[Input] = (),
+        fuel: int = DEFAULT_FUEL,
+        rival: Shader | None = None,
+    ) -> "Oracle":
+        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others."""
+        fit = None
+        with suppress(UnsupportedError):
+            fit = fit_inputs(shader, fuel)
+        oracle = cls(shader, seed, 0 if fit else count, given, fuel, rival)
+        if fit:
+            for number, size in enumerate(_batch_sizes(shader, fit.interface, count)):
+                oracle.batches.append(fit.draw(shader, size, seed << 16 | number, rival))
         return oracle
 
     @cached_property
@@ -221,7 +247,9 @@ class Oracle:
 def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcome:
     stop = target.stop_reason(lane)
     difference = None if severity is Severity.ENDLESS else first_difference(source, target, lane)
-    if stop:
+    if source.order_matters[lane]:
+        message = stop = ORDER_MATTERS
+    elif stop:
         message = f"the source's run is defined, but in the result {stop}"
     elif severity is Severity.SUSPECT:
         message = "the results differ, in a value that depends on inexact float arithmetic"

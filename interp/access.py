@@ -69,15 +69,17 @@ class Accessor:
             what = "a load" if action == READ else "a store"
             self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
         region, mode = pointer.region, _mode_of(pointer)
+        is_constant = (access | region.access) & Access.NEVER_WRITTEN
         if mode & Mode.RESULTS:
             self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
             if self.write_counts is not None and action != READ:
                 written = positions.compress(mask, axis=1).ravel() + np.arange(size)[:, None]
                 self.write_counts[written[written < len(self.write_counts)]] += 1
-        if self.races:
+        # A write to what is claimed to be constant breaks that claim, and needs no race to show.
+        if self.races and not (action == READ and mode & Mode.OBSERVABLE and is_constant):
             if action == WRITE and access & Access.ATOMIC and not self.state.is_source:
                 action = ANY_ATOMIC
-            self.races.record(positions, size, mask, mode, WRITE if action == UPDATE else action)
+            self.races.record(positions, size, mask, mode, action)
         return positions, outside
 
     def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:

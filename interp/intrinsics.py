@@ -181,6 +181,8 @@ class Intrinsics:
             "load_local_invocation_id": position,
             "load_global_invocation_id": list(group * [[x], [y], [z]] + position),
             "load_workgroup_id": list(group),
+            "load_base_workgroup_id": list(group * 0),
+            "load_base_global_invocation_id": list(group * 0),
             "load_num_workgroups": list(map(np.maximum, group + 1, dispatch)),
             "load_workgroup_size": [filled(size, 32, state.lanes) for size in (x, y, z)],
         }[instr.op.name]

@@ -2,7 +2,8 @@
 
 Barriers cut a run into *phases*, for each kind of memory. A *place* is one byte in one phase. Two
 invocations race if they touch a place and one of them writes it, unless both apply the same
-commutative atomic and neither uses its result.
+commutative atomic and neither uses its result. Other atomics on one place are no race either, but
+their order matters. They run in the order of the invocations, which is only one of those allowed.
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..ir.flags import Mode, Semantics
 from .numpy_floats import UNSIGNED, Lanes
-from .promises import READ, WRITE
+from .promises import READ, UPDATE, WRITE
 from .state import State
 
 _BUFFERS = Mode.SSBO | Mode.GLOBAL
@@ -61,7 +62,7 @@ class RaceDetector:
         return np.asarray(starts + np.arange(size)[:, None, None])
 
     def record(self, positions: Lanes, size: int, mask: Lanes, mode: int, action: int) -> None:
-        """Accesses of one `action` commute, unless it is `WRITE`."""
+        """Accesses of one `action` commute, unless it is `WRITE` or `UPDATE`."""
         if not (kind := _kind_of(mode)):
             return
         # Part of a split barrier does not order an access. A target gets the benefit of the doubt.
@@ -71,7 +72,7 @@ class RaceDetector:
         places = self._places(positions, size, kind)[:, :, lanes]
         self._touches.append(np.stack(np.broadcast_arrays(places, lanes, action)).reshape(3, -1))
         if len(self._touches) > _LOG_LIMIT:
-            self._touches = [np.unique(np.concatenate(self._touches, axis=1), axis=1)]
+            self._touches = [_extremes(np.concatenate(self._touches, axis=1))]
 
     def spoil(self, values: list[Lanes], positions: Lanes, mode: int) -> list[Lanes]:
         """What a load gives, with each byte flipped that another invocation writes meanwhile."""
@@ -90,17 +91,22 @@ class RaceDetector:
         if not self._touches or not (touches := np.concatenate(self._touches, axis=1)).size:
             return None
         touches = touches[:, np.argsort(touches[0])]
-        places, lanes = _conflicts(touches)
+        places, lanes, are_atomic = _conflicts(touches)
+        state = self._state
+        if state.is_source:
+            ordered = np.isin(np.arange(state.lanes), lanes[are_atomic])
+            state.order_matters = state.per_lane(state.per_input(ordered))
+            state.inexact_path = state.inexact_path | state.order_matters
+        is_race = ~(are_atomic & state.order_matters[lanes])
+        places, lanes = places[is_race], lanes[is_race]
         contested = None
-        if len(places) and not self._state.is_source:
+        if len(places) and not state.is_source:
             writes = touches[:, (touches[2] != READ) & np.isin(touches[0], places)]
             firsts = _firsts(writes[0])
             least, most = _range(writes[1], firsts)
             contested = Contested(places, np.where(least == most, least, _SEVERAL))
-            _, lanes = _conflicts(writes)
-        racing = np.zeros(self._state.lanes, bool)
-        racing[lanes] = True
-        self._state.stop(racing, "two invocations race")
+            _, lanes, _ = _conflicts(writes)
+        state.stop(np.isin(np.arange(state.lanes), lanes), "two invocations race")
         return contested
 
 
@@ -116,11 +122,23 @@ def _range(values: Lanes, firsts: Lanes) -> tuple[Lanes, Lanes]:
     return np.minimum.reduceat(values, firsts), np.maximum.reduceat(values, firsts)
 
 
-def _conflicts(touches: Lanes) -> tuple[Lanes, Lanes]:
-    """The places where `touches`, sorted by place, race, and a lane that takes part in each."""
+def _extremes(touches: Lanes) -> Lanes:
+    """Of each action on each place, the lowest and the highest lane. Those decide a conflict."""
+    places, lanes, actions = touches[:, np.lexsort((touches[2], touches[0]))]
+    firsts = np.flatnonzero(np.diff(places, prepend=-1) | np.diff(actions, prepend=-1))
+    if not len(firsts):
+        return touches
+    lowest, highest = (
+        np.stack([places[firsts], n, actions[firsts]]) for n in _range(lanes, firsts)
+    )
+    return np.concatenate([lowest, highest[:, lowest[1] != highest[1]]], axis=1)
+
+
+def _conflicts(touches: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """Where `touches`, sorted by place, conflict; a lane for each; and whether all are atomic."""
     places, lanes, actions = touches
     firsts = _firsts(places)
     lowest, highest = _range(lanes, firsts)
     least, most = _range(actions, firsts)
-    racy = firsts[(lowest != highest) & ((least != most) | (most == WRITE))]
-    return places[racy], lanes[racy]
+    conflicts = (lowest != highest) & ((least != most) | (most == WRITE) | (most == UPDATE))
+    return places[firsts[conflicts]], lanes[firsts[conflicts]], least[conflicts] >= UPDATE

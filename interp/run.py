@@ -54,6 +54,7 @@ class Run:
     stops: list[tuple[Lanes, str]]
     """The inputs that did not finish, with the reason."""
     inexact_path: Lanes
+    order_matters: Lanes
     work: int
     """The most loop iterations that a finished input made, plus the bytes that copies moved."""
 
@@ -91,6 +92,7 @@ def _target_state(shader: Shader, source: Run) -> State:
     state = State(shader, source.inputs, Policy.TARGET)
     if state.invocations != source.invocations:
         raise UnsupportedError("no semantics for a change of the workgroup's size")
+    state.order_matters = state.per_lane(source.order_matters)
     if source.stops:
         state.alive = state.per_lane(source.finished)
     return state
@@ -155,5 +157,6 @@ def _run(
         state.per_input(state.alive),
         state.stops,
         state.per_input(state.inexact_path),
+        state.per_input(state.order_matters),
         int(masks.iterations[state.alive].max(initial=0)) + state.bytes_copied,
     )

@@ -59,6 +59,8 @@ class State:
         self.undefined = filled(INDETERMINATE, 8, self.lanes)
         self.inexact_path = filled(0, 1, self.lanes)
         """The lanes where a branch or an address depended on inexact floats."""
+        self.order_matters = self.inexact_path
+        """The lanes of each input on which the source's result depends on the order of atomics."""
         self.bytes_copied = 0
         self.stops: list[tuple[Lanes, str]] = []
         """Which inputs stopped early, and why."""

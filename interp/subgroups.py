@@ -86,10 +86,24 @@ class Subgroups:
             return [self._combine(name, part) for part in operands[0]], False
         if name == "ballot" or name.endswith("_mask"):
             return self._bit_set(name, *operands), False
-        result = np.asarray(self._scalar(name, *operands))
+        is_missing: Lanes | bool = False
+        if name.startswith(("ballot_find", "ballot_bitfield")):
+            result, is_missing = self._look_in_ballot(name, *operands)
+        else:
+            result = np.asarray(self._scalar(name, *operands))
         if result.dtype == bool:
             result = result * np.uint64((1 << self.instr.bits) - 1)
-        return [result], False
+        return [result], is_missing
+
+    @staticmethod
+    def _look_in_ballot(name: str, ballot: list[Lanes], *lane: list[Lanes]) -> tuple[Lanes, Lanes]:
+        places = np.arange(SUBGROUP_SIZE)
+        members = ballot[0].astype(np.int64)[:, None] >> places & 1 == 1
+        if lane:
+            is_set = (members & (places == lane[0][0][:, None])).any(axis=1)
+            return np.asarray(is_set), lane[0][0] >= SUBGROUP_SIZE
+        found = members.argmax(axis=1) if name.endswith("lsb") else (members * places).max(axis=1)
+        return found, ~np.asarray(members.any(axis=1))
 
     def _read(self, value: list[Lanes], lane: Lanes) -> tuple[list[Lanes], Lanes]:
         chosen = self.columns == lane[:, None]

@@ -23,10 +23,9 @@ _LOADS = """
     texture_scale ubo_uniform_block_intel ubo_vec4 uniform var_flat_pan var_pan vbo_base_agx
 """
 _OTHERS = """
-    alpha_to_coverage ballot_bitfield_extract ballot_find_lsb ballot_find_msb bindless_resource_ir3
-    convert_alu_types get_ubo_size interp_deref_at_centroid interp_deref_at_offset
-    interp_deref_at_sample interp_deref_at_vertex ipa_nv is_sparse_texels_resident ldc_nv ldcx_nv
-    sparse_residency_code_and
+    alpha_to_coverage bindless_resource_ir3 convert_alu_types get_ubo_size interp_deref_at_centroid
+    interp_deref_at_offset interp_deref_at_sample interp_deref_at_vertex ipa_nv
+    is_sparse_texels_resident ldc_nv ldcx_nv sparse_residency_code_and
 """
 _IMAGE_QUERIES = ("levels", "samples", "format", "order", "descriptor_amd")
 

@@ -185,7 +185,8 @@ def _define_subgroups() -> None:
         ("vote_ieq inverse_ballot", "value", "", 1),
         ("ballot", "truth", "", 0),
         ("ballot_bit_count_reduce ballot_bit_count_inclusive", "ballot", "", 1),
-        ("ballot_bit_count_exclusive", "ballot", "", 1),
+        ("ballot_bit_count_exclusive ballot_find_lsb ballot_find_msb", "ballot", "", 1),
+        ("ballot_bitfield_extract", "ballot lane", "", 1),
         ("elect first_invocation last_invocation", "", "", 1),
     ):
         for name in names.split():
@@ -211,5 +212,7 @@ for _name, _width in (
     ("workgroup_id", 3),
     ("workgroup_size", 3),
     ("num_workgroups", 3),
+    ("base_workgroup_id", 3),
+    ("base_global_invocation_id", 3),
 ):
     _define(f"load_{_name}", "system_value", result=_width, reorderable=True)

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -85,7 +86,10 @@ def test_twenty_kills_at_random_moments_lose_nothing(faulty, tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_it_with_a_report_and_the_rest_of_the_time_stays(faulty, tmp_path, number):
-    with start(tmp_path, *faulty, "--time", 1000, "--jobs", 2, process_group=0) as campaign:
+    # A shell starts its background jobs with SIGINT ignored, and a campaign would keep that.
+    heed = partial(signal.signal, number, signal.SIG_DFL)
+    options = [*faulty, "--time", 1000, "--jobs", 2]
+    with start(tmp_path, *options, process_group=0, preexec_fn=heed) as campaign:
         shown = shown_in(campaign.stderr.readline())
         children = psutil.Process(campaign.pid).children(recursive=True)
         os.killpg(campaign.pid, number)

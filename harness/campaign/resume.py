@@ -24,6 +24,8 @@ def _difference(stored: Settings, given: Settings, ignored: Collection[str]) -> 
                 role = name.removesuffix("_build")
                 sides = [f"{s[role]} build {s[name]}" if s[name] else "none" for s in (old, new)]
                 return f"its {role} was {sides[0]}, and not {sides[1]}"
+            if name == "seeds":
+                return "its --seeds were other shaders"
             if name.startswith("shard"):
                 return "its --shard was {shard}/{shards}".format(**old)
             value = str(old[name] or "the default" if name == "profile" else old[name])

@@ -14,7 +14,7 @@ from ...interp.run import drop_reasons
 from ...ir.errors import NirfuzzError
 from ..checker import Checker
 from ..failing import Failing
-from ..oracle import NOTHING_DEFINED
+from ..oracle import NOTHING_DEFINED, ORDER_MATTERS
 from ..outcome import Outcome
 from ..pass_spec import PassCall
 from ..target import NO_RETURN, NotAcceptedError, Target
@@ -160,8 +160,8 @@ class Runner:
         tally.checks[outcome.pass_name] += 1
         tally.changed[outcome.pass_name] += outcome.compared
         verdict, failing = outcome.verdict, Failing(checker.oracle.shader, outcome)
-        # NIR lets a pass reassociate what is not marked exact, so there is nothing to act on.
-        is_allowed = outcome.signature == NOTHING_DEFINED
+        # NIR lets a pass reassociate what is not exact, and atomics take any order.
+        is_allowed = outcome.signature in (NOTHING_DEFINED, ORDER_MATTERS)
         if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
             if self.baseline and (blame := self.baseline.blame(failing)) is not Blame.PATCH:
                 tally.baseline[blame] += 1

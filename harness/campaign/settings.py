@@ -26,6 +26,8 @@ class Settings:
     shards: int = 1
     target_build: str = ""
     baseline_build: str = ""
+    seeds: tuple[str, ...] = ()
+    """The text of the shaders to mutate, in place of generated ones."""
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,8 @@ class Store:
     @property
     def settings(self) -> Settings | None:
         """`None` in a new store."""
-        return (stored := self.fact("settings")) and Settings(**stored)
+        stored = self.fact("settings")
+        return stored and Settings(**stored | {"seeds": tuple(stored.get("seeds", ()))})
 
     @settings.setter
     def settings(self, settings: Settings) -> None:

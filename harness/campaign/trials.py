@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ...generators.choices import Choices, SeededChoices
+from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
@@ -17,12 +18,15 @@ from ..outcome import Outcome
 from ..pass_spec import PassCall, PassRequest, PassSpec
 from ..target import NotAcceptedError, Target
 from ..targets import requested_passes
+from .seeds import Seed
 from .settings import Settings
 
 _CHAINS_FOR_A_SHADER = 14
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
 _CHAIN_LENGTHS = {1: 1, 2: 2, 3: 2, 5: 3, 8: 1}
+_MUTATIONS = {0: 1, 1: 6, 2: 2, 4: 1}
+"""Of a seed, each of several edits."""
 _LOOP_SHARE = 0.04
 _LOOP_ROUNDS = 10
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
@@ -36,6 +40,8 @@ class Trial(NamedTuple):
     profile: str
     choices: Choices
     """The stream that its inputs and chains are drawn from."""
+    seed: Seed | None = None
+    """The shader of the user's that it is a mutant of."""
 
 
 class Trials:
@@ -45,6 +51,7 @@ class Trials:
         self.passes = requested_passes(settings.passes, target)
         self.wanted = {request.spec.name for request in self.passes}
         self._baseline = baseline or target
+        self._seeds = [Seed(text) for text in settings.seeds]
         self._may_meet_a_sweeps_fault = {
             litterer.name for request in self.passes for litterer in self._litterers(request.spec)
         }
@@ -69,12 +76,21 @@ class Trials:
         profile = self.settings.profile or choices.weighted(
             {"workgroup": 1, "subgroups": 1, "default": 3} | {focus.spec.profile: 16}
         )
-        shader = generate(choices, profile, self.settings.size, self._limits(choices, focus))
+        limits = self._limits(choices, focus)
+        if self._seeds:
+            seed, donor = choices.pick(self._seeds), choices.pick(self._seeds)
+            shader = seed.shader
+            for _ in range(choices.weighted(_MUTATIONS)):
+                shader = mutate(choices, shader, donor.shader, limits)
+            return Trial(shader, focus, "default", choices, seed)
+        shader = generate(choices, profile, self.settings.size, limits)
         return Trial(shader, focus, profile, choices)
 
     def checker(self, trial: Trial) -> Checker:
-        oracle = Oracle(trial.shader, trial.choices.bits(32), self.settings.inputs)
-        return Checker(self.target, oracle)
+        make = trial.seed.oracle if trial.seed else Oracle
+        return Checker(
+            self.target, make(trial.shader, trial.choices.bits(32), self.settings.inputs)
+        )
 
     def chains(self, trial: Trial, checker: Checker) -> Iterator[tuple[list[PassCall], bool]]:
         """Each with whether to be thorough. The first is that of the shader's own pass."""

@@ -26,6 +26,7 @@ _EXIT_BROKEN_PIPE = 141
         proving.prove,
         rules.rules,
         shaders.gen,
+        shaders.import_,
         shaders.opt,
         shaders.run,
         stores.known,

@@ -22,6 +22,7 @@ from ..campaign.coordinator import Coordinator
 from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import read_known
 from ..campaign.resume import begin
+from ..campaign.seeds import read_seeds
 from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
 from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, summarise
@@ -57,6 +58,7 @@ class _Request:
     baseline: str | None
     shard: tuple[int, int]
     scheduler: str | None
+    seeds: Path | None
     profile: str | None
     size: int
     inputs: int
@@ -106,6 +108,10 @@ def _shard(text: str) -> tuple[int, int]:
     help="Run only this part of the cases, from 1/N to N/N. See `nirfuzz merge`.",
 )  # fmt: skip
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask cluster.")
+@click.option(
+    "--seeds", type=options.FILE, metavar="DIR",
+    help="Mutate the NIR, SPIR-V and GLSL shaders in this folder, and generate none.",
+)  # fmt: skip
 @options.profile
 @click.option(
     "--size",
@@ -170,6 +176,8 @@ def fuzz(context: click.Context, /, **given: Any) -> int:
 def _refuse_conflicts(request: _Request) -> None:
     if request.seconds is not None and request.cases is not None:
         raise NirfuzzError("give --time or --cases, not both")
+    if request.seeds and (request.profile or request.engine == "atheris"):
+        raise NirfuzzError("--seeds goes with neither --profile nor --engine atheris")
     if request.scheduler is not None and not request.scheduler.strip():
         raise NirfuzzError("--scheduler is empty: give an address such as tcp://HOST:8786")
     if request.scheduler is not None and (request.coverage or request.engine == "atheris"):
@@ -202,6 +210,7 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         *request.shard,
         target.build,
         baseline_build,
+        read_seeds(request.seeds, target, options.note) if request.seeds else (),
     )
 
 

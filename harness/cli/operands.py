@@ -9,9 +9,9 @@ from ...interp.run import DEFAULT_FUEL, drop_reasons
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
-from ...ir.text.scanner import Source
 from ..case import Case
 from ..checker import Checker, judge_step
+from ..importing.reader import ImportOptions, read_case, read_source
 from ..oracle import Oracle
 from ..outcome import Outcome
 from ..pass_spec import PassCall
@@ -33,7 +33,7 @@ class Effort:
     def oracle(self, case: Case, rival: Shader | None = None) -> Oracle:
         seed = case.seed if self.seed is None else self.seed
         given = [input_ for input_ in (self.first_input, case.input) if input_]
-        return Oracle(case.shader, seed, self.inputs, given, self.fuel, rival)
+        return Oracle.fitted(case.shader, seed, self.inputs, given, self.fuel, rival)
 
 
 @dataclass
@@ -57,7 +57,7 @@ def _check_pair(
     chain = (
         () if pass_list is None else tuple(r.call() for r in requested_passes(pass_list, target))
     )
-    sources = [Source.read(path) for path in paths]
+    sources = [read_source(path, target, ImportOptions()) for path in paths]
     try:
         loaded = load(*sources)
     except InvalidResultError as error:
@@ -75,7 +75,7 @@ def _check_pair(
 
 
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:
-    case = Case.read(path)
+    case = read_case(path, target, pass_list)
     chain, oracle = chain_for(case, pass_list, target), effort.oracle(case)
     steps = list(Checker(target, oracle).check(chain))
     outcome = steps[-1]

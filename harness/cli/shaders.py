@@ -1,12 +1,17 @@
-"""The commands that print a shader or run one: `gen`, `opt` and `run`."""
+"""The commands that print a shader or run one: `gen`, `import`, `opt` and `run`."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
 
 from ...generators.choices import SeededChoices
+from ...generators.fitted_inputs import SCALES, fit_inputs
 from ...generators.inputs import draw_inputs
+from ...generators.members import roomy_sizes
 from ...generators.profiles import Limits
 from ...generators.program import DEFAULT_SIZE, generate
 from ...interp.inputs import Input, Inputs
@@ -19,6 +24,7 @@ from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Line
 from ..case import Case, read_words
 from ..checker import Subject
+from ..importing.reader import ImportOptions, import_source, read_case
 from ..outcome import Outcome
 from ..render import input_json, input_lines, outcome_json, outcome_lines
 from ..target import NotAcceptedError
@@ -26,6 +32,8 @@ from ..targets import open_target
 from ..verdict import Verdict
 from . import options
 from .operands import chain_for
+
+_FITTED_TRIES = 8
 
 
 def _print_shader(text: str, as_json: bool, **more: object) -> int:
@@ -75,7 +83,7 @@ def opt(path: Path, pass_list: str | None, target_name: str, as_json: bool) -> i
     """Apply passes to a shader, and print the result. It checks no behaviour."""
     with open_target(target_name) as target:
         try:
-            case = Case.read(path)
+            case = read_case(path, target, pass_list)
             chain, subject = chain_for(case, pass_list, target), Subject(target, case.shader)
             planned, result = subject.plan(chain), subject.transform(chain)
         except UnsupportedError as error:
@@ -100,12 +108,62 @@ def opt(path: Path, pass_list: str | None, target_name: str, as_json: bool) -> i
     )
 
 
-def _input_for(
-    case: Case, interface: Interface, seed: int | None, settings: tuple[str, ...]
-) -> Input:
+def _specialisation(text: str) -> tuple[int, str]:
+    if not (found := re.fullmatch(r"(\d{1,10})=(.+)", text)):
+        raise ValueError(f"'{text}' is not of the form ID=VALUE")
+    return int(found[1]), found[2]
+
+
+@click.command("import")
+@click.argument("path", type=options.FILE, metavar="FILE")
+@options.target
+@click.option("--entry", metavar="NAME", help="The entry point, if there are several.")
+@click.option(
+    "--spec", type=click.types.FuncParamType(_specialisation), multiple=True, metavar="ID=VALUE",
+    help="Set a specialisation constant, as in 0=64, 1=0.5 or 2=true.",
+)  # fmt: skip
+@click.option("--raw", is_flag=True, help="Keep functions and initialisers, which drivers lower.")
+@options.as_json
+def import_(
+    path: Path,
+    target_name: str,
+    entry: str | None,
+    spec: tuple[tuple[int, str], ...],
+    raw: bool,
+    as_json: bool,
+) -> int:
+    """Print a SPIR-V or GLSL compute shader as NIR.
+
+    It goes through the target's spirv_to_nir or, if the target is no Mesa, the newest build's.
+    """
+    with open_target(target_name) as target:
+        try:
+            source = import_source(path, target, ImportOptions(entry, dict(spec), raw))
+        except UnsupportedError as error:
+            return _no_result(Outcome(Verdict.UNSUPPORTED, str(error)), as_json)
+    return _print_shader(source.text, as_json, verdict=Verdict.OK)
+
+
+def _first_inputs(case: Case, seed: int | None, fuel: int) -> Iterator[Input]:
+    """Each later one is for when the run before it is dropped."""
     given = case.input or Input()
-    if seed is not None:
-        given = draw_inputs(case.shader, interface, 2, seed).lane(1)
+    if seed is None:
+        yield given
+        for scale in () if given.sizes else SCALES:
+            yield replace(given, sizes=roomy_sizes(case.shader, scale))
+        return
+    yield draw_inputs(case.shader, Interface(case.shader, given.sizes), 2, seed).lane(1)
+    if fit := fit_inputs(case.shader, fuel):
+        yield from map(fit.draw(case.shader, _FITTED_TRIES, seed).lane, range(_FITTED_TRIES))
+
+
+def _run_on(case: Case, given: Input, settings: tuple[str, ...], fuel: int) -> tuple[Input, Run]:
+    interface = Interface(case.shader, given.sizes)
+    given = _with_settings(given, interface, settings)
+    return given, run_source(case.shader, Inputs.of(interface, [given]), Policy.BIT_EXACT, fuel)
+
+
+def _with_settings(given: Input, interface: Interface, settings: tuple[str, ...]) -> Input:
     extra = Input()
     for setting in settings:
         read_words(Line("--input", 1, setting), extra)
@@ -144,18 +202,29 @@ def _memory(result: Run) -> dict[str, list[str]]:
     help="Set 32-bit words before the run, as in ssbo0=7,9 or ubo1+16=0xff.",
 )  # fmt: skip
 @click.option("--seed", type=options.SEED, metavar="N", help="Start from random memory.")
+@options.target
 @options.fuel
 @options.as_json
-def run(path: Path, settings: tuple[str, ...], seed: int | None, fuel: int, as_json: bool) -> int:
-    """Execute a shader, and print its memory.
+def run(
+    path: Path,
+    settings: tuple[str, ...],
+    seed: int | None,
+    target_name: str,
+    fuel: int,
+    as_json: bool,
+) -> int:
+    """Execute one workgroup of a shader, and print its memory.
 
-    Memory starts at zero, or as the file's input says. An undefined byte prints as ??.
+    Memory starts at zero, or as the file's input says. An undefined byte prints as ??. The target
+    only serves to import SPIR-V or GLSL.
     """
     try:
-        case = Case.read(path)
-        interface = Interface(case.shader, case.input.sizes if case.input else None)
-        given = _input_for(case, interface, seed, settings)
-        result = run_source(case.shader, Inputs.of(interface, [given]), Policy.BIT_EXACT, fuel)
+        with open_target(target_name) as target:
+            case = read_case(path, target, None)
+        runs = (_run_on(case, first, settings, fuel) for first in _first_inputs(case, seed, fuel))
+        given, result = next(runs)
+        if result.stops:
+            given, result = next((pair for pair in runs if not pair[1].stops), (given, result))
     except UnsupportedError as error:
         return _no_result(Outcome(Verdict.UNSUPPORTED, str(error)), as_json)
     if reason := result.stop_reason(0):

@@ -166,6 +166,10 @@ class Instructions:
 
     def _index(self, instr: Intrinsic, index: str) -> str:
         value = instr.indices[index]
+        if index == "desc_type":
+            # Older releases use Vulkan's numbers, and `nir.h` has no name for them.
+            mesa_number = self.dialect.enums[index].to_mesa[instr.named(index)]
+            return f"decltype(nir_intrinsic_desc_type(nullptr))({mesa_number})"
         if index in ENUM_INDICES:
             return enumerator(index, instr.named(index))
         if index in BIT_SET_OF_INDEX:

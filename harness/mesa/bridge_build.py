@@ -22,9 +22,13 @@ _FEATURES = {
     "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
     "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
     "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
+    "OPT_COPY_PROP": "return nir_opt_copy_prop(shader);",
     "PAIRED_SHUFFLES": "return nir_intrinsic_shuffle_up_intel;",
     "PRINTF_INFO": "return shader->printf_info_count;",
     "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
+    "SPIRV": "struct spirv_to_nir_options o = { .skip_os_break_in_debug_build = true }; "
+    "o.amd_trinary_minmax = true; nir_remove_non_entrypoints(shader); "
+    'return !spirv_to_nir(args, 0, NULL, 0, MESA_SHADER_COMPUTE, "", &o, shader->options);',
     "VALID_FP_MATH_CTRL": "return nir_op_infos[0].valid_fp_math_ctrl;",
 }
 

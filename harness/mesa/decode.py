@@ -93,7 +93,9 @@ def _types(data: bytes, dialect: Dialect) -> list[Type]:
         elif tag == wire.TYPE_STRUCT:
             name, interface, packed, align = _name(get), bool(get()), bool(get()), get()
             fields = [(_name(get), types[get()], get()) for _ in range(get())]
-            placed = tuple(Field(n, t, None if at == wire.NO_OFFSET else at) for n, t, at in fields)
+            # Where SPIR-V gives no layout, `spirv_to_nir` leaves every offset at 0.
+            unplaced = 0 if fields[1:] and not any(at for _, _, at in fields) else wire.NO_OFFSET
+            placed = tuple(Field(n, t, None if at == unplaced else at) for n, t, at in fields)
             types.append(Struct(name, placed, interface, packed, align))
         else:
             types.append(Opaque(_name(get)))

@@ -62,8 +62,7 @@ def build_libraries(
     # Regenerating first makes the commands read below those of the tree as it is now.
     _ninja(folder, ["build.ninja"], progress)
     link = [word for word in _link_command(folder) if not word.endswith("untraced.o")]
-    after_objects = link[max(i for i, word in enumerate(link) if word.endswith(".o")) + 1 :]
-    libraries = [word for word in after_objects if "libvtn" not in word]
+    libraries = link[max(i for i, word in enumerate(link) if word.endswith(".o")) + 1 :]
     own = [word for word in libraries if word.endswith(".a") and not Path(word).is_absolute()]
     _ninja(folder, own, progress)
     return Toolchain(folder, _compile_command(folder), link[: link.index("-o")], libraries, flavour)

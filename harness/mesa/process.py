@@ -42,6 +42,12 @@ class BridgeDiedError(Exception):
     """Whether it died in its first request."""
 
 
+def bridge_environment() -> dict[str, str]:
+    """Without NIR_DEBUG and its like, which can switch validation and passes off."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("NIR_", "MESA_SPIRV_"))}
+    return kept | SANITIZER_SETTINGS
+
+
 def _answers_in_time(child: subprocess.Popen[bytes], seconds: float, cpu: float | None) -> bool:
     assert child.stdout
     replies = child.stdout
@@ -88,8 +94,7 @@ class Bridge:
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
-        # NIR_DEBUG and NIR_SKIP can switch validation and passes off.
-        environment = {key: value for key, value in os.environ.items() if key[:4] != "NIR_"}
+        environment = bridge_environment()
         environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
         self._status[: _STATUS.size] = bytes(_STATUS.size)
         try:
@@ -99,7 +104,7 @@ class Bridge:
                 stdout=subprocess.PIPE,
                 stderr=self._log,
                 pass_fds=[self._status_file],
-                env=environment | SANITIZER_SETTINGS,
+                env=environment,
                 # Ctrl-C must reach only us: it would look like a crash of the pass.
                 process_group=0,
             )

@@ -162,6 +162,8 @@ class Intrinsics:
             "load_local_invocation_id": position,
             "load_global_invocation_id": [group * size + at for group, size, at in axes],
             "load_workgroup_id": [*world.workgroup],
+            "load_base_workgroup_id": [index.like(0)] * 3,
+            "load_base_global_invocation_id": [index.like(0)] * 3,
             "load_num_workgroups": [*world.workgroups],
             "load_workgroup_size": list(map(index.like, sizes)),
         }

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from copy import copy
 
 from ..builder import IDENTITY_SWIZZLES
 from ..errors import nearest_hint
@@ -67,7 +68,7 @@ class InstrParser:
         label = line.expect(r"(b\d+)\b", "a block")[1]
         if label not in self._blocks:
             self._blocks[label] = Block()
-            self._undeclared_blocks[label] = _frozen(line)
+            self._undeclared_blocks[label] = copy(line)
         return self._blocks[label]
 
     def source(self, line: Line) -> Instr:
@@ -75,7 +76,7 @@ class InstrParser:
         name = line.expect(r"%(\d+)", "a value such as %1")[1]
         value = self._values.get(name)
         if value is None:
-            self._forward[value := Undef(0, 0, [])] = (name, _frozen(line))
+            self._forward[value := Undef(0, 0, [])] = (name, copy(line))
             line.take(r"\.(?![a-px-zw]+\b)[^\s,)\]]+")
         elif (debug_name := self._debug_names.get(name)) and line.text.startswith(
             debug_name, line.position
@@ -288,13 +289,6 @@ class InstrParser:
         # Mesa prints a constant index without the name of its value.
         block.instrs.append(constant := Const(bits, 1, [], (line.integer("an index", bits),)))
         return constant
-
-
-def _frozen(line: Line) -> Line:
-    """A copy that keeps pointing at the latest token, for an error that is found later."""
-    copy = Line(line.path, line.number, line.text)
-    copy.start = line.start
-    return copy
 
 
 def _member(line: Line, struct: Type) -> tuple[int, Type]:

@@ -71,6 +71,7 @@ void export_shader(nir_shader *shader, struct words *out);
 void set_alu_flags(nir_alu_instr *alu, unsigned flags);
 unsigned get_alu_flags(const nir_alu_instr *alu);
 void describe(void);
+int translate_spirv(const char *entry_point, bool raw);
 bool words_equal(const struct words *a, const struct words *b);
 void trace_edges(uint8_t *counters);
 void save_line_counts(void);

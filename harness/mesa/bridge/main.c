@@ -211,6 +211,10 @@ main(int argc, char **argv)
       describe();
       return 0;
    }
+   if (argc == 3) {
+      prepare_to_die();
+      return translate_spirv(argv[2], !strcmp(argv[1], "raw"));
+   }
    status = mmap(NULL, sizeof(*status), PROT_READ | PROT_WRITE, MAP_SHARED, atoi(argv[1]), 0);
    if (status == MAP_FAILED) {
       perror("mmap");

@@ -1,0 +1,82 @@
+"""The shaders of `fuzz --seeds`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from ...generators.fitted_inputs import Fit, fit_inputs
+from ...interp.interface import Interface
+from ...interp.run import DEFAULT_FUEL
+from ...interp.state import invocations
+from ...ir.errors import NirfuzzError, UnsupportedError
+from ...ir.limits import MAX_FILE_BYTES
+from ...ir.nodes import Shader
+from ...ir.text.loader import parse
+from ...ir.text.printer import print_shader
+from ..case import Case
+from ..checker import Subject
+from ..importing.reader import ImportOptions, read_source
+from ..oracle import Oracle
+from ..target import NotAcceptedError, Target
+from ..targets import saved_chain
+
+_SUFFIXES = (".nir", ".spv", ".comp", ".glsl")
+_INTO_SSA = "lower_vars_to_ssa,opt_copy_prop,opt_dce"
+_MOST_LANES = 2048
+_LEAST_INPUTS = 4
+_FUEL = DEFAULT_FUEL // 4
+"""A mutant that never ends costs all of it."""
+
+
+class Seed:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def shader(self) -> Shader:
+        return parse(self._text)
+
+    @cached_property
+    def _fit(self) -> Fit | None:
+        return fit_inputs(self.shader, _FUEL)
+
+    def oracle(self, mutant: Shader, seed: int, count: int) -> Oracle:
+        """A large workgroup gets fewer inputs, as each of its invocations has values of its own."""
+        count = min(count, max(_LEAST_INPUTS, _MOST_LANES // invocations(mutant)))
+        if self._fit is None:
+            return Oracle(mutant, seed, count, fuel=_FUEL)
+        return Oracle.on(mutant, self._fit.draw(mutant, count, seed), _FUEL)
+
+
+def _forms(path: Path, target: Target) -> Iterator[Shader]:
+    """As the front end leaves it, inlined, and in SSA: passes meet a shader in all three."""
+    for is_raw in (False, True):
+        # A sampler that is passed to a function has no raw form.
+        with suppress(*[UnsupportedError] * is_raw):
+            shader = Case.parse(read_source(path, target, ImportOptions(is_raw=is_raw))).shader
+            Interface(shader)
+            yield shader
+        if not is_raw:
+            target.load(Subject(target, shader).shader)
+            with suppress(NotAcceptedError, UnsupportedError):
+                result = Subject(target, shader).transform(saved_chain(_INTO_SSA, target))
+                yield from [result] if isinstance(result, Shader) else []
+
+
+def read_seeds(folder: Path, target: Target, warn: Callable[[str], None]) -> tuple[str, ...]:
+    """One that cannot be used is left out, with a warning."""
+    if not folder.is_dir():
+        raise NirfuzzError(f"--seeds {folder}: no such folder")
+    texts: dict[str, None] = {}
+    for path in sorted(p for p in folder.rglob("*") if p.suffix in _SUFFIXES and p.is_file()):
+        try:
+            texts |= dict.fromkeys(map(print_shader, list(_forms(path, target))))
+        except (NirfuzzError, NotAcceptedError) as error:
+            reason = str(error) if str(path) in str(error) else f"{path}: {error}"
+            warn(f"left out: {reason}")
+        if sum(map(len, texts)) > MAX_FILE_BYTES:
+            raise NirfuzzError(f"the seeds are over the limit of {MAX_FILE_BYTES >> 20} MiB as NIR")
+    if not texts:
+        raise NirfuzzError(f"--seeds {folder} holds no usable {', '.join(_SUFFIXES)} file")
+    return tuple(texts)

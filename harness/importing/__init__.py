@@ -1,0 +1,1 @@
+"""Real shaders: from GLSL and SPIR-V, through a target's front end, to NIR."""

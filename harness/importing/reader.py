@@ -1,0 +1,105 @@
+"""Reads a shader of any kind that nirfuzz takes: NIR text, SPIR-V or GLSL."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...ir.errors import NirfuzzError, UnsupportedError, ValidationError
+from ...ir.limits import MAX_FILE_BYTES
+from ...ir.nodes import Shader
+from ...ir.text.printer import print_shader
+from ...ir.text.scanner import Source
+from ...ir.validator import validate
+from ..case import Case
+from ..mesa.front_end import translate_spirv
+from ..mesa.home import Manifest, built_targets
+from ..mesa.target import MesaTarget
+from ..target import Target
+from .glsl import compile_glsl, is_glsl
+from .preparation import give_plain_names, number_textures
+from .spirv import Module, is_spirv
+
+_PREPARING_PASSES = re.compile(r"lower_returns|inline_functions|lower_variable_initializers")
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    entry_point: str | None = None
+    specialisation: Mapping[int, str] = field(default_factory=dict)
+    is_raw: bool = False
+
+
+def _front_end(target: Target) -> MesaTarget:
+    """`target` or, if that is no Mesa, the newest build. It starts no process that would last."""
+    if isinstance(target, MesaTarget):
+        return target
+    versions = {}
+    for name in built_targets():
+        with suppress(NirfuzzError):
+            versions[name] = list(map(int, re.findall(r"\d+", Manifest.load(name).version)[:3]))
+    if not versions:
+        raise NirfuzzError(
+            "SPIR-V and GLSL need a Mesa target, and none is built: see `nirfuzz mesa build --help`"
+        )
+    return MesaTarget(max(versions, key=versions.__getitem__))
+
+
+def import_spirv(data: bytes, target: Target, options: ImportOptions) -> Shader:
+    module = Module(data)
+    entry_point = module.entry_point(options.entry_point)
+    module.specialise(options.specialisation)
+    shader = translate_spirv(_front_end(target), bytes(module), entry_point, options.is_raw)
+    give_plain_names(shader)
+    number_textures(shader)
+    try:
+        validate(shader)
+    except ValidationError as error:
+        raise UnsupportedError(f"no semantics for what spirv_to_nir makes: {error}") from error
+    return shader
+
+
+@contextmanager
+def _about(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except NirfuzzError as error:
+        raise type(error)(f"{path}: {error}") from error
+
+
+def _binary(path: Path) -> bytes | None:
+    """The file, if it is SPIR-V. What cannot be read twice, such as a pipe, is taken for text."""
+    with suppress(OSError):
+        if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES:
+            return data if is_spirv(data := path.read_bytes()) else None
+    return None
+
+
+def _read(path: Path, target: Target, options: ImportOptions) -> tuple[Source, bool]:
+    """The text, and whether it is that of an import."""
+    if (module := _binary(path)) is None:
+        if path.suffix == ".spv" and path.is_file():
+            raise NirfuzzError(f"{path}: not SPIR-V: the file does not start with its magic number")
+        if not is_glsl(path, (source := Source.read(path)).text):
+            return source, False
+    with _about(path):
+        shader = import_spirv(module or compile_glsl(path, source.text), target, options)
+    return Source(print_shader(shader), f"{path} as NIR"), True
+
+
+def read_source(path: Path, target: Target, options: ImportOptions) -> Source:
+    return _read(path, target, options)[0]
+
+
+def import_source(path: Path, target: Target, options: ImportOptions) -> Source:
+    source, is_imported = _read(path, target, options)
+    if not is_imported:
+        raise NirfuzzError(f"{path}: the file is neither SPIR-V nor GLSL with a #version line")
+    return source
+
+
+def read_case(path: Path, target: Target, pass_list: str | None) -> Case:
+    """A pass that is to be checked must not have prepared the shader already."""
+    options = ImportOptions(is_raw=bool(_PREPARING_PASSES.search(pass_list or "")))
+    return Case.parse(read_source(path, target, options))

@@ -10,7 +10,7 @@ import click
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..case import printable
 from ..verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
-from . import checking, corpus, fuzzing, mesa, proving, rules, shaders, stores
+from . import checking, corpus, fuzzing, logs, mesa, proving, rules, shaders, stores
 
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
@@ -23,6 +23,7 @@ _EXIT_BROKEN_PIPE = 141
         corpus.promote,
         corpus.replay,
         fuzzing.fuzz,
+        logs.log,
         proving.prove,
         rules.rules,
         shaders.gen,

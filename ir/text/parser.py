@@ -1,13 +1,12 @@
-"""Parses a shader: our own text, or a raw `nir_print` dump of Mesa 25.0 or later."""
+"""Parses a shader: our own text, or a raw `nir_print` dump in today's syntax."""
 
-import re
 from collections import ChainMap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import ParseError, ValidationError
 from ..flags import IF_HINTS, LOOP_HINTS, Mode
 from ..limits import MAX_NESTING
-from ..nodes import Block, Function, If, Loop, Node, Shader, Undef, Variable, walk
+from ..nodes import Block, Call, Function, If, Loop, Node, Shader, Undef, Variable, walk
 from ..validator import validate
 from .declarations import HeaderParser, parse_variable
 from .instr_parser import InstrParser
@@ -15,7 +14,6 @@ from .scanner import Line, Source
 from .syntax import FORMAT_VERSION
 from .type_parser import MemberUses, TypeParser
 
-_FORMAT = re.compile(r"^\ufeff?[ \t]*//[ \t]*nirfuzz:[ \t]*format[ \t]+(\S+)", re.MULTILINE)
 _DIVERGENCE = r"(?:(?:con|div)\s+)?"
 
 
@@ -26,6 +24,7 @@ class Parsed:
     shader: Shader
     is_raw_dump: bool
     lines: dict[object, Line]
+    header_keys: set[str] = field(default_factory=set)
 
     def validate(self) -> None:
         """Raise `ParseError`, at the offending line, if the shader is not valid."""
@@ -39,16 +38,25 @@ class Parsed:
 
 def is_raw_dump(source: Source) -> bool:
     """Whether the text lacks our format line. A format from the future is refused."""
-    declared = _FORMAT.search(source.text)
-    if declared and declared[1] != str(FORMAT_VERSION):
-        line = source.text.count("\n", 0, declared.start()) + 1
-        reason = f"format {declared[1][:20]} is unknown to this nirfuzz, which reads format 1"
-        raise ParseError(reason, source.path, line, declared.start(1) - declared.start() + 1)
+    declared = source.declared_format()
+    if declared and declared[0] != str(FORMAT_VERSION):
+        reason = f"format {declared[0][:20]} is unknown to this nirfuzz, which reads format 1"
+        raise ParseError(reason, source.path, *declared[1:])
     return declared is None
 
 
 def parse_source(source: Source, uses: MemberUses) -> Parsed:
     return _ShaderParser(source, uses).parse()
+
+
+def _mark_entrypoint(shader: Shader) -> None:
+    """Older dumps mark none. It is the function that nothing calls, or `main` among several."""
+    if any(function.is_entrypoint for function in shader.functions):
+        return
+    called = {instr.callee for instr in shader.instructions() if isinstance(instr, Call)}
+    roots = [function for function in shader.functions if function.body and function not in called]
+    for function in roots:
+        function.is_entrypoint = len(roots) == 1 or function.name == "main"
 
 
 class _ShaderParser:
@@ -83,6 +91,7 @@ class _ShaderParser:
                 if key == "shader" and shader.functions:
                     raise line.error("a second shader starts here; a file must hold one")
                 header.parse(key, line)
+                self.result.header_keys.add(key)
         header.finish()
         if line is None:
             raise ParseError("the file is empty", self.source.path, 1, 1)
@@ -92,6 +101,8 @@ class _ShaderParser:
         if not any(function.body for function in shader.functions):
             line.start = len(line.text)
             raise line.error("the file ends before any function body")
+        if self.result.is_raw_dump and shader.entrypoint is None:
+            _mark_entrypoint(shader)
         if shader.entrypoint is None or any(
             function.is_entrypoint and not function.body for function in shader.functions
         ):
@@ -124,8 +135,6 @@ class _ShaderParser:
             raise line.error(f"the function '{name}' is declared twice")
         function = self._declared(name, line)
         line.symbol("(")
-        if line.take(r"\d+ params"):
-            raise line.error("this dump is in the syntax of older Mesa; 25.0 and later are read")
         while param := line.take(r"(1|8|16|32|64)(?:x([1-58]|16))?\b(?:\s+[^\s,)]+)?,?"):
             function.params.append((int(param[1]), int(param[2] or 1)))
         line.symbol(")")
@@ -140,7 +149,15 @@ class _ShaderParser:
         line.symbol("{")
         line.end()
         self.result.lines[function] = line
-        _BodyParser(self, function).parse(line)
+        try:
+            _BodyParser(self, function).parse(line)
+        except ParseError as error:
+            if self.result.lines[self.result.shader] is not line or not error.reason.startswith(
+                "unknown variable"
+            ):
+                raise
+            reason = f"{error.reason.partition(';')[0]}: the text lacks its decl_var lines"
+            raise ParseError(reason, error.path, error.line, error.column) from error
 
 
 class _BodyParser:

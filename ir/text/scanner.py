@@ -1,15 +1,19 @@
 """Reads files, and takes their lines apart with errors that carry a line and a column."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from ..errors import NirfuzzError, ParseError, UnsupportedError, nearest_hint
 from ..limits import MAX_FILE_BYTES, MAX_LINE_LENGTH, MAX_LINES
+from .excerpt import excerpt
+from .old_syntax import in_todays_syntax, is_old
+from .rows import CONTROL_CHARACTER, Row, check_text, original_column
 
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_OUR_START = ("// nirfuzz: format", "\ufeff// nirfuzz: format")
+_FORMAT = re.compile(r"\s*+//\s*+nirfuzz:\s*+format\s++(\S+)")
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Source:
 
     text: str
     path: str = "<text>"
+    rows: tuple[Row, ...] = ()
+    """Given for a dump that was cut out of a log, whose lines keep their numbers there."""
 
     @classmethod
     def read(cls, path: Path) -> "Source":
@@ -39,20 +45,61 @@ class Source:
             raise ParseError(reason, str(path), line, column) from error
 
     def lines(self) -> Iterator["Line"]:
-        """Every line that is not blank."""
-        texts = self.text.removeprefix("\ufeff").splitlines()
+        """Every line of the shader that is not blank, in today's syntax."""
+        if not self._is_untouched:
+            for number, text, original in self._shader_rows:
+                if original:
+                    yield _MovedLine(self.path, number, text, original)
+                else:
+                    yield Line(self.path, number, text)
+            return
+        for number, text in enumerate(self._within_limit(self.text.splitlines()), 1):
+            if len(text) > MAX_LINE_LENGTH or CONTROL_CHARACTER.search(text):
+                check_text(Row(number, text), self.path)
+            if text and not text.isspace():
+                yield Line(self.path, number, text)
+
+    def declared_format(self) -> tuple[str, int, int] | None:
+        """What our format line says, and its line and column."""
+        if "nirfuzz:" not in self.text:
+            return None
+        rows = [Row(1, self._first_line)] if self._is_untouched else self._pasted_rows
+        for number, text, original in rows:
+            if found := _FORMAT.match(text):
+                return found[1], number, original_column(text, original, found.start(1))
+        return None
+
+    @property
+    def _first_line(self) -> str:
+        return self.text[:MAX_LINE_LENGTH].removeprefix("\ufeff").partition("\n")[0]
+
+    @property
+    def _is_untouched(self) -> bool:
+        """Whether it is a file as we write them, which has nothing around it to take off."""
+        return not self.rows and self.text.startswith(_OUR_START) and "\x1b" not in self.text
+
+    def _within_limit(self, texts: list[str]) -> list[str]:
         if len(texts) > MAX_LINES:
             reason = f"the file is over the limit of {MAX_LINES:,} lines"
             raise ParseError(reason, self.path, MAX_LINES + 1, 1)
-        for number, text in enumerate(texts, 1):
-            if len(text) > MAX_LINE_LENGTH:
-                reason = f"the line is over the limit of {MAX_LINE_LENGTH:,} characters"
-                raise ParseError(reason, self.path, number, MAX_LINE_LENGTH + 1)
-            if control := _CONTROL_CHARACTER.search(text):
-                reason = f"not a NIR dump: the file holds the binary character {control[0]!r}"
-                raise ParseError(reason, self.path, number, control.start() + 1)
-            if text and not text.isspace():
-                yield Line(self.path, number, text)
+        texts[:1] = [text.removeprefix("\ufeff") for text in texts[:1]]
+        return texts
+
+    @cached_property
+    def _pasted_rows(self) -> list[Row]:
+        rows: Sequence[Row] = self.rows
+        if not rows:
+            texts = self.text.split("\n" if "\n" in self.text else "\r", MAX_LINES + 1)
+            rows = excerpt(self._within_limit(texts if texts[-1] else texts[:-1]), self.path)
+        for row in rows:
+            if len(row.text) > MAX_LINE_LENGTH or CONTROL_CHARACTER.search(row.text):
+                check_text(row, self.path)
+        return [row for row in rows if row.text and not row.text.isspace()]
+
+    @cached_property
+    def _shader_rows(self) -> list[Row]:
+        rows = self._pasted_rows
+        return in_todays_syntax(rows, self.path) if is_old(rows) else rows
 
 
 @cache
@@ -130,3 +177,20 @@ class Line:
     def unsupported(self, construct: str) -> UnsupportedError:
         place = f"{self.path}:{self.number}:{self._column()}"
         return UnsupportedError(f"{place}: no semantics for {construct}")
+
+
+class _MovedLine(Line):
+    """One that was rewritten. Its errors point into the line as the user has it."""
+
+    __slots__ = ("_original",)
+
+    def __init__(self, path: str, number: int, text: str, original: str) -> None:
+        super().__init__(path, number, text)
+        self._original = original
+
+    def as_comment(self) -> Line:
+        text, original = (line.replace("//", "  ", 1) for line in (self._whole, self._original))
+        return _MovedLine(self.path, self.number, text, original)
+
+    def _column(self) -> int:
+        return original_column(self.text, self._original, super()._column() - 1)

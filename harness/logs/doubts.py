@@ -1,0 +1,134 @@
+"""Why two dumps that behave differently may still not show a defect of the pass between them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..catalogue import CATALOGUE
+from ..pass_spec import Barriers, PassSpec
+from ..verdict import Verdict
+from .footprints import LOWER_THE_INTERFACE, foreign_changes, interface_change
+from .lineages import Lineage, has_hash
+from .versions import Version
+
+_SPECS = {name: spec for spec in CATALOGUE.values() for name in (spec.name, *spec.aliases)}
+_OPTIMISATION = re.compile(r"(?:^|_)opt(?:imi[sz]e)?(?:_|$)")
+
+
+def spec_of(name: str) -> PassSpec | None:
+    return _SPECS.get(name.removeprefix("nir_"))
+
+
+class Doubt(NamedTuple):
+    verdict: Verdict
+    reason: str
+    is_variant: bool = False
+    may_be_stranger: bool = False
+    """Whether the later dump may be of an unrelated shader with the same header."""
+
+
+@dataclass
+class Discrepancy:
+    """A step on which the check failed."""
+
+    lineage: Lineage
+    after: Version
+    follows_another_shader: bool
+    needs_the_contract: Callable[[], bool]
+    """Whether the step would pass if its pass were unknown."""
+
+    @property
+    def spec(self) -> PassSpec | None:
+        name = self.after.dump.name
+        return spec_of(name.text) if name else None
+
+    def company(self) -> list[str]:
+        """Other passes that may have had a hand in the step."""
+        dump = self.after.dump
+        # From the release with this line on, a lock keeps threads apart, and nesting is marked.
+        if "max_subgroup_size" in dump.header and not dump.is_nested:
+            return []
+        threads_mix = self.follows_another_shader and not dump.is_nested
+        return [name for name in dump.silent if threads_mix or not spec_of(name)]
+
+    def doubt(self) -> Doubt | None:
+        return self._other_shader() or self._other_interface() or self._other_pass()
+
+    def _other_shader(self) -> Doubt | None:
+        lineage, after = self.lineage, self.after
+        if lineage.resembles_its_start(after):
+            reason = "the shader starts over here, probably as another variant of its source"
+            return Doubt(Verdict.SKIPPED, reason)
+        if lineage.is_mixed or lineage.goes_back(after):
+            reason = "the two dumps are probably of different variants of one source"
+            return Doubt(Verdict.SUSPECT, reason, is_variant=True)
+        for dump in (lineage.latest.dump, after.dump):
+            if dump.starts_inside:
+                reason = f"the dump at line {dump.line} starts inside another, so they may be mixed"
+                return Doubt(Verdict.SUSPECT, reason)
+        return None
+
+    def _other_interface(self) -> Doubt | None:
+        spec = self.spec
+        change = interface_change(self.lineage.latest.sketch, self.after.sketch)
+        if spec and spec.name in LOWER_THE_INTERFACE:
+            reason = "the result rests on layouts, addresses or constant data that no dump shows"
+            return Doubt(Verdict.UNSUPPORTED, reason)
+        if change and not spec:
+            return Doubt(Verdict.UNSUPPORTED, f"the pass changes the shader's interface: {change}")
+        if change:
+            reason = f"the interface changes ({change}), so {self._others()}"
+            return Doubt(Verdict.SUSPECT, reason, may_be_stranger=not has_hash(self.after.dump))
+        return None
+
+    def _others(self) -> str:
+        untraced = "a pass that leaves no trace probably ran too"
+        return untraced if has_hash(self.after.dump) else f"{untraced}, or it is another shader"
+
+    def _other_pass(self) -> Doubt | None:
+        dump, spec, before = self.after.dump, self.spec, self.lineage.latest
+        if dump.name is None or dump.has_banner:
+            return Doubt(Verdict.SUSPECT, "the log does not show which passes made this dump")
+        if dump.is_nested and self.lineage.last_step_passed is False and before.dump.is_nested:
+            reason = "the dump before it may have been printed halfway through an outer pass"
+            return Doubt(Verdict.SUSPECT, reason)
+        if spec is None:
+            return self._unknown_pass(dump.name.text)
+        is_named = has_hash(dump)
+        foreign = foreign_changes(spec, before.sketch, self.after.sketch, strict=not is_named)
+        company = self.company()
+        has_stranger = not all(map(spec_of, company))
+        # A fault may itself add an instruction or two.
+        leeway = 0 if has_stranger else 2 if is_named else 1
+        if foreign.total() > leeway or (foreign and self.needs_the_contract()):
+            examples = ", ".join(sorted(foreign)[:3])
+            reason = f"{spec.name} does not make such changes ({examples}), so {self._others()}"
+            return Doubt(Verdict.SUSPECT, reason, may_be_stranger=not is_named)
+        freer = [name for name in company if self._may_do_more(name)]
+        if freer and self.needs_the_contract():
+            reason = f"{freer[0]} may have had a hand in this step, and it may make such a change"
+            return Doubt(Verdict.SUSPECT, reason)
+        return None
+
+    def _may_do_more(self, name: str) -> bool:
+        """Whether that pass is free to make the changes to floats or barriers that are seen."""
+        other = spec_of(name)
+        before, after = (
+            {part: n for part, n in version.sketch.parts.items() if part.startswith("@barrier")}
+            for version in (self.lineage.latest, self.after)
+        )
+        if before != after and (other is None or other.barriers is not Barriers.KEEPS):
+            return True
+        has_floats = any(part.startswith("f") for part in self.lineage.latest.sketch.parts)
+        return has_floats and (other is None or other.rewrites_floats)
+
+    def _unknown_pass(self, name: str) -> Doubt | None:
+        dump = self.after.dump
+        # Between the stages of a pipeline, optimisations do change what each stage computes.
+        is_alone = dump.header.get("shader") in ("MESA_SHADER_COMPUTE", "MESA_SHADER_KERNEL")
+        is_sure = has_hash(dump) and all(map(spec_of, self.company()))
+        if _OPTIMISATION.search(name) and "lower" not in name and is_alone and is_sure:
+            return None
+        reason = "nirfuzz does not know this pass, and a lowering may change behaviour on purpose"
+        return Doubt(Verdict.SUSPECT, reason)

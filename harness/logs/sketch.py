@@ -1,0 +1,80 @@
+"""A rough picture of a dump, made from its text so that one without semantics has it too."""
+
+import re
+import sys
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...ir.errors import NirfuzzError
+from ...ir.text.scanner import Source
+
+_INSTRUCTION = re.compile(
+    r"\s*+(?:(?:con|div)\s++)?(?:[\dx]++\s++(%\d++)[^\s=]*+\s*+=\s*+)?(?:\(\w++\))?(@?\w++)"
+)
+_VARIABLE = re.compile(r"(\w*+)\s++INTERP_MODE_")
+_LOCATION = re.compile(r"\s\(([^\s,()]++)(?:,\s*+\d++,\s*+(\d++))?\)")
+_BITS = re.compile(r"0x0*([0-9a-f]+)|(true|false)")
+_PLACE = re.compile(r"\b(?:desc_set|binding|location)=\w++")
+_BUFFER_ACCESS = re.compile(r"@(?:load_|store_)?(ssbo|ubo|image)(?!_deref)")
+_INTERNAL_MODES = {"", "shared"}
+_WITHIN_THE_SHADER = re.compile(
+    r"@(?:\w*deref\w*|\w++(?<=_reg)|\w+_reg_indirect|barrier|nop|load_param|(?:demote|terminate)\w*)"
+)
+
+
+@dataclass
+class Sketch:
+    parts: Counter[str] = field(default_factory=Counter)
+    """How many it has of each opcode, `@intrinsic`, constant, `if`, `loop` and kind of variable."""
+    interface: set[str] = field(default_factory=set)
+    """The ways in which it reaches what lies outside it."""
+
+    @classmethod
+    def of(cls, source: Source) -> "Sketch":
+        sketch = cls()
+        constants: dict[str, str] = {}
+        # The parser reports what is wrong with a dump.
+        with suppress(NirfuzzError):
+            for line in source.lines():
+                if found := _INSTRUCTION.match(line.text):
+                    sketch._add(found[1], found[2], line.text[found.end() :], constants)
+        return sketch
+
+    def _add(self, value: str | None, word: str, rest: str, constants: dict[str, str]) -> None:
+        if word == "load_const":
+            bits = ",".join(map("".join, _BITS.findall(rest.partition("=")[0])))
+            constants[value or ""] = bits
+            word = f"the constant {bits}"
+        elif word == "@barrier":
+            word = f"@barrier {' '.join(rest.split())}"
+        elif word[0] == "@" and not _WITHIN_THE_SHADER.fullmatch(word):
+            self.interface.add(" ".join([word, *_PLACE.findall(rest)]))
+            if memory := _BUFFER_ACCESS.match(word):
+                block = re.findall(r"%\d+", rest)[word.startswith("@store") :][:1]
+                if block and block[0] in constants:
+                    self.interface.add(f"{memory[1]} number 0x{constants[block[0]]}")
+        elif word == "decl_var":
+            declared, location = _VARIABLE.search(rest), _LOCATION.search(rest)
+            mode = declared[1] if declared else ""
+            word = f"a {mode or 'temporary'} variable"
+            if mode not in _INTERNAL_MODES:
+                place = ", ".join(filter(None, location.groups())) if location else ""
+                self.interface.add(f"{word} ({place})")
+        elif word == "impl":
+            constants.clear()
+            word = f"the function {rest.removesuffix('{').strip()}"
+        elif not value and word[0] != "@" and word not in ("if", "loop", "call"):
+            return
+        self.parts[sys.intern(word[:200])] += 1
+
+    def distance(self, other: "Sketch") -> int:
+        return (self.parts - other.parts).total() + (other.parts - self.parts).total()
+
+    def differs_only_in_constants(self, other: "Sketch") -> bool:
+        changed = (self.parts - other.parts) + (other.parts - self.parts)
+        return bool(changed) and all(map(is_constant, changed))
+
+
+def is_constant(part: str) -> bool:
+    return part.startswith("the constant")

@@ -1,0 +1,211 @@
+"""Rewrites one function's lines from Mesa before 25.0.
+
+Registers, source modifiers, `.sat` and write masks were parts of an instruction. Each becomes an
+instruction of its own, whose value is named with a leading zero, as none of Mesa's is.
+"""
+
+import re
+from typing import NamedTuple
+
+from ..errors import UnsupportedError
+from ..opcodes import ALU_OPS
+from . import old_names
+from .syntax import component_letters
+
+_COMMENT = re.compile(r"/\*((?:[^*]|\*(?!/))*+)(?:\*/|$)")
+_SSA = re.compile(r"\bssa_(?=\d)")
+_BLOCK = re.compile(r"\bblock_(?=\d)")
+_DIVERGENCE = r"(?:(?:con|div)\s++)?"
+_VALUE = re.compile(
+    rf"{_DIVERGENCE}(?:vec(\d{{1,3}})\s++)?(\d{{1,3}})(?:x(\d{{1,3}}))?\s++{_DIVERGENCE}"
+    r"(?:ssa_|%)(\d++)\s*+=\s*+"
+)
+_REGISTER_RESULT = re.compile(
+    rf"{_DIVERGENCE}(r\d++)(?:\[(\d++)(?:\s*+\+\s*+([^=]+))?\])?"
+    r"(?:\.([xyzw]{1,4}|[a-p]{1,16}))?\s*+=\s*+"
+)
+_REGISTER_READ = re.compile(r"\b(r\d++)(?:\[(\d++)(?:\s*+\+\s*+(%\d++))?\]|\b(?!\[))")
+_REGISTER = re.compile(
+    rf"decl_reg\s++{_DIVERGENCE}(?:vec(\d{{1,3}})\s++)?(\d{{1,3}})(?:x(\d{{1,3}}))?\s++"
+    rf"{_DIVERGENCE}(r\d++)(?:\[(\d++)\])?$"
+)
+_INTRINSIC = re.compile(r"(?:intrinsic\s++|@)(\w++)\s*+")
+_SOURCES = re.compile(r"\(((?:\s*+(?:%|ssa_|r)\d(?:[^()]|\([^()]*+\))*+)?)\)\s*+")
+_ALU = re.compile(r"(\w++)(!?)(\.sat)?((?:\.n[su]w)*+)\s++")
+_OPERAND_START = re.compile(r",\s*+(?=-?(?:abs\()?%)")
+_OPERAND = re.compile(r"(-?)(abs\()?(%\d++)(\s*+\([^()]*+\))?(\.[a-z]++)?(?(2)\))")
+_CAST_NOTE = re.compile(r"ptr_stride=(\d++)(?:, align_mul=(\d++), align_offset=(\d++))?")
+_DEEPEST_INDIRECTION = 4
+
+
+class Shape(NamedTuple):
+    bits: int
+    width: int
+
+    def __str__(self) -> str:
+        return f"{self.bits}x{self.width}" if self.width != 1 else str(self.bits)
+
+
+def _shape(found: re.Match[str]) -> Shape:
+    return Shape(int(found[2]), int(found[1] or found[3] or 1))
+
+
+class InstructionTranslator:
+    def __init__(self, function: str, parameters: dict[str, dict[int, Shape]]) -> None:
+        """It notes in `parameters` the shapes that calls and `load_param` show, by function."""
+        self._function = function
+        self._parameters = parameters
+        self._shapes: dict[str, Shape] = {}
+        self._registers: dict[str, tuple[str, Shape]] = {}
+        self._lines: list[str] = []
+
+    def translate(self, text: str) -> list[str]:
+        self._lines = []
+        notes = [" ".join(note.split()) for note in _COMMENT.findall(text)]
+        code, slashes, comment = _COMMENT.sub("", text).partition("//")
+        code = code.strip()
+        if value := _VALUE.match(code):
+            name, shape = f"%{value[4]}", _shape(value)
+            right = self._expression(code[value.end() :], shape, notes)
+            self._shapes[name] = shape
+            self._lines.append(f"{shape} {name} = {right}")
+        elif (result := _REGISTER_RESULT.match(code)) and result[1] in self._registers:
+            self._write_register(result, code[result.end() :], notes)
+        elif register := _REGISTER.match(code):
+            bits, width = shape = _shape(register)
+            indices = f"num_components={width}, num_array_elems={register[5] or 0}, bit_size={bits}"
+            handle = self._new(Shape(32, 1), f"@decl_reg ({indices}, divergent=1)")
+            self._registers[register[4]] = handle, shape
+        elif code:
+            self._lines.append(self._statement(code, notes) + slashes + comment)
+        return self._lines
+
+    def _new(self, shape: Shape, expression: str) -> str:
+        name = f"%0{len(self._shapes)}"
+        self._shapes[name] = shape
+        self._lines.append(f"{shape} {name} = {expression}")
+        return name
+
+    def _operands(self, text: str) -> str:
+        text = _SSA.sub("%", text)
+        for _ in range(_DEEPEST_INDIRECTION if self._registers else 0):
+            text = _REGISTER_READ.sub(self._read_register, text)
+        return text
+
+    def _read_register(self, read: re.Match[str]) -> str:
+        if read[1] not in self._registers:
+            return read[0]
+        handle, shape = self._registers[read[1]]
+        access = f"_indirect ({handle}, {read[3]})" if read[3] else f" ({handle})"
+        return self._new(shape, f"@load_reg{access} (base={read[2] or 0})")
+
+    def _write_register(self, result: re.Match[str], right: str, notes: list[str]) -> None:
+        handle, shape = self._registers[result[1]]
+        letters = component_letters(shape.width)[: shape.width]
+        mask = result[4] or letters
+        op = ALU_OPS.get(alu[1]) if (alu := _ALU.match(right)) else None
+        fixed_width = op.output.width if op else 0
+        made = Shape(shape.bits, fixed_width or len(mask))
+        value = self._new(made, self._expression(right, made, notes))
+        if made != shape:
+            # A masked operation makes only the components that it writes.
+            places = range(shape.width) if fixed_width else [mask.find(c) for c in letters]
+            names = component_letters(made.width)[: made.width] or "x"
+            swizzle = "".join(names[place if 0 <= place < len(names) else 0] for place in places)
+            value = self._new(shape, f"mov {value}.{swizzle}")
+        index = self._operands(result[3] or "")
+        access = f"_indirect ({value}, {handle}, {index})" if index else f" ({value}, {handle})"
+        self._lines.append(f"@store_reg{access} (base={result[2] or 0}, wrmask={mask})")
+
+    def _statement(self, code: str, notes: list[str]) -> str:
+        word, *rest = code.split(maxsplit=2)
+        if intrinsic := _INTRINSIC.match(code):
+            return self._intrinsic(intrinsic, None, notes)
+        if word == "call" and len(rest) == 2:
+            arguments = self._operands(rest[1])
+            known = self._parameters.setdefault(rest[0], {})
+            for number, name in enumerate(re.findall(r"%\d+", arguments)):
+                known.setdefault(number, self._shapes.get(name, Shape(32, 1)))
+            return f"call {rest[0]} {arguments}"
+        if word == "call":
+            return code
+        code = self._operands(_BLOCK.sub("b", code))
+        hints = [note for note in notes if "flatten" in note or "taken" in note]
+        return f"{code[:-1]} // {hints[0]} {{" if hints and code.endswith("{") else code
+
+    def _expression(self, right: str, shape: Shape, notes: list[str]) -> str:
+        if intrinsic := _INTRINSIC.match(right):
+            return self._intrinsic(intrinsic, shape, notes)
+        if right.startswith("deref_"):
+            return self._deref(right, notes)
+        if right.startswith("phi"):
+            return _SSA.sub("%", _BLOCK.sub("b", right))
+        alu = _ALU.match(right)
+        return self._alu(alu, shape) if alu and alu[1] != "load_const" else self._operands(right)
+
+    def _deref(self, right: str, notes: list[str]) -> str:
+        """Variables, members and types may be called `r0` or `ssa_1` too."""
+        if right.startswith("deref_var"):
+            return re.sub(r"@(?=\d++\s)", "#", right)
+        if right.startswith("deref_struct"):
+            return _SSA.sub("%", right, 1)
+        if right.startswith("deref_cast"):
+            cast, star, rest = right.partition("*)")
+            source, bracket, type_ = rest.partition("(")
+            numbers = next(filter(None, map(_CAST_NOTE.match, notes)), None)
+            layout = " (ptr_stride={}, align_mul={}, align_offset={})".format(
+                *(numbers.groups("0") if numbers else "000")
+            )
+            layout *= "(ptr_stride=" not in type_
+            return cast + star + self._operands(source) + bracket + type_ + layout
+        path, bracket, type_ = right.rpartition("(")
+        return self._operands(path) + bracket + type_
+
+    def _intrinsic(self, head: re.Match[str], shape: Shape | None, notes: list[str]) -> str:
+        name, implied = old_names.intrinsic_today(head[1])
+        rest, sources = head.string[head.end() :], ""
+        if found := _SOURCES.match(rest):
+            rest, sources = rest[found.end() :], self._operands(found[1])
+        if rest and not (rest.startswith("(") and rest.endswith(")")):
+            return f"@{name} ({sources}) {rest}"
+        indices = re.sub(r"mem_modes=(?=\s*+(?:,|$))", "mem_modes=none", rest[1:-1].strip())
+        if re.fullmatch(r"[-\d,\s]++", indices):
+            # Before 21.0 the list had only numbers, and comments gave the names.
+            indices = ", ".join(note for note in notes if "=" in note) or indices
+        if shape and (number := re.fullmatch(r"param_idx=(\d{1,4})", indices)):
+            self._parameters.setdefault(self._function, {})[int(number[1])] = shape
+        lists = (sources, ", ".join(filter(None, (indices, implied))))
+        return " ".join([f"@{name}", *(f"({items})" for items in lists if items)])
+
+    def _alu(self, head: re.Match[str], shape: Shape) -> str:
+        old, exact, saturates, wraps = head.groups("")
+        if old_names.OPCODES_WITHOUT_HEIR.fullmatch(old):
+            raise UnsupportedError(f"no semantics for the former opcode '{old}'")
+        name = old_names.OPCODES.get(old) or old_names.TESTS_FOR_ZERO.get(old, old)
+        operands = _OPERAND_START.split(self._operands(head.string[head.end() :]))
+        kinds = [operand.kind for operand in ALU_OPS[name].inputs] if name in ALU_OPS else []
+        if old == "fmov" or old in old_names.DERIVATIVES:
+            kinds = ["f"]
+        for position, kind in enumerate(kinds[: len(operands)]):
+            operands[position] = self._unmodified(operands[position], kind, exact)
+        if old in old_names.TESTS_FOR_ZERO and (tested := _OPERAND.match(operands[0])):
+            bits = self._shapes.get(tested[3], shape).bits
+            zero = self._new(Shape(bits, 1), "load_const (0x0)")
+            operands.append(f"{zero}.{'x' * shape.width}")
+        expression = f"{name}{exact}{wraps} {', '.join(operands)}"
+        if old in old_names.DERIVATIVES:
+            source = self._new(shape, f"mov {', '.join(operands)}")
+            expression = f"@{old_names.DERIVATIVES[old]} ({source})"
+        return f"fsat{exact} {self._new(shape, expression)}" if saturates else expression
+
+    def _unmodified(self, operand: str, kind: str, exact: str) -> str:
+        found = _OPERAND.fullmatch(operand.strip())
+        if not found or not (found[1] or found[2]):
+            return operand
+        # If the value is never defined, the parser says so.
+        value, shape = found[3], self._shapes.get(found[3], Shape(32, 1))
+        prefix, exact = ("f", exact) if kind == "f" else ("i", "")
+        for modifier, is_given in (("abs", found[2]), ("neg", found[1])):
+            if is_given:
+                value = self._new(shape, f"{prefix}{modifier}{exact} {value}")
+        return value + (found[5] or "")

@@ -9,7 +9,7 @@ from ..catalogue import CATALOGUE
 from ..pass_spec import Barriers, PassSpec
 from ..verdict import Verdict
 from .footprints import LOWER_THE_INTERFACE, foreign_changes, interface_change
-from .lineages import Lineage, has_hash
+from .lineages import Kinship, Lineage, has_hash, pass_of
 from .versions import Version
 
 _SPECS = {name: spec for spec in CATALOGUE.values() for name in (spec.name, *spec.aliases)}
@@ -23,9 +23,15 @@ def spec_of(name: str) -> PassSpec | None:
 class Doubt(NamedTuple):
     verdict: Verdict
     reason: str
-    is_variant: bool = False
-    may_be_stranger: bool = False
-    """Whether the later dump may be of an unrelated shader with the same header."""
+    kinship: Kinship = Kinship.SAME
+
+
+_STARTS_OVER = "this is probably the first dump of another shader with the same header"
+
+
+def restart(lineage: Lineage, after: Version) -> Doubt | None:
+    starts_over = lineage.resembles_its_start(after)
+    return Doubt(Verdict.SKIPPED, _STARTS_OVER, Kinship.RESTART) if starts_over else None
 
 
 @dataclass
@@ -53,16 +59,23 @@ class Discrepancy:
         return [name for name in dump.silent if threads_mix or not spec_of(name)]
 
     def doubt(self) -> Doubt | None:
-        return self._other_shader() or self._other_interface() or self._other_pass()
+        doubt = self._other_shader() or self._other_interface() or self._other_pass()
+        if doubt is None or doubt.kinship is Kinship.SAME:
+            return doubt
+        if pass_of(self.after.dump) == self.lineage.first_pass and not self.lineage.is_mixed:
+            kinship = Kinship.RESTART if has_hash(self.after.dump) else Kinship.STRANGER
+            return Doubt(Verdict.SKIPPED, _STARTS_OVER, kinship)
+        return doubt
+
+    @property
+    def _kinship_if_unlike(self) -> Kinship:
+        return Kinship.SAME if has_hash(self.after.dump) else Kinship.STRANGER
 
     def _other_shader(self) -> Doubt | None:
         lineage, after = self.lineage, self.after
-        if lineage.resembles_its_start(after):
-            reason = "the shader starts over here, probably as another variant of its source"
-            return Doubt(Verdict.SKIPPED, reason)
         if lineage.is_mixed or lineage.goes_back(after):
             reason = "the two dumps are probably of different variants of one source"
-            return Doubt(Verdict.SUSPECT, reason, is_variant=True)
+            return Doubt(Verdict.SUSPECT, reason, Kinship.VARIANT)
         for dump in (lineage.latest.dump, after.dump):
             if dump.starts_inside:
                 reason = f"the dump at line {dump.line} starts inside another, so they may be mixed"
@@ -79,7 +92,7 @@ class Discrepancy:
             return Doubt(Verdict.UNSUPPORTED, f"the pass changes the shader's interface: {change}")
         if change:
             reason = f"the interface changes ({change}), so {self._others()}"
-            return Doubt(Verdict.SUSPECT, reason, may_be_stranger=not has_hash(self.after.dump))
+            return Doubt(Verdict.SUSPECT, reason, self._kinship_if_unlike)
         return None
 
     def _others(self) -> str:
@@ -104,7 +117,7 @@ class Discrepancy:
         if foreign.total() > leeway or (foreign and self.needs_the_contract()):
             examples = ", ".join(sorted(foreign)[:3])
             reason = f"{spec.name} does not make such changes ({examples}), so {self._others()}"
-            return Doubt(Verdict.SUSPECT, reason, may_be_stranger=not is_named)
+            return Doubt(Verdict.SUSPECT, reason, self._kinship_if_unlike)
         freer = [name for name in company if self._may_do_more(name)]
         if freer and self.needs_the_contract():
             reason = f"{freer[0]} may have had a hand in this step, and it may make such a change"

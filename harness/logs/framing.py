@@ -179,9 +179,7 @@ class Framer:
         self._remark = None
         dump.size += len(row.text)
         if dump.size > MAX_FILE_BYTES or len(dump.rows) >= MAX_LINES:
-            dump.fault = (
-                f"it is over the limit of {MAX_FILE_BYTES >> 20} MiB or {MAX_LINES:,} lines"
-            )
+            dump.fault = f"it is over {MAX_FILE_BYTES >> 20} MiB or {MAX_LINES:,} lines, the limit"
             dump.rows.clear()
         if not dump.fault:
             dump.rows.append(row)

@@ -7,6 +7,7 @@ again with other constants, or cloned for a variant, and some shaders have no na
 import re
 from collections import deque
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from .framing import Dump
 from .sketch import Sketch, is_constant
@@ -26,6 +27,17 @@ def has_hash(dump: Dump) -> bool:
 
 def pass_of(dump: Dump) -> str | None:
     return dump.name and dump.name.text
+
+
+class Kinship(Enum):
+    """What the later dump probably is to the earlier one."""
+
+    SAME = auto()
+    RESTART = auto()
+    """Its source, compiled anew."""
+    VARIANT = auto()
+    STRANGER = auto()
+    """An unrelated shader with the same header."""
 
 
 @dataclass(eq=False)
@@ -115,11 +127,22 @@ class Lineages:
         self._trim()
         return lineage
 
-    def advance(self, lineage: Lineage, version: Version) -> None:
+    def follow(self, lineage: Lineage, version: Version, kinship: Kinship) -> Lineage:
+        """Record the dump that came after the latest of `lineage`, and give the one it is of."""
+        if kinship is Kinship.STRANGER:
+            return self.start(version)
+        if kinship is Kinship.RESTART:
+            variant = self.start(version, lineage)
+            variant.earlier, variant.has_variants = lineage.earlier, True
+            variant.earlier.append(lineage.latest.sketch)
+            return variant
+        if kinship is Kinship.VARIANT:
+            lineage.is_mixed, lineage.has_variants = lineage.has_variants, True
         lineage.advance(version)
         self._recent.remove(lineage)
         self._recent.append(lineage)
         self._trim()
+        return lineage
 
     def _trim(self) -> None:
         recent = self._recent

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.text.loader import InvalidResultError, Loaded, load
@@ -11,10 +12,12 @@ from ..outcome import Outcome
 from ..pass_spec import Barriers, PassSpec
 from ..target import Target
 from ..verdict import Verdict
-from .doubts import Discrepancy, spec_of
+from .doubts import Discrepancy, Doubt, restart, spec_of
 from .framing import Dump, Name, Rejection
-from .lineages import Lineage, Lineages, has_hash
+from .lineages import Kinship, Lineage, Lineages, has_hash
 from .versions import Version
+
+_MOST_NAMES_IN_A_NOTE = 5
 
 
 @dataclass
@@ -87,48 +90,39 @@ class StepChecker:
                 # The saved files must give this very input and difference.
                 outcome = self._judge(before, after, spec, as_check_does=True)
         step = Step(name, outcome, lineage.number, before.dump, after.dump, changed)
-        is_other_shader = outcome.verdict.is_defect and self._weigh(step, lineages, lineage, after)
-        if not is_other_shader:
-            lineage.last_step_passed = outcome.verdict is Verdict.OK
-            lineages.advance(lineage, after)
+        doubt = None if outcome.verdict is Verdict.OK or faulty else restart(lineage, after)
+        if doubt is None and outcome.verdict.is_defect:
+            doubt = self._weigh(outcome, lineage, after, not lineages.is_latest(lineage))
+        if doubt and doubt.verdict is Verdict.SUSPECT:
+            step.is_doubted = True
+            outcome.verdict = doubt.verdict
+            outcome.message += f", but {doubt.reason}"
+        elif doubt:
+            step.outcome = Outcome(doubt.verdict, doubt.reason)
+        lineage.last_step_passed = outcome.verdict is Verdict.OK
+        kinship = doubt.kinship if doubt else Kinship.SAME
+        step.shader = lineages.follow(lineage, after, kinship).number
         return step
 
-    def _weigh(self, step: Step, lineages: Lineages, lineage: Lineage, after: Version) -> bool:
-        """Withdraw the blame if it is in doubt. Says whether the dump began another lineage."""
-        outcome, before = step.outcome, lineage.latest
+    def _weigh(
+        self, defect: Outcome, lineage: Lineage, after: Version, follows_another_shader: bool
+    ) -> Doubt | None:
+        """If the blame stands, notes on the defect say how sure it is."""
 
+        @cache
         def needs_the_contract() -> bool:
-            return not self._judge(before, after, None, as_check_does=False).verdict.is_defect
+            lenient = self._judge(lineage.latest, after, None, as_check_does=False)
+            return not lenient.verdict.is_defect
 
-        found = Discrepancy(lineage, after, not lineages.is_latest(lineage), needs_the_contract)
-        doubt = found.doubt()
-        if doubt is None:
-            if not has_hash(after.dump):
-                outcome.notes.append(
-                    "the dumps have no source hash to show that they are one shader"
-                )
-            if company := found.company():
-                names = ", ".join(company[-5:])
-                outcome.notes.append(f"if threads mix or passes nest here, it may also be {names}")
-            return False
-        step.is_doubted = doubt.verdict is Verdict.SUSPECT
-        if step.is_doubted:
-            outcome.verdict, outcome.message = (
-                doubt.verdict,
-                f"{outcome.message}, but {doubt.reason}",
-            )
-        else:
-            step.outcome = Outcome(doubt.verdict, doubt.reason)
-        if doubt.verdict is Verdict.SKIPPED:
-            variant = lineages.start(after, lineage)
-            variant.earlier = lineage.earlier
-            variant.earlier.append(before.sketch)
-            variant.has_variants = True
-        elif doubt.is_variant:
-            lineage.is_mixed, lineage.has_variants = lineage.has_variants, True
-        elif doubt.may_be_stranger:
-            lineages.start(after)
-        return doubt.verdict is Verdict.SKIPPED or doubt.may_be_stranger
+        found = Discrepancy(lineage, after, follows_another_shader, needs_the_contract)
+        if doubt := found.doubt():
+            return doubt
+        if not has_hash(after.dump):
+            defect.notes.append("the dumps have no source hash to show that they are of one shader")
+        if company := found.company():
+            names = ", ".join(company[-_MOST_NAMES_IN_A_NOTE:])
+            defect.notes.append(f"if threads mix or passes nest here, it may also be {names}")
+        return None
 
     def _judge(
         self, before: Version, after: Version, spec: PassSpec | None, as_check_does: bool

@@ -103,10 +103,9 @@ def test_no_result_is_never_a_pass(write, body, verdict):
         (b"#version 450\n", "1:1: expected a NIR dump"),
         (SAMPLE.read_bytes()[:600].rpartition(b"\n")[0], "truncated"),
         (SAMPLE.read_bytes() * 2, "a second shader"),
-        ((DUMPS / "wrong/alg-iabs-ishr/before.nir").read_bytes(), "older Mesa"),
         (b"// nirfuzz: pas opt_cse\n" + SAMPLE.read_bytes(), "did you mean 'pass'?"),
     ],
-    ids=["empty", "spir-v", "latin", "glsl", "cut", "twice", "22.3", "directive"],
+    ids=["empty", "spir-v", "latin", "glsl", "cut", "twice", "directive"],
 )
 def test_a_bad_file_gets_one_message(write, contents, message):
     assert_refused(nirfuzz("run", write(contents)), message)

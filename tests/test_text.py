@@ -9,7 +9,7 @@ from nirfuzz.ir.text.loader import load
 from nirfuzz.ir.text.scanner import Source
 from support import DUMPS, execute, shader, shader_text
 
-UNREADABLE = ("alg-iabs-ishr/before.nir", "alg-iabs-ishr/after.nir", "phiprec-8bit/after.nir")
+UNREADABLE = "phiprec-8bit/after.nir"
 READABLE = [path for path in sorted(DUMPS.rglob("*.nir")) if not str(path).endswith(UNREADABLE)]
 SAMPLE = (DUMPS / "right/peeled-if/before.nir").read_text()
 

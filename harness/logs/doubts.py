@@ -30,8 +30,14 @@ _STARTS_OVER = "this is probably the first dump of another shader with the same 
 
 
 def restart(lineage: Lineage, after: Version) -> Doubt | None:
-    starts_over = lineage.resembles_its_start(after)
-    return Doubt(Verdict.SKIPPED, _STARTS_OVER, Kinship.RESTART) if starts_over else None
+    """For a step that did not pass, whether or not the dumps could be compared."""
+    if lineage.resembles_its_start(after):
+        return Doubt(Verdict.SKIPPED, _STARTS_OVER, Kinship.RESTART)
+    is_opening = pass_of(after.dump) == lineage.first_pass and not has_hash(after.dump)
+    gained = after.sketch.interface - lineage.latest.sketch.interface
+    if is_opening and any("variable" in way for way in gained):
+        return Doubt(Verdict.SKIPPED, _STARTS_OVER, Kinship.STRANGER)
+    return None
 
 
 @dataclass
@@ -39,6 +45,8 @@ class Discrepancy:
     """A step on which the check failed."""
 
     lineage: Lineage
+    rivals: list[Lineage]
+    """Others that the dump might belong to."""
     after: Version
     follows_another_shader: bool
     needs_the_contract: Callable[[], bool]
@@ -73,7 +81,13 @@ class Discrepancy:
 
     def _other_shader(self) -> Doubt | None:
         lineage, after = self.lineage, self.after
-        if lineage.is_mixed or lineage.goes_back(after):
+        rivals = [rival.latest.sketch for rival in self.rivals]
+        if (
+            lineage.is_mixed
+            or any(known.has_twin_of(after) for known in (lineage, *self.rivals))
+            or lineage.goes_back(after)
+            or lineage.gains_a_constant_of(after, rivals)
+        ):
             reason = "the two dumps are probably of different variants of one source"
             return Doubt(Verdict.SUSPECT, reason, Kinship.VARIANT)
         for dump in (lineage.latest.dump, after.dump):
@@ -113,7 +127,7 @@ class Discrepancy:
         company = self.company()
         has_stranger = not all(map(spec_of, company))
         # A fault may itself add an instruction or two.
-        leeway = 0 if has_stranger else 2 if is_named else 1
+        leeway = 0 if has_stranger or self.lineage.has_variants else 2 if is_named else 1
         if foreign.total() > leeway or (foreign and self.needs_the_contract()):
             examples = ", ".join(sorted(foreign)[:3])
             reason = f"{spec.name} does not make such changes ({examples}), so {self._others()}"

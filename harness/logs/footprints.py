@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from ...ir.opcodes import ALU_OPS
 from ..pass_spec import Barriers, PassSpec
@@ -19,53 +20,75 @@ _ONLY_COMPUTE = re.compile(
 LOWER_THE_INTERFACE = {"lower_explicit_io", "lower_vars_to_explicit_types", "opt_large_constants"}
 """Their results rest on layouts, address formats and constant data, which no dump shows."""
 
+_MAKE_ANY_INTEGER_CODE = {
+    "lower_int64", "lower_bit_size", "lower_bool_to_int32", "lower_64bit_phis", "lower_memcpy",
+    "lower_indirect_derefs_to_if_else_trees", "lower_array_deref_of_vec", "lower_goto_ifs",
+    "lower_locals_to_regs", "opt_load_store_vectorize", "opt_phi_to_bool", "opt_reassociate_bfi",
+    "opt_mqsad", "opt_intrinsics", "opt_uniform_atomics", "opt_uniform_subgroup", "opt_offsets",
+    "zero_initialize_shared_memory", "clear_shared_memory", "opt_comparison_pre",
+}  # fmt: skip
+_ONLY_STEER = {
+    "opt_if", "opt_loop", "opt_loop_unroll", "opt_peephole_select", "lower_returns",
+    "inline_functions", "lower_continue_constructs",
+}  # fmt: skip
+
+_TRUTH = re.compile(r"the constant (0|1|true|false|f+)")
 _GLUE = re.compile(r"mov|vec\d+|undefined|phi|deref_\w+|@\w+_reg")
+_PLUMBING = re.compile(
+    r"bcsel|i(not|and|or|add)|[iu]2[iu]\d+|if|loop|@\w+_deref|@(demote|terminate)\w*"
+    r"|a temporary variable|the constant .*"
+)
+"""What a pass that reshapes control flow or variables may need."""
 
 
 def foreign_changes(spec: PassSpec, before: Sketch, after: Sketch, strict: bool) -> Counter[str]:
-    """The parts that `spec` cannot have added and, if `strict`, that it cannot have removed.
+    """The parts that `spec` cannot have added and, if `strict`, that it would hardly have removed.
 
     Passes that leave no trace often remove things, which says little if the shader is known.
     """
-    added = Counter(
-        {p: n for p, n in (after.parts - before.parts).items() if not _GLUE.fullmatch(p)}
+    added, removed = (
+        _only(one.parts - other.parts, lambda part: not _GLUE.fullmatch(part))
+        for one, other in ((after, before), (before, after))
     )
-    if spec.name in _ONLY_REMOVE_OR_MOVE:
-        # Some copy an instruction, and one that resolves a copy may load what it needs.
-        return _only(added, {part for part in added if not _is_copied(part, spec, before)})
     if _ONLY_COMPUTE.fullmatch(spec.name):
-        changed = added + (before.parts - after.parts) if strict else added
-        return _only(changed, {part for part in changed if not _is_arithmetic(part)})
-    new = {part for part in added if part not in before.parts}
-    return _only(added, {part for part in new if _is_beyond(part, spec)})
+        return _only(added + removed if strict else added, lambda part: not _is_arithmetic(part))
+    if spec.name in _ONLY_REMOVE_OR_MOVE:
+        foreign = _only(added, lambda part: not _is_copied(part, spec, before))
+    else:
+        foreign = Counter(p for p in added if p not in before.parts and _is_beyond(p, spec))
+    if strict and foreign:
+        # A fault may put one thing in the place of another. Another shader lacks more.
+        gone = [part for part in removed if part not in after.parts and not is_constant(part)]
+        foreign.update(gone[1:])
+    return foreign
 
 
-def _only(parts: Counter[str], kept: set[str]) -> Counter[str]:
-    return Counter({part: count for part, count in parts.items() if part in kept})
+def _only(parts: Counter[str], is_kept: Callable[[str], bool]) -> Counter[str]:
+    return Counter({part: count for part, count in parts.items() if is_kept(part)})
 
 
 def _is_copied(part: str, spec: PassSpec, before: Sketch) -> bool:
-    if spec.name in ("lower_vars_to_ssa", "opt_copy_prop_vars"):
-        return is_constant(part) or part in ("@load_deref", "@store_deref")
-    return spec.name == "opt_remove_phis" and part in before.parts
+    if spec.name == "opt_copy_prop_vars" and part in ("@load_deref", "@store_deref"):
+        return True
+    return part in before.parts and (is_constant(part) or spec.name == "opt_remove_phis")
 
 
 def _is_arithmetic(part: str) -> bool:
-    return bool(
-        part in ALU_OPS
-        or is_constant(part)
-        or _GLUE.fullmatch(part)
-        or part.startswith(("@demote", "@terminate", "@load_constant"))
+    return part in ALU_OPS or part.startswith(
+        ("the constant", "@demote", "@terminate", "@load_constant")
     )
 
 
 def _is_beyond(part: str, spec: PassSpec) -> bool:
-    if part in ALU_OPS:
-        does_floats = spec.rewrites_floats or spec.name in ("lower_bool_to_int32", "lower_bit_size")
-        return bool(ALU_OPS[part].float_flags) and not does_floats
     if part.startswith("@barrier"):
         return spec.barriers is Barriers.KEEPS
-    return part.startswith("the function") or ("atomic" in part and spec.name != "opt_intrinsics")
+    if spec.name in _ONLY_STEER and is_constant(part):
+        return not _TRUTH.fullmatch(part)
+    if spec.name not in _MAKE_ANY_INTEGER_CODE:
+        return not _PLUMBING.fullmatch(part)
+    does_floats = spec.rewrites_floats or spec.name in ("lower_bool_to_int32", "lower_bit_size")
+    is_float = part in ALU_OPS and ALU_OPS[part].float_flags
+    return part.startswith("the function") or bool(is_float and not does_floats)
 
 
 def interface_change(before: Sketch, after: Sketch) -> str:

@@ -6,6 +6,7 @@ again with other constants, or cloned for a variant, and some shaders have no na
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -51,6 +52,8 @@ class Lineage:
     first_digest: int
     earlier: deque[Sketch] = field(default_factory=lambda: deque(maxlen=_HISTORY))
     """Those before `latest`."""
+    shapes: dict[tuple[str | None, int], int] = field(default_factory=dict)
+    """A digest of the constants that came with each pass and shape."""
     last_step_passed: bool | None = None
     has_variants: bool = False
     """Whether the source has been seen to give shaders that behave differently."""
@@ -61,6 +64,18 @@ class Lineage:
         if version.sketch != self.latest.sketch:
             self.earlier.append(self.latest.sketch)
         self.latest = version
+        self.note_shape(version)
+
+    def note_shape(self, version: Version) -> None:
+        shape, constants = version.sketch.digests()
+        self.shapes[pass_of(version.dump), shape] = constants
+        if len(self.shapes) > _HISTORY:
+            del self.shapes[next(iter(self.shapes))]
+
+    def has_twin_of(self, version: Version) -> bool:
+        """Whether the same pass has made the same dump before, but for its constants."""
+        shape, constants = version.sketch.digests()
+        return self.shapes.get((pass_of(version.dump), shape), constants) != constants
 
     def starts_again(self, version: Version) -> bool:
         """Whether it is the very dump that this shader began with."""
@@ -68,11 +83,15 @@ class Lineage:
         return is_first and pass_of(version.dump) == self.first_pass
 
     def resembles_its_start(self, version: Version) -> bool:
-        sketch, first = version.sketch, self.first_sketch
+        sketch = version.sketch
         return pass_of(version.dump) == self.first_pass and (
-            sketch.distance(first) < sketch.distance(self.latest.sketch)
-            or sketch.differs_only_in_constants(first)
+            sketch.distance(self.first_sketch) < sketch.distance(self.latest.sketch)
+            or self.has_twin_of(version)
         )
+
+    def gains_a_constant_of(self, version: Version, others: Iterable[Sketch]) -> bool:
+        new = version.sketch.parts.keys() - self.latest.sketch.parts.keys()
+        return any(is_constant(part) for other in others for part in new & other.parts.keys())
 
     def goes_back(self, version: Version) -> bool:
         """Whether it regains what earlier passes removed, as the clone of an earlier state would.
@@ -81,10 +100,8 @@ class Lineage:
         """
         sketch, latest = version.sketch, self.latest.sketch
         gained = sketch.parts - latest.parts
-        if self.has_variants:
-            regained = (part for part in gained if is_constant(part) and part not in latest.parts)
-            if any(part in old.parts for part in regained for old in self.earlier):
-                return True
+        if self.has_variants and self.gains_a_constant_of(version, self.earlier):
+            return True
         distance, states = sketch.distance(latest), list(self.earlier)
         return gained.total() > 1 and any(
             2 * sketch.distance(old) < distance
@@ -99,19 +116,20 @@ class Lineages:
         self.count = 0
         self._recent: list[Lineage] = []
 
-    def find(self, version: Version) -> Lineage | None:
+    def candidates(self, version: Version) -> list[Lineage]:
+        """The latest with this header. A far more similar one, if there is any, comes before it."""
         key = _key(version.dump)
         namesakes = [known for known in self._recent if _key(known.latest.dump) == key]
         if not namesakes:
             # The start of a log may have lost a header.
-            headless = self.count == 1 and not self._recent[0].latest.dump.header
-            return self._recent[0] if headless else None
+            is_headless = self.count == 1 and not self._recent[0].latest.dump.header
+            return self._recent[:1] if is_headless else []
         *others, latest = namesakes
         if not others:
-            return latest
+            return [latest]
         distances = {known: version.sketch.distance(known.latest.sketch) for known in namesakes}
         nearest = min(reversed(others), key=distances.__getitem__)
-        return nearest if 2 * distances[nearest] < distances[latest] else latest
+        return [nearest, latest] if 2 * distances[nearest] < distances[latest] else [latest]
 
     def is_latest(self, lineage: Lineage) -> bool:
         return self._recent[-1] is lineage
@@ -123,6 +141,7 @@ class Lineages:
         lineage = Lineage(
             self.count, version, pass_of(version.dump), version.sketch, version.digest
         )
+        lineage.note_shape(version)
         self._recent.append(lineage)
         self._trim()
         return lineage
@@ -135,6 +154,7 @@ class Lineages:
             variant = self.start(version, lineage)
             variant.earlier, variant.has_variants = lineage.earlier, True
             variant.earlier.append(lineage.latest.sketch)
+            variant.shapes, variant.is_mixed = lineage.shapes, lineage.is_mixed
             return variant
         if kinship is Kinship.VARIANT:
             lineage.is_mixed, lineage.has_variants = lineage.has_variants, True

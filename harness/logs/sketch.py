@@ -71,9 +71,10 @@ class Sketch:
     def distance(self, other: "Sketch") -> int:
         return (self.parts - other.parts).total() + (other.parts - self.parts).total()
 
-    def differs_only_in_constants(self, other: "Sketch") -> bool:
-        changed = (self.parts - other.parts) + (other.parts - self.parts)
-        return bool(changed) and all(map(is_constant, changed))
+    def digests(self) -> tuple[int, int]:
+        """One of all but its constants, and one of those."""
+        constants = frozenset(item for item in self.parts.items() if is_constant(item[0]))
+        return hash(frozenset(self.parts.items()) - constants), hash(constants)
 
 
 def is_constant(part: str) -> bool:

@@ -14,7 +14,7 @@ from ..target import Target
 from ..verdict import Verdict
 from .doubts import Discrepancy, Doubt, restart, spec_of
 from .framing import Dump, Name, Rejection
-from .lineages import Kinship, Lineage, Lineages, has_hash
+from .lineages import Kinship, Lineage, Lineages, has_hash, pass_of
 from .versions import Version
 
 _MOST_NAMES_IN_A_NOTE = 5
@@ -67,32 +67,40 @@ class StepChecker:
                 yield Step(event.name, Outcome(Verdict.INVALID, message))
                 continue
             version = Version(event)
-            lineage = lineages.find(version)
-            if lineage and not lineage.starts_again(version):
-                yield self._step(lineages, lineage, version)
+            candidates = lineages.candidates(version)
+            again = next((known for known in candidates if known.starts_again(version)), None)
+            if candidates and not again:
+                yield self._step(lineages, candidates, version)
             elif event.fault:
                 yield Step(event.name, _unreadable(event), None, None, event)
             else:
-                yield FirstDump(lineages.start(version, lineage).number, event)
+                yield FirstDump(lineages.start(version, again).number, event)
 
-    def _step(self, lineages: Lineages, lineage: Lineage, after: Version) -> Step:
-        before, name = lineage.latest, after.dump.name
-        spec = spec_of(name.text) if name else None
-        changed = before.digest != after.digest
-        must_change = spec and spec.barriers is Barriers.LOWERS_MEMORY_MODEL
+    def _outcome(self, lineage: Lineage, after: Version) -> Outcome:
+        before, spec = lineage.latest, spec_of(pass_of(after.dump) or "")
         if faulty := next((v.dump for v in (after, before) if v.dump.fault), None):
-            outcome = _unreadable(faulty)
-        elif not changed and lineage.last_step_passed and not must_change:
-            outcome = Outcome(Verdict.OK)
-        else:
-            outcome = self._judge(before, after, spec, as_check_does=False)
-            if outcome.verdict.is_defect:
-                # The saved files must give this very input and difference.
-                outcome = self._judge(before, after, spec, as_check_does=True)
-        step = Step(name, outcome, lineage.number, before.dump, after.dump, changed)
-        doubt = None if outcome.verdict is Verdict.OK or faulty else restart(lineage, after)
+            return _unreadable(faulty)
+        must_change = spec and spec.barriers is Barriers.LOWERS_MEMORY_MODEL
+        if before.digest == after.digest and lineage.last_step_passed and not must_change:
+            return Outcome(Verdict.OK)
+        outcome = self._judge(before, after, spec, as_check_does=False)
+        # The saved files must give this very input and difference.
+        is_defect = outcome.verdict.is_defect
+        return self._judge(before, after, spec, as_check_does=True) if is_defect else outcome
+
+    def _step(self, lineages: Lineages, candidates: list[Lineage], after: Version) -> Step:
+        lineage, *rivals = candidates
+        outcome = self._outcome(lineage, after)
+        for rival in rivals if outcome.verdict.is_defect else ():
+            if (other := self._outcome(rival, after)).verdict is Verdict.OK:
+                lineage, outcome = rival, other
+        before = lineage.latest
+        changed = before.digest != after.digest
+        step = Step(after.dump.name, outcome, lineage.number, before.dump, after.dump, changed)
+        is_settled = outcome.verdict is Verdict.OK or after.dump.fault
+        doubt = None if is_settled else restart(lineage, after)
         if doubt is None and outcome.verdict.is_defect:
-            doubt = self._weigh(outcome, lineage, after, not lineages.is_latest(lineage))
+            doubt = self._weigh(outcome, lineage, rivals, after, not lineages.is_latest(lineage))
         if doubt and doubt.verdict is Verdict.SUSPECT:
             step.is_doubted = True
             outcome.verdict = doubt.verdict
@@ -105,7 +113,12 @@ class StepChecker:
         return step
 
     def _weigh(
-        self, defect: Outcome, lineage: Lineage, after: Version, follows_another_shader: bool
+        self,
+        defect: Outcome,
+        lineage: Lineage,
+        rivals: list[Lineage],
+        after: Version,
+        follows_another_shader: bool,
     ) -> Doubt | None:
         """If the blame stands, notes on the defect say how sure it is."""
 
@@ -114,7 +127,7 @@ class StepChecker:
             lenient = self._judge(lineage.latest, after, None, as_check_does=False)
             return not lenient.verdict.is_defect
 
-        found = Discrepancy(lineage, after, follows_another_shader, needs_the_contract)
+        found = Discrepancy(lineage, rivals, after, follows_another_shader, needs_the_contract)
         if doubt := found.doubt():
             return doubt
         if not has_hash(after.dump):

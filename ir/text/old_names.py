@@ -26,6 +26,20 @@ HEADER_KEYS: Final = {
     "ubos": "num_ubos",
 }
 
+SYSTEM_VALUES: Final = {
+    "gl_LocalInvocationID": "LOCAL_INVOCATION_ID",
+    "gl_LocalInvocationIndex": "LOCAL_INVOCATION_INDEX",
+    "gl_GlobalInvocationID": "GLOBAL_INVOCATION_ID",
+    "gl_WorkGroupID": "WORKGROUP_ID",
+    "gl_WorkGroupSize": "WORKGROUP_SIZE",
+    "gl_NumWorkGroups": "NUM_WORKGROUPS",
+    "gl_SubgroupInvocationID": "SUBGROUP_INVOCATION",
+    "gl_SubgroupSize": "SUBGROUP_SIZE",
+    "gl_SubgroupID": "SUBGROUP_ID",
+    "gl_NumSubgroups": "NUM_SUBGROUPS",
+}
+"""A system variable was printed without its location, so only its name says which it is."""
+
 _INTRINSICS = {
     "scoped_barrier": "barrier",
     "discard": "terminate",

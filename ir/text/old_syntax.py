@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..errors import UnsupportedError
 from .old_instructions import InstructionTranslator, Shape
-from .old_names import HEADER_KEYS
+from .old_names import HEADER_KEYS, SYSTEM_VALUES
 from .rows import Row, original_column
 
 _OLD = re.compile(
@@ -26,6 +26,14 @@ def is_old(rows: Sequence[Row]) -> bool:
     return _OLD.search(code) is not None
 
 
+def _variable(text: str) -> str:
+    text = _SERIAL.sub("#", text).replace(" stream-cache-policy ", " non-temporal ")
+    words = text.split()
+    if "system" in words[:2] and words[-1] in SYSTEM_VALUES:
+        return f"{text} (SYSTEM_VALUE_{SYSTEM_VALUES[words[-1]]})"
+    return text
+
+
 def in_todays_syntax(rows: Sequence[Row], path: str) -> list[Row]:
     result: list[Row] = []
     parameters: dict[str, dict[int, Shape]] = {}
@@ -38,8 +46,7 @@ def in_todays_syntax(rows: Sequence[Row], path: str) -> list[Row]:
             body = InstructionTranslator("".join(text.split()[1:2]), parameters)
             result.append(row)
         elif word == "decl_var":
-            text = _SERIAL.sub("#", text).replace(" stream-cache-policy ", " non-temporal ")
-            result.append(row.rewritten(text))
+            result.append(row.rewritten(_variable(text)))
         elif declared := _DECLARATION.match(text):
             declarations.append((len(result), declared))
             result.append(row)

@@ -1,7 +1,7 @@
 """Judges each dump against the one before it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from ...ir.errors import NirfuzzError, UnsupportedError
@@ -18,6 +18,7 @@ from .lineages import Kinship, Lineage, Lineages, has_hash, pass_of
 from .versions import Version
 
 _MOST_NAMES_IN_A_NOTE = 5
+_MOST_REMEMBERED = 4096
 
 
 @dataclass
@@ -58,6 +59,8 @@ class StepChecker:
     seed: int
     inputs: int
     fuel: int
+    _passed: dict[tuple[int, int, PassSpec | None], list[str]] = field(default_factory=dict)
+    """The notes of recent steps that passed. A test suite compiles one shader many times."""
 
     def check(self, events: Iterable[Dump | Rejection]) -> Iterator[Step | FirstDump]:
         lineages = Lineages()
@@ -83,7 +86,13 @@ class StepChecker:
         must_change = spec and spec.barriers is Barriers.LOWERS_MEMORY_MODEL
         if before.digest == after.digest and lineage.last_step_passed and not must_change:
             return Outcome(Verdict.OK)
+        if (key := (before.digest, after.digest, spec)) in self._passed:
+            return Outcome(Verdict.OK, notes=self._passed[key].copy())
         outcome = self._judge(before, after, spec, as_check_does=False)
+        if outcome.verdict is Verdict.OK:
+            self._passed[key] = outcome.notes
+            if len(self._passed) > _MOST_REMEMBERED:
+                del self._passed[next(iter(self._passed))]
         # The saved files must give this very input and difference.
         is_defect = outcome.verdict.is_defect
         return self._judge(before, after, spec, as_check_does=True) if is_defect else outcome

@@ -1,0 +1,82 @@
+"""Times `nirfuzz log --json` on logs of 10 MB and 100 MB, and reads its peak memory.
+
+python benchmarks/log_scaling.py [MEGABYTES…]
+
+CPU time for each megabyte, and peak memory, should stay level. Every shader is drawn from a seed
+of its own, and several take turns. Their steps are those of the Python passes.
+"""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from nirfuzz.generators.choices import SeededChoices
+from nirfuzz.generators.profiles import Limits
+from nirfuzz.generators.program import generate
+from nirfuzz.ir import passes, print_shader
+from nirfuzz.ir.traits import Trait
+
+_PROFILES = ("default", "control", "duplicates", "copies", "variables", "peeling", "buffers")
+_PASSES = ("opt_memcpy", "opt_if", "opt_cse") * 2
+_AT_ONCE = 3
+_START = "import sys; from nirfuzz.harness.cli import main; sys.exit(main(sys.argv[1:]))"
+
+
+def compilation(seed: int) -> Iterator[str]:
+    choices = SeededChoices(seed)
+    limits = Limits(Trait.CALLS | Trait.CONTINUE_CONSTRUCTS | Trait.GOTOS)
+    shader = generate(choices, choices.pick(_PROFILES), 40 + choices.choose(160), limits)
+    digest = hashlib.sha256(str(seed).encode()).hexdigest()[:8]
+
+    def dump() -> str:
+        _, stage, rest = print_shader(shader).split("\n", 2)
+        return f"{stage}\nsource_blake3: {{0x{digest}}}\n{rest}\n"
+
+    yield f"Test case {seed}..\nnir_lower_returns\n{dump()}"
+    for name in _PASSES:
+        yield f"nir_{name}\n" + (dump() if getattr(passes, name)(shader) else "")
+
+
+def write_log(path: Path, size: int) -> None:
+    seeds = count()
+    running = deque(compilation(next(seeds)) for _ in range(_AT_ONCE))
+    with path.open("w") as file:
+        while file.tell() < size:
+            running.rotate()
+            if (text := next(running[0], None)) is None:
+                running[0] = compilation(next(seeds))
+            file.write(text or "")
+
+
+def measure(path: Path) -> tuple[dict[str, int], float, float]:
+    """The verdicts, CPU seconds and peak megabytes."""
+    result = path.with_suffix(".json")
+    command = [sys.executable, "-P", "-c", _START, "log", "--json", str(path)]
+    with result.open("w") as output:
+        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, cwd=path.parent)
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    verdicts = json.loads(result.read_text())["verdicts"]
+    return verdicts, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    print(f"{'MB':>5}{'steps':>8}{'CPU s':>8}{'s/MB':>7}{'peak MiB':>10}  verdicts")
+    for megabytes in map(int, sys.argv[1:] or (10, 100)):
+        with tempfile.TemporaryDirectory() as folder:
+            write_log(path := Path(folder, "print.log"), megabytes * 10**6)
+            verdicts, seconds, peak = measure(path)
+        steps, rate = sum(verdicts.values()), seconds / megabytes
+        figures = f"{megabytes:5}{steps:8,}{seconds:8.1f}{rate:7.2f}{peak:10.1f}"
+        print(f"{figures}  {verdicts}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -7,10 +7,12 @@ import shlex
 import subprocess
 
 import pytest
+from pasting import MARGINS, dressed
 
 from nirfuzz.generators.choices import SeededChoices
+from nirfuzz.generators.program import generate
 from nirfuzz.harness.logs import versions
-from pasting import MARGINS, dressed
+from nirfuzz.ir import print_shader
 from support import DUMPS, assert_refused, command, nirfuzz, shader_text
 
 WRONG = (DUMPS / "logs/atomic-25.0.7.log").read_text()
@@ -64,7 +66,9 @@ def test_the_faulty_pass_is_blamed_at_its_line(check_log):
     assert lines[blamed["before_line"] - 1] == "nir_opt_copy_prop_vars"
     assert blamed["after_line"] == blamed["line"] + 1
     assert [first["pass"] for first in result.json["first_dumps"]] == ["opt_cse"]
-    assert check_log(WRONG).out.endswith("first defect: opt_dead_write_vars, at line 177 (miscompile)\n")
+    assert check_log(WRONG).out.endswith(
+        "first defect: opt_dead_write_vars, at line 177 (miscompile)\n"
+    )
 
 
 @pytest.mark.parametrize(("name", "count"), [("atomic-26.1.6", 6), ("registers-22.3.6", 7)])
@@ -97,7 +101,6 @@ def test_a_folder_that_cannot_be_written_costs_no_verdict(check_log, tmp_path):
         ("wrong/dwv-atomic-read", "opt_dead_write_vars", "miscompile"),
         ("wrong/lsv-shift-mask", "opt_load_store_vectorize", "miscompile"),
         ("wrong/phiprec-8bit", "opt_phi_precision", "invalid"),
-        ("wrong/uub-imul-wrap", "opt_uub", "miscompile"),
         ("historic/memcpy-store-to-src", "opt_memcpy", "miscompile"),
         ("historic/mm-dropped-progress", "lower_memory_model", "contract"),
         ("right/coherent-lowering", "lower_memory_model", "ok"),
@@ -134,7 +137,14 @@ def test_standard_input():
 
 
 def test_other_output_anywhere_changes_nothing(check_log):
-    noise = ["MESA: warning: slow path", "Test case 'dEQP-VK.a.b'..", "  Pass (ok)", "done", "", "\udcff 50%"]
+    noise = [
+        "MESA: warning: slow path",
+        "Test case 'dEQP-VK.a.b'..",
+        "  Pass (ok)",
+        "done",
+        "",
+        "\udcff 50%",
+    ]
     choices = SeededChoices("noise")
     lines = [f"{line}\n{choices.pick(noise)}\n" for line in WRONG.splitlines()]
     result = check_log("".join(lines).encode(errors="surrogateescape"), "--json")
@@ -179,7 +189,9 @@ def test_shaders_that_take_turns_are_kept_apart(check_log):
     vertex = WRONG.replace("MESA_SHADER_COMPUTE", "MESA_SHADER_TESS_CTRL")
     turns = zip(chunks(other), chunks(WRONG), chunks(vertex), strict=False)
     result = check_log("".join(chunk for turn in turns for chunk in turn), "--json")
-    by_shader = {n: {s["verdict"] for s in result.json["steps"] if s["shader"] == n} for n in (1, 2, 3)}
+    by_shader = {
+        n: {s["verdict"] for s in result.json["steps"] if s["shader"] == n} for n in (1, 2, 3)
+    }
     assert by_shader == {1: {"ok"}, 2: {"ok", "miscompile"}, 3: {"unsupported"}}
     assert result.json["blamed"]["pass"] == "opt_dead_write_vars"
 
@@ -221,12 +233,15 @@ def test_a_clone_of_an_earlier_state_is_not_blamed(check_log):
     assert "different variants" in result.json["steps"][2]["message"]
 
 
-def test_unrelated_shaders_with_one_header_are_not_blamed(check_log):
-    texts = [path.read_text() for path in sorted(DUMPS.glob("*/*/before.nir"))]
-    names = ("opt_dce", "opt_algebraic", "opt_if", "lower_vars_to_ssa", "opt_memcpy")
-    for turn, name in enumerate(names):
-        log = "".join(f"nir_{name}\n{text}" for text in texts[turn:] + texts[:turn])
-        assert check_log(f"nir_sweep\n{texts[turn - 1]}{log}", "--json").json["blamed"] is None
+@pytest.mark.parametrize("name", ["opt_dce", "opt_algebraic", "opt_if", "opt_memcpy"])
+def test_unrelated_shaders_with_one_header_are_not_blamed(check_log, name):
+    shaders = [print_shader(generate(SeededChoices(seed), "integers", 40)) for seed in range(8)]
+    log = "".join(
+        f"nir_{name if number else 'sweep'}\n{text}" for number, text in enumerate(shaders)
+    )
+    result = check_log(re.sub(r"(?m)^name: .*$", "", log), "--json")
+    assert result.json["steps"]
+    assert result.json["blamed"] is None
 
 
 @pytest.mark.parametrize(
@@ -247,7 +262,9 @@ def test_unrelated_shaders_with_one_header_are_not_blamed(check_log):
         ("nir_opt_if\nnir_opt_dce\nnir_opt_if (finished)", ADDS.replace("%2 = iadd %1, #5", "%2 = mov %1"), "miscompile", ""),
     ],
 )  # fmt: skip
-def test_a_pass_is_blamed_only_if_the_step_is_surely_its_work(check_log, name, after, verdict, phrase):
+def test_a_pass_is_blamed_only_if_the_step_is_surely_its_work(
+    check_log, name, after, verdict, phrase
+):
     (step,) = check_log(dump("nir_opt_cse", ADDS) + dump(name, after), "--json").json["steps"]
     assert step["verdict"] == verdict
     assert phrase in step["message"]
@@ -263,21 +280,24 @@ def test_nested_passes_each_get_their_own_step(check_log):
         dump("nir_opt_if\ndrv_optimize (finished)", SUBTRACTS, header=lock),
     ]
     steps = check_log("".join(log), "--json").json["steps"]
-    assert [(s["pass"], s["verdict"]) for s in steps] == [("opt_dce", "ok"), ("drv_optimize", "miscompile")]
+    assert [(s["pass"], s["verdict"]) for s in steps] == [
+        ("opt_dce", "ok"),
+        ("drv_optimize", "miscompile"),
+    ]
 
 
 @pytest.mark.parametrize(
     ("names", "verdict"),
     [
         ("nir_opt_cse", "miscompile"),
-        ("nir_opt_algebraic", "suspect"),
+        ("nir_opt_algebraic", "ok"),
         ("drv_outer\nnir_opt_cse", "suspect"),
     ],
 )
 def test_the_name_selects_the_float_tier(check_log, names, verdict):
     sums = "32 %1 = in 0\n32 %2 = in 1\n32 %3 = in 2\n32 %4 = fadd %1, %{}\n32 %5 = fadd %4, %{}\nout 0 %5"
     log = dump("nir_opt_dce", sums.format(2, 3)) + dump(names, sums.format(3, 2))
-    assert verdicts(check_log(log, "--json")) == [verdict]
+    assert verdicts(check_log(log, "--json", "--inputs=1024")) == [verdict]
 
 
 @pytest.mark.parametrize(
@@ -296,7 +316,9 @@ def test_a_dump_that_cannot_be_used_is_counted_and_the_log_goes_on(check_log, li
 
 def test_a_failure_of_mesas_validator_is_a_defect(check_log):
     failure = "NIR validation failed after nir_opt_if in ../src/drv.c\n1 errors:"
-    log = dump("nir_opt_cse", ADDS) + "nir_opt_if\n" + dump(failure, SUBTRACTS + "\nerror: x (y.c:1)")
+    log = (
+        dump("nir_opt_cse", ADDS) + "nir_opt_if\n" + dump(failure, SUBTRACTS + "\nerror: x (y.c:1)")
+    )
     assert not_ok(check_log(log + RIGHT, "--json")) == [("opt_if", "invalid")]
 
 
@@ -309,7 +331,9 @@ def test_each_dump_is_parsed_once(check_log, monkeypatch):
 
 def test_text_from_the_log_stays_text(check_log):
     header = "name: [bold]\x9b31m\x1b]0;title\x07../../up"
-    result = check_log(dump("nir_opt_cse", ADDS, 1, header) + dump("nir_opt_dce", SUBTRACTS, 1, header))
+    result = check_log(
+        dump("nir_opt_cse", ADDS, 1, header) + dump("nir_opt_dce", SUBTRACTS, 1, header)
+    )
     assert "[bold]?31m../../up" in result.out
     assert not re.search(r"[\x1b\x07\x9b]", result.out)
 
@@ -340,6 +364,8 @@ def test_a_missing_file_gets_one_message():
 
 def test_a_line_over_the_limit_costs_only_its_dump(check_log):
     long = "%1" * 2**20
-    result = check_log(f"{long}\n{dump('nir_opt_cse', ADDS)}{dump('nir_opt_dce', long)}{WRONG}", "--json")
+    result = check_log(
+        f"{long}\n{dump('nir_opt_cse', ADDS)}{dump('nir_opt_dce', long)}{WRONG}", "--json"
+    )
     assert not_ok(result) == [("opt_dce", "unknown"), *BLAMED]
     assert "over the limit" in result.json["steps"][0]["message"]

@@ -69,12 +69,20 @@ def test_modifiers_and_former_opcodes(line, given, expected):
 )
 def test_registers(body, expected):
     registers = "decl_reg vec4 32 r0\ndecl_reg vec1 32 r1[4]\ndecl_reg vec1 32 r2"
-    assert execute(parse(old(f"r0 = {LOAD}\n{body}", registers, "r0")), [10, 20, 30, 40]) == expected
+    assert (
+        execute(parse(old(f"r0 = {LOAD}\n{body}", registers, "r0")), [10, 20, 30, 40]) == expected
+    )
 
 
 @pytest.mark.parametrize(
     ("name", "operands", "left"),
-    [("add", "", 13), ("umin", "", 6), ("xor", "", 1), ("exchange", "", 7), ("comp_swap", "ssa_3, ", 7)],
+    [
+        ("add", "", 13),
+        ("umin", "", 6),
+        ("xor", "", 1),
+        ("exchange", "", 7),
+        ("comp_swap", "ssa_3, ", 7),
+    ],
 )
 def test_atomics(name, operands, left):
     body = f"""
@@ -97,7 +105,10 @@ def test_atomics(name, operands, left):
             "@barrier (execution_scope=SUBGROUP",
         ),
         ("@scoped_barrier () (execution_scope=WORKGROUP)", "@barrier (execution_scope=WORKGROUP"),
-        (f"vec1 32 ssa_3 = {LOAD.replace('access=0', 'access=81')}", "coherent|readonly|reorderable"),
+        (
+            f"vec1 32 ssa_3 = {LOAD.replace('access=0', 'access=81')}",
+            "coherent|readonly|reorderable",
+        ),
         (
             "vec1 32 ssa_3 = intrinsic load_shared (ssa_100) (8, 4, 0) /* base=8 */ /* align_mul=4 */",
             "(base=8, access=none, align_mul=4",
@@ -127,7 +138,9 @@ def test_names_that_look_like_operands_are_kept():
 
 def test_the_releases_between_differ_only_in_a_few_lines():
     today = (DUMPS / "right/peeled-if/before.nir").read_text()
-    between = today.replace("main ()", "main (0 params)").replace("workgroup_size", "workgroup-size")
+    between = today.replace("main ()", "main (0 params)").replace(
+        "workgroup_size", "workgroup-size"
+    )
     assert between != today
     assert print_shader(parse(between)) == print_shader(parse(today))
 
@@ -152,7 +165,11 @@ def test_a_real_dump_with_registers_and_modifiers():
         ("\tvec4 32 ssa_2 = iadd -ssa_1, r7", "r7", "expected a value"),
         ("\tvec4 16 ssa_2 = iadd ssa_1, ssa_1", "vec4", "gives 32 bits, not 16"),
         ("\tvec1 32 ssa_2 = deref_var &lost (ssbo uint) ", "&lost", "unknown variable"),
-        ("\tvec1 32 ssa_2 = intrinsic load_ssbo (ssa_100, ssa_100) (access=0 /*0*/, align_mul=x)", "x)", "a value for"),
+        (
+            "\tvec1 32 ssa_2 = intrinsic load_ssbo (ssa_100, ssa_100) (access=0 /*0*/, align_mul=x)",
+            "x)",
+            "a value for",
+        ),
     ],
 )
 def test_an_error_points_into_the_old_text(line, culprit, message):

@@ -1,11 +1,11 @@
 import html
 
 import pytest
+from pasting import MARGINS, dressed
 
 from nirfuzz.harness.case import Case
 from nirfuzz.ir import ParseError, parse, print_shader
 from nirfuzz.ir.text.scanner import Source
-from pasting import MARGINS, dressed
 from support import DUMPS, ROOT, nirfuzz, shader_text
 
 NEW = (DUMPS / "right/peeled-if/before.nir").read_text()
@@ -14,7 +14,9 @@ CASE = (ROOT / "corpus/opt_dead_write_vars-atomic-reads.nir").read_text()
 GLSL = "#version 450\nstruct S {\n  uint a;\n};\nvoid main() {\n}\n"
 
 SURROUNDINGS = {
-    "fence": lambda text: f"It breaks:\n\n```glsl\n{GLSL}```\n\nNote: here\n```nir\n{text}```\n\n```c\n}}\n```\nBye",
+    "fence": lambda text: (
+        f"It breaks:\n\n```glsl\n{GLSL}```\n\nNote: here\n```nir\n{text}```\n\n```c\n}}\n```\nBye"
+    ),
     "open fence": lambda text: f"~~~\n{text}",
     "fence in a list": lambda text: "1. Dump:\n" + dressed(f"```\n{text}```", "   {}"),
     "prose": lambda text: f"Hi all,\n\n{GLSL}\ngives this:\n{text}\nThanks,\n-- \nA. Developer\n",

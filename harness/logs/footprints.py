@@ -32,11 +32,17 @@ _ONLY_STEER = {
     "inline_functions", "lower_continue_constructs",
 }  # fmt: skip
 
+_MAKE_BRANCHES = _ONLY_STEER | {
+    "lower_memcpy", "lower_indirect_derefs_to_if_else_trees", "lower_array_deref_of_vec",
+    "lower_goto_ifs", "lower_int64", "opt_uniform_atomics", "zero_initialize_shared_memory",
+    "clear_shared_memory",
+}  # fmt: skip
+_MAKE_VARIABLES = re.compile(r"split_\w+|inline_functions|lower_(returns|goto_ifs|continue_\w+)")
+
 _TRUTH = re.compile(r"the constant (0|1|true|false|f+)")
 _GLUE = re.compile(r"mov|vec\d+|undefined|phi|deref_\w+|@\w+_reg")
 _PLUMBING = re.compile(
-    r"bcsel|i(not|and|or|add)|[iu]2[iu]\d+|if|loop|@\w+_deref|@(demote|terminate)\w*"
-    r"|a temporary variable|the constant .*"
+    r"bcsel|i(not|and|or|add)|[iu]2[iu]\d+|@\w+_deref|@(demote|terminate)\w*|the constant .*"
 )
 """What a pass that reshapes control flow or variables may need."""
 
@@ -51,15 +57,18 @@ def foreign_changes(spec: PassSpec, before: Sketch, after: Sketch, strict: bool)
         for one, other in ((after, before), (before, after))
     )
     if _ONLY_COMPUTE.fullmatch(spec.name):
-        return _only(added + removed if strict else added, lambda part: not _is_arithmetic(part))
-    if spec.name in _ONLY_REMOVE_OR_MOVE:
+        foreign = _only(added + removed if strict else added, lambda p: not _is_arithmetic(p))
+    elif spec.name in _ONLY_REMOVE_OR_MOVE:
         foreign = _only(added, lambda part: not _is_copied(part, spec, before))
     else:
         foreign = Counter(p for p in added if p not in before.parts and _is_beyond(p, spec))
-    if strict and foreign:
+    if not _MAKE_VARIABLES.fullmatch(spec.name):
+        foreign.update(f"the variable {name}" for name in after.names - before.names)
+    drops_code = spec.name in _ONLY_REMOVE_OR_MOVE or _ONLY_COMPUTE.fullmatch(spec.name)
+    if strict and (foreign or not (drops_code or spec.name in _ONLY_STEER)):
         # A fault may put one thing in the place of another. Another shader lacks more.
         gone = [part for part in removed if part not in after.parts and not is_constant(part)]
-        foreign.update(gone[1:])
+        foreign.update([part for part in gone if foreign or not _PLUMBING.fullmatch(part)][1:])
     return foreign
 
 
@@ -82,6 +91,10 @@ def _is_arithmetic(part: str) -> bool:
 def _is_beyond(part: str, spec: PassSpec) -> bool:
     if part.startswith("@barrier"):
         return spec.barriers is Barriers.KEEPS
+    if part in ("if", "loop"):
+        return spec.name not in _MAKE_BRANCHES
+    if part == "a temporary variable":
+        return not (_MAKE_VARIABLES.fullmatch(spec.name) or spec.name in _MAKE_BRANCHES)
     if spec.name in _ONLY_STEER and is_constant(part):
         return not _TRUTH.fullmatch(part)
     if spec.name not in _MAKE_ANY_INTEGER_CODE:

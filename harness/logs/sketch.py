@@ -14,7 +14,7 @@ _INSTRUCTION = re.compile(
 )
 _VARIABLE = re.compile(r"(\w*+)\s++INTERP_MODE_")
 _LOCATION = re.compile(r"\s\(([^\s,()]++)(?:,\s*+\d++,\s*+(\d++))?\)")
-_BITS = re.compile(r"0x0*([0-9a-f]+)|(true|false)")
+_BITS = re.compile(r"(?:0x0*(?=\w))?(-?\w++)")
 _PLACE = re.compile(r"\b(?:desc_set|binding|location)=\w++")
 _BUFFER_ACCESS = re.compile(r"@(?:load_|store_)?(ssbo|ubo|image)(?!_deref)")
 _INTERNAL_MODES = {"", "shared"}
@@ -30,6 +30,9 @@ class Sketch:
     interface: set[str] = field(default_factory=set)
     """The ways in which it reaches what lies outside it."""
 
+    names: set[str] = field(default_factory=set)
+    """Those that its author gave to temporaries."""
+
     @classmethod
     def of(cls, source: Source) -> "Sketch":
         sketch = cls()
@@ -43,7 +46,7 @@ class Sketch:
 
     def _add(self, value: str | None, word: str, rest: str, constants: dict[str, str]) -> None:
         if word == "load_const":
-            bits = ",".join(map("".join, _BITS.findall(rest.partition("=")[0])))
+            bits = ",".join(_BITS.findall(rest.partition("=")[0]))
             constants[value or ""] = bits
             word = f"the constant {bits}"
         elif word == "@barrier":
@@ -58,6 +61,8 @@ class Sketch:
             declared, location = _VARIABLE.search(rest), _LOCATION.search(rest)
             mode = declared[1] if declared else ""
             word = f"a {mode or 'temporary'} variable"
+            if not mode and (name := rest.partition("=")[0].split()[-1:]) and name[0].isalnum():
+                self.names.add(name[0])
             if mode not in _INTERNAL_MODES:
                 place = ", ".join(filter(None, location.groups())) if location else ""
                 self.interface.add(f"{word} ({place})")

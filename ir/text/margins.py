@@ -57,7 +57,7 @@ def rows_of(lines: Iterable[str]) -> Iterator[tuple[Row, int]]:
 
 def _undressed(number: int, text: str) -> tuple[Row, int, int | None]:
     """Also gives where the text starts, if the collector says that it continues the line before."""
-    original = ""
+    original, text = "", text.replace("\xa0", " ")
     if _MAY_HIDE_SOMETHING.search(text):
         original, text = _INVISIBLE.sub(_blank, text), _INVISIBLE.sub("", text)
     if ";" in text and _ENTITY.search(text):

@@ -32,7 +32,7 @@ _REGISTER = re.compile(
 _INTRINSIC = re.compile(r"(?:intrinsic\s++|@)(\w++)\s*+")
 _SOURCES = re.compile(r"\(((?:\s*+(?:%|ssa_|r)\d(?:[^()]|\([^()]*+\))*+)?)\)\s*+")
 _ALU = re.compile(r"(\w++)(!?)(\.sat)?((?:\.n[su]w)*+)\s++")
-_OPERAND_START = re.compile(r",\s*+(?=-?(?:abs\()?%)")
+_OPERAND_START = re.compile(r",\s*+(?=-?(?:abs\()?[%r])")
 _OPERAND = re.compile(r"(-?)(abs\()?(%\d++)(\s*+\([^()]*+\))?(\.[a-z]++)?(?(2)\))")
 _CAST_NOTE = re.compile(r"ptr_stride=(\d++)(?:, align_mul=(\d++), align_offset=(\d++))?")
 _DEEPEST_INDIRECTION = 4

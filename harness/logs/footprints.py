@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ...ir.opcodes import ALU_OPS
 from ..pass_spec import Barriers, PassSpec
-from .sketch import Sketch, is_constant
+from .sketch import ANY, Sketch, is_constant
 
 _ONLY_REMOVE_OR_MOVE = {
     "opt_cse", "opt_dce", "opt_copy_prop", "opt_remove_phis", "opt_dead_cf", "opt_dead_write_vars",
@@ -64,8 +64,12 @@ def foreign_changes(spec: PassSpec, before: Sketch, after: Sketch, strict: bool)
         foreign = Counter(p for p in added if p not in before.parts and _is_beyond(p, spec))
     if not _MAKE_VARIABLES.fullmatch(spec.name):
         foreign.update(f"the variable {name}" for name in after.names - before.names)
-    drops_code = spec.name in _ONLY_REMOVE_OR_MOVE or _ONLY_COMPUTE.fullmatch(spec.name)
-    if strict and (foreign or not (drops_code or spec.name in _ONLY_STEER)):
+    drops_code = (
+        spec.name in _ONLY_REMOVE_OR_MOVE | _ONLY_STEER
+        or spec.name.startswith("lower_")
+        or _ONLY_COMPUTE.fullmatch(spec.name)
+    )
+    if strict and (foreign or not drops_code):
         # A fault may put one thing in the place of another. Another shader lacks more.
         gone = [part for part in removed if part not in after.parts and not is_constant(part)]
         foreign.update([part for part in gone if foreign or not _PLUMBING.fullmatch(part)][1:])
@@ -106,7 +110,12 @@ def _is_beyond(part: str, spec: PassSpec) -> bool:
 
 def interface_change(before: Sketch, after: Sketch) -> str:
     """A change in how the shader meets the outside, which only its driver can make sense of."""
-    if gained := sorted(after.interface - before.interface):
+    gained = sorted(
+        way
+        for way in after.interface - before.interface
+        if f"{way.partition(' 0x')[0]} {ANY}" not in before.interface
+    )
+    if gained:
         return f"it gains {gained[0]}"
     lost = sorted(before.interface - after.interface)
     # Linking drops the outputs that the next stage ignores.

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
 
+ANY = "any"
+"""Stands for the number of a buffer that is picked at run time."""
+
 _INSTRUCTION = re.compile(
     r"\s*+(?:(?:con|div)\s++)?(?:[\dx]++\s++(%\d++)[^\s=]*+\s*+=\s*+)?(?:\(\w++\))?(@?\w++)"
 )
@@ -55,8 +58,8 @@ class Sketch:
             self.interface.add(" ".join([word, *_PLACE.findall(rest)]))
             if memory := _BUFFER_ACCESS.match(word):
                 block = re.findall(r"%\d+", rest)[word.startswith("@store") :][:1]
-                if block and block[0] in constants:
-                    self.interface.add(f"{memory[1]} number 0x{constants[block[0]]}")
+                number = constants.get("".join(block))
+                self.interface.add(f"{memory[1]} number {f'0x{number}' if number else ANY}")
         elif word == "decl_var":
             declared, location = _VARIABLE.search(rest), _LOCATION.search(rest)
             mode = declared[1] if declared else ""

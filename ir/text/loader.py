@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ..errors import ParseError
 from ..nodes import Shader
+from .headerless import fill_in_headers, header_assumptions
 from .layouts import layout_assumptions, make_layouts_explicit
 from .parser import is_raw_dump, parse_source
 from .scanner import Source
@@ -18,13 +19,14 @@ class InvalidResultError(ParseError):
 class Loaded:
     shaders: list[Shader]
     assumptions: list[str]
-    """What was assumed about layouts that matter."""
+    """What was assumed about layouts that matter, and about a missing header."""
 
 
 def load(*sources: Source) -> Loaded:
     """Parse and validate versions of one shader, so that they agree on the layouts left open."""
     uses = find_member_uses(source for source in sources if is_raw_dump(source))
     parsed = [parse_source(source, uses) for source in sources]
+    fill_in_headers(parsed)
     parsed[0].validate()
     try:
         for result in parsed[1:]:
@@ -32,7 +34,7 @@ def load(*sources: Source) -> Loaded:
     except ParseError as error:
         raise InvalidResultError(error.reason, error.path, error.line, error.column) from error
     shaders = [result.shader for result in parsed]
-    assumptions = layout_assumptions(shaders)
+    assumptions = header_assumptions(parsed) + layout_assumptions(shaders)
     for result in parsed:
         if result.is_raw_dump:
             make_layouts_explicit(result.shader)

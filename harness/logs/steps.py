@@ -1,0 +1,179 @@
+"""Judges each dump against the one before it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from ...ir.errors import NirfuzzError, UnsupportedError
+from ...ir.text.loader import InvalidResultError, Loaded, load
+from ..checker import judge_step
+from ..oracle import Oracle
+from ..outcome import Outcome
+from ..pass_spec import Barriers, PassSpec
+from ..target import Target
+from ..verdict import Verdict
+from .doubts import Discrepancy, Doubt, restart, spec_of
+from .framing import Dump, Name, Rejection
+from .lineages import Kinship, Lineage, Lineages, has_hash, pass_of
+from .versions import Version
+
+_MOST_NAMES_IN_A_NOTE = 5
+_MOST_REMEMBERED = 4096
+
+
+@dataclass
+class Step:
+    name: Name | None
+    outcome: Outcome
+    shader: int | None = None
+    """Shaders count from 1, in the order of their first dumps."""
+    before: Dump | None = None
+    after: Dump | None = None
+    changed: bool = True
+    is_doubted: bool = False
+    """Whether the dumps do behave differently, and the pass is not blamed for it."""
+
+    @property
+    def pass_name(self) -> str | None:
+        return self.name and self.name.text.removeprefix("nir_")
+
+    @property
+    def line(self) -> int:
+        place = self.name or self.after
+        assert place
+        return place.line
+
+
+@dataclass
+class FirstDump:
+    """Nothing shows the shader before it, so its pass goes unchecked."""
+
+    shader: int
+    dump: Dump
+
+
+@dataclass
+class StepChecker:
+    target: Target
+    """It selects the float tiers, as it does for `check BEFORE AFTER`."""
+    seed: int
+    inputs: int
+    fuel: int
+    _passed: dict[tuple[int, int, PassSpec | None], list[str]] = field(default_factory=dict)
+    """The notes of recent steps that passed. A test suite compiles one shader many times."""
+
+    def check(self, events: Iterable[Dump | Rejection]) -> Iterator[Step | FirstDump]:
+        lineages = Lineages()
+        for event in events:
+            if isinstance(event, Rejection):
+                message = "Mesa's own validator refused the result"
+                yield Step(event.name, Outcome(Verdict.INVALID, message))
+                continue
+            version = Version(event)
+            candidates = lineages.candidates(version)
+            again = next((known for known in candidates if known.starts_again(version)), None)
+            if candidates and not again:
+                yield self._step(lineages, candidates, version)
+            elif event.fault:
+                yield Step(event.name, _unreadable(event), None, None, event)
+            else:
+                yield FirstDump(lineages.start(version, again).number, event)
+
+    def _outcome(self, lineage: Lineage, after: Version) -> Outcome:
+        before, spec = lineage.latest, spec_of(pass_of(after.dump) or "")
+        if faulty := next((v.dump for v in (after, before) if v.dump.fault), None):
+            return _unreadable(faulty)
+        must_change = spec and spec.barriers is Barriers.LOWERS_MEMORY_MODEL
+        if before.digest == after.digest and lineage.last_step_passed and not must_change:
+            return Outcome(Verdict.OK)
+        if (key := (before.digest, after.digest, spec)) in self._passed:
+            return Outcome(Verdict.OK, notes=self._passed[key].copy())
+        outcome = self._judge(before, after, spec, as_check_does=False)
+        if outcome.verdict is Verdict.OK:
+            self._passed[key] = outcome.notes
+            if len(self._passed) > _MOST_REMEMBERED:
+                del self._passed[next(iter(self._passed))]
+        # The saved files must give this very input and difference.
+        is_defect = outcome.verdict.is_defect
+        return self._judge(before, after, spec, as_check_does=True) if is_defect else outcome
+
+    def _step(self, lineages: Lineages, candidates: list[Lineage], after: Version) -> Step:
+        lineage, *rivals = candidates
+        outcome = self._outcome(lineage, after)
+        for rival in rivals if outcome.verdict.is_defect else ():
+            if (other := self._outcome(rival, after)).verdict is Verdict.OK:
+                lineage, outcome = rival, other
+        before = lineage.latest
+        changed = before.digest != after.digest
+        step = Step(after.dump.name, outcome, lineage.number, before.dump, after.dump, changed)
+        is_settled = outcome.verdict is Verdict.OK or after.dump.fault
+        doubt = None if is_settled else restart(lineage, after)
+        if doubt is None and outcome.verdict.is_defect:
+            doubt = self._weigh(outcome, lineage, rivals, after, not lineages.is_latest(lineage))
+        if doubt and doubt.verdict is Verdict.SUSPECT:
+            step.is_doubted = True
+            outcome.verdict = doubt.verdict
+            outcome.message += f", but {doubt.reason}"
+        elif doubt:
+            step.outcome = Outcome(doubt.verdict, doubt.reason)
+        lineage.last_step_passed = outcome.verdict is Verdict.OK
+        kinship = doubt.kinship if doubt else Kinship.SAME
+        step.shader = lineages.follow(lineage, after, kinship).number
+        return step
+
+    def _weigh(
+        self,
+        defect: Outcome,
+        lineage: Lineage,
+        rivals: list[Lineage],
+        after: Version,
+        follows_another_shader: bool,
+    ) -> Doubt | None:
+        """If the blame stands, notes on the defect say how sure it is."""
+
+        @cache
+        def needs_the_contract() -> bool:
+            lenient = self._judge(lineage.latest, after, None, as_check_does=False)
+            return not lenient.verdict.is_defect
+
+        found = Discrepancy(lineage, rivals, after, follows_another_shader, needs_the_contract)
+        if doubt := found.doubt():
+            return doubt
+        if not has_hash(after.dump):
+            defect.notes.append("the dumps have no source hash to show that they are of one shader")
+        if company := found.company():
+            names = ", ".join(company[-_MOST_NAMES_IN_A_NOTE:])
+            defect.notes.append(f"if threads mix or passes nest here, it may also be {names}")
+        return None
+
+    def _judge(
+        self, before: Version, after: Version, spec: PassSpec | None, as_check_does: bool
+    ) -> Outcome:
+        try:
+            loaded = load(before.source, after.source) if as_check_does else before.load_with(after)
+            return self._compare(loaded, spec, simplifies=as_check_does)
+        except InvalidResultError as error:
+            return Outcome(Verdict.INVALID, str(error))
+        except UnsupportedError as error:
+            return Outcome(Verdict.UNSUPPORTED, str(error))
+        except NirfuzzError as error:
+            return Outcome(Verdict.UNKNOWN, str(error))
+
+    def _compare(self, loaded: Loaded, spec: PassSpec | None, simplifies: bool) -> Outcome:
+        before, after = loaded.shaders
+        oracle = Oracle(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
+        if spec:
+            outcome = judge_step(oracle, before, after, [spec.with_defaults()], self.target)
+        else:
+            outcome = oracle.judge_unknown_pass(after)
+        outcome.before, outcome.after = before, after
+        outcome.notes += loaded.assumptions
+        if simplifies:
+            oracle.simplify(outcome)
+        return outcome
+
+
+def _unreadable(dump: Dump) -> Outcome:
+    return Outcome(
+        Verdict.UNKNOWN, f"{dump.path}:{dump.line}:1: cannot read the dump: {dump.fault}"
+    )

@@ -18,6 +18,7 @@ from ..interp.refinement import Severity, first_difference, severities
 from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ..interp.state import invocations
 from ..ir.errors import UnsupportedError
+from ..ir.foreign import DERIVATIVES
 from ..ir.nodes import Alu, Intrinsic, Shader
 from .outcome import Outcome, Witness
 from .simplify_input import simplify_input
@@ -105,7 +106,11 @@ class Oracle:
 
     @cached_property
     def _has_floats(self) -> bool:
-        return any(isinstance(i, Alu) and i.op.float_flags for i in self.shader.instructions())
+        return any(
+            i.op.float_flags if isinstance(i, Alu) else i.op.name in DERIVATIVES
+            for i in self.shader.instructions()
+            if isinstance(i, Alu | Intrinsic)
+        )
 
     @cached_property
     def _has_barriers(self) -> bool:

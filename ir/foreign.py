@@ -39,7 +39,8 @@ FUNCTIONS: Final = frozenset(
 """Besides these, a `load_` without sources is a system value."""
 
 _CHANGING = re.compile(
-    r"load_(stack|sysval_nv|exported_agx|(active_subgroup|helper_(op|arg))_\w+"
+    r"load_(stack|sysval_nv|exported_agx|initial_edgeflags_amd"
+    r"|(active_subgroup|helper_(op|arg))_\w+"
     r"|\w*(ray_payload|hit_attrib|return_param)\w*|(tiled_offset|shared_reg_alloc_size)_pco)"
 )
 """Those without sources that may give another value each time."""

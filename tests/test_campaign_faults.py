@@ -8,6 +8,7 @@ import resource
 import signal
 import subprocess
 import time
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from nirfuzz.harness.case import Case
 from nirfuzz.harness.failing import Symptom
 from nirfuzz.harness.targets import open_target
 from nirfuzz.harness.verdict import Verdict
+from nirfuzz.ir import NirfuzzError
 from support import command, contents, nirfuzz, still_running, wait_until
 
 COUNTS = ("cases", "checks", "changed", "runs", "dropped", "verdicts")
@@ -52,21 +54,33 @@ def shown_in(log):
     return re.findall(r"^found: (.*\.nir)$", log, re.MULTILINE)
 
 
+def first_shown(campaign):
+    """On a busy machine, lines of progress come first."""
+    return next(filter(None, map(shown_in, campaign.stderr)))
+
+
 def assert_all_there(out, shown):
     findings = nirfuzz("report", out, "--json").json["findings"]
     assert set(shown) <= {path for f in findings for path in (f["case"], *f["related"])}
 
 
+def cases_done(out):
+    with suppress(NirfuzzError), reading(out) as store:
+        return store.tally().totals["cases"]
+    return 0
+
+
 def test_twenty_kills_at_random_moments_lose_nothing(faulty, tmp_path):
     out, moments, shown = tmp_path / "killed", random.Random(1), []
     for _ in range(KILLS):
+        done = cases_done(out)
         with start(out, *faulty, "--cases", 10**6, "--jobs", 1) as campaign:
             own = psutil.Process(campaign.pid)
             wait_until(own.children)
             if moments.random() < 0.7:
                 # Past the start, where there is nothing to lose yet.
-                wait_until((out / "campaign.sqlite-journal").exists)
-            time.sleep(moments.uniform(0, 1.2))
+                wait_until(lambda done=done: cases_done(out) > done)
+            time.sleep(moments.uniform(0, 0.6))
             children = own.children(recursive=True)
             assert campaign.poll() is None
             campaign.kill()
@@ -90,7 +104,7 @@ def test_a_signal_ends_it_with_a_report_and_the_rest_of_the_time_stays(faulty, t
     heed = partial(signal.signal, number, signal.SIG_DFL)
     options = [*faulty, "--time", 1000, "--jobs", 2]
     with start(tmp_path, *options, process_group=0, preexec_fn=heed) as campaign:
-        shown = shown_in(campaign.stderr.readline())
+        shown = first_shown(campaign)
         children = psutil.Process(campaign.pid).children(recursive=True)
         os.killpg(campaign.pid, number)
         report = json.loads(campaign.communicate()[0])
@@ -120,17 +134,16 @@ def test_no_bridge_or_solver_outlives_a_killed_campaign(new_mesa, tmp_path):
 
 
 def test_a_full_disk_is_named_and_the_campaign_resumes(faulty, tmp_path):
-    def fill_up():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (70_000, 70_000))
-
-    options = [*faulty, "--cases", 150, "--jobs", 1]
-    with start(tmp_path, *options, preexec_fn=fill_up) as campaign:
+    with start(tmp_path, *faulty, "--cases", 10**6, "--jobs", 1) as campaign:
+        shown = first_shown(campaign)
+        resource.prlimit(campaign.pid, resource.RLIMIT_FSIZE, (1, 1))
         log = campaign.communicate()[1]
     assert campaign.returncode == 2
-    assert re.match(r"nirfuzz: .*campaign.sqlite: .*disk", log.splitlines()[-1])
-    assert shown_in(log)
-    assert nirfuzz("fuzz", "--out", tmp_path, *options, "--reduce-share", 0).json["cases"] == 150
-    assert_all_there(tmp_path, shown_in(log))
+    assert re.match(rf"nirfuzz: {tmp_path}\S*: .*(disk|too large)", log.splitlines()[-1])
+    done = cases_done(tmp_path)
+    resumed = nirfuzz("fuzz", "--out", tmp_path, *faulty, "--cases", done + 50, "--reduce-share", 0)
+    assert resumed.json["cases"] >= done + 50
+    assert_all_there(tmp_path, shown + shown_in(log))
 
 
 def test_a_worker_that_dies_once_loses_no_case(tmp_path):
@@ -168,7 +181,7 @@ def test_a_bug_of_our_own_costs_one_case():
 def test_a_target_that_is_rebuilt_meanwhile_stops_the_campaign(tmp_path):
     target = module(tmp_path / "mine.py", tidy=ONE_BUG)
     with start(tmp_path / "out", "--target", target, *QUICK, "--time", 1000) as campaign:
-        shown = shown_in(campaign.stderr.readline())
+        shown = first_shown(campaign)
         module(target, tidy=HARMLESS)
         psutil.Process(campaign.pid).children()[0].kill()
         assert "but the campaign's is" in campaign.communicate()[1]

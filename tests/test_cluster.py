@@ -71,7 +71,7 @@ def test_a_killed_worker_loses_no_case(cluster):
     with subprocess.Popen(
         arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as campaign:
-        assert campaign.stderr.readline().startswith("found: ")
+        assert any(line.startswith("found: ") for line in campaign.stderr)
         wait_until(lambda: victim.children() and survivor.children())
         children = victim.children() + survivor.children()
         victim.kill()

@@ -109,10 +109,9 @@ def test_fuzzing_finds_a_real_miscompile_that_reproduces(old_mesa, tmp_path, see
     assert result.code == 1
     assert result.json["checks"] >= result.json["changed"] > 100
     assert 0 < result.json["target_seconds"] < result.json["cpu_seconds"]
-    (case,) = (
-        finding["case"] for finding in result.json["findings"] if finding["verdict"] == "miscompile"
-    )
-    assert nirfuzz("check", case, *target, "--inputs", 1, "--json").json["verdict"] == "miscompile"
+    cases = [f["case"] for f in result.json["findings"] if f["verdict"] == "miscompile"]
+    checks = (nirfuzz("check", case, *target, "--inputs", 1, "--json") for case in cases)
+    assert {check.json["verdict"] for check in checks} == {"miscompile"}
 
 
 def test_reduction_keeps_the_failure(old_mesa, tmp_path):

@@ -79,7 +79,7 @@ type_number(struct exporter *ex, const glsl_type *type)
       }
    } else if (glsl_type_is_image(type)) {
       PUT_ALL(out, TYPE_IMAGE, type->sampler_dimensionality, type->sampler_array, type->sampled_type);
-   } else if (glsl_type_is_vector_or_scalar(type) || glsl_type_is_matrix(type)) {
+   } else if (glsl_type_is_numeric(type) || glsl_type_is_boolean(type)) {
       PUT_ALL(out, TYPE_NUMERIC, type->base_type, type->vector_elements, type->matrix_columns,
               type->explicit_stride, type->interface_row_major, type->explicit_alignment);
    } else {

@@ -76,8 +76,11 @@ def _to_an_input(scope: Scope) -> Counter:
         limit, comparison = scope.builder.alu("imin", *operands), "i" + comparison[1:]
     else:
         limit = scope.below(bound)
+    if swapped := choices.chance(0.25):
+        # With the limit on the left, the loop also runs for the limit itself.
+        exits_on, bound, in_body = not exits_on, bound + 1, in_body + 1
     return Counter(
-        start, "iadd", scope.constant(1), limit, comparison, False, exits_on, None, bound, in_body
+        start, "iadd", scope.constant(1), limit, comparison, swapped, exits_on, None, bound, in_body
     )
 
 

@@ -42,6 +42,15 @@ class Idioms:
             self._comparison_and_difference(branch_on)
         else:
             (self._masked_merge, self.chain, self._inserted_fields, self._sliding_sums)[kind]()
+        if self.choices.chance(_NEAR_MISS / 2):
+            self._stop_short()
+
+    def _stop_short(self) -> None:
+        """Without its last instruction, the rest is dead code that a pass may still match."""
+        scope, instrs = self.scope, self.builder.block.instrs
+        if instrs and scope.unused and instrs[-1] is scope.unused[-1] is scope.values[-1]:
+            for kept in (instrs, scope.unused, scope.values, scope.history):
+                kept.pop()
 
     def _alu(self, name: str, *srcs: Instr) -> Alu:
         alu = self.builder.alu(name, *srcs, flags=self.expressions.flags(ALU_OPS[name]))
@@ -111,6 +120,9 @@ class Idioms:
         zero = scope.constant(self._nearly(0, bits), bits)
         name = choices.pick(("ieq", "ine", "ilt", "ige"))
         test = self._alu(name, *(value, zero)[:: choices.pick((1, -1))])
+        lanes = tuple(choices.choose(width) for _ in range(choices.between(1, width)))
+        test.swizzles = [lanes if src is value else (0,) * len(lanes) for src in test.srcs]
+        test.width = width = len(lanes)
         if choices.chance(0.5):
             branch_on(test if width == 1 and choices.chance(0.5) else scope.value(1, safe=True))
         scope.add(self._alu("bcsel", test, scope.value(32, width), scope.value(32, width)))

@@ -198,6 +198,7 @@ _ARITHMETIC = (
         allow_fp16=Switch(),
     ),
     _pass("lower_int64", "wide", floats=True),
+    _pass("lower_int64_float_conversions", "wide", floats=True),
     _pass(
         "lower_alu",
         "expansions",
@@ -260,6 +261,7 @@ _ARITHMETIC = (
         "nir_lower_phis_to_scalar(shader, width == 1)",
         width=Number((0, 1, 2), closed=True),
     ),
+    _pass("lower_all_phis_to_scalar", "control"),
     _pass("lower_load_const_to_scalar", "constants"),
     _pass("lower_64bit_phis", "control"),
     _pass("lower_pack", "integers"),

@@ -141,7 +141,15 @@ def test_a_campaign_mutates_seeds_and_its_findings_replay(old_mesa, tmp_path):
     shutil.copy(ATOMIC, seeds)
     (seeds / "broken.comp").write_text("#version 450\nnonsense")
     target = "--target", old_mesa.name
-    options = [*target, "--pass", "opt_dead_write_vars", "--seeds", seeds, "--out", tmp_path / "out"]
+    options = [
+        *target,
+        "--pass",
+        "opt_dead_write_vars",
+        "--seeds",
+        seeds,
+        "--out",
+        tmp_path / "out",
+    ]
     options += ["--seed", 1, "--cases", 12, "--jobs", 1, "--json"]
     result = nirfuzz("fuzz", *options)
     assert result.code == 1 and "left out" in result.err and "broken.comp" in result.err

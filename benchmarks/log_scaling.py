@@ -3,7 +3,8 @@
 python benchmarks/log_scaling.py [MEGABYTES…]
 
 CPU time for each megabyte, and peak memory, should stay level. Every shader is drawn from a seed
-of its own, and several take turns. Their steps are those of the Python passes.
+of its own, and several take turns. Their steps are those of the Python passes. With many inputs,
+the peak is that of the costliest shader, so a run with few shows better whether anything piles up.
 """
 
 import hashlib
@@ -26,6 +27,7 @@ from nirfuzz.ir.traits import Trait
 _PROFILES = ("default", "control", "duplicates", "copies", "variables", "peeling", "buffers")
 _PASSES = ("opt_memcpy", "opt_if", "opt_cse") * 2
 _AT_ONCE = 3
+_INPUTS = (16, 1024)
 _START = "import sys; from nirfuzz.harness.cli import main; sys.exit(main(sys.argv[1:]))"
 
 
@@ -55,10 +57,10 @@ def write_log(path: Path, size: int) -> None:
             file.write(text or "")
 
 
-def measure(path: Path) -> tuple[dict[str, int], float, float]:
+def measure(path: Path, inputs: int) -> tuple[dict[str, int], float, float]:
     """The verdicts, CPU seconds and peak megabytes."""
     result = path.with_suffix(".json")
-    command = [sys.executable, "-P", "-c", _START, "log", "--json", str(path)]
+    command = [sys.executable, "-P", "-c", _START, "log", "--json", f"--inputs={inputs}", path.name]
     with result.open("w") as output:
         child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, cwd=path.parent)
         _, status, usage = os.wait4(child.pid, 0)
@@ -68,14 +70,15 @@ def measure(path: Path) -> tuple[dict[str, int], float, float]:
 
 
 def main() -> None:
-    print(f"{'MB':>5}{'steps':>8}{'CPU s':>8}{'s/MB':>7}{'peak MiB':>10}  verdicts")
+    print(f"{'MB':>5}{'inputs':>8}{'steps':>8}{'CPU s':>8}{'s/MB':>7}{'peak MiB':>10}  verdicts")
     for megabytes in map(int, sys.argv[1:] or (10, 100)):
         with tempfile.TemporaryDirectory() as folder:
             write_log(path := Path(folder, "print.log"), megabytes * 10**6)
-            verdicts, seconds, peak = measure(path)
-        steps, rate = sum(verdicts.values()), seconds / megabytes
-        figures = f"{megabytes:5}{steps:8,}{seconds:8.1f}{rate:7.2f}{peak:10.1f}"
-        print(f"{figures}  {verdicts}", flush=True)
+            for inputs in _INPUTS:
+                verdicts, seconds, peak = measure(path, inputs)
+                sizes = f"{megabytes:5}{inputs:8,}{sum(verdicts.values()):8,}"
+                costs = f"{seconds:8.1f}{seconds / megabytes:7.2f}{peak:10.1f}"
+                print(f"{sizes}{costs}  {verdicts}", flush=True)
 
 
 if __name__ == "__main__":

@@ -102,3 +102,12 @@ def test_the_code_shows_the_stage():
     output = "decl_var shader_out INTERP_MODE_NONE none vec4 o ({}.xyzw, 0, 0)\nimpl main {{\n}}"
     assert parse(output.format("FRAG_RESULT_DATA0")).stage == "FRAGMENT"
     assert parse(output.format("VARYING_SLOT_POS")).stage == "VERTEX"
+
+
+@pytest.mark.parametrize("unit", ["&amp;", "/*", "r0, "])
+def test_an_error_in_a_long_rewritten_line_is_placed(unit):
+    line = f"\tvec1 32 ssa_999 = iadd {unit * 5000}?"
+    pasted = OLD.replace("\tintrinsic control_barrier", f"{line}\n\tintrinsic control_barrier")
+    with pytest.raises(ParseError) as caught:
+        parse(pasted)
+    assert pasted.split("\n")[caught.value.line - 1] == line

@@ -20,6 +20,7 @@ _LOCATION = re.compile(r"\s\(([^\s,()]++)(?:,\s*+\d++,\s*+(\d++))?\)")
 _BITS = re.compile(r"(?:0x0*(?=\w))?(-?\w++)")
 _PLACE = re.compile(r"\b(?:desc_set|binding|location)=\w++")
 _BUFFER_ACCESS = re.compile(r"@(?:load_|store_)?(ssbo|ubo|image)(?!_deref)")
+_MOST_CHARACTERS = 400
 _INTERNAL_MODES = {"", "shared"}
 _WITHIN_THE_SHADER = re.compile(
     r"@(?:\w*deref\w*|\w++(?<=_reg)|\w+_reg_indirect|barrier|nop|load_param|(?:demote|terminate)\w*)"
@@ -44,7 +45,9 @@ class Sketch:
         with suppress(NirfuzzError):
             for line in source.lines():
                 if found := _INSTRUCTION.match(line.text):
-                    sketch._add(found[1], found[2], line.text[found.end() :], constants)
+                    sketch._add(
+                        found[1], found[2], line.text[found.end() :][:_MOST_CHARACTERS], constants
+                    )
         return sketch
 
     def _add(self, value: str | None, word: str, rest: str, constants: dict[str, str]) -> None:

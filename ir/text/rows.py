@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher
+from itertools import islice
 from typing import NamedTuple
 
 from ..errors import ParseError
@@ -9,7 +10,8 @@ from ..limits import MAX_LINE_LENGTH
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _TOKEN = re.compile(r"(?:ssa_|%|block_|b)(\d+)\b|\w+|\S")
-_MOST_CHARACTERS_TO_ALIGN = 2000
+_MOST_TOKENS_TO_ALIGN = 150
+"""Aligning takes cubic time. An error further on points at the end of the line."""
 
 
 class Row(NamedTuple):
@@ -41,7 +43,7 @@ def original_column(text: str, original: str, position: int) -> int:
     if not original:
         return position + 1
     ours, theirs = (
-        list(_TOKEN.finditer(line, 0, _MOST_CHARACTERS_TO_ALIGN)) for line in (text, original)
+        list(islice(_TOKEN.finditer(line), _MOST_TOKENS_TO_ALIGN)) for line in (text, original)
     )
     wanted = sum(token.end() <= position for token in ours)
     our_keys, their_keys = ([token[1] or token[0] for token in line] for line in (ours, theirs))

@@ -53,8 +53,9 @@ class Source:
                 else:
                     yield Line(self.path, number, text)
             return
-        for number, text in enumerate(self._within_limit(self.text.splitlines()), 1):
-            if len(text) > MAX_LINE_LENGTH or CONTROL_CHARACTER.search(text):
+        is_suspicious = len(self.text) > MAX_LINE_LENGTH or CONTROL_CHARACTER.search(self.text)
+        for number, text in enumerate(self._checked(self.text.splitlines()), 1):
+            if is_suspicious:
                 check_text(Row(number, text), self.path)
             if text and not text.isspace():
                 yield Line(self.path, number, text)
@@ -73,16 +74,17 @@ class Source:
     def _first_line(self) -> str:
         return self.text[:MAX_LINE_LENGTH].removeprefix("\ufeff").partition("\n")[0]
 
-    @property
+    @cached_property
     def _is_untouched(self) -> bool:
         """Whether it is a file as we write them, which has nothing around it to take off."""
         return not self.rows and self.text.startswith(_OUR_START) and "\x1b" not in self.text
 
-    def _within_limit(self, texts: list[str]) -> list[str]:
+    def _checked(self, texts: list[str]) -> list[str]:
         if len(texts) > MAX_LINES:
             reason = f"the file is over the limit of {MAX_LINES:,} lines"
             raise ParseError(reason, self.path, MAX_LINES + 1, 1)
-        texts[:1] = [text.removeprefix("\ufeff") for text in texts[:1]]
+        if texts:
+            texts[0] = texts[0].removeprefix("\ufeff")
         return texts
 
     @cached_property
@@ -90,7 +92,7 @@ class Source:
         rows: Sequence[Row] = self.rows
         if not rows:
             texts = self.text.split("\n" if "\n" in self.text else "\r", MAX_LINES + 1)
-            rows = excerpt(self._within_limit(texts if texts[-1] else texts[:-1]), self.path)
+            rows = excerpt(self._checked(texts if texts[-1] else texts[:-1]), self.path)
         for row in rows:
             if len(row.text) > MAX_LINE_LENGTH or CONTROL_CHARACTER.search(row.text):
                 check_text(row, self.path)

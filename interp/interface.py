@@ -298,8 +298,16 @@ class Interface:
         block, shader = instr.source("block"), self._shader
         if isinstance(block, Const):
             return range(block.values[0], block.values[0] + 1)
+        if _is_constant(block) and (reach := offset_reach(block, shader)) < _UNKNOWN_OFFSET:
+            return range(reach + 1)
         counts = {Mode.SSBO: shader.num_ssbos, Mode.UBO: shader.num_ubos}
         return range(counts.get(instr.op.mode, shader.num_images) or 4)
+
+
+def _is_constant(value: Instr, depth: int = 0) -> bool:
+    if isinstance(value, Alu) and depth < 3:
+        return all(_is_constant(src, depth + 1) for src in value.srcs)
+    return isinstance(value, Const)
 
 
 def _binding_key(var: Variable) -> ResourceKey:

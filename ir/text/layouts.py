@@ -10,7 +10,19 @@ from dataclasses import replace
 from ..errors import UnsupportedError
 from ..flags import Mode
 from ..nodes import Alu, Call, Const, Deref, Intrinsic, Phi, Shader, as_deref
-from ..types import Array, Indexable, Matrix, Struct, Type, Vector, laid_out, nested_types
+from ..types import (
+    Array,
+    Image,
+    Indexable,
+    Matrix,
+    Opaque,
+    Struct,
+    Type,
+    Vector,
+    laid_out,
+    nested_types,
+    without_arrays,
+)
 from .type_names import type_name
 
 _BUFFER_MODES = Mode.SSBO | Mode.UBO | Mode.PUSH_CONST
@@ -27,6 +39,8 @@ def layout_assumptions(shaders: Sequence[Shader]) -> list[str]:
             example = (
                 f"'struct {name} {{', a line like '{member} (offset=0);' for each member, '}}'"
             )
+        elif isinstance(without_arrays(type_), Image | Opaque):
+            continue
         elif isinstance(type_, Array | Matrix) and not type_.stride:
             element = type_.element
             evident = isinstance(element, Vector) and element.width.bit_count() == 1

@@ -127,7 +127,9 @@ def test_margins_change_nothing(check_log, form):
     ids=["gzip", "bzip2", "xz", "utf-16"],
 )
 def test_the_way_it_was_saved_changes_nothing(check_log, save):
-    assert not_ok(check_log(save(WRONG.replace("\n", "\r\n").encode()), "--json")) == BLAMED
+    assert (
+        not_ok(check_log(save(WRONG.replace("\n", "\r\n").encode()), "--json", "--first")) == BLAMED
+    )
 
 
 def test_standard_input():
@@ -165,6 +167,21 @@ def test_a_log_cut_anywhere_blames_nothing(check_log):
         assert result.code in (0, 3)
         assert set(verdicts(result)) <= {"ok", "unknown"}
     assert "cut off after line" in check_log(RIGHT[: RIGHT.rindex("@store")]).out
+
+
+def test_a_dump_cut_between_functions_blames_nothing(check_log):
+    text = (DUMPS / "old/calls-and-atomics.nir").read_text()
+    header, main, callee = text.split("decl_function")
+    helper = "decl_function helper (0 params)\nimpl helper {\n}\n"
+    whole = f"{header}{helper}decl_function{main}decl_function{callee}"
+    for cut in re.finditer(r"^(?:decl_function|impl)", whole, re.MULTILINE):
+        assert check_log(f"nir_opt_cse\n{whole}nir_opt_dce\n{whole[: cut.start()]}").code == 3
+
+
+@pytest.mark.parametrize("notice", ["[...]", "Suppressed 12 messages from user.slice"])
+def test_lines_that_were_left_out_blame_nothing(check_log, notice):
+    after = re.sub("@store_ssbo.*", notice, dump("nir_opt_dce", ADDS))
+    assert verdicts(check_log(dump("nir_opt_cse", ADDS) + after, "--json")) == ["unknown"]
 
 
 def test_a_log_that_lost_its_start(check_log):

@@ -61,12 +61,13 @@ def test_a_line_that_gitlab_split_is_joined():
         (dressed(NEW, "> {}").replace(" (access", "\n(access"), "did a mailer wrap"),
         (NEW.replace("    loop {", "    [...]\n    loop {"), "left out"),
         (f"Before:\n```\n{NEW}```\nAfter:\n```\n{NEW}```\n", "a second shader"),
+        (f"{NEW}nir_opt_if\n{NEW}", "`log` reads many"),
         (NEW.replace("    loop {", "}\n    loop {"), "expected a declaration"),
         (f"```\n{NEW[: NEW.index('    loop {')]}```\nand so on", "truncated"),
         (CASE[CASE.index("impl main") :], "lacks its decl_var lines"),
         ("```\nno dump\n```\n", "expected a NIR dump"),
     ],
-    ids=["wrapped", "elided", "two", "stray brace", "cut", "no variables", "none"],
+    ids=["wrapped", "elided", "two", "log", "stray brace", "cut", "no variables", "none"],
 )
 def test_damage_is_named_and_never_skipped(pasted, cause):
     with pytest.raises(ParseError, match=cause):

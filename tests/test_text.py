@@ -91,7 +91,7 @@ def test_an_error_has_its_line_and_column(line, column, message):
 @pytest.mark.parametrize(
     ("line", "name"),
     [
-        ("32 %2 = @ddx (%1)", "ddx"),
+        ("32x2 %2 = @shader_clock", "shader_clock"),
         ("32 %2 = fsin_agx %1", "fsin_agx"),
         ("32 %2 = @load_ssbo (%1, %1) (access=sparse, align_mul=4)", "sparse"),
     ],

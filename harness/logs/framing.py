@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...ir.limits import MAX_FILE_BYTES, MAX_LINES
+from ...ir.text.excerpt import ELISION
 from ...ir.text.margins import LearntMargin, rows_of
 from ...ir.text.rows import Row
 from ...ir.text.scanner import Source
@@ -28,6 +29,8 @@ _CODE = re.compile(
 )
 """A line with any of these may be, or may hide, an instruction. Other output has none."""
 _ENDS_OF_JUMPS = {word[n:] for word in ("break", "continue", "return", "halt") for n in range(8)}
+_LOSS = re.compile(r"\d\s(?:lines|bytes|characters|messages)\b")
+"""As in a collector's notice that it has left some out."""
 _BANNER = re.compile(r"\bNIR\b.*:$|^NIR\b|\b(?:[Bb]efore|[Aa]fter)\b.*:$")
 _FAILURE = re.compile(r"NIR validation failed after (\w{1,100}) in ")
 _MOST_SILENT_NAMES = 64
@@ -118,6 +121,8 @@ class Framer:
                 if self._dump is None:
                     yield from self._begin(row)
                 self._keep(row, text)
+            elif self._dump and self._depth and (ELISION.match(text) or _LOSS.search(text)):
+                self._dump.fault = f"part of it is left out at line {row.number}"
             elif not (self._dump and not self._has_body and self._keep_field(row, text)):
                 self._remark = raw
         yield from self._end()

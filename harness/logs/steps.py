@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
+from ...interp.walker import entrypoint_of
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.text.loader import InvalidResultError, Loaded, load
 from ..checker import judge_step
@@ -166,6 +167,9 @@ class StepChecker:
             outcome = judge_step(oracle, before, after, [spec.with_defaults()], self.target)
         else:
             outcome = oracle.judge_unknown_pass(after)
+        entrypoints = {entrypoint_of(shader).name for shader in loaded.shaders}
+        if outcome.verdict.is_defect and len(entrypoints) > 1:
+            return Outcome(Verdict.UNKNOWN, "the entry point is another: is a dump cut off?")
         outcome.before, outcome.after = before, after
         outcome.notes += loaded.assumptions
         if simplifies:

@@ -8,7 +8,7 @@ from ..errors import ParseError
 from .margins import LearntMargin, rows_of
 from .rows import Row, check_length
 
-NIR_CODE = re.compile(
+_CODE = re.compile(
     r"\s*+(?:(?:con|div)\s++)?"
     r"(?:\}|(?:vec\d+\s++)?[\dx]+\s++(?:(?:con|div)\s++)?(?:%|ssa_)\d|@\w+\s*+(?:\(|$)"
     r"|intrinsic\s++\w+\s*+\(|block\s++b\w+:|decl_(?:var|function|reg)\s|impl\s++\S++\s*+\{)"
@@ -19,12 +19,13 @@ _OPENING = re.compile(
     r"\s*+(?:shader:\s*+MESA_SHADER_|decl_(?:var|function)\s|impl\s++\S++\s*+\{\s*+$"
     r"|(?:struct|interface)\s[^{;]*+\{\s*+$|(?:workgroup|local)[_-]size:\s*+\d|options:\s*+\w+=)"
 )
+_STAGE = re.compile(r"\s*+(?=shader:\s*+MESA_SHADER_)")
 _FIELD = re.compile(r"\s*+(?:(?:[a-z][\w-]*+|ray queries):\s*+\S|//|$)")
 _DIRECTIVE = re.compile(r"\s*+//\s*+nirfuzz:")
 _IMPL = re.compile(r"(?<!\w)impl\s++\S++\s*+\{\s*+$")
 _FENCE = re.compile(r"\s*+(?:```|~~~)")
 _GLSL_STRUCT_END = re.compile(r"\s*+\}[^;]*+;")
-_ELISION = re.compile(r"\s*+[\[<(]?\s*+(?:\.\.\.|\u2026|snip)\s*+[\]>)]?\s*+$")
+ELISION = re.compile(r"\s*+[\[<(]?\s*+(?:\.\.\.|\u2026|snip)\s*+[\]>)]?\s*+$")
 
 _Quoted = tuple[Row, int]
 
@@ -42,15 +43,26 @@ def excerpt(lines: Sequence[str], path: str) -> list[Row]:
     if (start := _opening(rows)) is None:
         return rows
     depth = quoted[start][1]
-    ends = (n for n in reversed(range(len(rows))) if NIR_CODE.match(rows[n].text))
+    ends = (n for n in reversed(range(len(rows))) if _CODE.match(rows[n].text))
     end = 1 + next((n for n in ends if quoted[n][1] == depth or _IMPL.search(rows[n].text)), start)
     if rows[end - 1].text.strip() != "}":
         end = len(rows)
-    if "MESA_SHADER_" not in rows[start].text or not rows[start].text.lstrip().startswith("sh"):
+    _refuse_a_second_shader(rows[start:end], path)
+    if not _STAGE.match(rows[start].text):
         while start and quoted[start - 1][1] == depth and _FIELD.match(rows[start - 1].text):
             start -= 1
     directives = [row for row in (*rows[:start], *rows[end:]) if _DIRECTIVE.match(row.text)]
     return directives + _without_replies(quoted[start:end], depth, path)
+
+
+def _refuse_a_second_shader(rows: Sequence[Row], path: str) -> None:
+    """The parser would stumble first on whatever stands between the two."""
+    has_code = False
+    for row in rows:
+        if has_code and (stage := _STAGE.match(row.text)):
+            reason = "a second shader starts here; a file must hold one, and `log` reads many"
+            raise ParseError(reason, path, row.number, stage.end() + 1)
+        has_code = has_code or bool(_IMPL.search(row.text))
 
 
 def _without_other_margin(quoted: list[_Quoted]) -> list[_Quoted]:
@@ -105,8 +117,8 @@ def _without_replies(quoted: Sequence[_Quoted], depth: int, path: str) -> list[R
     for row, its_depth in quoted:
         text = row.text.strip()
         column = len(row.text) - len(row.text.lstrip()) + 1
-        if its_depth == depth or (NIR_CODE.match(text) and _OPENING.match(text)):
-            if _ELISION.match(text):
+        if its_depth == depth or (_CODE.match(text) and _OPENING.match(text)):
+            if ELISION.match(text):
                 raise ParseError("part of the dump is left out here", path, row.number, column)
             rows.append(row)
         elif text and (follows_code or its_depth > depth):

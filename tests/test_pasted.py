@@ -61,12 +61,13 @@ def test_a_line_that_gitlab_split_is_joined():
         (dressed(NEW, "> {}").replace(" (access", "\n(access"), "did a mailer wrap"),
         (NEW.replace("    loop {", "    [...]\n    loop {"), "left out"),
         (f"Before:\n```\n{NEW}```\nAfter:\n```\n{NEW}```\n", "a second shader"),
+        (f"{NEW}nir_opt_if\n{NEW}", "`log` reads many"),
         (NEW.replace("    loop {", "}\n    loop {"), "expected a declaration"),
         (f"```\n{NEW[: NEW.index('    loop {')]}```\nand so on", "truncated"),
         (CASE[CASE.index("impl main") :], "lacks its decl_var lines"),
         ("```\nno dump\n```\n", "expected a NIR dump"),
     ],
-    ids=["wrapped", "elided", "two", "stray brace", "cut", "no variables", "none"],
+    ids=["wrapped", "elided", "two", "log", "stray brace", "cut", "no variables", "none"],
 )
 def test_damage_is_named_and_never_skipped(pasted, cause):
     with pytest.raises(ParseError, match=cause):
@@ -102,3 +103,12 @@ def test_the_code_shows_the_stage():
     output = "decl_var shader_out INTERP_MODE_NONE none vec4 o ({}.xyzw, 0, 0)\nimpl main {{\n}}"
     assert parse(output.format("FRAG_RESULT_DATA0")).stage == "FRAGMENT"
     assert parse(output.format("VARYING_SLOT_POS")).stage == "VERTEX"
+
+
+@pytest.mark.parametrize("unit", ["&amp;", "/*", "r0, "])
+def test_an_error_in_a_long_rewritten_line_is_placed(unit):
+    line = f"\tvec1 32 ssa_999 = iadd {unit * 5000}?"
+    pasted = OLD.replace("\tintrinsic control_barrier", f"{line}\n\tintrinsic control_barrier")
+    with pytest.raises(ParseError) as caught:
+        parse(pasted)
+    assert pasted.split("\n")[caught.value.line - 1] == line

@@ -193,6 +193,9 @@ class ControlFlow:
 
     def if_(self, condition: Instr | None = None) -> None:
         choices = self.choices
+        if condition is None and self.scope.counters and choices.chance(0.3):
+            self._early_iterations()
+            return
         condition = condition or self._condition()
         hint = choices.pick(IF_HINTS[:3]) if choices.chance(0.1) else ""
         if choices.chance(self.scope.program.profile.bare_ifs):
@@ -219,6 +222,18 @@ class ControlFlow:
         self._phis(shapes, edges)
         if choices.chance(0.12):
             self.if_(condition)
+
+    def _early_iterations(self) -> None:
+        """In them the counter may index an array that is shorter than the loop."""
+        scope, choices = self.scope, self.choices
+        counter, limit = choices.pick(scope.counters), choices.between(1, 4)
+        bound = scope.bounds[counter]
+        node = self.builder.add_if(self.builder.alu("ult", counter, scope.constant(limit)))
+        with self._inside(node.then_body):
+            scope.bounds[counter] = min(bound, limit)
+            self.statements(choices.pick((2, 5)))
+            scope.publish_unused()
+        scope.bounds[counter] = bound
 
     def _endless_loop(self) -> None:
         """One with no exit, in a branch that no input takes."""

@@ -232,10 +232,13 @@ class DerefAccess:
     def copy_by_element(self) -> None:
         if not (ends := self._copy_ends()):
             return
-        for goal, origin in zip(*(end.subtree() for end in ends), strict=True):
+        rival = self._rival(*ends) if self.choices.chance(0.25) else ends[1]
+        for goal, origin, twin in zip(*(end.subtree() for end in (*ends, rival)), strict=True):
             if isinstance(leaf := goal.type, Vector):
                 if self.choices.chance(0.06):
                     origin = self._another(origin, goal)
+                elif rival is not ends[1] and self.choices.chance(0.35):
+                    origin = twin
                 value = self._load(origin, self.places.deref(origin))
                 if self.choices.chance(0.05):
                     self.scope.add(value, origin.root.is_risky)
@@ -243,6 +246,19 @@ class DerefAccess:
                 self.builder.intrinsic(
                     "store_deref", self.places.deref(goal), value, access=goal.root.access
                 )
+
+    def _rival(self, goal: Place, origin: Place) -> Place:
+        """A second source of the same type, so that some elements may come from each."""
+        if (found := self._another(origin, goal)) is not origin:
+            return found
+        is_strided = isinstance(origin.type, Vector) and origin.type.stride
+        if is_strided or (blank := self.places.add_blank(origin)) is None:
+            return origin
+        for part in blank.subtree():
+            if isinstance(leaf := part.type, Vector):
+                value = self.scope.value(leaf.bits, leaf.width, safe=True)
+                self.builder.intrinsic("store_deref", self.places.deref(part), value)
+        return blank
 
     def _another(self, origin: Place, goal: Place) -> Place:
         """A place of the same type, which holds nothing that `goal` may not."""

@@ -86,7 +86,7 @@ def test_the_pass_picks_the_float_tier():
 
 @pytest.mark.parametrize(
     ("body", "verdict"),
-    [("loop {\n}", "vacuous"), ("32 %1 = @ddx (#1)", "unsupported")],
+    [("loop {\n}", "vacuous"), ("32x2 %1 = @shader_clock", "unsupported")],
 )
 def test_no_result_is_never_a_pass(write, body, verdict):
     path = write(shader_text(body))
@@ -98,14 +98,14 @@ def test_no_result_is_never_a_pass(write, body, verdict):
     ("contents", "message"),
     [
         (b"", "shader.nir:1:1: the file is empty"),
-        (b"\x03\x02\x23\x07\x00\x00\x01\x00", "binary"),
+        (b"\x03\x02\x23\x07\x00\x00\x01\x00", "SPIR-V is cut short"),
         (b"shader: \xff\xfa", "binary"),
-        (b"#version 450\n", "1:1: expected a NIR dump"),
+        (b"void main() {}\n", "1:1: expected a NIR dump"),
         (SAMPLE.read_bytes()[:600].rpartition(b"\n")[0], "truncated"),
         (SAMPLE.read_bytes() * 2, "a second shader"),
         (b"// nirfuzz: pas opt_cse\n" + SAMPLE.read_bytes(), "did you mean 'pass'?"),
     ],
-    ids=["empty", "spir-v", "latin", "glsl", "cut", "twice", "directive"],
+    ids=["empty", "spir-v", "latin", "code", "cut", "twice", "directive"],
 )
 def test_a_bad_file_gets_one_message(write, contents, message):
     assert_refused(nirfuzz("run", write(contents)), message)

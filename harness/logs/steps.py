@@ -162,7 +162,7 @@ class StepChecker:
 
     def _compare(self, loaded: Loaded, spec: PassSpec | None, simplifies: bool) -> Outcome:
         before, after = loaded.shaders
-        oracle = Oracle(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
+        oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
         if spec:
             outcome = judge_step(oracle, before, after, [spec.with_defaults()], self.target)
         else:

@@ -110,7 +110,8 @@ class _Search:
 
     def is_needless(self) -> bool:
         run = self._run(draw_inputs(self._shader, Interface(self._shader), self._count, 0))
-        return not self.ran_out_of_fuel and bool(run.finished.mean() >= _ENOUGH)
+        is_idle = not run.written()[run.finished].any()
+        return not self.ran_out_of_fuel and not is_idle and bool(run.finished.mean() >= _ENOUGH)
 
     def _any_style(self, member: Member) -> _Style:
         return self._choices.pick(_FLOAT_STYLES if member.is_float else list(_Style))

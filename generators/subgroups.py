@@ -2,7 +2,6 @@
 
 import math
 
-from ..interp.subgroups import SUBGROUP_SIZE
 from ..ir.intrinsics import REDUCTION_OPS
 from ..ir.nodes import Instr
 from .expressions import Expressions
@@ -61,7 +60,7 @@ class Subgroups:
         if form == 8 and scope.program.limits.knows("shuffle_up_intel"):
             name = choices.pick(("shuffle_up_intel", "shuffle_down_intel"))
             other = value if choices.chance(0.3) else self._operand(value.bits, value.width)
-            distance = scope.constant(choices.pick((0, SUBGROUP_SIZE, 1)))
+            distance = scope.constant(choices.pick((0, scope.program.shader.subgroup_size, 1)))
             scope.add(self._on(name, value, other, distance), risky=True)
         elif form < 4:
             name = choices.pick(("shuffle", "shuffle", "shuffle_xor"))

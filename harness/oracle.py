@@ -18,6 +18,7 @@ from ..interp.refinement import Severity, first_difference, severities
 from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ..interp.state import invocations
 from ..ir.errors import UnsupportedError
+from ..ir.flags import Mode
 from ..ir.foreign import DERIVATIVES
 from ..ir.nodes import Alu, Intrinsic, Shader
 from .outcome import Outcome, Witness
@@ -149,6 +150,17 @@ class Oracle:
             outcome.verdict = Verdict.SUSPECT
             outcome.message = outcome.signature = NOTHING_DEFINED
         return outcome
+
+    def blind_spots(self, runs: Sequence[Run]) -> list[str]:
+        """What an `ok` on these runs of the source says nothing of."""
+        ops = [(i.op, i.modes) for i in self.shader.instructions() if isinstance(i, Intrinsic)]
+        can_store = any(not op.eliminable and modes & Mode.OBSERVABLE for op, modes in ops)
+        notes = []
+        if can_store and not any(run.written()[run.finished].any() for run in runs):
+            notes.append("no input made the source store anything")
+        if any(op.name in DERIVATIVES for op, _ in ops):
+            notes.append("not checked: whether a derivative's neighbours still run beside it")
+        return notes
 
     def is_blind(self, policy: Policy) -> bool:
         """Whether the float tiers leave open all that the source stores, on every input."""

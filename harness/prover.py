@@ -119,7 +119,7 @@ def _replay(claim: Claim, given: Input, undefs: int) -> Outcome:
     """Tries `given`, with that many choices of the target's undefined bits."""
     interface = Interface(claim.before, given.sizes)
     seeds = range(given.undef, given.undef + min(undefs, _fitting(undefs, interface)))
-    inputs = Inputs.of(interface, [replace(given, undef=seed) for seed in seeds])
+    inputs = Inputs.of(interface, [replace(given, undef=seed % 2**64) for seed in seeds])
     oracle = Oracle.on(claim.before, inputs, claim.fuel)
     outcome = oracle.judge(claim.after, claim.policy)
     if outcome.verdict is Verdict.VACUOUS:

@@ -229,6 +229,11 @@ class Interface:
             other.name == var.name and other.mode == var.mode and bare(other.type) != bare(var.type)
             for other in self._shader.variables
         )
+        if var.mode & Mode.STAGE_IO and (is_retyped or key not in self._by_key):
+            raise UnsupportedError(
+                f"the source has no input or output like '{var.name}'; "
+                "passes that lower, split or rename them are not checked"
+            )
         if is_renumbered or is_retyped or key not in self._by_key:
             raise UnsupportedError(
                 f"cannot tell which memory of the source the variable '{var.name}' is; "

@@ -18,6 +18,7 @@ from .numpy_floats import UNSIGNED, Lanes
 from .policy import INDETERMINATE, INEXACT, LOOSE, Policy
 
 MAX_INVOCATIONS = 1024
+_MOST_LANES_TO_SHARE = 256
 
 Component: TypeAlias = Any
 """`Lanes` of bits, or a `Pointer`."""
@@ -36,10 +37,16 @@ def invocations(shader: Shader) -> int:
     return count
 
 
-@lru_cache(maxsize=4096)
-def filled(value: int, bits: int, lanes: int) -> Lanes:
-    """Shared between runs, as no value is ever changed in place."""
+def _filled(value: int, bits: int, lanes: int) -> Lanes:
     return np.full(lanes, value, UNSIGNED[bits])
+
+
+_remembered = lru_cache(maxsize=4096)(_filled)
+
+
+def filled(value: int, bits: int, lanes: int) -> Lanes:
+    """A small one is shared between runs, as no value is ever changed in place."""
+    return (_remembered if lanes <= _MOST_LANES_TO_SHARE else _filled)(value, bits, lanes)
 
 
 class State:

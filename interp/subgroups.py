@@ -1,11 +1,10 @@
-"""Subgroup operations. A workgroup fills subgroups of 32 in the order of its local index.
+"""Subgroup operations. A workgroup fills its subgroups in the order of its local index.
 
 The active invocations are those that run an instruction in step.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Final
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from .numpy_floats import UNSIGNED, Lanes
 from .pointers import as_bits
 from .policy import INDETERMINATE, INEXACT, LOOSE
 from .state import Marks, State
-
-SUBGROUP_SIZE: Final = 32
 
 _READ_LANES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     "read_first_invocation": lambda own, first: first,
@@ -48,10 +45,11 @@ class Subgroups:
         self.state = state
         self.arithmetic = arithmetic
         self.instr = instr
-        self.columns = np.arange(min(state.invocations, SUBGROUP_SIZE))
+        self.size = state.shader.subgroup_size
+        self.columns = np.arange(min(state.invocations, self.size))
         lanes = np.arange(state.lanes)
-        self.subgroup, self.own = np.divmod(lanes % state.invocations, SUBGROUP_SIZE)
-        exists = self.subgroup[:, None] * SUBGROUP_SIZE + self.columns < state.invocations
+        self.subgroup, self.own = np.divmod(lanes % state.invocations, self.size)
+        exists = self.subgroup[:, None] * self.size + self.columns < state.invocations
         self._peers = (lanes - self.own)[:, None] + self.columns * exists
         self.active = self._table(mask) & exists
 
@@ -95,13 +93,20 @@ class Subgroups:
             result = result * np.uint64((1 << self.instr.bits) - 1)
         return [result], is_missing
 
-    @staticmethod
-    def _look_in_ballot(name: str, ballot: list[Lanes], *lane: list[Lanes]) -> tuple[Lanes, Lanes]:
-        places = np.arange(SUBGROUP_SIZE)
-        members = ballot[0].astype(np.int64)[:, None] >> places & 1 == 1
+    def _members(self, ballot: list[Lanes]) -> Lanes:
+        """Whether each place of the subgroup is in the ballot."""
+        bits = 8 * ballot[0].itemsize
+        shifts = np.arange(bits, dtype=ballot[0].dtype)
+        members = np.concatenate([word[:, None] >> shifts & 1 == 1 for word in ballot], axis=1)
+        return np.pad(members, ((0, 0), (0, self.size)))[:, : self.size]
+
+    def _look_in_ballot(
+        self, name: str, ballot: list[Lanes], *lane: list[Lanes]
+    ) -> tuple[Lanes, Lanes]:
+        places, members = np.arange(self.size), self._members(ballot)
         if lane:
             is_set = (members & (places == lane[0][0][:, None])).any(axis=1)
-            return np.asarray(is_set), lane[0][0] >= SUBGROUP_SIZE
+            return np.asarray(is_set), lane[0][0] >= self.size
         found = members.argmax(axis=1) if name.endswith("lsb") else (members * places).max(axis=1)
         return found, ~np.asarray(members.any(axis=1))
 
@@ -116,10 +121,10 @@ class Subgroups:
     ) -> tuple[list[Lanes], Lanes]:
         """The values lie end to end. Going up starts from the second, and down from the first."""
         steps = distance[0].astype(np.int64)
-        lane = self.own + (SUBGROUP_SIZE - steps if is_up else steps)
+        lane = self.own + (self.size - steps if is_up else steps)
         (low, lacks_low), (high, lacks_high) = (
             self._read(first, lane),
-            self._read(second, lane - SUBGROUP_SIZE),
+            self._read(second, lane - self.size),
         )
         return list(np.where(lacks_low, high, low)), lacks_low & lacks_high
 
@@ -127,7 +132,7 @@ class Subgroups:
         op, own = self.instr.named("reduction_op"), self.own[:, None]
         if op.startswith("f"):
             raise UnsupportedError(f"no semantics for {name} by {op}, whose order is open")
-        cluster = self.instr.indices.get("cluster_size") or SUBGROUP_SIZE
+        cluster = self.instr.indices.get("cluster_size") or self.size
         takes_part = self.active & (self.columns // cluster == own // cluster)
         if name != "reduce":
             takes_part &= self.columns < own + (name == "inclusive_scan")
@@ -139,13 +144,15 @@ class Subgroups:
         return total
 
     def _bit_set(self, name: str, *operands: list[Lanes]) -> list[Lanes]:
-        places = np.arange(SUBGROUP_SIZE)
+        places = np.arange(self.size)
         if operands:
             members = self.active & (self._table(operands[0][0]) != 0)
         else:
             members = getattr(operator, name.split("_")[2])(places, self.own[:, None])
-        word = (members << places[: members.shape[1]]).sum(axis=1)
-        return [word, *[word * 0] * (self.instr.width - 1)]
+        bits = self.instr.bits
+        words = (members[:, n * bits : (n + 1) * bits] for n in range(self.instr.width))
+        shifts = np.arange(bits, dtype=np.uint64)
+        return [(word << shifts[: word.shape[1]]).sum(axis=1) for word in words]
 
     def _scalar(self, name: str, *operands: list[Lanes]) -> Lanes | int:
         active, own = self.active, self.own
@@ -157,18 +164,20 @@ class Subgroups:
             votes = (agree & active).any(1) if name == "vote_any" else (agree | ~active).all(1)
             return np.asarray(votes)
         if operands:
-            word = operands[0][0].astype(np.int64) & (1 << SUBGROUP_SIZE) - 1
+            members, places = self._members(operands[0]), np.arange(self.size)
             if name == "inverse_ballot":
-                return np.asarray(word >> own & 1 == 1)
-            counted = SUBGROUP_SIZE if name.endswith("reduce") else own + name.endswith("inclusive")
-            return np.asarray(np.bitwise_count(word & (1 << counted) - 1))
+                return np.asarray((members & (places == own[:, None])).any(axis=1))
+            end = (
+                self.size if name.endswith("reduce") else own[:, None] + name.endswith("inclusive")
+            )
+            return np.asarray((members & (places < end)).sum(axis=1))
         plain: dict[str, Lanes | int] = {
             "elect": active.argmax(axis=1) == own,
             "first_invocation": active.argmax(axis=1),
             "last_invocation": (active * self.columns).max(axis=1),
             "load_subgroup_invocation": own,
-            "load_subgroup_size": SUBGROUP_SIZE,
+            "load_subgroup_size": self.size,
             "load_subgroup_id": self.subgroup,
-            "load_num_subgroups": -(-self.state.invocations // SUBGROUP_SIZE),
+            "load_num_subgroups": -(-self.state.invocations // self.size),
         }
         return plain[name]

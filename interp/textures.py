@@ -1,6 +1,7 @@
-"""A texture op gives a fixed, well-mixed function of all that tells it from another.
+"""A texture op gives a well-mixed function of all that tells it from another.
 
-That is enough for passes that move, merge or delete texture ops. It says nothing of filtering.
+The input's `undef` picks the function, so that a branch on a texel goes both ways. That is enough
+for passes that move, merge or delete texture ops. It says nothing of filtering.
 """
 
 import hashlib
@@ -8,6 +9,7 @@ import hashlib
 import numpy as np
 
 from ..ir.nodes import Tex
+from ..ir.textures import COUNTS, LARGEST_COUNT
 from .inputs import Words, scramble
 from .numpy_floats import SIGNED, UNSIGNED, Lanes
 from .pointers import as_bits
@@ -20,7 +22,7 @@ def _salt(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "little") | 1
 
 
-def sampled(tex: Tex, operands: list[list[Words]], zero: Words) -> list[Words]:
+def sampled(tex: Tex, operands: list[list[Words]], zero: Words, seed: Words) -> list[Words]:
     """The 64-bit words that the result is cut from. `operands` are sign-extended to 64 bits."""
     params, sources = tex.params, dict(zip(tex.kinds, operands, strict=True))
     # Constant folding moves a constant texture or sampler offset into the index.
@@ -37,11 +39,12 @@ def sampled(tex: Tex, operands: list[list[Words]], zero: Words) -> list[Words]:
         params.gather_offsets,
     )
     # It also drops a texel offset of zero, so only that source may be absent without a trace.
-    total = zero + _salt(identity, sorted(sources.keys() - {"offset"}))
+    total = seed + _salt(identity, sorted(sources.keys() - {"offset"}))
     for kind, components in sorted(sources.items()):
         for number, component in enumerate(components):
             total = total + scramble(component * _salt(kind, number))
-    return [scramble(total * _salt(n)) for n in range(tex.width)]
+    words = [scramble(total * _salt(n)) for n in range(tex.width)]
+    return [(word & LARGEST_COUNT - 1) + 1 for word in words] if params.op in COUNTS else words
 
 
 def sample(state: State, tex: Tex, mask: Lanes) -> None:
@@ -52,7 +55,7 @@ def sample(state: State, tex: Tex, mask: Lanes) -> None:
         ]
         for src in tex.srcs
     ]
-    words = sampled(tex, operands, filled(0, 64, state.lanes))
+    words = sampled(tex, operands, filled(0, 64, state.lanes), state.per_lane(state.inputs.undef))
     values = [word.astype(UNSIGNED[tex.bits]) for word in words]
     mark = None
     for part in (part for src in tex.srcs for part in state.marks.get(src, ()) if part is not None):

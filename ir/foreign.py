@@ -12,6 +12,8 @@ from .intrinsics import IMAGE_PREFIXES, IntrinsicOp
 
 DERIVATIVES: Final = tuple(f"dd{axis}{how}" for axis in "xy" for how in ("", "_fine", "_coarse"))
 
+HELPER_TESTS: Final = ("load_helper_invocation", "is_helper_invocation")
+
 _LOADS = """
     attribute_pan barycentric_at_offset barycentric_at_offset_nv barycentric_at_sample
     barycentric_coord_at_offset barycentric_coord_at_sample coefficients_agx const_buf_base_addr_lvp
@@ -64,7 +66,7 @@ def foreign_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | N
         action, roles = "output", ["value", "slot"]
     elif name in DERIVATIVES:
         action, roles = "function", ["value"]
-    elif is_function(name, source_count):
+    elif is_function(name, source_count) or name in HELPER_TESTS:
         action = "function"
     else:
         return None
@@ -78,7 +80,7 @@ def foreign_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | N
         0 if has_result else None,
         (),
         eliminable=has_result,
-        reorderable=has_result and name not in DERIVATIVES,
+        reorderable=has_result and name not in DERIVATIVES + HELPER_TESTS,
         index_text=index_text,
     )
 

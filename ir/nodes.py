@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
 from .intrinsics import ENUM_INDICES, IntrinsicOp
 from .opcodes import AluOp
@@ -17,6 +17,8 @@ from .types import Type
 
 if TYPE_CHECKING:
     from .cfg import Cfg
+
+USUAL_SUBGROUP_SIZE: Final = 32
 
 Initializer: TypeAlias = tuple[tuple[int, ...], ...]
 """The bits of each component of each leaf of a variable's type, in the order of `leaves`."""
@@ -260,6 +262,8 @@ class Shader:
     functions: list[Function] = field(default_factory=list)
     owned: dict[Owned, None] = field(default_factory=dict)
     """All that passes have seen in it, including what they have since unlinked."""
+    subgroup_size: int = USUAL_SUBGROUP_SIZE
+    """One that its header allows."""
 
     def __repr__(self) -> str:
         """Short, as Hypothesis would otherwise spell out every node that a shader can reach."""

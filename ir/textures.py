@@ -8,6 +8,9 @@ TEX_SOURCES: Final = (
 )  # fmt: skip
 """Those that the bridge carries. A dump may have any other."""
 TEX_DEREFS: Final = ("texture_deref", "sampler_deref")
+COUNTS: Final = ("txs", "query_levels", "texture_samples")
+"""These give from 1 to `LARGEST_COUNT`."""
+LARGEST_COUNT: Final = 64
 TEX_DIMS: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2, "Buf": 1}
 """How many coordinates each takes, besides an array's layer."""
 NO_GATHER_OFFSETS: Final = (0, 1, 1, 1, 1, 0, 0, 0)
@@ -32,7 +35,7 @@ class TexParams(NamedTuple):
 
     @property
     def uses_sampler(self) -> bool:
-        return self.op not in ("txf", "txs", "txf_ms", "query_levels", "texture_samples")
+        return self.op not in ("txf", "txf_ms", *COUNTS)
 
     def source_width(self, kind: str) -> int:
         """0 where it is not known."""

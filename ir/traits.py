@@ -110,6 +110,12 @@ def _trait_of_alu(alu: Alu) -> Trait | None:
     return Trait.REPLICATED_DOT_PRODUCTS if alu.op.name.endswith("_replicated") else None
 
 
+def uses_subgroups(shader: Shader) -> bool:
+    return any(
+        isinstance(i, Intrinsic) and i.op.action == "subgroup" for i in shader.instructions()
+    )
+
+
 def has_continue(loop: Loop) -> bool:
     """Whether a `continue` acts on this loop, and not on one inside it."""
     pending: list[Node] = list(loop.body)

@@ -237,6 +237,7 @@ def assert_runs_agree(z3, shader, seed, policy):
     lanes = [*random.Random(seed).sample(lanes, 2), *[n for n in lanes if not run.finished[n]][:1]]
     for lane in lanes:
         addresses, leaves = external_words(world, run, lane)
+        leaves[world.texture_seed] = int(inputs.undef[lane])
         leaves |= {
             graph.variable(f"workgroup {axis}", 16): int(n)
             for axis, n in zip("xyz", inputs.workgroup[:, lane], strict=True)

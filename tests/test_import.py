@@ -117,6 +117,11 @@ def test_an_append_buffer_runs_and_another_order_is_only_suspect(new_mesa, saved
     assert report["verdict"] == "suspect" and "order of its atomics" in report["message"]
 
 
+def test_a_source_that_never_stores_is_noted(new_mesa, saved):
+    path = saved(HEAD + "void main() { if (gl_WorkGroupID.x == 9) words[0] = 1; }")
+    assert "no input made the source store" in nirfuzz("check", path, path).out
+
+
 def test_bad_files_are_refused_with_the_cause(new_mesa, saved, monkeypatch):
     spirv = compile_glsl(ATOMIC.read_text())
     for contents, name, phrase in (
@@ -128,6 +133,8 @@ def test_bad_files_are_refused_with_the_cause(new_mesa, saved, monkeypatch):
         ("hello", "a.txt", "neither SPIR-V nor GLSL"),
     ):
         assert_refused(nirfuzz("import", saved(contents, name)), name, phrase)
+    sized = saved(HEAD + "layout(local_size_x_id = 0) in;\nvoid main() { words[0] = 1; }")
+    assert_refused(nirfuzz("import", sized, "--spec", "0=0"), "a size of 0")
     fragment = nirfuzz("import", saved("#version 450\nvoid main() {}", "a.frag"))
     assert fragment.code == 3 and "not fragment shaders" in fragment.err
     monkeypatch.setenv("PATH", "")
@@ -140,6 +147,7 @@ def test_a_campaign_mutates_seeds_and_its_findings_replay(old_mesa, tmp_path):
     (seeds := tmp_path / "seeds").mkdir()
     shutil.copy(ATOMIC, seeds)
     (seeds / "broken.comp").write_text("#version 450\nnonsense")
+    (seeds / "racy.comp").write_text(HEAD + "layout(local_size_x = 2) in;\nvoid main() { words[0] = 1; }")  # fmt: skip
     target = "--target", old_mesa.name
     options = [
         *target,
@@ -152,10 +160,12 @@ def test_a_campaign_mutates_seeds_and_its_findings_replay(old_mesa, tmp_path):
     ]
     options += ["--seed", 1, "--cases", 12, "--jobs", 1, "--json"]
     result = nirfuzz("fuzz", *options)
-    assert result.code == 1 and "left out" in result.err and "broken.comp" in result.err
+    assert result.code == 1 and result.err.count("left out") == 2
+    assert "broken.comp: glslang" in result.err and "racy.comp: no input" in result.err
     (finding,) = result.json["findings"]
     assert nirfuzz("replay", finding["case"], *target, "--strict").code == 0
     assert "vulkan_resource_index" in nirfuzz("regenerate", tmp_path / "out", finding["name"]).out
     (seeds / "broken.comp").write_text(SPECIALISED)
+    (seeds / "racy.comp").unlink()
     assert_refused(nirfuzz("fuzz", *options), "--seeds were other shaders")
     assert_refused(nirfuzz("fuzz", "--seeds", tmp_path / "absent"), "no such folder")

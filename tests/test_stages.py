@@ -11,7 +11,7 @@ from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import UnsupportedError, parse, print_shader
 from nirfuzz.ir.foreign import DERIVATIVES, FUNCTIONS, is_function
 from nirfuzz.ir.intrinsics import INTRINSICS
-from support import shader, shader_text
+from support import execute, shader, shader_text
 
 VERTEX, FRAGMENT = "shader: MESA_SHADER_VERTEX", "shader: MESA_SHADER_FRAGMENT"
 VARIABLES = f"""{FRAGMENT}
@@ -55,6 +55,7 @@ def sample(name="near", op="tex", more=""):
 SUM = load("%1", 0) + load("%2", 1) + "32 %3 = iadd %1, %2\n"
 ATOMIC = "32 %7 = @ssbo_atomic (#0, #0, #1) (atomic_op=iadd)\n"
 SYSTEM_VARIABLE = "32 %7 = deref_var &id (system int)\n32 %8 = @load_deref (%7) (access=none)\n"
+TEXEL = "32 %1 = (float32)txf #0 (coord), 0 (texture), 1D\n1 %3 = ilt %1, #0\n"
 SAMPLE_ID = "32 %8 = @load_sample_id\n"
 
 RIGHT = {
@@ -67,6 +68,7 @@ RIGHT = {
     "a discard rises above an output": (VARIABLES, READS + colour("%2") + "@terminate_if (%6)", READS + "@terminate_if (%6)\n" + colour("%2")),
     "a demoted fragment writes nothing": (VARIABLES, READS + "@demote_if (%6)\n" + ATOMIC + colour("%7"), READS + "@terminate_if (%6)\n" + ATOMIC + colour("%7")),
     "a system variable is lowered": (VARIABLES, READS + SYSTEM_VARIABLE + colour("%8"), READS + SAMPLE_ID + colour("%8")),
+    "a helper is asked for": (VARIABLES, READS + "1 %7 = @is_helper_invocation\n@demote_if (%7)\n" + colour("%2"), READS + colour("%2")),
     "a bias of zero goes": (VARIABLES, READS + sample(op="txb", more=", #0x80000000 (bias)"), READS + sample()),
 }  # fmt: skip
 WRONG = {
@@ -75,6 +77,13 @@ WRONG = {
     "another output": (VERTEX, SUM + store("%3") + store("%1", 1), SUM + store("%3", 1) + store("%1")),
     "a lost output": (VERTEX, SUM + store("%3") + store("%1", 1), SUM + store("%3")),
     "a lost index": (VERTEX, SUM + store("%1", offset="%2"), SUM + store("%1")),
+    **{
+        f"input {n} in place of the first": (VERTEX, load("%1", 0) + load("%2", n // 4, n % 4) + store("%1") + store("%2", 1), load("%1", 0) + store("%1") + store("%1", 1))
+        for n in range(1, 32, 3)
+    },
+    "a branch on a texel": ("", TEXEL + "if %3 {\nout 0 #1\n}", TEXEL + "if %3 {\nout 0 #2\n}"),
+    "the other way of that branch": ("", TEXEL + "if %3 {\n} else {\nout 0 #1\n}", TEXEL),
+    "a store within a texture's size": ("", "32x2 %1 = (int32)txs #0 (lod), 0 (texture), 2D\n1 %2 = ilt #20, %1.x\nif %2 {\nout 0 #1\n}", ""),
     "another variable": (VARIABLES, READS + colour("%2"), READS + colour("%4")),
     "a lost discard": (VARIABLES, READS + "@terminate_if (%6)\n" + colour("%2"), READS + colour("%2")),
     "a new discard": (VARIABLES, READS + colour("%2"), READS + colour("%2") + "@demote_if (%6)"),
@@ -116,6 +125,12 @@ def test_z3_finds_the_one_input_that_discards(prover):
     ("before", "after", "named"),
     [
         (SAMPLE_ID + colour("%8"), colour("#0"), "load_sample_id"),
+        (
+            "32 %7 = @ldc_nv (#0, #0)\n32 %8 = @ldc_nv (#0, #4)\n32 %9 = isub %7, %8\n"
+            + colour("%9"),
+            "32x2 %7 = @ldc_nv (#0, #0)\n32 %9 = isub %7.x, %7.y\n" + colour("%9"),
+            "ldc_nv",
+        ),
         ("32 %8 = @ddx (#0x3f800000)\n" + colour("%8"), colour("#0"), "inexact"),
     ],
 )
@@ -136,7 +151,7 @@ def test_a_lowered_texture_op_of_a_compute_shader_is_only_suspect():
         (VARIABLES, READS + sample(), READS + sample("far"), "tex"),
         (VARIABLES, READS + SAMPLE_ID + colour("%8"), READS + "32 %8 = @load_layer_id\n" + colour("%8"), "load_layer_id"),
         (VERTEX, "@emit_vertex (stream_id=0)", "", "emit_vertex"),
-        (FRAGMENT, "1 %1 = @is_helper_invocation", "", "is_helper_invocation"),
+        (FRAGMENT, "32 %1 = @read_first_invocation (#1)", "", "read_first_invocation"),
         (VERTEX, "32 %1 = @load_output (#0) (base=0)", "", "load_output"),
         (VERTEX, "@terminate", "", "discard"),
         ("shader: MESA_SHADER_GEOMETRY", "", "", "geometry"),
@@ -145,6 +160,41 @@ def test_a_lowered_texture_op_of_a_compute_shader_is_only_suspect():
 def test_the_rest_is_unsupported_by_name(header, before, after, named):
     with pytest.raises(UnsupportedError, match=named):
         judged(header, before, after)
+
+
+def test_an_output_that_mesa_does_not_declare_is_taken_from_its_deref():
+    second = "32 %7 = deref_var &second (shader_out uint)\n@store_deref (%7, {}) (wrmask=x)"
+    before, after = (READS + second.format(value) for value in ("%2", "%4"))
+    assert judged(VARIABLES, before, after)[1].witness.difference.location == "shader_out:second+0"
+
+
+@pytest.mark.parametrize(
+    ("header", "size"),
+    [
+        ("subgroup_size: 0", 32),
+        ("subgroup_size: 8", 8),
+        ("min_subgroup_size: 8\nmax_subgroup_size: 16", 16),
+        ("api_subgroup_size: 64\nmin_subgroup_size: 64\nmax_subgroup_size: 64", 64),
+    ],
+)
+def test_a_subgroup_has_a_size_that_the_header_allows(header, size):
+    body = """1 %1 = load_const (true)
+        32x4 %2 = @ballot (%1)
+        32 %3 = @ballot_bit_count_reduce (%2)
+        32 %4 = @ballot_find_msb (%2)
+        32 %5 = @load_subgroup_id
+        32 %6 = @load_subgroup_invocation
+        32 %7 = @load_local_invocation_index
+        1 %8 = ieq %7, #69
+        if %8 {
+        out 0 %3
+        out 1 %4
+        out 2 %5
+        out 3 %6
+        }"""
+    source = parse(print_shader(shader(body, f"workgroup_size: 100, 1, 1\n{header}")))
+    present = min(size, 100 - 69 // size * size)
+    assert execute(source) == [present, present - 1, 69 // size, 69 % size]
 
 
 @pytest.mark.parametrize("name", RIGHT)

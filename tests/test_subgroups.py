@@ -2,7 +2,6 @@
 
 import pytest
 
-from nirfuzz.ir import UnsupportedError
 from support import execute, nirfuzz, shader, shader_text, verdict
 
 GROUP = "workgroup_size: 4, 1, 1"
@@ -175,11 +174,9 @@ def test_hoisting_out_of_a_branch_is_a_miscompile():
     assert judge("@reduce (%3) (reduction_op=iadd)") == "ok"
 
 
-def test_a_workgroup_must_fit_into_one_subgroup():
+def test_a_full_subgroup_ends_at_31():
     last = START + body("@last_invocation")
     assert execute(shader(last, "workgroup_size: 8, 4, 1")) == [31] * 4
-    with pytest.raises(UnsupportedError, match="last_invocation in a workgroup of over 32"):
-        execute(shader(last, "workgroup_size: 11, 3, 1"))
 
 
 @pytest.mark.parametrize(
@@ -187,7 +184,7 @@ def test_a_workgroup_must_fit_into_one_subgroup():
     [
         ("@reduce (%3) (reduction_op=fadd)", "reduce by fadd"),
         ("@inclusive_scan (%3) (reduction_op=fmul)", "inclusive_scan by fmul"),
-        ("@ddx (%3)", "ddx"),
+        ("@rotate (%3, %1)", "rotate"),
     ],
 )
 def test_what_is_unsupported_is_named(tmp_path, operation, phrase):

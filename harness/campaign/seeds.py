@@ -1,15 +1,15 @@
 """The shaders of `fuzz --seeds`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from ...generators.fitted_inputs import Fit, fit_inputs
-from ...interp.interface import Interface
+from ...interp.policy import Policy
 from ...interp.run import DEFAULT_FUEL
 from ...interp.state import invocations
-from ...ir.errors import NirfuzzError, UnsupportedError
+from ...ir.errors import NirfuzzError
 from ...ir.limits import MAX_FILE_BYTES
 from ...ir.nodes import Shader
 from ...ir.text.loader import parse
@@ -20,6 +20,8 @@ from ..importing.reader import ImportOptions, read_source
 from ..oracle import Oracle
 from ..target import NotAcceptedError, Target
 from ..targets import saved_chain
+from ..verdict import Verdict
+from .settings import DEFAULT_INPUTS
 
 _SUFFIXES = (".nir", ".spv", ".comp", ".glsl")
 _INTO_SSA = "lower_vars_to_ssa,opt_copy_prop,opt_dce"
@@ -49,19 +51,30 @@ class Seed:
         return Oracle.on(mutant, self._fit.draw(mutant, count, seed), _FUEL)
 
 
-def _forms(path: Path, target: Target) -> Iterator[Shader]:
-    """As the front end leaves it, inlined, and in SSA: passes meet a shader in all three."""
-    for is_raw in (False, True):
-        # A sampler that is passed to a function has no raw form.
-        with suppress(*[UnsupportedError] * is_raw):
-            shader = Case.parse(read_source(path, target, ImportOptions(is_raw=is_raw))).shader
-            Interface(shader)
-            yield shader
-        if not is_raw:
-            target.load(Subject(target, shader).shader)
-            with suppress(NotAcceptedError, UnsupportedError):
-                result = Subject(target, shader).transform(saved_chain(_INTO_SSA, target))
-                yield from [result] if isinstance(result, Shader) else []
+def _usable(shader: Shader, target: Target) -> str:
+    """Its text. Raises an error with the reason why no mutant of it could be checked."""
+    target.load(Subject(target, shader).shader)
+    text = print_shader(shader)
+    outcome = Seed(text).oracle(shader, 0, DEFAULT_INPUTS).judge(shader, Policy.BIT_EXACT)
+    if outcome.verdict is Verdict.VACUOUS:
+        raise NirfuzzError(outcome.message)
+    return text
+
+
+def _forms(path: Path, target: Target) -> list[str]:
+    """Inlined, as the front end leaves it, and in SSA: passes meet a shader in all three."""
+
+    def read(is_raw: bool) -> Shader:
+        return Case.parse(read_source(path, target, ImportOptions(is_raw=is_raw))).shader
+
+    texts = [_usable(shader := read(False), target)]
+    with suppress(NirfuzzError, NotAcceptedError):
+        if print_shader(raw := read(True)) not in texts:
+            texts.append(_usable(raw, target))
+    with suppress(NirfuzzError, NotAcceptedError):
+        result = Subject(target, shader).transform(saved_chain(_INTO_SSA, target))
+        texts += [print_shader(result)] if isinstance(result, Shader) else []
+    return texts
 
 
 def read_seeds(folder: Path, target: Target, warn: Callable[[str], None]) -> tuple[str, ...]:
@@ -71,7 +84,7 @@ def read_seeds(folder: Path, target: Target, warn: Callable[[str], None]) -> tup
     texts: dict[str, None] = {}
     for path in sorted(p for p in folder.rglob("*") if p.suffix in _SUFFIXES and p.is_file()):
         try:
-            texts |= dict.fromkeys(map(print_shader, list(_forms(path, target))))
+            texts |= dict.fromkeys(_forms(path, target))
         except (NirfuzzError, NotAcceptedError) as error:
             reason = str(error) if str(path) in str(error) else f"{path}: {error}"
             warn(f"left out: {reason}")

@@ -99,6 +99,7 @@ def input_counts(report: Report) -> tuple[int, int]:
     )
     if report.outcome.verdict is Verdict.OK:
         notes += [f"dropped {count} inputs: {why}" for why, count in drops.most_common()]
+        notes += report.oracle.blind_spots(runs)
         if open_ended:
             notes.append(f"on {open_ended} inputs, the source left some bytes undefined")
     return sum(run.inputs.count for run in runs), drops.total()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError, UnsupportedError, ValidationError
-from ...ir.limits import MAX_FILE_BYTES
+from ...ir.limits import MAX_FILE_BYTES, MAX_MEMORY_BYTES
 from ...ir.nodes import Shader
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Source
@@ -51,6 +51,10 @@ def import_spirv(data: bytes, target: Target, options: ImportOptions) -> Shader:
     entry_point = module.entry_point(options.entry_point)
     module.specialise(options.specialisation)
     shader = translate_spirv(_front_end(target), bytes(module), entry_point, options.is_raw)
+    if not all(shader.workgroup_size):
+        raise NirfuzzError("its workgroup has a size of 0")
+    if any(var.type.size > MAX_MEMORY_BYTES for var in shader.all_variables()):
+        raise NirfuzzError(f"it has a variable over the limit of {MAX_MEMORY_BYTES >> 20} MiB")
     give_plain_names(shader)
     number_textures(shader)
     try:

@@ -172,6 +172,8 @@ class StepChecker:
             return Outcome(Verdict.UNKNOWN, "the entry point is another: is a dump cut off?")
         outcome.before, outcome.after = before, after
         outcome.notes += loaded.assumptions
+        if outcome.verdict is Verdict.OK:
+            outcome.notes += oracle.blind_spots(oracle.source_runs())
         if simplifies:
             oracle.simplify(outcome)
         return outcome

@@ -1,6 +1,7 @@
 """Turns a valid shader into the word stream of `wire`."""
 
 from ...ir.nodes import (
+    USUAL_SUBGROUP_SIZE,
     Alu,
     Block,
     Call,
@@ -18,6 +19,7 @@ from ...ir.nodes import (
     Variable,
     blocks,
 )
+from ...ir.traits import uses_subgroups
 from ...ir.types import Array, Image, Matrix, Struct, Type, Vector, leaves
 from ..target import NotAcceptedError
 from . import wire
@@ -28,6 +30,8 @@ def encode(shader: Shader, dialect: Dialect) -> bytes:
     """Raises `NotAcceptedError` if the shader holds something that the tree lacks."""
     if shader.stage != "COMPUTE":
         raise NotAcceptedError(f"the bridge takes compute shaders only, not {shader.stage}")
+    if shader.subgroup_size != USUAL_SUBGROUP_SIZE and uses_subgroups(shader):
+        raise NotAcceptedError(f"the bridge has no subgroups of {shader.subgroup_size}")
     return _Encoder(shader, dialect).encode()
 
 

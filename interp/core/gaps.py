@@ -1,9 +1,13 @@
 """Tells when a difference may come from what a pass knows, and nirfuzz does not."""
 
+from collections import Counter
+
 from ...ir.clone import clone
 from ...ir.edit import remove_dead_code
 from ...ir.flags import Mode
-from ...ir.nodes import Deref, Shader, Tex
+from ...ir.foreign import FUNCTIONS, indices_in
+from ...ir.nodes import Deref, Intrinsic, Shader, Tex
+from ...ir.traits import uses_subgroups
 from . import to_core
 from .uninterpreted import texture_kinds
 
@@ -23,6 +27,17 @@ def _texture_forms(shader: Shader) -> set[tuple[str, ...]]:
     return {texture_kinds(instr) for instr in shader.instructions() if isinstance(instr, Tex)}
 
 
+def _driver_loads(shader: Shader) -> Counter[tuple[str, int, int]]:
+    """By name and shape. The components of one may be what another reads at a later offset."""
+    return Counter(
+        (i.op.name, i.bits, i.width)
+        for i in shader.instructions()
+        if isinstance(i, Intrinsic)
+        and i.op.name in FUNCTIONS
+        and (i.bits == 64 or "component" not in indices_in(i.op))
+    )
+
+
 def _outputs(core: Shader) -> set[str]:
     return {var.name for var in core.variables if var.mode == Mode.SHADER_OUT and var.location}
 
@@ -30,6 +45,10 @@ def _outputs(core: Shader) -> set[str]:
 def reason_for_doubt(before: Shader, after: Shader) -> str | None:
     for op, *kinds in sorted(_texture_forms(after) - _texture_forms(before)):
         return f"the result has a new texture op, {op} with {', '.join(kinds) or 'no source'}"
+    if before.subgroup_size != after.subgroup_size and uses_subgroups(before):
+        return "the result has another subgroup size"
+    for name, *_ in sorted(_driver_loads(after) - _driver_loads(before)):
+        return f"the result reshapes a {name}, whose offsets have no known unit"
     if (ours := to_core(before)) is before:
         return None
     theirs = to_core(after)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from ...ir.builder import Builder
 from ...ir.edit import replace_uses
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Block, Deref, Instr, Node, Shader, Variable, bodies
+from ...ir.nodes import Alu, Block, Deref, Instr, Node, Shader, Variable, bodies
+from ..kernels import MOVES
 
 Expander = Callable[[Builder, Instr], Instr | None]
 """Adds what takes an instruction's place, and gives the new result. `None` keeps it as it is."""
@@ -40,6 +41,12 @@ def _rewrite_list(body: list[Node], expand: Expander, replacements: dict[Instr, 
                 _rewrite_list(inner, expand, replacements)
         nodes.append(node)
     body[:] = nodes
+
+
+def is_pointer(instr: Instr) -> bool:
+    """Or a move of pointers."""
+    is_move = isinstance(instr, Alu) and instr.op in MOVES
+    return isinstance(instr, Deref) or (is_move and all(map(is_pointer, instr.srcs)))
 
 
 def vector(builder: Builder, parts: Sequence[Instr]) -> Instr:

@@ -38,6 +38,8 @@ class _Lowering:
             builder.call(self.finish)
         if not isinstance(instr, Intrinsic):
             return None
+        if instr.op.action == "subgroup":
+            raise UnsupportedError(f"no semantics for {instr.op.name} outside a compute shader")
         if instr.op.action == "output":
             self._store_output(builder, instr)
             return instr

@@ -13,13 +13,14 @@ from ...ir.builder import Builder
 from ...ir.edit import remove_dead_code
 from ...ir.errors import UnsupportedError
 from ...ir.flags import AluFlag, Mode
-from ...ir.foreign import DERIVATIVES, indices_in
+from ...ir.foreign import DERIVATIVES, HELPER_TESTS, indices_in
 from ...ir.intrinsics import INTRINSICS
-from ...ir.nodes import Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
-from ...ir.textures import TexParams
+from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
+from ...ir.textures import COUNTS, LARGEST_COUNT, TexParams
 from ...ir.types import Array, Opaque, Vector, without_arrays
 from ..alu.ieee import float_bits
-from .rewriting import element, rewrite, vector
+from ..kernels import MOVES
+from .rewriting import element, is_pointer, rewrite, vector
 from .slots import Slot, stable_name
 
 _TABLE_LENGTH: Final = 64
@@ -34,6 +35,14 @@ _HINTS = (
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:4]
+
+
+def _moved_from(value: Instr, component: int = 0) -> Instr:
+    """`spirv_to_nir` pairs a texture and its sampler in a vector."""
+    while isinstance(value, Alu) and value.op in MOVES:
+        position, lane = (0, component) if value.op.name == "mov" else (component, 0)
+        component, value = value.swizzles[position][lane], value.srcs[position]
+    return value
 
 
 def texture_kinds(tex: Tex) -> tuple[str, ...]:
@@ -63,6 +72,9 @@ class _Lowering:
     def _system_value(self, builder: Builder, name: str, like: Instr, first: int = 0) -> Instr:
         if name in INTRINSICS:
             return builder.intrinsic(name, bits=like.bits, width=like.width)
+        if name in HELPER_TESTS:
+            # Nothing that a helper does can be seen, so its answer cannot matter.
+            return builder.const(like.bits, 0)
         table = self._table(name, like.bits, _MOST_COMPONENTS)
         indices = (builder.const(32, first + n) for n in range(like.width))
         return vector(builder, [self._read(builder, table, n, like.bits) for n in indices])
@@ -87,6 +99,9 @@ class _Lowering:
     def _handle(self, builder: Builder, deref: Deref) -> tuple[list[object], Instr]:
         """What names a deref's object, and its indices as one number."""
         first, *links = deref.path()
+        while first.var is None and isinstance(behind := _moved_from(first.srcs[0]), Deref):
+            first, *earlier = behind.path()
+            links = earlier + links
         if first.var is None:
             raise UnsupportedError("no semantics for a texture or an input behind a cast")
         total: Instr = builder.const(32, 0)
@@ -111,7 +126,11 @@ class _Lowering:
             params = params._replace(op="tex")
         name = f"{params.op}.{_digest([*texture_kinds(tex), *sorted(names), *params.others])}"
         key = builder.tex(params, 2, **sources)
-        return vector(builder, self._apply(builder, name, tex.bits, key, range(tex.width)))
+        result = vector(builder, self._apply(builder, name, tex.bits, key, range(tex.width)))
+        if params.op not in COUNTS:
+            return result
+        small = builder.alu("iand", result, builder.const(tex.bits, LARGEST_COUNT - 1))
+        return builder.alu("iadd", small, builder.const(tex.bits, 1))
 
     def _derivative(self, builder: Builder, instr: Intrinsic) -> Instr:
         """Passes know some of its laws, so it counts as inexact arithmetic."""
@@ -174,7 +193,7 @@ def lower_uninterpreted(shader: Shader) -> None:
     lowering = _Lowering(shader)
     rewrite(shader, lowering.expand)
     # Only pointers go: an unused access may still be out of bounds.
-    spared = {instr for instr in shader.instructions() if not isinstance(instr, Deref)}
+    spared = {instr for instr in shader.instructions() if not is_pointer(instr)}
     for function in shader.functions:
         remove_dead_code(function, spared)
     used = {instr.var for instr in shader.instructions() if isinstance(instr, Deref)}

@@ -93,6 +93,7 @@ class Arithmetic:
         state, graph = self.state, self.state.graph
         operands = [[part.resize(64, signed=True) for part in state.bits(src)] for src in tex.srcs]
         zero: Term = graph.const(0, 64)
-        words = [word.resize(tex.bits) for word in sampled(tex, operands, zero)]
+        seed: Term = state.world.texture_seed
+        words = [word.resize(tex.bits) for word in sampled(tex, operands, zero, seed)]
         mark = inherited_mark(state, [part.mark for src in tex.srcs for part in state.value(src)])
         state.define(tex, [Scalar(word, mark) for word in graph.all(words)])

@@ -32,6 +32,7 @@ class _Layout:
     def __init__(self, model: Model, world: World, interface: Interface) -> None:
         self.interface = interface
         self._workgroup = tuple(model[axis] for axis in world.workgroup)
+        self._seed = model[world.texture_seed]
         self._spaces = {key: placement.space for key, placement in world.placements.items()}
         self._addresses = {key: model[p.start] for key, p in world.placements.items()}
         self._words: dict[object, dict[int, int]] = {space: {} for space in self._spaces.values()}
@@ -41,6 +42,7 @@ class _Layout:
 
     def input(self, pages: list[int]) -> Input:
         result = Input(sizes=dict(self.interface.resized), workgroup=self._workgroup)
+        result.undef = self._seed
         for resource in self.interface.resources:
             windows = [(0, self._addresses[resource.key], resource.size)]
             if resource.key == GLOBAL_KEY:

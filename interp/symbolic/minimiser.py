@@ -40,6 +40,7 @@ class Minimiser:
         self._grant_most([_equal(node, value) for node, value in world.apart.items()])
         self._shrink(world.growths, _GROWTH_LIMITS)
         self._shrink(world.workgroup, (WORKGROUPS, 1))
+        self._shrink([world.texture_seed], (1,))
         groups = zip(world.workgroup, world.workgroups, strict=True)
         self._grant_most([_equal(n, max(WORKGROUPS, self._model[id_] + 1)) for id_, n in groups])
         names = set(world.junk.values())

@@ -47,8 +47,9 @@ class World:
             graph(group + self._below(f"later workgroups {axis}", MAX_WORKGROUPS) + 1)
             for group, axis in zip(self.workgroup, "xyz", strict=True)
         ]
+        self.texture_seed = graph.variable("textures", 64)
         extents = (node for p in self.placements.values() for node in (p.start, p.size))
-        self.watched = [*extents, *self.workgroup, *self.workgroups]
+        self.watched = [*extents, *self.workgroup, *self.workgroups, self.texture_seed]
         """What a model must give values to, for an input to be made from it."""
 
     def _below(self, name: str, limit: int) -> Node:

@@ -10,6 +10,8 @@ from .type_parser import TypeParser
 
 _QUALIFIERS = "bindless|centroid|sample|patch|invariant|per_\\w+|ray_query|fb_fetch_output"
 _MAX_BINDINGS = 255
+_SUBGROUP_KEYS = ("subgroup_size", "api_subgroup_size", "min_subgroup_size", "max_subgroup_size")
+_LARGEST_SUBGROUP = 128
 
 
 class HeaderParser:
@@ -18,6 +20,7 @@ class HeaderParser:
     def __init__(self, shader: Shader) -> None:
         self.shader = shader
         self._old_float_controls = False
+        self._subgroup_sizes = dict.fromkeys(_SUBGROUP_KEYS, 0)
 
     def parse(self, key: str, line: Line) -> None:
         shader = self.shader
@@ -44,8 +47,12 @@ class HeaderParser:
                 line.take(",")
         elif key == "constant_data":
             shader.constant_data = bytes.fromhex(line.expect(r"((?:[0-9a-f]{2})++)", "hex")[1])
-        else:
+        elif key in _SUBGROUP_KEYS:
             self._old_float_controls |= key == "subgroup_size"
+            self._subgroup_sizes[key] = size = line.integer()
+            if size > _LARGEST_SUBGROUP or (size.bit_count() > 1 and key != "subgroup_size"):
+                raise line.error(f"no subgroup has the size {size}")
+        else:
             return
         line.end()
 
@@ -57,6 +64,11 @@ class HeaderParser:
         return size
 
     def finish(self) -> None:
+        required, api, least, most = self._subgroup_sizes.values()
+        # Below 4, the older key only says how the size may vary.
+        fixed = api or (required if required >= 4 else 0)
+        usual = min(max(self.shader.subgroup_size, least), most or _LARGEST_SUBGROUP)
+        self.shader.subgroup_size = fixed or usual
         # Until Mesa moved them to instructions, nine zero, Inf and NaN bits came first. Such
         # releases are known by their `subgroup_size` line.
         if self._old_float_controls or self.shader.float_controls >> 12:
@@ -76,7 +88,8 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
         while flag := line.take(rf"({'|'.join(ACCESS_NAMES)})\s"):
             access |= ACCESS_NAMES[flag[1]]
     precision = r"(?:high|medium|low)p\s+"
-    image_format = line.take(rf"(?!{precision})(\w+)\s+(?=(?:{precision})?\w*image[123CB]\S*\s)")
+    image = "(?:image[123CB]|subpassInput)"
+    image_format = line.take(rf"(?!{precision})(\w+)\s+(?=(?:{precision})?\w*{image}\S*\s)")
     line.take(precision)
     var = Variable("", mode, types.parse(line), access)
     # The name may be empty, or look like the location after it: `split_array_vars` makes `(v[0])`.

@@ -49,10 +49,12 @@ class InstrParser:
         types: TypeParser,
         variables: Mapping[str, Variable],
         function_named: Callable[[str, Line], Function],
+        hidden_variable: Callable[[str, Line], Variable | None],
     ) -> None:
         self._types = types
         self._variables = variables
         self._function_named = function_named
+        self._hidden_variable = hidden_variable
         self._values: dict[str, Instr] = {}
         self._debug_names: dict[str, str] = {}
         self._forward: dict[Instr, tuple[str, Line]] = {}
@@ -241,7 +243,7 @@ class InstrParser:
         derived: Type | None = None
         if kind == "var":
             name = line.expect(rf"&{NAME_IN_DEREF}", "'&' and a variable")[1]
-            if (var := self._variables.get(name)) is None:
+            if (var := self._variables.get(name) or self._hidden_variable(name, line)) is None:
                 raise line.error(f"unknown variable '{name}'{nearest_hint(name, self._variables)}")
             derived = var.type
         elif kind == "cast":

@@ -1,10 +1,11 @@
 """Parses a shader: our own text, or a raw `nir_print` dump in today's syntax."""
 
 from collections import ChainMap
+from copy import copy
 from dataclasses import dataclass, field
 
 from ..errors import ParseError, ValidationError
-from ..flags import IF_HINTS, LOOP_HINTS, Mode
+from ..flags import IF_HINTS, LOOP_HINTS, MODE_NAMES, Mode
 from ..limits import MAX_NESTING
 from ..nodes import Block, Call, Function, If, Loop, Node, Shader, Undef, Variable, walk
 from ..validator import validate
@@ -117,6 +118,16 @@ class _ShaderParser:
         self.result.lines[var] = line
         return var
 
+    def hidden_variable(self, name: str, deref: Line) -> Variable | None:
+        """Mesa declares only one input or output for each location. A deref tells of the others."""
+        deref = copy(deref)
+        found = deref.take(r"\((shader_in|shader_out)\s+(?:(?:high|medium|low)p\s+)?")
+        variables = self.result.shader.variables
+        if not found or not any(var.mode == MODE_NAMES[found[1]] for var in variables):
+            return None
+        variables.append(var := Variable(name, MODE_NAMES[found[1]], self.types.parse(deref)))
+        return self.globals.setdefault(name, var)
+
     def function_named(self, name: str, line: Line) -> Function:
         if name not in self.functions:
             self.functions[name] = Function(name)
@@ -168,7 +179,9 @@ class _BodyParser:
         self.function = function
         self.locals: dict[str, Variable] = {}
         variables = ChainMap(self.locals, outer.globals)
-        self.instrs = InstrParser(outer.types, variables, outer.function_named)
+        self.instrs = InstrParser(
+            outer.types, variables, outer.function_named, outer.hidden_variable
+        )
         self.open: list[tuple[If | Loop | None, list[Node]]] = [(None, function.body)]
 
     def _last_block(self) -> Block:

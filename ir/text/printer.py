@@ -17,6 +17,7 @@ from ..flags import (
 )
 from ..intrinsics import ENUM_INDICES
 from ..nodes import (
+    USUAL_SUBGROUP_SIZE,
     Alu,
     Block,
     Call,
@@ -104,6 +105,8 @@ class _ShaderPrinter:
         for key, field in COUNT_FIELDS.items():
             if count := getattr(shader, field):
                 yield f"{key}: {count}"
+        if shader.subgroup_size != USUAL_SUBGROUP_SIZE:
+            yield f"api_subgroup_size: {shader.subgroup_size}"
         if shader.float_controls:
             yield f"float_controls_execution_mode: 0x{shader.float_controls:08x}"
         if options := [f"{key}={value}" for key, value in sorted(shader.options.items()) if value]:

@@ -307,3 +307,15 @@ def test_a_run_without_meaning_is_dropped(body, reason):
 def test_recursion_is_unsupported():
     with pytest.raises(UnsupportedError, match="recursive function 'main'"):
         execute(shader("call main"))
+
+
+@pytest.mark.parametrize("opcode", ["irem", "imod"])
+def test_the_remainder_of_an_overflowing_division_is_open_only_at_small_sizes(opcode):
+    body = f"""32 %1 = {opcode} #0x80000000, #-1
+        out 0 %1
+        16 %2 = u2u16 #0x8000
+        16 %3 = u2u16 #0xffff
+        16 %4 = {opcode} %2, %3
+        32 %5 = u2u32 %4
+        out 1 %5"""
+    assert execute(shader(body))[:2] == [0, None]

@@ -53,6 +53,13 @@ def _divided(value: Term, b: Term) -> Result:
     return Result(select(b.eq(0), 0, value), unspecified=b.eq(0))
 
 
+def _signed_remainder(value: Term, a: Term, b: Term) -> Result:
+    # Folding guards INT_MIN % -1 as it does a zero divisor. nir_lower_idiv takes small sizes
+    # through a float, and this quotient is out of range on the way back.
+    overflows = a.eq(a.sign_bit) & b.eq(-1) if a.bits in (8, 16) else FALSE
+    return Result(select(b.eq(0), 0, value), unspecified=b.eq(0) | overflows)
+
+
 def _idiv(a: Term, b: Term) -> Result:
     quotient = absolute(a) // absolute(_nonzero(b))
     no_answer = b.eq(0) | a.eq(a.sign_bit) & b.eq(-1)
@@ -68,7 +75,7 @@ def _remainder(a: Term, b: Term) -> Term:
 def _imod(a: Term, b: Term) -> Result:
     remainder = _remainder(a, b)
     wrong_side = remainder.ne(0) & (a.negative ^ b.negative)
-    return _divided(select(wrong_side, remainder + b, remainder), b)
+    return _signed_remainder(select(wrong_side, remainder + b, remainder), a, b)
 
 
 def _distance(a: Term, b: Term) -> Term:
@@ -136,7 +143,7 @@ define("urhadd", lambda a, b: (a >> 1) + (b >> 1) + ((a | b) & 1))
 define("idiv", _idiv)
 define("udiv", lambda a, b: _divided(a // _nonzero(b), b))
 define("umod", lambda a, b: _divided(a % _nonzero(b), b))
-define("irem", lambda a, b: _divided(_remainder(a, b), b))
+define("irem", lambda a, b: _signed_remainder(_remainder(a, b), a, b))
 define("imod", _imod)
 define("udiv_aligned_4", lambda a: Result(a >> 2, poison=(a & 3).ne(0)))
 

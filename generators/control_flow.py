@@ -304,6 +304,9 @@ class ControlFlow:
         initial = list(map(self._source, state.carried))
         first_time = scope.constant(choices.choose(2), 1) if has_flag else None
         entry = builder.block
+        # A phi from before the loop looks much like the flag of its first iteration.
+        phis = (value for value in scope.values if isinstance(value, Phi))
+        outer_truths = [p for p in phis if (p.bits, p.width) == (1, 1) and p not in scope.risky]
         node = builder.add_loop(
             has_construct, choices.pick(LOOP_HINTS) if choices.chance(0.1) else ""
         )
@@ -330,6 +333,9 @@ class ControlFlow:
                         current = self._step_unless_first(flag, bool(is_first), index, counter)
                     else:
                         self.if_(flag)
+            elif outer_truths and choices.chance(0.15):
+                with self._without_continues():
+                    self.if_(choices.pick(outer_truths))
             scope.values.append(current)
             if counter.step_op == "fadd":
                 scope.risky.update((index, current))

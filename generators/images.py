@@ -11,7 +11,7 @@ from .deref_access import draw_atomic, draw_obligations
 from .places import Declarations
 from .scope import Scope
 
-_FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint")
+_FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint", "none")
 
 
 class Images:

@@ -285,7 +285,9 @@ class Places:
     def add_table(self) -> Root:
         scope, choices = self.scope, self.choices
         element = Vector(choices.pick(_TABLE_ELEMENTS), choices.pick((1, 1, 1, 2)))
-        type_ = Array(element, choices.between(2, 6))
+        # A long one is just past what fits into a word, or into a pass's scratch array.
+        length = choices.pick((9, 17, 33, 65)) if choices.chance(0.04) else choices.between(2, 6)
+        type_ = Array(element, length)
         var = Variable(scope.program.name("v"), Mode.FUNCTION_TEMP, type_)
         scope.builder.function.locals.append(var)
         root, step = Root(var, var.mode, type_, has_layout=False), choices.pick((0, 0, 1, 3, 16))

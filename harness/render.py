@@ -63,7 +63,8 @@ def _keys(lines: list[str]) -> list[tuple[str, ...]]:
         values = re.findall(r"%\d+", line)
         defined = values.pop(0) if re.match(r"\s*[\dx]+\s+%\d+ =", line) else ""
         keys.append((text, *(definitions.get(value, "") for value in values)))
-        definitions[defined] = text
+        # Links of different chains look alike, so a deref stands for its whole chain.
+        definitions[defined] = "".join(keys[-1][:2]) if "=deref_" in text else text
     return keys
 
 
@@ -71,7 +72,10 @@ def input_lines(given: Input) -> list[str]:
     lines = word_lines(given)
     lines.append("everything else is zero" if lines else "all zero")
     lines += [f"{name} starts at {under}+{at}" for name, (under, at) in given.aliases.items()]
-    lines += [f"{name} has {size:,} bytes" for name, size in given.sizes.items()]
+    lines += [
+        f"{name} is {size:,}" if re.search(r"\.[a-z]+$", name) else f"{name} has {size:,} bytes"
+        for name, size in given.sizes.items()
+    ]
     if any(given.workgroup):
         lines.append(f"the workgroup's ID is {given.workgroup}")
     if given.undef != UNDEF_ZEROS:

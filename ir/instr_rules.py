@@ -238,6 +238,8 @@ def _image_faults(instr: Intrinsic) -> _Faults:
 
 def _deref_access_faults(instr: Intrinsic, data: Instr) -> _Faults:
     action, first = instr.op.action, as_deref(instr.srcs[0])
+    if action != "copy" and any(map(_wildcard_lengths, _derefs_of(instr))):
+        yield "only copy_deref takes a wildcard"
     if action == "size":
         if not isinstance(first.type, Array):
             yield f"needs an array, not {type_name(first.type)}"
@@ -256,6 +258,10 @@ def _deref_access_faults(instr: Intrinsic, data: Instr) -> _Faults:
             yield f"needs a scalar or vector, not {type_name(leaf)}"
         elif data.width != leaf.width or data.bits not in (leaf.bits, 32 if leaf.bits == 1 else 0):
             yield f"a {_shape(data)} value does not fit {type_name(leaf)}"
+
+
+def _derefs_of(instr: Intrinsic) -> Iterator[Deref]:
+    return (as_deref(src) for src in instr.srcs[: 2 if instr.op.action == "memcpy" else 1])
 
 
 def _wildcard_lengths(deref: Deref) -> list[int]:

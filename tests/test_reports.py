@@ -13,6 +13,7 @@ from nirfuzz.harness.campaign.store import writing
 from nirfuzz.harness.campaign.tasks import Origin, Sample
 from nirfuzz.harness.case import Case
 from nirfuzz.harness.failing import Failing
+from nirfuzz.harness.render import shader_diff
 from nirfuzz.harness.replay import run_case
 from nirfuzz.harness.targets import open_target
 from nirfuzz.ir.text.scanner import Source
@@ -103,3 +104,13 @@ def test_a_bug_report_holds_its_case_and_no_markup_of_the_shaders(report):
         fenced = re.compile(r"^(`{3,})\w*\n(.*?)^\1$", re.DOTALL | re.MULTILINE)
         assert not re.search(r"<|\x1b|# heading", fenced.sub("", text))
         assert Case.parse(Source(fenced.findall(text)[-1][1])).passes == finding["pass"]
+
+
+def test_a_diff_shows_a_load_that_moved_to_the_same_element_of_another_array():
+    derefs = "".join(
+        f"32 %{n}0 = deref_var &{name} (shader_temp uint[2])\n"
+        f"32 %{n}1 = deref_array &(*%{n}0)[1] (shader_temp uint)\n"
+        for n, name in ((1, "a"), (2, "b"))
+    )
+    before, after = (f"\n{derefs}32 %3 = @load_deref (%{n}1)" for n in (1, 2))
+    assert shader_diff(before, after)[-1] == "+32 %3 = @load_deref (%21)"

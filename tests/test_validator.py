@@ -33,6 +33,10 @@ PAIR = "32 %1 = deref_var &pair (shader_temp uint[2])\n"
         ("32 %1 = deref_var &constant (ubo uint)\n@store_deref (%1, #0) (wrmask=x)", "read-only"),
         ("32 %1 = deref_var &constant (ssbo uint)", "mode and type must be those of 'constant'"),
         (PAIR + "32 %2 = @load_deref (%1)", "needs a scalar or vector, not uint[2]"),
+        (
+            PAIR + "32 %2 = deref_array &(*%1)[*] (shader_temp uint)\n32 %3 = @load_deref (%2)",
+            "only copy_deref takes a wildcard",
+        ),
         (PAIR + "32 %2 = deref_ptr_as_array &(*%1)[0] (shader_temp uint[2])", "cannot follow"),
         (PAIR + "32 %2 = deref_var &constant (ubo uint)\n@copy_deref (%1, %2)", "cannot copy"),
         ("if #1 {\n32 %1 = @decl_reg (num_components=1, bit_size=32)\n}", "in the start block"),

@@ -37,7 +37,10 @@ def count_lines(summary: Summary) -> list[str]:
         lines.append(
             f"dropped {tally.dropped.total():,} of {tally.totals['runs']:,} runs as undefined"
         )
-    lines += [f"{count:,} checks: {reason}" for reason, count in tally.undecided.most_common()]
+    lines += [
+        f"{count:,} check{'s' * (count != 1)}: {reason}"
+        for reason, count in tally.undecided.most_common()
+    ]
     lines += [f"{count:,} cases lost to an error: {at}" for at, count in tally.errors.items()]
     idle = sorted(name for name in +tally.checks if not tally.changed[name])
     if settings.baseline is not None:

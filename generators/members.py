@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..interp.images import image_extent
-from ..interp.interface import GLOBAL_KEY, SIDES, WORKGROUPS, Interface, Resource
+from ..interp.interface import GLOBAL_KEY, GLOBAL_PAGES, SIDES, WORKGROUPS, Interface, Resource
 from ..interp.numpy_floats import Lanes
 from ..interp.state import invocations
 from ..ir.flags import Mode
@@ -28,7 +28,7 @@ _LONE_WORDS = 8
 """Of a buffer without a type, the first words are each a member, as parameters often lie there."""
 _LEAST_ELEMENTS = 64
 _UNTYPED_ELEMENT = 16
-_MOST_TEXELS = 1 << 14
+_MOST_TEXELS = 1 << 16
 
 
 class Member(NamedTuple):
@@ -71,7 +71,8 @@ def members_of(interface: Interface) -> list[Member]:
         type_, words = types.get(resource), np.arange(0, resource.size - 3, 4)
         if resource.key.mode == Mode.IMAGE:
             image = type_ and without_arrays(type_)
-            members.append(Member(resource, words, 32, getattr(image, "base", "") == "float"))
+            is_float = isinstance(image, Image) and image.base == "float"
+            members.append(Member(resource, words, 32, is_float))
         elif type_ and resource.key.mode != Mode.SYSTEM:
             members += _walk(resource, type_, np.zeros(1, np.int64))
         else:
@@ -93,7 +94,8 @@ def roomy_sizes(shader: Shader, scale: int) -> dict[str, int]:
         elif resource.can_grow or resource.key == GLOBAL_KEY:
             arrays = nested_types(type_) if type_ else [Array(Vector("uint"), 0, _UNTYPED_ELEMENT)]
             step = max((t.step for t in arrays if isinstance(t, Array) and not t.length), default=0)
-            step *= 4 if resource.key == GLOBAL_KEY else 1
+            # Each buffer that an address leads to needs pages of its own.
+            step *= GLOBAL_PAGES // 2 if resource.key == GLOBAL_KEY else 1
             if step:
                 sizes[resource.name] = resource.size + min(share, step * elements) // 16 * 16
     return sizes
@@ -108,6 +110,6 @@ def _image_sides(shader: Shader, type_: Type | None, scale: int) -> list[int]:
     sides = [
         max(n, WORKGROUPS * size + 2) for n, size in zip(least, shader.workgroup_size, strict=False)
     ]
-    while np.prod(sides) > _MOST_TEXELS * 4:
+    while np.prod(sides) > _MOST_TEXELS:
         sides[-1 if sides[-1] > 2 else -2] //= 2
     return sides

@@ -9,13 +9,12 @@ from ...ir.flags import MODE_NAMES, Access, Mode
 from ...ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Shader, Variable
 from ...ir.types import Array, Type, Vector, without_arrays
 from ..addressing import claimed_alignment
-from .rewriting import chosen_by, rewrite, vector
+from .rewriting import chosen_by, rewrite, unsigned, vector
 
 DESCRIPTOR: Final = "<descriptor>"
 """The name of each variable that stands for one."""
 
 _BYTES = Array(Vector("uint8_t"), 0, 1)
-_UNSIGNED = {8: "uint8_t", 16: "uint16_t", 32: "uint", 64: "uint64_t"}
 _UNKNOWN_COUNT = 4
 _MOST_DESCRIPTORS = 16
 _WIDTHS_WITH_AN_OFFSET = (2, 3)
@@ -127,7 +126,7 @@ def _through_derefs(builder: Builder, access: Intrinsic) -> Instr:
         return builder.intrinsic("deref_buffer_array_length", whole, bits=access.bits)
     data = access.source("value") if op.action == "store" else access
     byte = builder.deref_array(whole, access.source("offset"))
-    place = builder.deref_cast(byte, op.mode, Vector(_UNSIGNED[data.bits], data.width))
+    place = builder.deref_cast(byte, op.mode, unsigned(data.bits, data.width))
     place.align_mul, place.align_offset = claimed_alignment(access)
     operands = [access.source(role) for role in ("value", "compare", "data") if role in op.sources]
     name = op.name.replace("ssbo", "deref").replace("ubo", "deref")

@@ -6,6 +6,7 @@ from ...ir.builder import Builder
 from ...ir.edit import replace_uses
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Block, Deref, Instr, Node, Shader, Variable, bodies
+from ...ir.types import Vector
 from ..kernels import MOVES
 
 Expander = Callable[[Builder, Instr], Instr | None]
@@ -47,6 +48,11 @@ def is_pointer(instr: Instr) -> bool:
     """Or a move of pointers."""
     is_move = isinstance(instr, Alu) and instr.op in MOVES
     return isinstance(instr, Deref) or (is_move and all(map(is_pointer, instr.srcs)))
+
+
+def unsigned(bits: int, width: int = 1) -> Vector:
+    """A boolean takes a word."""
+    return Vector("uint" if bits in (1, 32) else f"uint{bits}_t", width)
 
 
 def vector(builder: Builder, parts: Sequence[Instr]) -> Instr:

@@ -7,17 +7,16 @@ them undefined again.
 from typing import Final
 
 from ...ir.builder import Builder
+from ...ir.clone import clone_instr
 from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.foreign import indices_in
-from ...ir.nodes import Block, Const, Function, Instr, Intrinsic, Jump, Shader, Variable
-from ...ir.types import Vector
+from ...ir.nodes import Block, Const, Function, Instr, Intrinsic, Jump, Shader, Variable, as_deref
 from ..walker import entrypoint_of
-from .rewriting import rewrite
+from .rewriting import rewrite, unsigned
 from .slots import Slot, stable_name
 
-_STAGES: Final = ("COMPUTE", "KERNEL", "VERTEX", "FRAGMENT")
-_SCALARS = {16: "uint16_t", 32: "uint"}
+_COMPUTE_STAGES: Final = ("COMPUTE", "KERNEL")
 _MOST_SLOTS = 64
 _WRITES = ("store", "atomic", "copy", "memcpy")
 
@@ -25,7 +24,7 @@ _WRITES = ("store", "atomic", "copy", "memcpy")
 class _Lowering:
     def __init__(self, shader: Shader) -> None:
         self.slots: dict[str, Variable] = {}
-        self.discarded = Variable("discarded", Mode.SYSTEM, Vector("uint"))
+        self.discarded = Variable("discarded", Mode.SYSTEM, unsigned(32))
         """Not an output, so that it does not count as a defined result."""
         self.finish = Function("finish")
         self._demotes = any(
@@ -67,8 +66,7 @@ class _Lowering:
         """A helper invocation writes nothing, and its atomics give any value."""
         choice = builder.add_if(self.is_discarded(builder))
         with builder.inside(choice.else_body):
-            builder.add(twin := Intrinsic(write.bits, write.width, write.srcs, write.op, {}))
-            twin.indices = write.indices
+            builder.add(twin := clone_instr(write))
             results: dict[Block, Instr] = {builder.block: twin}
         if not write.width:
             return write
@@ -82,7 +80,7 @@ class _Lowering:
         count = indices.get("slots", "1")
         if not slot or not set(letters) <= set("xyzw"[: value.width]) or not count[:9].isdecimal():
             raise UnsupportedError(f"no semantics for store_output with ({store.op.index_text})")
-        if value.bits not in _SCALARS or first not in map(str, range(5 - value.width)):
+        if value.bits not in (16, 32) or first not in map(str, range(5 - value.width)):
             raise UnsupportedError("no semantics for a store_output that is not within one slot")
         components = [min(max(n - int(first), 0), value.width - 1) for n in range(4)]
         placed = builder.swizzle(value, *components)
@@ -91,7 +89,7 @@ class _Lowering:
         offsets = range(min(int(count[:9]), _MOST_SLOTS))
         for number in offset.values if isinstance(offset, Const) else offsets:
             name = slot.name(number) + f".{value.bits}" * (value.bits != 32)
-            type_ = Vector(_SCALARS[value.bits], 4)
+            type_ = unsigned(value.bits, 4)
             var = self.slots.setdefault(name, Variable(name, Mode.SHADER_OUT, type_))
             if is_constant:
                 builder.intrinsic("store_deref", builder.deref_var(var), placed, write_mask=mask)
@@ -105,7 +103,7 @@ class _Lowering:
 
 
 def _written_modes(write: Intrinsic) -> int:
-    return write.op.mode or getattr(write.srcs[0], "modes", 0)
+    return write.op.mode or as_deref(write.srcs[0]).modes
 
 
 def _reset(builder: Builder, outputs: list[Variable]) -> None:
@@ -118,12 +116,12 @@ def _reset(builder: Builder, outputs: list[Variable]) -> None:
 
 
 def lower_stage(shader: Shader) -> None:
-    if shader.stage not in _STAGES:
+    if shader.stage not in (*_COMPUTE_STAGES, "VERTEX", "FRAGMENT"):
         raise UnsupportedError(f"no semantics for {shader.stage.lower()} shaders")
     actions = {instr.op.action for instr in shader.instructions() if isinstance(instr, Intrinsic)}
     if "discard" in actions and shader.stage != "FRAGMENT":
         raise UnsupportedError("no semantics for a discard outside a fragment shader")
-    if shader.stage in _STAGES[:2] and "output" not in actions:
+    if shader.stage in _COMPUTE_STAGES and "output" not in actions:
         return
     main, lowering = entrypoint_of(shader), _Lowering(shader)
     if main.params:

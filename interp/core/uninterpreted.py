@@ -17,15 +17,14 @@ from ...ir.foreign import DERIVATIVES, HELPER_TESTS, indices_in
 from ...ir.intrinsics import INTRINSICS
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
 from ...ir.textures import COUNTS, LARGEST_COUNT, TexParams
-from ...ir.types import Array, Opaque, Vector, without_arrays
+from ...ir.types import Array, Opaque, without_arrays
 from ..alu.ieee import float_bits
 from ..kernels import MOVES
-from .rewriting import element, is_pointer, rewrite, vector
+from .rewriting import element, is_pointer, rewrite, unsigned, vector
 from .slots import Slot, stable_name
 
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
-_SCALARS = {1: "uint", 8: "uint8_t", 16: "uint16_t", 32: "uint", 64: "uint64_t"}
 _HINTS = (
     "access", "align_mul", "align_offset", "range", "range_base", "dest_type", "slots", "flags",
     "base", "component",
@@ -58,7 +57,7 @@ class _Lowering:
 
     def _table(self, name: str, bits: int, length: int) -> Variable:
         name += f".{bits}" * (bits != 32)
-        type_ = Array(Vector(_SCALARS[bits]), length)
+        type_ = Array(unsigned(bits), length)
         return self.tables.setdefault(name, Variable(name, Mode.SYSTEM, type_))
 
     def _read(self, builder: Builder, table: Variable, index: Instr, bits: int) -> Instr:

@@ -30,7 +30,7 @@ def _counts_with_booleans(instance: Instance) -> bool:
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def _instances(rule: Rule) -> list[Instance]:
     try:
         return [i for i in instances_of(rule, 0) if not _counts_with_booleans(i)]

@@ -6,7 +6,7 @@ from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
 from nirfuzz.harness.catalogue import CATALOGUE
-from nirfuzz.harness.mesa import wire
+from nirfuzz.harness.mesa import postmortem, wire
 from nirfuzz.harness.mesa.process import BridgeDiedError
 from nirfuzz.ir import parse, print_shader
 from nirfuzz.ir.nodes import Intrinsic
@@ -188,3 +188,18 @@ def test_a_widened_vote_is_all_ones(mesa, tmp_path):
         "check", path, "--pass", "lower_bool_to_int32", "--target", mesa.name, "--json"
     )
     assert result.json["verdict"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("frames", "stage", "signature"),
+    [
+        (["ralloc_size"], wire.STAGE_VALIDATE, "corrupted heap"),
+        (["unsafe_free", "ralloc_free"], wire.STAGE_KEPT_METADATA, "corrupted heap"),
+        (["clone_block"], wire.STAGE_CLONE, "the result does not survive cloning: killed by SIGSEGV"),
+        (["visit_block"], wire.STAGE_PASS, "killed by SIGSEGV in visit_block"),
+    ],
+)
+def test_a_frame_tells_deaths_apart_only_if_it_is_the_passs(frames, stage, signature, monkeypatch):
+    monkeypatch.setattr(postmortem, "_frames", lambda *_: frames)
+    death = BridgeDiedError(0, stage, -signal.SIGSEGV, "")
+    assert postmortem.explain(death, None).signature == signature

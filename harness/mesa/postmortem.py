@@ -22,6 +22,7 @@ _HEAP_DAMAGE = re.compile(
     r"|\(sysmalloc\)|info->canary == CANARY",
     re.MULTILINE,
 )
+_DEATH_IN_THE_ALLOCATOR = re.compile(r"killed by \w+ in (rz?alloc_size|unsafe_free|add_child)")
 _SHARED_CODE = re.compile(r"_?(nir|glsl|exec|list|ralloc|gc|mesa|util)_")
 """Functions that many passes call, and that so say little of which defect a crash is."""
 _METADATA_RULE = re.compile(r"->index ==|num_blocks|_ip\b|dom_|_dom\b|live_(in|out)|loop_info|md->")
@@ -44,16 +45,15 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
     if death.stage == wire.STAGE_METADATA:
         message = "the pass made progress without declaring which metadata it kept"
         return Failure(Verdict.CONTRACT, message, UNDECLARED_METADATA)
-    if _HEAP_DAMAGE.search(death.log):
-        # Where the damage is noticed says nothing of where it was done.
-        message = f"the heap is corrupted: {_cause(death, executable).message}"
-        return Failure(Verdict.CRASH, message, "corrupted heap")
     failure = _cause(death, executable)
+    if _HEAP_DAMAGE.search(death.log) or _DEATH_IN_THE_ALLOCATOR.fullmatch(failure.signature):
+        # Where the damage is noticed says nothing of where it was done.
+        return Failure(Verdict.CRASH, f"the heap is corrupted: {failure.message}", "corrupted heap")
     is_stale = death.stage == wire.STAGE_VALIDATE and _METADATA_RULE.search(failure.signature)
     if broken := CONTRACTS.get(wire.STAGE_KEPT_METADATA if is_stale else death.stage):
-        return Failure(
-            Verdict.CONTRACT, f"{broken}: {failure.message}", f"{broken}: {failure.signature}"
-        )
+        # The frame of a signal is one of the check's, and not of the pass's.
+        signature = re.sub(r"^(killed by \w+) in .*", r"\1", failure.signature)
+        return Failure(Verdict.CONTRACT, f"{broken}: {failure.message}", f"{broken}: {signature}")
     return failure
 
 

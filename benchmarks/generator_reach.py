@@ -10,8 +10,8 @@ from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.inputs import draw_inputs
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.checker import Subject
 from nirfuzz.harness.pass_spec import PassRequest
+from nirfuzz.harness.subject import Subject
 from nirfuzz.harness.target import NotAcceptedError
 from nirfuzz.harness.targets import open_target
 from nirfuzz.interp.interface import Interface

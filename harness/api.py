@@ -65,7 +65,7 @@ def assert_refines(
             if exact_floats
             else oracle.judge_unknown_pass(after)
         )
-        outcome.before, outcome.after = before, after
+        outcome.set_shaders(before, after)
     except ValidationError as error:
         outcome = Outcome(Verdict.INVALID, str(error))
     except UnsupportedError as error:

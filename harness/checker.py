@@ -3,46 +3,65 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from ..interp.liberties import can_take_liberties, with_liberties_taken
 from ..interp.obligations import has_obligations
 from ..interp.policy import Policy
-from ..ir.clone import clone
 from ..ir.errors import UnsupportedError
-from ..ir.loop_forms import add_continue_constructs
 from ..ir.nodes import Shader
-from ..ir.traits import Trait, traits_of
-from .catalogue import FLAG_DROPPERS, LOWERINGS, REPEATED
+from .catalogue import FLAG_DROPPERS, REPEATED
 from .cycles import CycleDetector
+from .mesa.target import MesaTarget
 from .oracle import Oracle
 from .outcome import Outcome
-from .pass_spec import Barriers, PassCall
+from .pass_spec import Barriers, Contract, PassCall
 from .settling import ENDLESS_PROGRESS, loop_on, never_settles
-from .target import FALSE_PROGRESS, ChainRunner, NotAcceptedError, Step, Target
+from .subject import Subject
+from .target import FALSE_PROGRESS, Chain, NotAcceptedError, Step, Target
 from .verdict import Verdict
+from .vm.screen import Claim, Screen, Screening
 
 
 def policy_after(chain: Sequence[PassCall], target: Target) -> Policy:
-    if not any(call.spec.rewrites_floats for call in chain):
-        return Policy.BIT_EXACT
-    return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
+    for call in chain:
+        if call.spec.rewrites_floats:
+            return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
+    return Policy.BIT_EXACT
+
+
+def _contract_of(chain: Sequence[PassCall]) -> Contract:
+    if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
+        return Contract.OBLIGATIONS
+    contract = Contract.SAME_BARRIERS
+    for call in chain:
+        if call.spec.barriers is Barriers.UNKNOWN:
+            contract = Contract.ORDERING
+        elif call.spec.barriers is not Barriers.KEEPS:
+            return Contract.NONE
+    return contract
 
 
 def judge_step(
     oracle: Oracle, before: Shader, after: Shader, chain: Sequence[PassCall], target: Target
 ) -> Outcome:
     """`chain` made `after` from the oracle's source, and its last pass started from `before`."""
-    policy, styles = policy_after(chain, target), {call.spec.barriers for call in chain}
-    outcome = oracle.judge(after, policy)
-    if outcome.verdict is not Verdict.OK:
-        return outcome
-    if chain[-1].spec.name in FLAG_DROPPERS and (lost := _lost_flag(oracle, before, after, policy)):
-        return lost
-    if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
-        return oracle.judge_obligations(before, after, policy) or outcome
-    if styles <= {Barriers.KEEPS, Barriers.UNKNOWN}:
-        return oracle.judge_ordering(after, policy, Barriers.UNKNOWN not in styles) or outcome
+    policy = policy_after(chain, target)
+    outcome = _judge_contract(oracle, before, after, policy, _contract_of(chain))
+    if outcome.verdict is Verdict.OK and chain[-1].spec.name in FLAG_DROPPERS:
+        return _lost_flag(oracle, before, after, policy) or outcome
     return outcome
+
+
+def _judge_contract(
+    oracle: Oracle, before: Shader, after: Shader, policy: Policy, contract: Contract
+) -> Outcome:
+    outcome = oracle.judge(after, policy)
+    if outcome.verdict is not Verdict.OK or contract is Contract.NONE:
+        return outcome
+    if contract is Contract.OBLIGATIONS:
+        return oracle.judge_obligations(before, after, policy) or outcome
+    return oracle.judge_ordering(after, policy, contract is Contract.SAME_BARRIERS) or outcome
 
 
 def _lost_flag(oracle: Oracle, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
@@ -56,64 +75,27 @@ def _lost_flag(oracle: Oracle, before: Shader, after: Shader, policy: Policy) ->
     return replace(failure, verdict=Verdict.CONTRACT, message=message, signature=message)
 
 
-class Subject:
-    """A source as one target takes it."""
-
-    def __init__(self, target: Target, shader: Shader) -> None:
-        self.target = target
-        self.traits = traits_of(shader)
-        if Trait.PLAIN_CONTINUES in self.traits & target.rejects:
-            add_continue_constructs(shader := clone(shader))
-            self.traits = traits_of(shader)
-        self.shader = shader
-        self._runner: ChainRunner | None = None
-
-    def plan(self, chain: Sequence[PassCall]) -> tuple[PassCall, ...]:
-        """`chain`, with the lowerings that its passes require put in front of them."""
-        planned: list[PassCall] = []
-        traits = self.traits
-
-        def add(call: PassCall) -> None:
-            nonlocal traits
-            spec = call.spec
-            if spec.name not in self.target.passes:
-                raise NotAcceptedError(self.target.why_not(spec.name))
-            while blocking := traits & spec.rejects:
-                lowering = LOWERINGS.get(next(iter(blocking)))
-                if lowering is None or lowering.name not in self.target.passes:
-                    raise NotAcceptedError(f"{spec.name} does not accept {blocking.describe()}")
-                add(lowering.with_defaults())
-            planned.append(call)
-            traits = traits & ~spec.removes | spec.adds
-
-        for call in chain:
-            add(call)
-        return tuple(planned)
-
-    def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:
-        if self._runner is None:
-            self._runner = self.target.load(self.shader)
-        return self._runner(planned, thorough)
-
-    def transform(self, chain: Sequence[PassCall]) -> Shader | Outcome:
-        """The shader after `chain`, or the failure that stopped it."""
-        planned = self.plan(chain)
-        steps = self.run(planned)
-        if steps and (failure := steps[-1].failure):
-            return Outcome(
-                failure.verdict, failure.message, failure.signature, planned[: len(steps)]
-            )
-        results = [step.result for step in steps if step.result]
-        return results[-1]() if results else self.shader
-
-
 class Checker:
     """Each step is compared with the first source, so that a fault made of two passes shows."""
 
-    def __init__(self, target: Target, oracle: Oracle) -> None:
+    def __init__(self, target: Target, oracle: Oracle, screening: Screening | None = None) -> None:
+        """With `screening`, a Mesa target's checks go to the native VM first, and count there."""
         self.oracle = oracle
         self.subject = Subject(target, oracle.shader)
-        self._judged: dict[tuple[PassCall, ...], Outcome] = {}
+        self._screening = screening
+        shader = self.subject.shader
+        self._source = Step(result=lambda: shader)
+        self._judged: dict[Chain, Outcome] = {}
+
+    @cached_property
+    def screen(self) -> Screen | None:
+        target = self.subject.target
+        if self._screening is None or not isinstance(target, MesaTarget):
+            return None
+        try:
+            return Screen(target, self.oracle, self.subject.runner.words, self._screening)
+        except NotAcceptedError:
+            return None
 
     def check(self, chain: Sequence[PassCall], thorough: bool = True) -> Iterator[Outcome]:
         """An outcome for each step, up to the first that is not `ok`.
@@ -127,25 +109,29 @@ class Checker:
         except NotAcceptedError as refusal:
             yield Outcome(Verdict.SKIPPED, str(refusal), chain=tuple(chain))
             return
-        current = self.subject.shader
-        effective: tuple[PassCall, ...] = ()
-        cycles = CycleDetector(planned)
-        for number, (call, step) in enumerate(zip(planned, steps, strict=False), 1):
-            key = (*effective, call)
+        current = self._source
+        effective: Chain = ()
+        cycles = CycleDetector(planned) if len(set(planned)) < len(planned) else None
+        for number, step in enumerate(steps, 1):
+            key = (*effective, planned[number - 1])
             outcome = self._judged.get(key)
-            if outcome is None or (outcome.after is None) != (step.result is None) or step.failure:
+            is_changed = step.result is not None
+            if outcome is None or (outcome.fetch_after is not None) != is_changed or step.failure:
                 outcome = self._judge(step, current, key)
-                outcome.chain, outcome.before = planned[:number], current
+                outcome.chain, outcome.fetch_before = planned[:number], current.result
                 # The first pass stands for all, as this costs as much as several checks.
-                if step.progress and (step.result is None or (thorough and not effective)):
+                if step.progress and (not is_changed or (thorough and not effective)):
                     outcome = self._judge_settling(outcome)
-                outcome = self._judged[key] = cycles.judge(number, outcome)
-                outcome.notes += [f"not checked: {step.unchecked}"] if step.unchecked else []
+                if cycles:
+                    outcome = cycles.judge(number, step, outcome)
+                if step.unchecked:
+                    outcome.notes.append(f"not checked: {step.unchecked}")
+                self._judged[key] = outcome
                 yield outcome
             if outcome.verdict is not Verdict.OK:
                 return
-            if outcome.after:
-                current, effective = outcome.after, key
+            if is_changed:
+                current, effective = step, key
 
     def _judge_settling(self, outcome: Outcome) -> Outcome:
         if outcome.verdict is not Verdict.OK or outcome.pass_name not in REPEATED:
@@ -158,23 +144,53 @@ class Checker:
                 return replace(outcome, verdict=Verdict.HANG, message=cause, signature=cause)
         return outcome
 
-    def _judge(self, step: Step, before: Shader, effective: tuple[PassCall, ...]) -> Outcome:
+    def _judge(self, step: Step, before: Step, effective: Chain) -> Outcome:
         if step.failure:
             return Outcome(step.failure.verdict, step.failure.message, step.failure.signature)
-        spec = effective[-1].spec
         if step.result is None:
-            if spec.barriers is Barriers.LOWERS_MEMORY_MODEL and has_obligations(before):
-                return judge_step(self.oracle, before, before, effective, self.subject.target)
-            swept = bool(spec.cleans_up_after and step.released and effective[:-1])
-            return Outcome(Verdict.OK, compared=swept)
-        after = None
-        try:
-            after = step.result()
-            outcome = judge_step(self.oracle, before, after, effective, self.subject.target)
-        except UnsupportedError as error:
-            outcome = Outcome(Verdict.UNSUPPORTED, str(error))
+            return self._judge_unchanged(step, before, effective)
+        outcome = self._judge_change(before, step, effective)
         if step.progress is False and not outcome.verdict.is_defect:
             message = "the pass changed the shader, but reported no progress"
-            outcome = Outcome(Verdict.CONTRACT, message, FALSE_PROGRESS, compared=outcome.compared)
-        outcome.after = after
+            outcome = replace(
+                outcome, verdict=Verdict.CONTRACT, message=message, signature=FALSE_PROGRESS
+            )
+            outcome.witness = None
+        if outcome.compared or _can_decode(step):
+            outcome.fetch_after = step.result
         return outcome
+
+    def _judge_unchanged(self, step: Step, before: Step, effective: Chain) -> Outcome:
+        spec = effective[-1].spec
+        if spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
+            is_lowered = self.screen and self.screen.is_lowered(before.snapshot)
+            if not is_lowered and has_obligations(shader := _shader_of(before)):
+                return judge_step(self.oracle, shader, shader, effective, self.subject.target)
+        swept = bool(spec.cleans_up_after and step.released and effective[:-1])
+        return Outcome(Verdict.OK, compared=swept)
+
+    def _judge_change(self, before: Step, after: Step, effective: Chain) -> Outcome:
+        target = self.subject.target
+
+        def interpret() -> Outcome:
+            try:
+                shaders = _shader_of(before), _shader_of(after)
+                return judge_step(self.oracle, *shaders, effective, target)
+            except UnsupportedError as error:
+                return Outcome(Verdict.UNSUPPORTED, str(error))
+
+        if (screen := self.screen) is None:
+            return interpret()
+        claim = Claim(before, after, policy_after(effective, target), _contract_of(effective))
+        return screen.judge(claim, effective[-1].spec.name in FLAG_DROPPERS, interpret)
+
+
+def _shader_of(step: Step) -> Shader:
+    assert step.result
+    return step.result()
+
+
+def _can_decode(step: Step) -> bool:
+    with suppress(UnsupportedError):
+        return bool(_shader_of(step))
+    return False

@@ -3,26 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..ir.text.printer import print_shader
 from .catalogue import CLEAN_UPS, DRIVER_LOOP
 from .outcome import Outcome
 from .pass_spec import PassCall
+from .target import Step
 from .verdict import Verdict
 
 
 class CycleDetector:
     def __init__(self, chain: Sequence[PassCall]) -> None:
         self._chain = chain
-        self._repeats = len(set(chain)) < len(chain)
-        self._seen: dict[tuple[PassCall, str], int] = {}
+        self._seen: dict[tuple[PassCall, object], int] = {}
         self._changers: dict[int, str] = {}
 
-    def judge(self, number: int, outcome: Outcome) -> Outcome:
+    def judge(self, number: int, step: Step, outcome: Outcome) -> Outcome:
         """`outcome` is that of step `number`, from 1. It becomes a hang if it closes a cycle."""
-        if not self._repeats or outcome.verdict is not Verdict.OK or outcome.after is None:
+        if outcome.verdict is not Verdict.OK or step.result is None:
             return outcome
         chain, self._changers[number] = self._chain, outcome.pass_name
-        earlier = self._seen.setdefault((chain[number - 1], print_shader(outcome.after)), number)
+        earlier = self._seen.setdefault((chain[number - 1], step.state), number)
         if not CLEAN_UPS <= {call.spec.name for call in chain[earlier:number]} <= {*DRIVER_LOOP}:
             return outcome
         names = sorted({name for n, name in self._changers.items() if n > earlier})

@@ -41,6 +41,10 @@ ORDER_MATTERS = "the results differ, but the source's depend on the order of its
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"
 
 
+def unchecked_ordering(reason: str) -> str:
+    return f"not checked: memory ordering, as {reason}"
+
+
 def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
     """A large shader gets fewer inputs than asked for, so that time and memory stay bounded."""
     instrs = list(shader.instructions())
@@ -215,8 +219,7 @@ class Oracle:
                 self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
             found = self._ordering_checks[key].violation(after, keeps_barriers)
             if isinstance(found, str):
-                note = f"not checked: memory ordering, as {found}"
-                incomplete = Outcome(Verdict.OK, compared=True, notes=[note])
+                incomplete = Outcome(Verdict.OK, compared=True, notes=[unchecked_ordering(found)])
             elif found:
                 difference = first_difference(found.source, found.target, found.lane)
                 witness = Witness(inputs.lane(found.lane), difference, policy)

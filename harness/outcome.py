@@ -1,6 +1,7 @@
 """The result of one check."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from ..interp.inputs import Input
 from ..interp.policy import Policy
@@ -19,7 +20,7 @@ class Witness:
     policy: Policy
 
 
-@dataclass
+@dataclass(slots=True)
 class Outcome:
     verdict: Verdict
     message: str = ""
@@ -29,11 +30,31 @@ class Outcome:
     """The passes that ran, ending with the one that this is about."""
     compared: bool = False
     """Whether the shader changed, and both sides ran."""
-    before: Shader | None = None
-    after: Shader | None = None
     witness: Witness | None = None
     notes: list[str] = field(default_factory=list)
+    is_disputed: bool = False
+    """Whether the native VM said otherwise, which is a bug in it or in the interpreter."""
+    fetch_before: Callable[[], Shader] | None = None
+    fetch_after: Callable[[], Shader] | None = None
+    """Most of a campaign's shaders are never looked at, and so never decoded."""
 
     @property
     def pass_name(self) -> str:
         return self.chain[-1].spec.name if self.chain else ""
+
+    @property
+    def before(self) -> Shader | None:
+        return self.fetch_before() if self.fetch_before else None
+
+    @property
+    def after(self) -> Shader | None:
+        return self.fetch_after() if self.fetch_after else None
+
+    def set_shaders(self, before: Shader, after: Shader) -> None:
+        self.fetch_before, self.fetch_after = (lambda: before), (lambda: after)
+
+    def about(self, step: "Outcome") -> "Outcome":
+        """This verdict, on the passes and shaders of `step`."""
+        return replace(
+            self, chain=step.chain, fetch_before=step.fetch_before, fetch_after=step.fetch_after
+        )

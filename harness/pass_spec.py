@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import TypeAlias
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple, TypeAlias
 
 from ..generators.choices import Choices
 from ..ir.errors import NirfuzzError, nearest_hint
@@ -80,6 +80,16 @@ class Barriers(Enum):
     UNKNOWN = auto()
 
 
+class Contract(IntEnum):
+    """What a step owes to memory ordering, beyond refinement."""
+
+    NONE = 0
+    ORDERING = auto()
+    SAME_BARRIERS = auto()
+    """Ordering, through the very barriers that the source runs."""
+    OBLIGATIONS = auto()
+
+
 @dataclass(frozen=True, eq=False)
 class PassSpec:
     name: str
@@ -106,8 +116,7 @@ class PassSpec:
         return PassCall(self, tuple(parameter.default for parameter in self.parameters.values()))
 
 
-@dataclass(frozen=True)
-class PassCall:
+class PassCall(NamedTuple):
     spec: PassSpec
     arguments: tuple[Argument, ...]
     """In the order of the pass's parameters."""
@@ -138,6 +147,8 @@ class PassRequest:
         return _spelt(self.spec, self.given.items())
 
     def call(self, choices: Choices | None = None) -> PassCall:
+        if not self.spec.parameters:
+            return PassCall(self.spec, ())
         arguments = (
             self.given.get(name, parameter.draw(choices) if choices else parameter.default)
             for name, parameter in self.spec.parameters.items()

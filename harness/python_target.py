@@ -7,9 +7,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
@@ -25,8 +25,8 @@ from ..ir.text.printer import print_shader
 from ..ir.traits import Trait
 from ..ir.validator import validate
 from .catalogue import CATALOGUE, undeclared_pass
-from .pass_spec import Barriers, PassCall, PassSpec
-from .target import NO_RETURN, ChainRunner, Failure, Step, Target
+from .pass_spec import Barriers, PassSpec
+from .target import NO_RETURN, Chain, ChainRunner, Failure, Step, Target
 from .verdict import Verdict
 
 _BASE_SECONDS = 2
@@ -109,9 +109,9 @@ class PythonTarget(Target):
         return True
 
     def load(self, shader: Shader) -> ChainRunner:
-        return partial(self._run, shader)
+        return _PythonRunner(self, shader)
 
-    def _run(self, source: Shader, chain: Sequence[PassCall], thorough: bool) -> list[Step]:
+    def run_chain(self, source: Shader, chain: Chain, thorough: bool) -> list[Step]:
         started = time.process_time()
         steps: list[Step] = []
         working, latest = clone(source), source
@@ -121,12 +121,21 @@ class PythonTarget(Target):
             step = _run_pass(function, working, latest, parts, thorough, self.hurried_seconds)
             if step.result:
                 latest = working if number == len(chain) else clone(working)
-                step = replace(step, result=partial(_itself, latest))
+                step = step._replace(result=partial(_itself, latest))
             steps.append(step)
             if step.failure:
                 break
         self.target_seconds += time.process_time() - started
         return steps
+
+
+@dataclass
+class _PythonRunner(ChainRunner):
+    target: PythonTarget
+    source: Shader
+
+    def run(self, chain: Chain, thorough: bool) -> list[Step]:
+        return self.target.run_chain(self.source, chain, thorough)
 
 
 def _itself(shader: Shader) -> Shader:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Final
 
-from ..ir.text.printer import print_shader
 from .catalogue import CATALOGUE, CLEAN_UPS
 from .pass_spec import PassCall
 from .target import Step
@@ -29,5 +28,5 @@ def never_settles(steps: Sequence[Step]) -> bool:
     return len({_shader_after(steps[:end]) for end in (*starts, len(steps))}) == 1
 
 
-def _shader_after(steps: Sequence[Step]) -> str | None:
-    return next((print_shader(step.result()) for step in reversed(steps) if step.result), None)
+def _shader_after(steps: Sequence[Step]) -> bytes | str | None:
+    return next((step.state for step in reversed(steps) if step.result), None)

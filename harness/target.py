@@ -1,13 +1,14 @@
 """What every target offers: passes, and a way to run a chain of them on a shader."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self, TypeAlias
 
 from ..generators.choices import Choices
 from ..ir.nodes import Instr, Shader
+from ..ir.text.printer import print_shader
 from ..ir.traits import Trait
 from .pass_spec import PassCall, PassSpec
 from .verdict import Verdict
@@ -32,8 +33,7 @@ class Failure:
     """The part of the message that stays the same from one shader to the next."""
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     """What one pass of a chain did."""
 
     progress: bool | None = None
@@ -48,12 +48,30 @@ class Step:
     snapshot: bytes = b""
     """The new shader as the target sent it, if it did. Equal snapshots need no decoding."""
 
+    @property
+    def state(self) -> bytes | str | None:
+        """Equal for steps of one target that leave equal shaders."""
+        return self.snapshot or (print_shader(self.result()) if self.result else None)
 
-ChainRunner = Callable[[Sequence[PassCall], bool], list[Step]]
-"""Gives a step for each pass of a chain. A step that failed is the last.
 
-If the flag is set, it also checks the costlier contracts: round trips and kept metadata.
-"""
+Chain: TypeAlias = tuple[PassCall, ...]
+
+
+class ChainRunner(ABC):
+    """Runs any number of chains on one shader, each of which starts from it afresh."""
+
+    words = b""
+    """The shader as the target takes it, if that is as a stream."""
+
+    @abstractmethod
+    def run(self, chain: Chain, thorough: bool) -> list[Step]:
+        """A step for each pass. A step that failed is the last.
+
+        If `thorough`, it also checks the costlier contracts: round trips and kept metadata.
+        """
+
+    def expect(self, chains: Iterable[tuple[Chain, bool]]) -> None:  # noqa: B027
+        """`run` is about to be asked for these, so it may run them together."""
 
 
 class Target(ABC):
@@ -77,7 +95,7 @@ class Target(ABC):
 
     @abstractmethod
     def load(self, shader: Shader) -> ChainRunner:
-        """Prepare a valid shader for any number of chains, each of which starts from it afresh."""
+        """The shader must be valid."""
 
     @abstractmethod
     def knows(self, name: str) -> bool:

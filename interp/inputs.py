@@ -13,8 +13,7 @@ from .terms import Term
 
 UNDEF_ZEROS: Final = 0
 UNDEF_ONES: Final = 1
-
-_JUNK_ROWS = 61
+JUNK_ROWS: Final = 61
 
 Words = TypeVar("Words", Lanes, Term)
 
@@ -62,7 +61,7 @@ class Inputs:
     @cached_property
     def junk(self) -> Lanes:
         """Rows of 64-bit values for a target's undefined ones. A lane's follow from its `undef`."""
-        salts = np.arange(1, 2 * _JUNK_ROWS, 2, dtype=np.uint64)[:, None]
+        salts = np.arange(1, 2 * JUNK_ROWS, 2, dtype=np.uint64)[:, None]
         rows: Lanes = scramble(self.undef * salts) | -(self.undef == UNDEF_ONES).astype(np.uint64)
         return rows
 
@@ -95,6 +94,19 @@ class Inputs:
                     if at < resource.size:
                         result.data[lane, start + at : start + at + 4].view("<u4")[0] = word
         return result
+
+    @classmethod
+    def joined(cls, batches: Sequence["Inputs"]) -> "Inputs":
+        """They must share one interface."""
+        if len(batches) == 1:
+            return batches[0]
+        return cls(
+            batches[0].interface,
+            np.concatenate([batch.data for batch in batches]),
+            np.concatenate([batch.starts for batch in batches], axis=1),
+            np.concatenate([batch.undef for batch in batches]),
+            np.concatenate([batch.workgroup for batch in batches], axis=1),
+        )
 
     def lane(self, lane: int) -> Input:
         result = Input(

@@ -18,6 +18,7 @@ from .policy import INDETERMINATE
 from .state import State, any_lane, filled
 
 NO_PAGE = -1
+TOO_MANY_PAGES = f"it touches over {GLOBAL_PAGES} pages of global memory"
 
 
 def _word_views(buffer: Lanes) -> dict[int, Lanes]:
@@ -137,7 +138,7 @@ class Memory:
         rows, lanes = np.nonzero(missing)
         used = (self.pages != NO_PAGE).sum(axis=0)[self._input]
         full = (used == GLOBAL_PAGES) & missing.any(axis=0)
-        self.state.stop(full, f"it touches over {GLOBAL_PAGES} pages of global memory")
+        self.state.stop(full, TOO_MANY_PAGES)
         rows, lanes = rows[~full[lanes]], lanes[~full[lanes]]
         self.pages[used[lanes], self._input[lanes]] = tags[rows, lanes]
         return True

@@ -14,12 +14,12 @@ from .numpy_floats import Lanes
 from .run import Run, run_target
 from .state import any_lane
 
-_LOWERED = Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
+LOWERED = Semantics.MAKE_AVAILABLE | Semantics.MAKE_VISIBLE
 _EXEMPT = Access.NEVER_WRITTEN | Access.NON_READABLE
-_ELIGIBLE = {
+ELIGIBLE = {
     f"{action}_{how}" for action in ("load", "store") for how in ("deref", "ssbo", "global")
 }
-_ELIGIBLE |= {"image_deref_load", "image_deref_store"}
+ELIGIBLE |= {"image_deref_load", "image_deref_store"}
 
 _Event = tuple[Intrinsic, Lanes]
 
@@ -33,7 +33,7 @@ class _Trace:
 
     def see(self, instr: Intrinsic, mask: Lanes) -> None:
         if instr.op.action == "barrier" or (
-            instr.op.name in _ELIGIBLE and instr.modes & Mode.OBSERVABLE
+            instr.op.name in ELIGIBLE and instr.modes & Mode.OBSERVABLE
         ):
             self.events.append((instr, mask))
 
@@ -73,15 +73,13 @@ def _lowered_form(instr: Intrinsic) -> tuple[object, ...]:
     return (
         *{
             **instr.indices,
-            "memory_semantics": instr.indices["memory_semantics"] & ~_LOWERED,
+            "memory_semantics": instr.indices["memory_semantics"] & ~LOWERED,
         }.items(),
     )
 
 
 def _still_asks(instr: Instr) -> bool:
-    return isinstance(instr, Intrinsic) and bool(
-        instr.indices.get("memory_semantics", 0) & _LOWERED
-    )
+    return isinstance(instr, Intrinsic) and bool(instr.indices.get("memory_semantics", 0) & LOWERED)
 
 
 def has_obligations(shader: Shader) -> bool:

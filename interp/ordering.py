@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Final
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from .policy import Policy
 from .refinement import Severity, severities
 from .run import Run, run_source, run_target
 
-_ROUNDS = 8
+ROUNDS: Final = 8
+OTHER_BARRIERS: Final = "the barriers are not the source's"
+TOO_MANY_BARRIERS: Final = f"a run has over {MAX_BARRIERS} barriers"
 
 
 @dataclass
@@ -41,7 +44,7 @@ class OrderingCheck:
         """
         source, ours = self._source, self._agent
         spared: Spared = {}
-        for _ in range(_ROUNDS):
+        for _ in range(ROUNDS):
             theirs = Agent(spared)
             target = run_target(after, source, theirs)
             comparable = _same_barriers(ours, theirs, source.inputs.count)
@@ -52,14 +55,14 @@ class OrderingCheck:
                 )
             found = _first_violation(source, target, ours, theirs, comparable)
             if found is None and lost.any():
-                return "the barriers are not the source's"
+                return OTHER_BARRIERS
             if found is None:
-                return f"a run has over {MAX_BARRIERS} barriers" if ours.fell_behind else None
+                return TOO_MANY_BARRIERS if ours.fell_behind else None
             if not _spare_more(ours, theirs, spared):
                 return found
             ours = Agent(spared)
             source = self._run_source(ours)
-        return f"{_ROUNDS} rounds did not settle which stores are merely delayed"
+        return f"{ROUNDS} rounds did not settle which stores are merely delayed"
 
 
 def _same_barriers(ours: Agent, theirs: Agent, count: int) -> Lanes:

@@ -27,6 +27,7 @@ from .walker import Walker, entrypoint_of
 
 DEFAULT_FUEL: Final = 4096
 """How many loop iterations a source may make, in all its loops together."""
+TARGET_FUEL_FACTOR, TARGET_FUEL_MARGIN = 16, 1024
 
 
 class Observer(Protocol):
@@ -85,7 +86,8 @@ def run_source(
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
     """Run a valid shader on the inputs that its source finished, with far more fuel."""
     # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
-    return _run(_target_state(shader, source), source, 16 * source.work + 1024, observer)
+    fuel = TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN
+    return _run(_target_state(shader, source), source, fuel, observer)
 
 
 def _target_state(shader: Shader, source: Run) -> State:

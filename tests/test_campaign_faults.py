@@ -64,6 +64,12 @@ def assert_all_there(out, shown):
     assert set(shown) <= {path for f in findings for path in (f["case"], *f["related"])}
 
 
+def labels_in(report):
+    """Reduction may file one symptom's cases under another's finding."""
+    paths = (path for f in report["findings"] for path in (f["case"], *f["related"]))
+    return {Path(path).stem.rpartition("-")[0] for path in paths}
+
+
 def cases_done(out):
     with suppress(NirfuzzError), reading(out) as store:
         return store.tally().totals["cases"]
@@ -94,8 +100,7 @@ def test_twenty_kills_at_random_moments_lose_nothing(faulty, tmp_path):
     options = [*faulty, "--cases", max(issued) * len(issued), "--reduce-share", 0]
     resumed, whole = (nirfuzz("fuzz", "--out", o, *options).json for o in (out, tmp_path / "whole"))
     assert [resumed[key] for key in COUNTS] == [whole[key] for key in COUNTS]
-    labels = [{f["name"].rpartition("-")[0] for f in r["findings"]} for r in (resumed, whole)]
-    assert labels[0] >= labels[1]
+    assert labels_in(resumed) >= labels_in(whole)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

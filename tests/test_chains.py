@@ -7,9 +7,10 @@ from nirfuzz.harness.campaign.runner import Runner
 from nirfuzz.harness.campaign.settings import Job, Settings
 from nirfuzz.harness.campaign.trials import Trial
 from nirfuzz.harness.catalogue import CATALOGUE, CLEAN_UPS
-from nirfuzz.harness.checker import Checker, Subject
+from nirfuzz.harness.checker import Checker
 from nirfuzz.harness.oracle import NOTHING_DEFINED, Oracle
 from nirfuzz.harness.python_target import PythonTarget
+from nirfuzz.harness.subject import Subject
 from nirfuzz.harness.target import NotAcceptedError
 from nirfuzz.ir import ALU_OPS, Alu
 from nirfuzz.ir.traits import Trait, traits_of

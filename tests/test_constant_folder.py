@@ -10,7 +10,7 @@ from folder_disagreements import Sample, excuse
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.edge_values import float_edges, integer_edges, tame_floats
 from nirfuzz.harness.catalogue import CATALOGUE
-from nirfuzz.harness.checker import Subject
+from nirfuzz.harness.subject import Subject
 from nirfuzz.interp.alu import DEFINITIONS
 from nirfuzz.interp.kernels import KernelKey, build_kernel
 from nirfuzz.interp.numpy_floats import FLOAT, UNSIGNED

@@ -9,7 +9,7 @@ from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
 from nirfuzz.harness.case import Case
-from nirfuzz.harness.checker import Checker, Subject
+from nirfuzz.harness.checker import Checker
 from nirfuzz.harness.cpp_export import cpp_test
 from nirfuzz.harness.cpp_export.shader_code import define_builder
 from nirfuzz.harness.cpp_export.source_file import SourceFile
@@ -18,6 +18,7 @@ from nirfuzz.harness.oracle import Oracle
 from nirfuzz.harness.outcome import Outcome
 from nirfuzz.harness.pass_spec import parse_passes
 from nirfuzz.harness.settling import ENDLESS_PROGRESS
+from nirfuzz.harness.subject import Subject
 from nirfuzz.harness.targets import open_target
 from nirfuzz.harness.verdict import Verdict
 from nirfuzz.interp.policy import Policy

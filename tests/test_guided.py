@@ -74,6 +74,8 @@ def test_only_cases_that_reach_new_code_are_kept(historic):
 
 def test_the_next_campaign_starts_from_the_corpus(historic, tmp_path):
     shutil.copytree(historic[0] / "corpus", tmp_path / "corpus")
+    wrong = next(f for f in historic[2]["findings"] if f["verdict"] == "miscompile")
+    shutil.copy(wrong["case"], tmp_path / "corpus")
     before = corpus_of(tmp_path)
     options = ["--pass", "opt_memcpy", "--cases", len(before), "--reduce-share", 0]
     _, report = guided(tmp_path, "historic", *options)

@@ -168,8 +168,8 @@ def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeyp
         return exchange(*request)
 
     monkeypatch.setattr(mesa.bridge, "exchange", die_once)
-    run = mesa.load(shader("32 %1 = in 0\nout 0 %1"))
-    (step,) = run([mesa.passes["opt_dce"].with_defaults()], False)
+    runner = mesa.load(shader("32 %1 = in 0\nout 0 %1"))
+    (step,) = runner.run((mesa.passes["opt_dce"].with_defaults(),), False)
     assert step.failure is None
     assert "did not repeat" in step.unchecked
 
@@ -195,7 +195,11 @@ def test_a_widened_vote_is_all_ones(mesa, tmp_path):
     [
         (["ralloc_size"], wire.STAGE_VALIDATE, "corrupted heap"),
         (["unsafe_free", "ralloc_free"], wire.STAGE_KEPT_METADATA, "corrupted heap"),
-        (["clone_block"], wire.STAGE_CLONE, "the result does not survive cloning: killed by SIGSEGV"),
+        (
+            ["clone_block"],
+            wire.STAGE_CLONE,
+            "the result does not survive cloning: killed by SIGSEGV",
+        ),
         (["visit_block"], wire.STAGE_PASS, "killed by SIGSEGV in visit_block"),
     ],
 )

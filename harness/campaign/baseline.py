@@ -7,9 +7,10 @@ from enum import StrEnum
 
 from ...ir.errors import UnsupportedError
 from ...ir.text.printer import print_shader
-from ..checker import Checker, Subject
+from ..checker import Checker
 from ..failing import Failing
 from ..pass_spec import PassCall
+from ..subject import Subject
 from ..target import NO_RETURN, NotAcceptedError, Step, Target
 from ..verdict import Verdict
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from ..children import ChildLostError
+from ..files import write_whole
 from ..pool import Pool, WorkerRefusedError
 from .ledger import Ledger
 from .schedule import Schedule
@@ -118,7 +119,8 @@ class Coordinator:
         now = self.tally.seconds["wall"]
         self.tally.add(result.tally)
         for place in result.tracebacks.keys() & self.tally.errors.keys():
-            self._tracebacks.setdefault(place, result.tracebacks[place])
+            if place not in self._tracebacks:
+                self._tracebacks[place] = result.tracebacks[place] + self._saved(result, place)
         for symptom, hits in result.hits.items():
             self.ledger.count(symptom, hits)
         for sample in result.samples:
@@ -127,6 +129,13 @@ class Coordinator:
             self.ledger.finish(task, result.reduced, result.tally.seconds["reducing"], now)
             if result.reduced is None and not result.tally.errors:
                 self.tally.undecided[f"not reduced: {task.symptom.label} did not recur"] += 1
+
+    def _saved(self, result: Result, place: str) -> str:
+        if place not in result.disputed:
+            return ""
+        path = self.store.folder / f"disputed-{len(self._tracebacks) + 1}.nir"
+        write_whole(path, result.disputed[place])
+        return f" Its case is {path.name}, in the campaign's folder."
 
     def _commit(self) -> list[str]:
         self.store.set_tally(self.tally)

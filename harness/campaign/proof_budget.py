@@ -1,7 +1,6 @@
 """Spends a share of a campaign's time on proving checks that concrete inputs passed."""
 
 import time
-from dataclasses import replace
 from typing import Self
 
 from ..checker import policy_after
@@ -28,16 +27,17 @@ class ProofBudget:
 
     def prove(self, oracle: Oracle, passed: Outcome) -> Outcome | None:
         """`None` unless the check passed, is small, and there is time for it."""
+        if not self._share or passed.verdict is not Verdict.OK or passed.fetch_after is None:
+            return None
         now = time.monotonic()
         if self.spent >= self._share * (now - self._started):
             return None
-        if passed.verdict is not Verdict.OK or passed.after is None:
-            return None
         if sum(1 for _ in oracle.shader.instructions()) > MOST_INSTRUCTIONS:
             return None
-        proof = self._prover.prove(oracle, passed.after, policy_after(passed.chain, self._target))
+        policy = policy_after(passed.chain, self._target)
+        proof = self._prover.prove(oracle, passed.fetch_after(), policy)
         self.spent += time.monotonic() - now
-        return replace(proof, chain=passed.chain, before=passed.before, after=passed.after)
+        return proof.about(passed)
 
     def close(self) -> None:
         self._prover.close()

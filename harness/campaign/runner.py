@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from ..outcome import Outcome
 from ..pass_spec import PassCall
 from ..target import NO_RETURN, NotAcceptedError, Target
 from ..verdict import Verdict
+from ..vm.screen import Screening
 from .baseline import Baseline, Blame
 from .proof_budget import ProofBudget
 from .settings import Job
@@ -29,10 +30,20 @@ _MUTANTS = 6
 """How many variations are tried of a shader on which the target and the baseline part."""
 
 
+_Drawn = tuple[list[PassCall], bool]
+
+
+def _without(names: set[str], chains: list[_Drawn]) -> list[_Drawn]:
+    if not names:
+        return chains
+    return [drawn for drawn in chains if not any(call.spec.name in names for call in drawn[0])]
+
+
 class Runner:
     def __init__(self, job: Job, target: Target, baseline: Target | None) -> None:
         self.target = target
         self.trials = Trials(target, job.settings, baseline)
+        self.trials.screening = Screening() if job.interpreter == "native" else None
         self.baseline = Baseline(target, baseline) if baseline else None
         self.proofs = ProofBudget(target, job.prove_share)
         self.result = Result()
@@ -43,6 +54,9 @@ class Runner:
 
     def take_result(self) -> Result:
         result, self.result = self.result, Result()
+        if screening := self.trials.screening:
+            result.tally.native, result.tally.declined = screening.counts, screening.declined
+            self.trials.screening = Screening()
         return result
 
     @contextmanager
@@ -74,16 +88,18 @@ class Runner:
         checker, tally, charged = self.trials.checker(trial), self.result.tally, 0.0
         parted: tuple[Sequence[PassCall], bool] | None = None
         resting = set(self.resting)
-        for position, (chain, thorough) in enumerate(self.trials.chains(trial, checker)):
-            if position and any(call.spec.name in resting for call in chain):
-                continue
+        own, *others = self.trials.chains(trial, checker)
+        pending = [own, *_without(resting, others)]
+        self._announce(checker, pending)
+        while pending:
+            chain, thorough = latest = pending.pop(0)
             started = time.monotonic()
             if self.baseline:
                 outcomes = self._compare(checker, chain, thorough, is_first=parted is None)
                 parted = parted or ((chain, thorough) if outcomes else None)
             else:
                 outcomes = [self._record(checker, o) for o in checker.check(chain, thorough)]
-            if position == 0:
+            if latest is own:
                 name = trial.focus.spec.name
                 tally.changed_shaders[name] += any(
                     o.compared for o in outcomes if o.pass_name == name
@@ -93,15 +109,27 @@ class Runner:
                 tally.pass_seconds[outcomes[-1].pass_name] += seconds
                 if outcomes[-1].signature == NO_RETURN:
                     resting.add(outcomes[-1].pass_name)
+                    self._announce(checker, pending := _without(resting, pending))
         self._count_runs(checker)
         if parted and not any(call.spec.name in resting for call in parted[0]):
             self._explore(trial, *parted)
         return charged
 
+    @staticmethod
+    def _announce(checker: Checker, chains: list[_Drawn]) -> None:
+        subject = checker.subject
+        # The checker will meet a refusal again, and count it.
+        with suppress(NotAcceptedError):
+            subject.runner.expect((subject.plan(chain), thorough) for chain, thorough in chains)
+
     def _count_runs(self, checker: Checker) -> None:
-        runs, tally = checker.oracle.runs.values(), self.result.tally
+        oracle, tally = checker.oracle, self.result.tally
+        native = checker.screen.source_runs() if checker.screen else {}
+        runs = [run for (policy, _), run in oracle.runs.items() if policy not in native]
         tally.totals["runs"] += sum(run.inputs.count for run in runs)
-        tally.dropped += drop_reasons(runs)
+        tally.totals["runs"] += len(native) * sum(batch.count for batch in oracle.batches)
+        for drops in filter(None, (drop_reasons(runs), *native.values())):
+            tally.dropped += drops
 
     def _compare(
         self, checker: Checker, chain: Sequence[PassCall], thorough: bool, is_first: bool
@@ -148,7 +176,10 @@ class Runner:
     def _record(self, checker: Checker, outcome: Outcome, may_prove: bool = True) -> Outcome:
         """Counts the check. Returns it, or what the prover made of it if that is more."""
         tally = self.result.tally
-        tally.undecided.update(outcome.notes if outcome.verdict is Verdict.OK else ())
+        if outcome.notes and outcome.verdict is Verdict.OK:
+            tally.undecided.update(outcome.notes)
+        if outcome.is_disputed:
+            self._report_dispute(Failing(checker.oracle.shader, outcome))
         if not self.trials.is_asked_about(outcome):
             if outcome.verdict is not Verdict.OK:
                 reason = f"{outcome.pass_name}, which had to run first, gave {outcome.verdict}"
@@ -157,9 +188,13 @@ class Runner:
             return outcome
         proof = self._prove(checker, outcome) if may_prove else None
         outcome = proof if proof and proof.signature else outcome
-        tally.checks[outcome.pass_name] += 1
-        tally.changed[outcome.pass_name] += outcome.compared
-        verdict, failing = outcome.verdict, Failing(checker.oracle.shader, outcome)
+        name, verdict = outcome.pass_name, outcome.verdict
+        tally.checks[name] += 1
+        tally.changed[name] += outcome.compared
+        if verdict is Verdict.OK and not proof:
+            tally.verdicts[verdict] += 1
+            return outcome
+        failing = Failing(checker.oracle.shader, outcome)
         # NIR lets a pass reassociate what is not exact, and atomics take any order.
         is_allowed = outcome.signature in (NOTHING_DEFINED, ORDER_MATTERS)
         if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
@@ -171,6 +206,13 @@ class Runner:
             tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1
         tally.verdicts[verdict] += 1
         return proof if proof and not proof.verdict.exit_code else outcome
+
+    def _report_dispute(self, failing: Failing) -> None:
+        outcome = failing.outcome
+        place = f"the native VM disputes the interpreter's '{outcome.verdict}'"
+        self.result.tally.errors[place] += 1
+        self.result.tracebacks.setdefault(place, f"in {outcome.pass_name}. {self.origin}")
+        self.result.disputed.setdefault(place, failing.text(self.target.name, str(self.origin)))
 
     def _prove(self, checker: Checker, outcome: Outcome) -> Outcome | None:
         spent = self.proofs.spent

@@ -15,9 +15,9 @@ from ...ir.nodes import Shader
 from ...ir.text.loader import parse
 from ...ir.text.printer import print_shader
 from ..case import Case
-from ..checker import Subject
 from ..importing.reader import ImportOptions, read_source
 from ..oracle import Oracle
+from ..subject import Subject
 from ..target import NotAcceptedError, Target
 from ..targets import saved_chain
 from ..verdict import Verdict

@@ -49,3 +49,5 @@ class Job:
     out: Path = Path()
     line_counts: Path | None = None
     """The folder where a build with coverage leaves its counts."""
+    interpreter: str = "native"
+    """`native` or `numpy`. It changes no result, and Python targets always get the second."""

@@ -28,6 +28,10 @@ class Tally:
     """Cases that nirfuzz itself failed on, by place."""
     proofs: Counter[str] = field(default_factory=Counter)
     """What the prover said of the `ok` checks that it was given."""
+    native: Counter[str] = field(default_factory=Counter)
+    """The checks that the native VM `passed` and `failed`, and the passed ones `audited`."""
+    declined: Counter[str] = field(default_factory=Counter)
+    """Those that it left to the interpreter, by what it met."""
     baseline: Counter[str] = field(default_factory=Counter)
     """Shaders: `differing`, `ran`, `proved` and `bounded`. Failures: `shared` and `unstable`."""
     differing: Counter[str] = field(default_factory=Counter)

@@ -66,6 +66,8 @@ class Result:
     """Some of the hits, and at least one for each symptom."""
     tracebacks: dict[str, str] = field(default_factory=dict)
     """One for each place in the tally's errors."""
+    disputed: dict[str, str] = field(default_factory=dict)
+    """For each of those that is a dispute with the native VM, its case."""
     unfinished: list[int] = field(default_factory=list)
     """The cases of a batch that took too long to reach them."""
     reduced: Sample | None = None

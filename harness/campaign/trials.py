@@ -16,12 +16,15 @@ from ..checker import Checker
 from ..oracle import Oracle
 from ..outcome import Outcome
 from ..pass_spec import PassCall, PassRequest, PassSpec
+from ..subject import Subject
 from ..target import NotAcceptedError, Target
 from ..targets import requested_passes
+from ..vm.screen import Screening
 from .seeds import Seed
 from .settings import Settings
 
 _CHAINS_FOR_A_SHADER = 14
+_SUITED_SHARE = 0.6
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
 _CHAIN_LENGTHS = {1: 1, 2: 2, 3: 2, 5: 3, 8: 1}
@@ -44,13 +47,34 @@ class Trial(NamedTuple):
     """The shader of the user's that it is a mutant of."""
 
 
+class _Pool:
+    """Gives each pass once, and favours those that suit the shader."""
+
+    def __init__(self, passes: list[PassRequest], suited: list[PassRequest]) -> None:
+        self._passes, self._suited = passes[:], suited[:]
+
+    def remove(self, request: PassRequest) -> None:
+        self._passes.remove(request)
+        if request in self._suited:
+            self._suited.remove(request)
+
+    def take(self, choices: Choices) -> PassRequest:
+        is_suited = choices.chance(_SUITED_SHARE) and self._suited
+        self.remove(request := choices.pick(self._suited if is_suited else self._passes))
+        return request
+
+
 class Trials:
     def __init__(self, target: Target, settings: Settings, baseline: Target | None = None) -> None:
+        self.screening: Screening | None = None
+        """If set, its checkers use the native VM where they can."""
         self.target = target
         self.settings = settings
         self.passes = requested_passes(settings.passes, target)
         self.wanted = {request.spec.name for request in self.passes}
         self._baseline = baseline or target
+        self._suited_to: dict[str, list[PassRequest]] = {}
+        self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
         self._seeds = [Seed(text) for text in settings.seeds]
         self._may_meet_a_sweeps_fault = {
             litterer.name for request in self.passes for litterer in self._litterers(request.spec)
@@ -62,8 +86,9 @@ class Trials:
     def is_asked_about(self, outcome: Outcome) -> bool:
         """A lowering that only prepared the shader is not."""
         name = outcome.pass_name
-        is_fallout = outcome.verdict.is_defect and name in self._may_meet_a_sweeps_fault
-        return name in self.wanted or is_fallout
+        return name in self.wanted or (
+            outcome.verdict.is_defect and name in self._may_meet_a_sweeps_fault
+        )
 
     def focus_of(self, number: int) -> PassRequest:
         return self.passes[number % len(self.passes)]
@@ -88,9 +113,8 @@ class Trials:
 
     def checker(self, trial: Trial) -> Checker:
         make = trial.seed.oracle if trial.seed else Oracle
-        return Checker(
-            self.target, make(trial.shader, trial.choices.bits(32), self.settings.inputs)
-        )
+        oracle = make(trial.shader, trial.choices.bits(32), self.settings.inputs)
+        return Checker(self.target, oracle, self.screening)
 
     def chains(self, trial: Trial, checker: Checker) -> Iterator[tuple[list[PassCall], bool]]:
         """Each with whether to be thorough. The first is that of the shader's own pass."""
@@ -136,29 +160,38 @@ class Trials:
         if 1 < len(passes) <= max(_CHAIN_LENGTHS):
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
-        leaders = [request for request in passes if request is not focus]
-        for _ in range(min(_CHAINS_FOR_A_SHADER, len(leaders))):
-            chain: list[PassCall] = []
-            unused = list(passes)
-            for _ in range(min(len(passes), choices.weighted(_CHAIN_LENGTHS))):
-                pool = unused if chain else leaders
-                suited = [r for r in pool if r.spec.profile in (profile, "default")] or pool
-                request = choices.pick(suited if choices.chance(0.6) else pool)
-                unused.remove(request)
-                if not chain:
-                    leaders.remove(request)
-                with suppress(NotAcceptedError):
-                    checker.subject.plan([*chain, call := request.call(choices)])
-                    chain.append(call)
-                if not chain:
-                    break
-            if chain:
+        leaders = _Pool(passes, self._suited(profile))
+        leaders.remove(focus)
+        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
+            if chain := self._random_chain(choices, leaders, profile, checker.subject):
                 yield chain
-        looped = [r for name in DRIVER_LOOP for r in passes if r.spec.name == name]
         if self.wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
             # Once it has settled, the later rounds cost only the passes' own time.
-            kept = [r for r in looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
+            kept = [r for r in self._looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
             yield from self._if_accepted([r.call(choices) for r in kept] * _LOOP_ROUNDS, checker)
+
+    def _suited(self, profile: str) -> list[PassRequest]:
+        if profile not in self._suited_to:
+            suited = [r for r in self.passes if r.spec.profile in (profile, "default")]
+            self._suited_to[profile] = suited
+        return self._suited_to[profile]
+
+    def _random_chain(
+        self, choices: Choices, leaders: "_Pool", profile: str, subject: Subject
+    ) -> list[PassCall]:
+        """Empty if its first pass cannot run."""
+        request = leaders.take(choices)
+        if (traits := subject.traits_after(request.spec, subject.traits)) is None:
+            return []
+        chain = [request.call(choices)]
+        unused = _Pool(self.passes, self._suited(profile))
+        unused.remove(request)
+        for _ in range(min(len(self.passes), choices.weighted(_CHAIN_LENGTHS)) - 1):
+            request = unused.take(choices)
+            if (later := subject.traits_after(request.spec, traits)) is not None:
+                chain.append(request.call(choices))
+                traits = later
+        return chain
 
     @staticmethod
     def _if_accepted(chain: list[PassCall], checker: Checker) -> Iterator[list[PassCall]]:

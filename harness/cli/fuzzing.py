@@ -28,12 +28,14 @@ from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, summarise
 from ..campaign.worker import Worker
 from ..mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
+from ..mesa.target import MesaTarget
 from ..pass_spec import PassRequest
 from ..pool import LocalPool, Pool
 from ..report.as_json import summary_json
 from ..report.as_text import change_rates, summary_lines
 from ..target import Target
 from ..targets import open_target, requested_passes
+from ..vm.build import build_vm
 from . import options
 from .config import config
 from .coverage_report import coverage_json, coverage_lines, save_listings
@@ -65,6 +67,7 @@ class _Request:
     prove_share: float | None
     reduce_share: float
     engine: str
+    interpreter: str
     coverage: bool
     brief: bool
     as_json: bool
@@ -141,6 +144,10 @@ def _shard(text: str) -> tuple[int, int]:
 @click.option(
     "--engine", type=click.Choice(["random", "atheris"]), default="random", show_default=True,
     help="With atheris, coverage picks shaders to mutate, and --out keeps them.",
+)  # fmt: skip
+@click.option(
+    "--interpreter", type=click.Choice(["native", "numpy"]), default="native", show_default=True,
+    help="What runs a Mesa target's shaders first. NumPy confirms every finding.",
 )  # fmt: skip
 @click.option("--coverage", is_flag=True, help="Report the lines of Mesa's passes that ran.")
 @click.option("--brief", is_flag=True, help="List the findings without their diffs and inputs.")
@@ -228,6 +235,8 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         passes = _passes_to_fuzz(request.pass_list, target)
         if request.engine == "atheris":
             check_can_guide(target)
+        if request.interpreter == "native" and isinstance(target, MesaTarget):
+            build_vm(target.dialect)
         counter = resources.enter_context(LineCounter(target)) if request.coverage else None
         settings = _settings(request, target, passes)
         for name in sorted({d.pass_name for d in known} - {*target.passes, *target.unavailable}):
@@ -249,7 +258,9 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         if share is None:
             share = _PROVE_SHARE if request.baseline is None else _PROVE_SHARE_FOR_A_PATCH
         if passes:
-            job = Job(settings, share, out, counter.folder if counter else None)
+            job = Job(
+                settings, share, out, counter.folder if counter else None, request.interpreter
+            )
             _drive(coordinator, job, request)
         files = _coverage(counter, passes, out) if counter else []
         return summarise(store), files

@@ -69,7 +69,8 @@ def _check_pair(
         if chain
         else oracle.judge_unknown_pass(after)
     )
-    outcome.chain, outcome.before, outcome.after = chain, before, after
+    outcome.chain = chain
+    outcome.set_shaders(before, after)
     outcome.notes += loaded.assumptions
     return Report(outcome, oracle)
 

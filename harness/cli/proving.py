@@ -64,7 +64,7 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
     proof = prover.prove(oracle, step.after, _policy(step, target))
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step
-    return replace(proof, chain=step.chain, before=step.before, after=step.after)
+    return proof.about(step)
 
 
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:

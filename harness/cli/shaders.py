@@ -23,10 +23,10 @@ from ...ir.errors import NirfuzzError, UnsupportedError, nearest_hint
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Line
 from ..case import Case, read_words
-from ..checker import Subject
 from ..importing.reader import ImportOptions, import_source, read_case
 from ..outcome import Outcome
 from ..render import input_json, input_lines, outcome_json, outcome_lines
+from ..subject import Subject
 from ..target import NotAcceptedError
 from ..targets import open_target
 from ..verdict import Verdict

@@ -7,9 +7,9 @@ from ...interp.policy import Policy
 from ...ir.builder import Builder
 from ...ir.nodes import Alu, Function, Intrinsic, Shader
 from ..catalogue import CATALOGUE
-from ..checker import Subject
 from ..mesa.target import MesaTarget
 from ..oracle import Oracle
+from ..subject import Subject
 
 _Operands = tuple[tuple[int, ...], ...]
 _MOST_SAMPLES = 400

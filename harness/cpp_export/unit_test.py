@@ -9,7 +9,6 @@ from ...ir.nodes import Shader
 from ...ir.text.printer import print_shader
 from ...ir.traits import Trait, traits_of
 from ..catalogue import LOWERINGS
-from ..checker import Subject
 from ..mesa import wire
 from ..mesa.encode import encode
 from ..mesa.postmortem import CONTRACTS
@@ -17,6 +16,7 @@ from ..mesa.target import MesaTarget
 from ..outcome import Outcome
 from ..pass_spec import PassCall
 from ..settling import ENDLESS_PROGRESS, loop_on
+from ..subject import Subject
 from ..target import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA, NotAcceptedError
 from ..verdict import Verdict
 from .declarations import option_lines
@@ -109,7 +109,7 @@ class _Test:
     def _build(self) -> list[str]:
         shader = self.subject.shader
         lines = [f"{self._builder(shader, 'build_shader')}(b);"]
-        if Trait.PLAIN_CONTINUES in self.subject.traits:
+        if Trait.PLAIN_CONTINUES in Trait(self.subject.traits):
             add_continue_constructs(other := clone(shader))
             modern = [f"{self._builder(other, 'build_with_continue_constructs')}(b);"]
             if any(Trait.CONTINUE_CONSTRUCTS in call.spec.rejects for call in self.outcome.chain):

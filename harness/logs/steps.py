@@ -170,7 +170,7 @@ class StepChecker:
         entrypoints = {entrypoint_of(shader).name for shader in loaded.shaders}
         if outcome.verdict.is_defect and len(entrypoints) > 1:
             return Outcome(Verdict.UNKNOWN, "the entry point is another: is a dump cut off?")
-        outcome.before, outcome.after = before, after
+        outcome.set_shaders(before, after)
         outcome.notes += loaded.assumptions
         if outcome.verdict is Verdict.OK:
             outcome.notes += oracle.blind_spots(oracle.source_runs())

@@ -13,6 +13,7 @@ from ...ir.errors import NirfuzzError
 from ...ir.nodes import Function, Shader
 from ..rules.loader import extract_rules
 from ..target import NotAcceptedError
+from ..vm.build import build_vm
 from .bridge_build import build_bridge, extra_passes
 from .debian import fetch_tarball, series_of, tarball_version
 from .dialect import Dialect
@@ -133,6 +134,8 @@ def _build(
         except NirfuzzError as error:
             progress(f"Shaders will lack the patterns of this tree's rules: {error}")
             rules = "[]"
+        progress("Building the native VM")
+        build_vm(dialect)
         (folder / RULES_FILE).write_text(rules)
         bridge.executable.replace(folder / "bridge")
         manifest.save(folder)
@@ -147,7 +150,7 @@ def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:
     seconds, bridge = 10, Bridge(executable)
     with suppress(BridgeDiedError, NotAcceptedError):
         bridge.exchange(
-            pack([seconds, 0, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
+            pack([seconds, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
         )
         bridge.close()
         return True

@@ -1,6 +1,6 @@
 """Turns the word stream of `wire` into a shader. This runs for every check, so it is terse."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -30,6 +30,8 @@ from ...ir.types import Array, Field, Image, Matrix, Opaque, Struct, Type, Vecto
 from . import wire
 from .dialect import Dialect
 
+TEX_PARAMETER_WORDS = 16
+
 _Next = Callable[[], int]
 
 
@@ -38,6 +40,22 @@ def decode(data: bytes, dialect: Dialect, options: Mapping[str, int]) -> Shader:
     types_end = 4 + 4 * wire.unpack(data[:4])[0]
     decoder = _Decoder(wire.unpack(data[types_end:]), _types(data[4:types_end], dialect), dialect)
     return decoder.shader(dict(options))
+
+
+def tex_parameters(opcode: int, words: Sequence[int], dialect: Dialect) -> TexParams:
+    dest_type, dim, is_array, texture, sampler, component, *offsets = words[:-2]
+    return TexParams(
+        dialect.enums["texture op"].from_mesa[opcode],
+        dialect.enums["dest_type"].from_mesa[dest_type],
+        dialect.enums["image_dim"].from_mesa[dim],
+        bool(is_array),
+        texture,
+        sampler,
+        component,
+        tuple(word - (word >> 31 << 32) for word in offsets),
+        bool(words[-2]),
+        bool(words[-1]),
+    )
 
 
 def _bytes(get: _Next) -> bytes:
@@ -237,18 +255,7 @@ class _Decoder:
         sources = {
             enums["texture source"].from_mesa[get()]: self.values[get()] for _ in range(get())
         }
-        params = TexParams(
-            enums["texture op"].from_mesa[opcode],
-            enums["dest_type"].from_mesa[get()],
-            enums["image_dim"].from_mesa[get()],
-            bool(get()),
-            get(),
-            get(),
-            get(),
-            tuple(word - (word >> 31 << 32) for word in islice(self.words, 8)),
-            bool(get()),
-            bool(get()),
-        )
+        params = tex_parameters(opcode, list(islice(self.words, TEX_PARAMETER_WORDS)), self.dialect)
         return Tex(bits, width, list(sources.values()), tuple(sources), params)
 
     def _rare(self, tag: int, opcode: int, bits: int, width: int) -> Instr:

@@ -160,6 +160,7 @@ class IntrinsicForm(NamedTuple):
 
 class Dialect:
     def __init__(self, description: Mapping[str, Any]) -> None:
+        self.description = description
         self.constants: Mapping[str, int] = _VULKAN_DESCRIPTOR_TYPES | description["constants"]
         self.enums = {what: Numbering(what, self._values(table)) for what, table in ENUMS.items()}
         self.bit_sets = {

@@ -35,10 +35,6 @@ def encode(shader: Shader, dialect: Dialect) -> bytes:
     return _Encoder(shader, dialect).encode()
 
 
-def _bytes(data: bytes) -> list[int]:
-    return [len(data), *wire.unpack(data + bytes(4 - len(data) % 4))]
-
-
 def _values(values: tuple[int, ...], bits: int) -> list[int] | tuple[int, ...]:
     return [half for v in values for half in (v & wire.WORD, v >> 32)] if bits == 64 else values
 
@@ -61,16 +57,16 @@ class _Encoder:
 
     def encode(self) -> bytes:
         shader, out = self.shader, self.out
-        out += _bytes(shader.name.encode())
+        out += wire.text(shader.name.encode())
         out += (*shader.workgroup_size, shader.num_ubos, shader.num_ssbos, shader.num_images)
         out += (shader.shared_size, shader.scratch_size)
         out.append(self.dialect.bit_sets["float_controls"].to_mesa[shader.float_controls])
-        out += _bytes(shader.constant_data)
+        out += wire.text(shader.constant_data)
         self._variables(shader.variables)
         self._number(shader.functions)
         out.append(len(shader.functions))
         for function in shader.functions:
-            out += _bytes(function.name.encode())
+            out += wire.text(function.name.encode())
             out += (function is shader.entrypoint, bool(function.body), len(function.params))
             out += (number for param in function.params for number in param)
         for function in shader.functions:
@@ -99,11 +95,11 @@ class _Encoder:
                 dim, base = self._enum("image_dim", t.dim), self._enum("scalar", t.base)
                 return [wire.TYPE_IMAGE, dim, t.arrayed, base]
             case Struct():
-                words = [wire.TYPE_STRUCT, *_bytes(t.name.encode())]
+                words = [wire.TYPE_STRUCT, *wire.text(t.name.encode())]
                 words += (t.interface, t.packed, t.explicit_align, len(t.fields))
                 for field in t.fields:
                     offset = wire.NO_OFFSET if field.offset is None else field.offset
-                    words += (*_bytes(field.name.encode()), self._type(field.type), offset)
+                    words += (*wire.text(field.name.encode()), self._type(field.type), offset)
                 return words
         raise NotAcceptedError(f"the bridge cannot build the type {t.name}")
 
@@ -111,7 +107,7 @@ class _Encoder:
         out = self.out
         out.append(len(variables))
         for var in variables:
-            out += _bytes(var.name.encode())
+            out += wire.text(var.name.encode())
             out += (self.modes[var.mode], self._type(var.type))
             out.append(self.dialect.bit_sets["access"].to_mesa[var.access])
             out += (var.descriptor_set, var.binding, var.driver_location)

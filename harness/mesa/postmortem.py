@@ -14,7 +14,15 @@ from .process import BridgeDiedError
 
 _ASSERTION = re.compile(r"([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
 _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
-_BRIDGE_FRAMES = ("print_backtrace_and_die", "run_step", "serve", "main", "_start", "??")
+_BRIDGE_FRAMES = (
+    "print_backtrace_and_die",
+    "run_step",
+    "run_chain",
+    "serve",
+    "main",
+    "_start",
+    "??",
+)
 _FRAMES_SHOWN = 4
 _SANITIZER = re.compile(r"AddressSanitizer: ([\w-]+)|[\w.]+:\d+:\d+: runtime error: (.*)")
 _HEAP_DAMAGE = re.compile(

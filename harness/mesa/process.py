@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -22,10 +23,13 @@ SANITIZER_SETTINGS = {
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
 }
 
-_STATUS = struct.Struct("II")
+_STATUS = struct.Struct("QIIII")
+"""Nanoseconds of work, the chain, the step, the stage, and whether it is dying."""
 EDGE_COUNT = 1 << 16
 _COUNT = struct.Struct("I")
 _MAX_LOG_BYTES = 1 << 20
+_PIPE_BYTES = 1 << 18
+_SECONDS_TO_DIE = 5
 _SECONDS_TO_END = 10
 _WALL_CLOCK_FACTOR = 10
 """The bridge limits its own CPU time. This many times as long catches a pass that sleeps."""
@@ -39,7 +43,11 @@ class BridgeDiedError(Exception):
     log: str
     """What it wrote to standard error."""
     was_fresh: bool = True
-    """Whether it died in its first request."""
+    """Whether it died in its first chain."""
+    chain: int = 0
+    """Which one of the request it died in."""
+    reply: bytes = b""
+    """For the chains before that, or empty."""
 
 
 def bridge_environment() -> dict[str, str]:
@@ -69,12 +77,33 @@ def _answers_in_time(child: subprocess.Popen[bytes], seconds: float, cpu: float 
     return False
 
 
+def _read_reply(replies: IO[bytes]) -> bytes | None:
+    if len(head := replies.read(4)) < 4:
+        return None
+    size = 4 * _COUNT.unpack(head)[0]
+    return reply if len(reply := replies.read(size)) == size else None
+
+
+def _exit_status(child: subprocess.Popen[bytes]) -> int:
+    """It waits for the pipe to close first, as `wait` with a timeout polls in long sleeps."""
+    assert child.stdout
+    while select.select([child.stdout], [], [], _SECONDS_TO_DIE)[0]:
+        if not os.read(child.stdout.fileno(), _PIPE_BYTES):
+            return child.wait()
+    return -signal.SIGPROF
+
+
 class Bridge:
     def __init__(self, executable: Path) -> None:
         self.executable = executable
         self.line_counts: Path | None = None
         """The folder where a build with coverage leaves its counts, when it ends."""
         self._child: subprocess.Popen[bytes] | None = None
+
+    @property
+    def busy_seconds(self) -> float:
+        """The CPU time of all chains that came to their end, in this child and earlier ones."""
+        return float(_STATUS.unpack_from(self._status)[0] / 1e9)
 
     @cached_property
     def _status_file(self) -> int:
@@ -96,13 +125,13 @@ class Bridge:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         environment = bridge_environment()
         environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
-        self._status[: _STATUS.size] = bytes(_STATUS.size)
         try:
             return subprocess.Popen(
                 [self.executable, str(self._status_file)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
+                pipesize=_PIPE_BYTES,
                 pass_fds=[self._status_file],
                 env=environment,
                 # Ctrl-C must reach only us: it would look like a crash of the pass.
@@ -124,6 +153,7 @@ class Bridge:
             self._child = self._start()
         child = self._child
         assert child and child.stdin and child.stdout
+        self._status[8 : _STATUS.size] = bytes(_STATUS.size - 8)
         if self._log.tell():
             self._log.seek(0)
             self._log.truncate()
@@ -131,28 +161,28 @@ class Bridge:
             with suppress(BrokenPipeError):
                 child.stdin.write(_COUNT.pack(len(request) // 4) + request)
                 child.stdin.flush()
-            if not _answers_in_time(child, seconds * _WALL_CLOCK_FACTOR, hurried_seconds):
+            reply = None
+            if _answers_in_time(child, seconds * _WALL_CLOCK_FACTOR, hurried_seconds):
+                reply = _read_reply(child.stdout)
+            else:
                 child.send_signal(signal.SIGPROF)
-            elif len(head := child.stdout.read(4)) == 4:
-                size = 4 * _COUNT.unpack(head)[0]
-                if len(reply := child.stdout.read(size)) == size:
-                    return reply
-            raise self._death(child, is_fresh)
+            if reply is not None and not _STATUS.unpack_from(self._status)[-1]:
+                return reply
+            raise self._death(child, is_fresh, reply or b"")
         except BaseException:
             # After an interruption too: a reply left in the pipe would answer the next request.
             self.close()
             raise
 
-    def _death(self, child: subprocess.Popen[bytes], was_fresh: bool) -> BridgeDiedError:
-        try:
-            returncode = child.wait(timeout=5)
-        except subprocess.TimeoutExpired:
-            returncode = -signal.SIGPROF
+    def _death(
+        self, child: subprocess.Popen[bytes], is_fresh: bool, reply: bytes
+    ) -> BridgeDiedError:
+        returncode = _exit_status(child)
         size = self._log.seek(0, os.SEEK_END)
         self._log.seek(max(0, size - _MAX_LOG_BYTES))
-        step, stage = _STATUS.unpack_from(self._status)
+        _, chain, step, stage, _ = _STATUS.unpack_from(self._status)
         log = self._log.read().decode(errors="replace")
-        return BridgeDiedError(step, stage, returncode, log, was_fresh)
+        return BridgeDiedError(step, stage, returncode, log, is_fresh and not chain, chain, reply)
 
     def close(self) -> None:
         if self._child is not None:

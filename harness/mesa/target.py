@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...generators.choices import Choices
@@ -13,19 +12,21 @@ from ..catalogue import CATALOGUE, undeclared_pass
 from ..pass_spec import Flags, PassCall
 from ..rules.loader import rules_from_json
 from ..rules.templates import Templates
-from ..target import ChainRunner, NotAcceptedError, Step, Target
+from ..target import Chain, ChainRunner, NotAcceptedError, Target
+from ..vm.build import build_vm
+from ..vm.machine import Machine
 from . import wire
+from .chains import MesaRunner
 from .decode import decode
 from .dialect import Dialect
 from .encode import encode
 from .home import RULES_FILE, Manifest, target_folder
-from .postmortem import explain, may_be_inherited
+from .postmortem import explain
 from .process import Bridge, BridgeDiedError
 from .tree import MesaTree
 
 _MODE_OPTIONS = ("force_indirect_unrolling",)
 """Releases number their modes differently, so a shader holds these in our numbering."""
-_INHERITED_DEATH = "a death of Mesa that a new process did not repeat; --sanitize finds its cause"
 _BASE_SECONDS = 3
 _WORDS_PER_EXTRA_SECOND = 2000
 _SANITIZER_SLOWDOWN = 5
@@ -51,6 +52,7 @@ class MesaTarget(Target):
         if "PLAIN_CONTINUES" not in manifest.features:
             self.rejects = Trait.PLAIN_CONTINUES
         self._numbers = {name: number for number, name in enumerate(manifest.passes)}
+        self._option_numbers = {name: number for number, name in enumerate(manifest.options)}
         self.bridge = Bridge(target_folder(name) / "bridge")
 
     @property
@@ -59,7 +61,7 @@ class MesaTarget(Target):
         return _digest(executable, executable.stat().st_mtime_ns)
 
     def knows(self, name: str) -> bool:
-        return name in self.dialect.names or name in self.manifest.options
+        return name in self.dialect.names or name in self._option_numbers
 
     @property
     def has_coverage(self) -> bool:
@@ -81,30 +83,39 @@ class MesaTarget(Target):
     def close(self) -> None:
         self.bridge.close()
 
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(build_vm(self.dialect), self.dialect)
+
+    def encode(self, shader: Shader) -> bytes:
+        return encode(shader, self.dialect)
+
     def load(self, shader: Shader) -> ChainRunner:
-        return partial(self._run, shader, self._settings(shader), encode(shader, self.dialect))
+        return MesaRunner(self, shader)
 
     def round_trip(self, shader: Shader) -> Shader:
         """The shader as Mesa holds it, after importing and validating it."""
         try:
-            reply = self._exchange(self._settings(shader), encode(shader, self.dialect), [], False)
+            reply = self.exchange(self.settings_of(shader), self.encode(shader), [])
         except BridgeDiedError as death:
-            raise self._refusal(death) from death
+            raise self.refusal(death) from death
         return decode(reply, self.dialect, shader.options)
 
-    def _settings(self, shader: Shader) -> list[int]:
+    def settings_of(self, shader: Shader) -> list[int]:
         words = []
         for option, value in shader.options.items():
             if option in _MODE_OPTIONS:
                 value = self.dialect.bit_sets["mode"].to_mesa[value]
-            if option in self.manifest.options:
-                words += [self.manifest.options.index(option), value]
+            if option in self._option_numbers:
+                words += [self._option_numbers[option], value]
             elif value:
                 raise NotAcceptedError(f"this Mesa has no compiler option '{option}'")
         return [len(words) // 2, *words]
 
     def _step_words(self, call: PassCall) -> list[int]:
         words = [self._numbers[call.spec.name], len(call.arguments)]
+        if not call.arguments:
+            return words
         for parameter, value in zip(call.spec.parameters.values(), call.arguments, strict=True):
             if isinstance(value, frozenset):
                 assert isinstance(parameter, Flags)
@@ -114,68 +125,26 @@ class MesaTarget(Target):
                 words.append(value)
         return words
 
-    def _exchange(
-        self, settings: list[int], shader: bytes, chain: Sequence[PassCall], thorough: bool
+    def exchange(
+        self, settings: list[int], shader: bytes, chains: Sequence[tuple[Chain, bool]]
     ) -> bytes:
+        """Each chain comes with whether to be thorough."""
         seconds = _BASE_SECONDS + len(shader) // 4 // _WORDS_PER_EXTRA_SECOND
         seconds *= _SANITIZER_SLOWDOWN if "SANITIZERS" in self.manifest.features else 1
-        steps = [word for call in chain for word in self._step_words(call)]
-        head = wire.pack([seconds, thorough, *settings, len(chain), len(steps), *steps])
-        reply = self.bridge.exchange(
-            head + shader, seconds * (1 + len(chain)), self.hurried_seconds
-        )
-        self.target_seconds += wire.unpack(reply[:4])[0] / 1e6
-        return reply[4:]
+        words: list[int] = []
+        for chain, thorough in chains:
+            words += (thorough, len(chain))
+            for call in chain:
+                words += self._step_words(call)
+        head = wire.pack([seconds, *settings, len(chains), len(words), *words])
+        longest = max((len(chain) for chain, _ in chains), default=0)
+        try:
+            return self.bridge.exchange(
+                head + shader, seconds * (1 + longest), self.hurried_seconds
+            )
+        finally:
+            self.target_seconds = self.bridge.busy_seconds
 
-    def _refusal(self, death: BridgeDiedError) -> NotAcceptedError:
+    def refusal(self, death: BridgeDiedError) -> NotAcceptedError:
         reason = explain(death, self.bridge.executable).message
         return NotAcceptedError(f"{self.name} does not accept the source: {reason}")
-
-    def _run(
-        self,
-        source: Shader,
-        settings: list[int],
-        words: bytes,
-        chain: Sequence[PassCall],
-        thorough: bool,
-    ) -> list[Step]:
-        try:
-            reply = self._exchange(settings, words, chain, thorough)
-        except BridgeDiedError as death:
-            run = partial(self._run, source, settings, words)
-            return self._steps_despite(death, run, chain, thorough)
-        steps, position = [], 0
-        for _ in chain:
-            progress, count = wire.unpack(reply[position : position + 8])
-            snapshot = reply[position + 8 : position + 8 + 4 * count]
-            position += 8 + 4 * count
-            step = Step(
-                wire.PROGRESS[progress % wire.RELEASED_MEMORY],
-                partial(decode, snapshot, self.dialect, source.options) if count else None,
-                released=progress >= wire.RELEASED_MEMORY,
-                snapshot=snapshot,
-            )
-            steps.append(step)
-        return steps
-
-    def _steps_despite(
-        self, death: BridgeDiedError, run: ChainRunner, chain: Sequence[PassCall], thorough: bool
-    ) -> list[Step]:
-        """Runs again what it must, to tell which step the death belongs to."""
-        if may_be_inherited(death):
-            steps = run(chain, thorough)
-            is_settled = not steps or steps[-1].failure or steps[0].unchecked
-            return steps if is_settled else _with_note(steps, _INHERITED_DEATH)
-        if death.stage == wire.STAGE_IMPORT:
-            raise self._refusal(death) from death
-        failure = explain(death, self.bridge.executable)
-        if death.step == wire.BEFORE_ANY_STEP:
-            cause = failure.signature.replace("result", "source")
-            return _with_note(run(chain, False), f"round trips or kept metadata, as {cause}")
-        # The snapshots of the earlier passes died too, and one of them may be the culprit.
-        steps = run(chain[: death.step], thorough) if death.step else []
-        return steps if steps and steps[-1].failure else [*steps, Step(failure=failure)]
-
-
-def _with_note(steps: list[Step], unchecked: str) -> list[Step]:
-    return [replace(steps[0], unchecked=unchecked), *steps[1:]]

@@ -4,11 +4,12 @@ Everything is a 32-bit word in the machine's byte order. Opcodes, modes and othe
 carry the numbers of the tree at the other end. Bytes are a length and then zero-padded words,
 with at least one zero byte. A 64-bit value takes two words, the low one first.
 
-    request  count, seconds, thorough, option count, (option, value)*,
-             step count, step words, step*, shader
-    step     pass, argument count, argument*
-    reply    count, CPU microseconds, (progress, shader words or 0 if unchanged, shader)*
-             A request without steps is answered with the shader as Mesa holds it.
+    request  count, seconds, option count, (option, value)*,
+             chain count, chain words, chain*, shader
+    chain    thorough, step count, (pass, argument count, argument*)*
+    reply    count, (progress, shader words or 0 if unchanged, shader)*, for each step in turn
+             A request without chains is answered with the shader as Mesa holds it.
+             A bridge that is dying answers for the chains that it has finished, if it can.
     shader   type words, type*, header, variables, function count, function*, body*
     body     variables, structured, block count, value count, list
     list     (BLOCK instruction* | IF condition list list | LOOP has_continue list [list])* END
@@ -39,3 +40,7 @@ def pack(words: list[int]) -> bytes:
 
 def unpack(data: bytes) -> list[int]:
     return array("I", data).tolist()
+
+
+def text(data: bytes) -> list[int]:
+    return [len(data), *unpack(data + bytes(4 - len(data) % 4))]

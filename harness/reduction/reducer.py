@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from ...interp.lane_masks import OUT_OF_FUEL
 from ...interp.run import DEFAULT_FUEL, Run, drop_reasons
@@ -188,5 +187,5 @@ def _simpler_chains(chain: tuple[PassCall, ...]) -> Iterator[tuple[PassCall, ...
         given = call.arguments
         for place, default in enumerate(call.spec.with_defaults().arguments):
             if given[place] != default:
-                plainer = replace(call, arguments=(*given[:place], default, *given[place + 1 :]))
+                plainer = call._replace(arguments=(*given[:place], default, *given[place + 1 :]))
                 yield (*chain[:number], plainer, *chain[number + 1 :])

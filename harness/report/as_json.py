@@ -74,6 +74,10 @@ def summary_json(summary: Summary) -> dict[str, object]:
         "undecided": tally.undecided,
         "errors": tally.errors,
         "proofs": proof_counts(tally),
+        "native": {
+            **{name: tally.native[name] for name in ("passed", "audited", "failed")},
+            "declined": tally.declined,
+        },
         "passes": pass_counts(tally),
         "baseline": None if settings.baseline is None else baseline,
         "findings": list(map(_finding_json, summary.findings)),

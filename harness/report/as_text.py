@@ -30,9 +30,15 @@ def count_lines(summary: Summary) -> list[str]:
         f"{tally.seconds['wall']:.0f} s; of {tally.checks.total():,} checks, "
         f"{tally.changed.total():,} had a change to compare"
     ]
+    if tally.native or tally.declined:
+        lines.append(
+            f"the native VM passed {tally.native['passed']:,}; the interpreter checked "
+            f"{tally.native['audited']:,} of those again, and made "
+            f"{tally.native['failed'] + tally.declined.total():,} others"
+        )
     if tally.proofs:
         counts = ", ".join(f"{n:,} {verdict}" for verdict, n in proof_counts(tally).items())
-        lines.append(f"{tally.proofs.total():,} of those went to the prover: {counts}")
+        lines.append(f"{tally.proofs.total():,} went to the prover: {counts}")
     if tally.dropped:
         lines.append(
             f"dropped {tally.dropped.total():,} of {tally.totals['runs']:,} runs as undefined"

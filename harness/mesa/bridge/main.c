@@ -1,4 +1,4 @@
-/* Serves requests on standard input: each is a shader and a chain of passes to run on it.
+/* Serves requests on standard input: each is a shader and the chains of passes to run on it.
  *
  * Mesa reports its failures by dying. So the bridge notes what it is doing in a file that its
  * parent has mapped, and the parent reads that after the death.
@@ -23,9 +23,15 @@
 #define BEFORE_ANY_STEP UINT32_MAX
 
 static volatile struct {
-   uint32_t step, stage;
+   uint64_t busy_nanoseconds;
+   uint32_t chain, step, stage, is_dying;
    uint8_t edges[EDGE_COUNT];
 } *status;
+
+static int reply_descriptor;
+static struct words reply;
+/* How much of the reply is for chains that have come to their end. */
+static size_t finished_words;
 
 void
 enter_stage(enum stage stage)
@@ -61,6 +67,26 @@ words_equal(const struct words *a, const struct words *b)
 }
 
 static void
+send_reply(void)
+{
+   const char *bytes = (const char *)reply.data;
+   size_t left = finished_words * sizeof(uint32_t);
+   reply.data[0] = finished_words - 1;
+   finished_words = 0;
+   for (ssize_t sent; left && (sent = write(reply_descriptor, bytes, left)) > 0; left -= sent)
+      bytes += sent;
+}
+
+static void
+send_last_words(void)
+{
+   if (finished_words > 1) {
+      status->is_dying = true;
+      send_reply();
+   }
+}
+
+static void
 print_backtrace_and_die(int signal_number)
 {
 #ifdef HAVE_BACKTRACE
@@ -69,6 +95,7 @@ print_backtrace_and_die(int signal_number)
 #endif
    /* It allocates, and so may block if the pass died inside malloc. */
    alarm(2);
+   send_last_words();
    save_line_counts();
    raise(signal_number);
 }
@@ -106,11 +133,11 @@ limit_cpu_time(unsigned seconds)
 }
 
 static uint64_t
-cpu_microseconds(void)
+cpu_nanoseconds(void)
 {
    struct timespec now;
    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-   return now.tv_sec * 1000000ull + now.tv_nsec / 1000;
+   return now.tv_sec * 1000000000ull + now.tv_nsec;
 }
 
 static size_t
@@ -142,66 +169,98 @@ run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
    return progress | (released ? PROGRESS_RELEASED_MEMORY : 0);
 }
 
-static void
-serve(const uint32_t *request, struct words *reply)
-{
-   static struct words snapshots[2];
-   struct words *before = &snapshots[0], *after = &snapshots[1];
-   nir_shader_compiler_options options = { 0 };
-   uint64_t start = cpu_microseconds();
+struct request {
+   unsigned seconds;
+   nir_shader_compiler_options options;
+   const uint32_t *shader;
+   /* The source as Mesa holds it. */
+   struct words *source;
+};
 
+/* Each chain imports the source anew, as a clone is not quite what a replay would start from. */
+static nir_shader *
+import_source(const struct request *request, bool is_first)
+{
    status->step = 0;
    enter_stage(STAGE_IMPORT);
-   unsigned seconds = *request++, thorough = *request++, num_options = *request++;
-   limit_cpu_time(seconds);
-   for (unsigned i = 0; i < num_options; i++, request += 2)
-      set_option(&options, request[0], request[1]);
-   unsigned num_steps = *request++, step_words = *request++;
-
-   /* Taken and released each time, so that Mesa's cache of types does not grow for ever. */
-   glsl_type_singleton_init_or_ref();
-   nir_shader *shader = import_shader(request + step_words, &options);
+   limit_cpu_time(request->seconds);
+   nir_shader *shader = import_shader(request->shader, &request->options);
    add_side_data(shader);
-   nir_validate_shader(shader, "on import");
-   export_shader(shader, before);
+   if (is_first) {
+      nir_validate_shader(shader, "on import");
+      export_shader(shader, request->source);
+   }
+   return shader;
+}
 
+/* Returns the words that follow the chain's. */
+static const uint32_t *
+run_chain(const struct request *request, nir_shader *shader, const uint32_t *words)
+{
+   static struct words snapshots[2];
+   const struct words *before = request->source;
+   unsigned thorough = *words++, num_steps = *words++;
    if (thorough) {
       status->step = BEFORE_ANY_STEP;
       check_round_trips(shader, before);
    }
-
-   reply->count = 0;
-   words_extend(reply, 2);
-   if (num_steps == 0)
-      words_append(reply, before);
-   for (unsigned step = 0; step < num_steps; step++, request += 2 + request[1]) {
+   for (unsigned step = 0; step < num_steps; step++, words += 2 + words[1]) {
       status->step = step;
-      limit_cpu_time(seconds);
+      limit_cpu_time(request->seconds);
       enter_stage(STAGE_CLONE);
       nir_shader *copy = thorough ? nir_shader_clone(NULL, shader) : NULL;
-      put(reply, run_step(shader, request[0], request + 2));
+      put(&reply, run_step(shader, words[0], words + 2));
 
       enter_stage(STAGE_EXPORT);
+      struct words *after = &snapshots[before == &snapshots[0]];
       export_shader(shader, after);
       if (words_equal(before, after)) {
-         put(reply, 0);
+         put(&reply, 0);
       } else {
-         struct words *older = before;
-         put(reply, after->count);
-         words_append(reply, after);
+         put(&reply, after->count);
+         words_append(&reply, after);
          before = after;
-         after = older;
       }
       if (thorough) {
          check_round_trips(shader, before);
-         check_kept_metadata(copy, request[0], request + 2);
+         check_kept_metadata(copy, words[0], words + 2);
          ralloc_free(copy);
       }
    }
-   ralloc_free(shader);
-   glsl_type_singleton_decref();
-   reply->data[0] = reply->count - 1;
-   reply->data[1] = cpu_microseconds() - start;
+   return words;
+}
+
+static void
+serve(const uint32_t *words)
+{
+   static struct words source;
+   struct request request = { .seconds = *words++, .source = &source };
+   uint64_t clock = cpu_nanoseconds();
+   for (unsigned num_options = *words++; num_options--; words += 2)
+      set_option(&request.options, words[0], words[1]);
+   unsigned num_chains = *words++, chain_words = *words++;
+   request.shader = words + chain_words;
+
+   reply.count = 0;
+   words_extend(&reply, 1);
+   /* Taken and released each time, so that Mesa's cache of types does not grow for ever. */
+   glsl_type_singleton_init_or_ref();
+   for (unsigned chain = 0; chain < MAX2(num_chains, 1); chain++) {
+      status->chain = chain;
+      nir_shader *shader = import_source(&request, chain == 0);
+      if (num_chains)
+         words = run_chain(&request, shader, words);
+      else
+         words_append(&reply, &source);
+      ralloc_free(shader);
+      if (chain + 1 >= num_chains)
+         glsl_type_singleton_decref();
+      finished_words = reply.count;
+      uint64_t now = cpu_nanoseconds();
+      status->busy_nanoseconds += now - clock;
+      clock = now;
+   }
+   send_reply();
 }
 
 int
@@ -223,18 +282,17 @@ main(int argc, char **argv)
    prepare_to_die();
 
    /* A pass that prints must not write into the reply. */
-   FILE *replies = fdopen(dup(STDOUT_FILENO), "wb");
+   reply_descriptor = dup(STDOUT_FILENO);
    dup2(STDERR_FILENO, STDOUT_FILENO);
-   setvbuf(replies, NULL, _IONBF, 0);
+   atexit(send_last_words);
 
-   struct words request = { 0 }, reply = { 0 };
+   struct words request = { 0 };
    uint32_t count;
    while (fread(&count, sizeof(count), 1, stdin) == 1) {
       request.count = 0;
       if (fread(words_extend(&request, count), sizeof(uint32_t), count, stdin) != count)
          return 1;
-      serve(request.data, &reply);
-      fwrite(reply.data, sizeof(uint32_t), reply.count, replies);
+      serve(request.data);
    }
    return 0;
 }

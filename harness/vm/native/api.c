@@ -1,0 +1,201 @@
+/* What `machine.py` calls. A function that gives an answer may be called again after any. */
+#include "judge.h"
+#include "kernels.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+/* The jump comes back with the reason for giving up. */
+#define ANSWER_OR_ESCAPE()          \
+   do {                             \
+      release(&kept, whole);        \
+      release(&work, 0);            \
+      release(&scratch, 0);         \
+      switch (setjmp(escape)) {     \
+      case 0:                       \
+         break;                     \
+      case ANSWER_LACKS_KERNEL:     \
+         return ANSWER_LACKS_KERNEL; \
+      default:                      \
+         return ANSWER_DECLINED;    \
+      }                             \
+   } while (0)
+
+static struct inputs inputs;
+static uint64_t source_fuel;
+static struct {
+   const struct run *run;
+   const struct ordering *ordering;
+   bool is_blind;
+} sources[POLICY_COUNT];
+/* How much of `kept` holds finished work. */
+static size_t whole;
+
+static void *
+keep(const void *bytes, size_t size)
+{
+   return memcpy(take(&kept, size), bytes, size);
+}
+
+static void
+read_resources(struct reader *words)
+{
+   struct resource *resources = NEW(&kept, struct resource, inputs.num_resources = get(words));
+   inputs.resources = resources;
+   for (struct resource *it = resources; it < resources + inputs.num_resources; it++) {
+      const uint32_t *head = skip(words, 7);
+      *it = (struct resource){ get_name(words), head[0], head[1], head[2], head[3], head[4], head[5], head[6] };
+   }
+}
+
+static const uint64_t *
+make_junk(void)
+{
+   uint64_t *junk = NEW(&kept, uint64_t, inputs.count * JUNK_ROWS);
+   for (size_t input = 0; input < inputs.count; input++) {
+      uint64_t seed = inputs.undef[input];
+      for (unsigned row = 0; row < JUNK_ROWS; row++)
+         junk[input * JUNK_ROWS + row] = scramble(seed * (2 * row + 1)) | -(uint64_t)(seed == UNDEF_ONES);
+   }
+   return junk;
+}
+
+/* `interface` is the count of inputs, the size of one, the fuel, and the resources. */
+EXPORT int
+vm_load(const void *shader, size_t shader_size, const void *interface, size_t interface_size, const uint8_t *data,
+        const int64_t *starts, const uint64_t *undef, const int64_t *workgroup)
+{
+   whole = 0;
+   inputs.source = NULL;
+   memset(sources, 0, sizeof(sources));
+   trim(&kept);
+   trim(&work);
+   trim(&scratch);
+   ANSWER_OR_ESCAPE();
+   const uint32_t *first = keep(interface, interface_size);
+   struct reader words = { first, first + interface_size / 4 };
+   size_t count = inputs.count = get(&words);
+   inputs.size = get(&words);
+   source_fuel = get(&words);
+   read_resources(&words);
+   inputs.data = keep(data, count * inputs.size);
+   inputs.starts = keep(starts, count * inputs.num_resources * sizeof(*starts));
+   inputs.undef = keep(undef, count * sizeof(*undef));
+   inputs.workgroup = keep(workgroup, count * 3 * sizeof(*workgroup));
+   inputs.junk = make_junk();
+   inputs.source = read_shader(&kept, keep(shader, shader_size), shader_size / 4);
+   whole = kept.used;
+   return ANSWER_PASSES;
+}
+
+static const struct run *
+source_run(enum policy policy)
+{
+   if (!inputs.source)
+      decline("no source");
+   policy = inputs.source->has_floats ? policy : POLICY_BIT_EXACT;
+   if (!sources[policy].run) {
+      const struct run *run = run_source(&kept, &inputs, policy, source_fuel, NULL);
+      sources[policy].run = run;
+      sources[policy].is_blind = policy != POLICY_BIT_EXACT && !stores_something_defined(run);
+      whole = kept.used;
+   }
+   return sources[policy].run;
+}
+
+static bool
+refines(const struct shader *after, const struct run *source)
+{
+   if (!any(source, source->alive))
+      decline("a source without a defined run");
+   size_t used = work.used;
+   const struct run *target = run_target(after, source, NULL);
+   EACH_INPUT(source, input) {
+      if (severity_of(source, target, input) != SAME)
+         return false;
+   }
+   release(&work, used);
+   return true;
+}
+
+/* `before` is read only for CONTRACT_OBLIGATIONS. */
+EXPORT int
+vm_judge(const void *after_words, size_t after_size, enum policy policy, enum contract contract,
+         const void *before_words, size_t before_size)
+{
+   ANSWER_OR_ESCAPE();
+   const struct run *source = source_run(policy);
+   const struct shader *after = read_shader(&work, after_words, after_size / 4);
+   if (!refines(after, source) || (sources[source->policy].is_blind && !refines(after, source_run(POLICY_BIT_EXACT))))
+      return ANSWER_DIFFERS;
+   if (contract == CONTRACT_OBLIGATIONS) {
+      const struct shader *before = read_shader(&work, before_words, before_size / 4);
+      return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
+   }
+   if (contract == CONTRACT_NONE || !inputs.source->has_barriers)
+      return ANSWER_PASSES;
+   if (!sources[source->policy].ordering) {
+      sources[source->policy].ordering = start_ordering(source, source_fuel);
+      whole = kept.used;
+   }
+   return judge_ordering(sources[source->policy].ordering, after, contract == CONTRACT_SAME_BARRIERS);
+}
+
+/* It differs if a barrier still has semantics that `lower_memory_model` removes. */
+EXPORT int
+vm_is_lowered(const void *words, size_t size)
+{
+   ANSWER_OR_ESCAPE();
+   return read_shader(&work, words, size / 4)->has_obligations ? ANSWER_DIFFERS : ANSWER_PASSES;
+}
+
+/* The end of the source's run or, with `words`, of that target's. A target's `marks` stay as they are. */
+EXPORT int
+vm_run(const void *words, size_t size, enum policy policy, uint8_t *memory, uint8_t *marks, const char **stops,
+       flag *inexact_path, uint64_t *work_done)
+{
+   ANSWER_OR_ESCAPE();
+   const struct run *run = source_run(policy);
+   if (words)
+      run = run_target(read_shader(&work, words, size / 4), run, NULL);
+   memcpy(memory, run->data, run->external_end);
+   if (run->is_source)
+      memcpy(marks, run->marks, run->external_end);
+   memcpy(stops, run->stops, inputs.count * sizeof(*stops));
+   memcpy(inexact_path, run->inexact_path, inputs.count);
+   *work_done = run->work;
+   return ANSWER_PASSES;
+}
+
+/* How many inputs the source has run on under `policy`. `drops` gets why each that stopped did. */
+EXPORT unsigned
+vm_count_runs(enum policy policy, const char **drops, unsigned *num_drops)
+{
+   const struct run *run = sources[policy].run;
+   *num_drops = 0;
+   for (size_t input = 0; run && input < inputs.count; input++) {
+      if (run->stops[input])
+         drops[(*num_drops)++] = run->stops[input];
+   }
+   return run ? inputs.count : 0;
+}
+
+EXPORT const char *
+vm_decline_reason(void)
+{
+   return decline_reason;
+}
+
+EXPORT unsigned
+vm_wanted_key(uint32_t *key)
+{
+   memcpy(key, wanted_key, sizeof(wanted_key));
+   return wanted_length;
+}
+
+EXPORT int
+vm_add_kernel(const void *program, size_t size)
+{
+   ANSWER_OR_ESCAPE();
+   add_kernel(program, size);
+   return ANSWER_PASSES;
+}

@@ -1,0 +1,21 @@
+/* The oracles. Each says only whether a target passes: the interpreter says why one does not. */
+#pragma once
+
+#include "run.h"
+
+enum severity { SAME, SUSPECT, WRONG };
+
+/* One input's external memory. `only`, if given, says which of its bytes count. */
+struct comparison {
+   const uint8_t *source, *marks, *target, *only;
+};
+
+enum severity compare_bytes(struct comparison, size_t size);
+enum severity severity_of(const struct run *source, const struct run *target, size_t input);
+bool stores_something_defined(const struct run *source);
+
+struct ordering;
+struct ordering *start_ordering(const struct run *source, uint64_t fuel);
+enum answer judge_ordering(const struct ordering *, const struct shader *after, bool keeps_barriers);
+
+bool keeps_obligations(const struct shader *before, const struct shader *after, const struct run *source);

@@ -1,0 +1,171 @@
+/* An index into a shader's word stream, which `mesa/wire.py` describes.
+ *
+ * Modes, indices and other enumerations are in nirfuzz's numbering here.
+ */
+#pragma once
+
+#include "dialect.h"
+
+#define MAX_WIDTH 16
+#define BOOL_BYTES 4
+
+struct name {
+   const char *text;
+   uint32_t length;
+};
+
+enum type_kind { VECTOR, MATRIX, ARRAY, STRUCT, IMAGE };
+
+struct field {
+   const struct type *type;
+   int64_t offset;
+};
+
+struct type {
+   enum type_kind kind;
+   /* Of a vector. */
+   unsigned bits, scalar_size;
+   bool is_interface;
+   /* How many components, columns, elements or fields. */
+   uint32_t length;
+   int64_t step, size, align;
+   const struct type *element;
+   const struct field *fields;
+};
+
+struct variable {
+   struct variable *next;
+   struct name name;
+   const struct type *type;
+   const uint32_t *initializer;
+   uint32_t mode, access, descriptor_set, binding, format;
+   /* Among all the shader's variables and registers. */
+   unsigned number;
+};
+
+struct deref {
+   const struct type *type;
+   const struct variable *var;
+   uint32_t modes, field, ptr_stride, align_mul, align_offset;
+};
+
+struct intrinsic {
+   const struct form *form;
+   uint32_t indices[INDEX_COUNT];
+   /* Of a register's declaration, as a variable's. */
+   unsigned number;
+   const struct instr *next_register;
+};
+
+struct instr {
+   struct instr *next;
+   struct instr **srcs;
+   /* What follows its head in the stream. */
+   const uint32_t *words;
+   /* The innermost one around it. */
+   const struct node *loop;
+   unsigned number, num_srcs;
+   uint16_t op;
+   uint8_t tag, width, bits;
+   /* Whether a lane may read it after it has left its loop, while other lanes go on. */
+   bool is_lasting, is_used;
+   union {
+      const uint64_t *swizzles;
+      const struct deref *deref;
+      const struct intrinsic *intrinsic;
+      const struct function *callee;
+   };
+};
+
+struct node {
+   struct node *next;
+   uint8_t tag;
+   /* A block's number, or the blocks that a loop holds. */
+   uint32_t first_block, end_block;
+   struct instr *instrs, *condition;
+   /* An if's arms, or a loop's body and continue construct. */
+   struct node *bodies[2];
+};
+
+struct function {
+   bool is_entrypoint, has_body, is_structured;
+   uint32_t num_params, num_blocks, num_locals;
+   struct variable *locals;
+   struct node *body, **blocks;
+};
+
+struct shader {
+   uint32_t workgroup_size[3], shared_size, scratch_size, float_controls;
+   struct name constant_data;
+   /* The global ones come first. */
+   struct variable *variables;
+   const struct instr *registers;
+   const struct function *entrypoint;
+   unsigned num_globals, num_allocations, num_instrs;
+   /* The modes that intrinsics reach by offset. */
+   uint32_t offset_modes;
+   bool has_floats, has_claims, has_barriers, has_obligations;
+};
+
+struct reader {
+   const uint32_t *next, *end;
+};
+
+static inline const uint32_t *
+skip(struct reader *reader, size_t count)
+{
+   if (count > (size_t)(reader->end - reader->next))
+      decline("a stream that ends early");
+   reader->next += count;
+   return reader->next - count;
+}
+
+static inline uint32_t
+get(struct reader *reader)
+{
+   return *skip(reader, 1);
+}
+
+static inline struct name
+get_name(struct reader *reader)
+{
+   uint32_t length = get(reader);
+   return (struct name){ (const char *)skip(reader, length / 4 + 1), length };
+}
+
+static inline uint32_t
+below(uint32_t number, size_t limit)
+{
+   if (number >= limit)
+      decline("a number that is out of range");
+   return number;
+}
+
+static inline struct instr *
+source(const struct instr *instr, enum role role)
+{
+   unsigned place = instr->intrinsic->form->roles[role];
+   return place ? instr->srcs[place - 1] : NULL;
+}
+
+static inline uint32_t
+index_of(const struct instr *instr, enum index index)
+{
+   return instr->intrinsic->indices[index];
+}
+
+static inline const struct deref *
+as_deref(const struct instr *instr)
+{
+   if (instr->tag != TAG_DEREF)
+      decline("a pointer that is no deref");
+   return instr->deref;
+}
+
+uint32_t translate(const struct numbering *numbering, uint32_t value);
+const struct type **read_types(struct arena *arena, struct reader *reader, unsigned *count);
+const struct shader *read_shader(struct arena *arena, const uint32_t *words, size_t count);
+
+typedef void leaf_visitor(const struct type *leaf, int64_t offset, void *context);
+void visit_leaves(const struct type *type, int64_t offset, leaf_visitor *visit, void *context);
+bool involves_agent(const struct instr *instr);

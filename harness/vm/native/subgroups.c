@@ -1,0 +1,269 @@
+/* Subgroup operations. The active invocations are those that run an instruction in step. */
+#include "run.h"
+
+/* One invocation's view of an instruction. A set of invocations is a word of bits. */
+struct view {
+   const struct run *run;
+   const struct instr *instr;
+   /* The lane of the subgroup's first invocation. */
+   size_t first;
+   uint64_t own;
+   uint32_t active;
+   /* Whether the result comes from an invocation that is not active. */
+   bool is_missing;
+};
+
+static lane
+operand(const struct view *view, unsigned src, unsigned component, unsigned invocation)
+{
+   return bits_of(view->run, view->instr->srcs[src], component)[view->first + invocation];
+}
+
+static lane
+own_operand(const struct view *view, unsigned src)
+{
+   return operand(view, src, 0, view->own);
+}
+
+static bool
+is_active(const struct view *view, uint64_t invocation)
+{
+   return invocation < SUBGROUP_SIZE && view->active >> invocation & 1;
+}
+
+static lane
+read_from(struct view *view, unsigned src, unsigned component, uint64_t invocation)
+{
+   view->is_missing = !is_active(view, invocation);
+   return view->is_missing ? 0 : operand(view, src, component, invocation);
+}
+
+/* The two values lie end to end. */
+static lane
+read_from_pair(struct view *view, unsigned component, uint64_t place)
+{
+   bool is_first = is_active(view, place);
+   return read_from(view, !is_first, component, is_first ? place : place - SUBGROUP_SIZE);
+}
+
+/* The active invocations whose first operand is all true or, with `is_equal`, is like our own. */
+static uint32_t
+voters(const struct view *view, bool is_equal)
+{
+   uint32_t agreeing = view->active;
+   for (unsigned peer = 0; peer < view->run->invocations; peer++) {
+      for (unsigned i = 0; i < view->instr->srcs[0]->width; i++) {
+         lane theirs = operand(view, 0, i, peer);
+         if (is_equal ? theirs != operand(view, 0, i, view->own) : !theirs)
+            agreeing &= ~(1u << peer);
+      }
+   }
+   return agreeing;
+}
+
+static uint32_t
+own_ballot(const struct view *view)
+{
+   const struct instr *ballot = view->instr->srcs[0];
+   uint32_t members = 0;
+   for (unsigned i = 0; i < ballot->width && i * ballot->bits < SUBGROUP_SIZE; i++)
+      members |= operand(view, 0, i, view->own) << i * ballot->bits;
+   return members;
+}
+
+static lane
+word_of(const struct view *view, uint32_t members, unsigned component)
+{
+   unsigned first = component * view->instr->bits;
+   return first < SUBGROUP_SIZE ? members >> first : 0;
+}
+
+static lane
+lowest(uint32_t members)
+{
+   return members ? __builtin_ctz(members) : 0;
+}
+
+static lane
+highest(uint32_t members)
+{
+   return members ? 31 - __builtin_clz(members) : 0;
+}
+
+/* A truth is all ones, which the caller cuts to size. */
+static lane
+result_of(struct view *view, unsigned component)
+{
+   const uint64_t own = view->own;
+   const uint32_t active = view->active, quad = 15u << (own & ~3), before = ones(own), through = ones(own + 1);
+   switch (view->instr->intrinsic->form->name) {
+   case NAME_READ_FIRST_INVOCATION:
+      return read_from(view, 0, component, lowest(active));
+   case NAME_READ_INVOCATION:
+   case NAME_SHUFFLE:
+      return read_from(view, 0, component, own_operand(view, 1));
+   case NAME_SHUFFLE_XOR:
+      return read_from(view, 0, component, own ^ own_operand(view, 1));
+   case NAME_SHUFFLE_UP:
+      return read_from(view, 0, component, own - own_operand(view, 1));
+   case NAME_SHUFFLE_DOWN:
+      return read_from(view, 0, component, own + own_operand(view, 1));
+   case NAME_SHUFFLE_UP_INTEL:
+      return read_from_pair(view, component, own + SUBGROUP_SIZE - own_operand(view, 2));
+   case NAME_SHUFFLE_DOWN_INTEL:
+      return read_from_pair(view, component, own + own_operand(view, 2));
+   case NAME_QUAD_BROADCAST:
+      return read_from(view, 0, component, own_operand(view, 1) < 4 ? (own & ~3) | own_operand(view, 1) : SUBGROUP_SIZE);
+   case NAME_QUAD_SWAP_HORIZONTAL:
+      return read_from(view, 0, component, own ^ 1);
+   case NAME_QUAD_SWAP_VERTICAL:
+      return read_from(view, 0, component, own ^ 2);
+   case NAME_QUAD_SWAP_DIAGONAL:
+      return read_from(view, 0, component, own ^ 3);
+
+   case NAME_VOTE_ANY:
+      return -(lane)(voters(view, false) != 0);
+   case NAME_VOTE_ALL:
+      return -(lane)(voters(view, false) == active);
+   case NAME_VOTE_IEQ:
+      return -(lane)(voters(view, true) == active);
+   case NAME_QUAD_VOTE_ANY:
+      return -(lane)((voters(view, false) & quad) != 0);
+   case NAME_QUAD_VOTE_ALL:
+      return -(lane)((voters(view, false) & quad) == (active & quad));
+
+   case NAME_BALLOT:
+      return word_of(view, voters(view, false), component);
+   case NAME_LOAD_SUBGROUP_EQ_MASK:
+      return word_of(view, through & ~before, component);
+   case NAME_LOAD_SUBGROUP_LT_MASK:
+      return word_of(view, before, component);
+   case NAME_LOAD_SUBGROUP_LE_MASK:
+      return word_of(view, through, component);
+   case NAME_LOAD_SUBGROUP_GT_MASK:
+      return word_of(view, ~through, component);
+   case NAME_LOAD_SUBGROUP_GE_MASK:
+      return word_of(view, ~before, component);
+
+   case NAME_INVERSE_BALLOT:
+      return -(lane)(own_ballot(view) >> own & 1);
+   case NAME_BALLOT_BITFIELD_EXTRACT:
+      view->is_missing = own_operand(view, 1) >= SUBGROUP_SIZE;
+      return -(lane)(!view->is_missing && own_ballot(view) >> own_operand(view, 1) & 1);
+   case NAME_BALLOT_BIT_COUNT_REDUCE:
+      return __builtin_popcount(own_ballot(view));
+   case NAME_BALLOT_BIT_COUNT_INCLUSIVE:
+      return __builtin_popcount(own_ballot(view) & through);
+   case NAME_BALLOT_BIT_COUNT_EXCLUSIVE:
+      return __builtin_popcount(own_ballot(view) & before);
+   case NAME_BALLOT_FIND_LSB:
+      view->is_missing = !own_ballot(view);
+      return lowest(own_ballot(view));
+   case NAME_BALLOT_FIND_MSB:
+      view->is_missing = !own_ballot(view);
+      return highest(own_ballot(view));
+
+   case NAME_ELECT:
+      return -(lane)(lowest(active) == own);
+   case NAME_FIRST_INVOCATION:
+      return lowest(active);
+   case NAME_LAST_INVOCATION:
+      return highest(active);
+   case NAME_LOAD_SUBGROUP_INVOCATION:
+      return own;
+   case NAME_LOAD_SUBGROUP_SIZE:
+      return SUBGROUP_SIZE;
+   case NAME_LOAD_SUBGROUP_ID:
+      return 0;
+   case NAME_LOAD_NUM_SUBGROUPS:
+      return 1;
+   default:
+      decline("an unknown subgroup operation");
+   }
+}
+
+static lane
+identity(unsigned op, unsigned bits)
+{
+   switch (op) {
+   case REDUCTION_OP_IADD:
+   case REDUCTION_OP_UMAX:
+   case REDUCTION_OP_IOR:
+   case REDUCTION_OP_IXOR:
+      return 0;
+   case REDUCTION_OP_IMUL:
+      return 1;
+   case REDUCTION_OP_UMIN:
+   case REDUCTION_OP_IAND:
+      return ones(bits);
+   case REDUCTION_OP_IMIN:
+      return ones(bits) >> 1;
+   case REDUCTION_OP_IMAX:
+      return ones(bits) ^ ones(bits) >> 1;
+   default:
+      decline("a reduction of floats");
+   }
+}
+
+static void
+combine(const struct run *run, const struct instr *instr, const flag *mask, unsigned component, lane *totals)
+{
+   unsigned name = instr->intrinsic->form->name, op = index_of(instr, INDEX_REDUCTION_OP);
+   unsigned cluster = index_of(instr, INDEX_CLUSTER_SIZE) ?: SUBGROUP_SIZE;
+   const lane *given = bits_of(run, instr->srcs[0], component);
+   lane *theirs = new_rows(run, 1);
+   struct operands operands = { 2, { totals, theirs }, { run->zeros, run->zeros } };
+   struct value combined = new_value(run, &scratch, 1);
+   fill(run, totals, identity(op, instr->bits));
+   for (unsigned peer = 0; peer < run->invocations; peer++) {
+      EACH_LANE(run, n) theirs[n] = given[run->input_of[n] * run->invocations + peer];
+      apply(run, reduction_opcodes[op], instr->bits, &operands, &combined);
+      EACH_LANE(run, n) {
+         unsigned own = n - run->input_of[n] * run->invocations;
+         bool comes_first = name == NAME_REDUCE || peer < own + (name == NAME_INCLUSIVE_SCAN);
+         if (mask[n - own + peer] && peer / cluster == own / cluster && comes_first)
+            totals[n] = combined.bits[n];
+      }
+   }
+}
+
+/* A result is marked if any operand of any active invocation is. */
+static void
+mark_result(const struct run *run, const struct instr *instr, const flag *mask, const flag *missing, struct value *out)
+{
+   lane *seen = ZEROED(&scratch, lane, run->inputs->count);
+   for (unsigned src = 0; src < instr->num_srcs; src++) {
+      for (unsigned i = 0; i < instr->srcs[src]->width; i++) {
+         const lane *marks = marks_of(run, instr->srcs[src], i);
+         EACH_LANE(run, n) seen[run->input_of[n]] |= mask[n] ? marks[n] : 0;
+      }
+   }
+   for (size_t at = 0; at < instr->width * run->stride; at += run->stride)
+      EACH_LANE(run, n) out->is_marked |= (out->marks[at + n] = steered(seen[run->input_of[n]]) | missing[n]) != 0;
+}
+
+void
+execute_subgroup(struct run *run, const struct instr *instr, const flag *mask, struct value *out)
+{
+   unsigned name = instr->intrinsic->form->name;
+   bool combines = name == NAME_REDUCE || name == NAME_INCLUSIVE_SCAN || name == NAME_EXCLUSIVE_SCAN;
+   flag *missing = new_mask(run);
+   for (unsigned i = 0; i < instr->width; i++) {
+      lane *row = out->bits + i * run->stride;
+      if (combines)
+         combine(run, instr, mask, i, row);
+      for (size_t first = 0; !combines && first < run->lanes; first += run->invocations) {
+         struct view view = { run, instr, first };
+         for (unsigned peer = 0; peer < run->invocations; peer++)
+            view.active |= (uint32_t)mask[first + peer] << peer;
+         for (; view.own < run->invocations; view.own++) {
+            row[first + view.own] = result_of(&view, i) & ones(instr->bits);
+            missing[first + view.own] = view.is_missing;
+         }
+      }
+      if (!run->is_source)
+         fill_junk(run, instr, instr->bits, i, row, missing);
+   }
+   if (run->is_source)
+      mark_result(run, instr, mask, missing, out);
+}

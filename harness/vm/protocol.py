@@ -1,0 +1,32 @@
+"""The numbers that the VM and its callers share. `tables.py` gives them their C names."""
+
+from enum import IntEnum, auto
+from typing import Final
+
+MAX_OPERANDS: Final = 40
+MAX_KEY_WORDS: Final = 64
+
+PRIMITIVES: Final = (
+    "const", "add", "sub", "mul", "and", "or", "xor", "not", "umulh", "udiv", "urem",
+    "shl", "lshr", "ashr", "eq", "ult", "slt", "select", "zext", "sext", "trunc", "popcount", "clz",
+    "fadd", "fmul", "ffma", "fconvert", "from_signed", "from_unsigned", "to_signed", "to_unsigned",
+    "fround", "flt", "feq", "fdiv", "fsqrt", "ldexp", "libm",
+)  # fmt: skip
+DETAILS: Final = ("nearest", "zero", "up", "down", "exp2", "log2", "sin", "cos", "pow")
+
+
+class Answer(IntEnum):
+    PASSES = 0
+    DIFFERS = auto()
+    OTHER_BARRIERS = auto()
+    TOO_MANY_BARRIERS = auto()
+    """With these two, it passes, but its memory ordering goes unchecked."""
+    DECLINED = auto()
+    LACKS_KERNEL = auto()
+
+
+class Key(IntEnum):
+    """The first word of a kernel's key."""
+
+    ALU = 0
+    TEX = auto()

@@ -1,0 +1,125 @@
+"""Lets the VM pass the checks of one source, and leaves all others to the interpreter."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+from ...interp.inputs import Inputs
+from ...interp.liberties import can_take_liberties, with_liberties_taken
+from ...interp.ordering import OTHER_BARRIERS, TOO_MANY_BARRIERS
+from ...interp.policy import Policy
+from ..mesa.target import MesaTarget
+from ..oracle import Oracle, unchecked_ordering
+from ..outcome import Outcome
+from ..pass_spec import Contract
+from ..target import Step
+from ..verdict import Verdict
+from .machine import DeclinedError, Machine
+from .protocol import Answer
+
+AUDITED_ONE_IN: Final = 256
+"""Of the checks that the VM passes, the interpreter makes this many again."""
+
+_NOTES = {
+    Answer.PASSES: [],
+    Answer.OTHER_BARRIERS: [unchecked_ordering(OTHER_BARRIERS)],
+    Answer.TOO_MANY_BARRIERS: [unchecked_ordering(TOO_MANY_BARRIERS)],
+}
+
+
+@dataclass
+class Screening:
+    """What became of the checks that the VM was given."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    """`passed`, and of those `audited`; and `failed`."""
+    declined: Counter[str] = field(default_factory=Counter)
+    """By what it met."""
+
+
+class Claim(NamedTuple):
+    before: Step
+    """The last that changed the shader. The source is one without a snapshot."""
+    after: Step
+    policy: Policy
+    contract: Contract
+
+
+class Screen:
+    def __init__(self, target: MesaTarget, oracle: Oracle, words: bytes, record: Screening) -> None:
+        """`words` are the oracle's shader."""
+        self._target = target
+        self._machine = target.machine
+        self._oracle = oracle
+        self._words = words
+        self._record = record
+        self._answers: dict[tuple[bytes, Policy, Contract, bytes], Answer] = {}
+
+    def _loaded(self) -> Machine:
+        if not self._machine.holds(self._answers):
+            interface = self._oracle.batches[0].interface
+            if not interface.is_core or interface.resized:
+                raise DeclinedError("descriptors, texel conversions or resized resources")
+            if any("#" in resource.key.variable for resource in interface.resources):
+                raise DeclinedError("variables that a dump has numbered")
+            inputs = Inputs.joined(self._oracle.batches)
+            self._machine.load(self._words, inputs, self._oracle.fuel, self._answers)
+        return self._machine
+
+    def _answer(self, claim: Claim) -> Answer:
+        before, after, policy, contract = claim
+        earlier = (before.snapshot or self._words) if contract is Contract.OBLIGATIONS else b""
+        # Different passes often give the same result.
+        if (
+            answer := self._answers.get(key := (after.snapshot, policy, contract, earlier))
+        ) is None:
+            answer = self._answers[key] = self._loaded().judge(*key)
+        return answer
+
+    def _require_flags_kept(self, claim: Claim) -> None:
+        """A result that fails with liberties taken may be no worse than its source."""
+        assert claim.after.result
+        if can_take_liberties(after := claim.after.result()):
+            words = self._target.encode(with_liberties_taken(after))
+            if self._loaded().judge(words, claim.policy, Contract.NONE, b"") is not Answer.PASSES:
+                raise DeclinedError("a result that depends on float flags that it lacks")
+
+    def judge(self, claim: Claim, drops_flags: bool, interpret: Callable[[], Outcome]) -> Outcome:
+        """`interpret` makes the same check, and where it is asked, its word stands."""
+        try:
+            answer = self._answer(claim)
+            if drops_flags and answer is not Answer.DIFFERS:
+                self._require_flags_kept(claim)
+        except DeclinedError as declined:
+            self._record.declined[str(declined)] += 1
+            return interpret()
+        counts, notes = self._record.counts, _NOTES.get(answer)
+        counts["failed" if notes is None else "passed"] += 1
+        if notes is not None:
+            if zlib.crc32(claim.after.snapshot) % AUDITED_ONE_IN:
+                return Outcome(Verdict.OK, compared=True, notes=notes[:])
+            counts["audited"] += 1
+        outcome = interpret()
+        outcome.is_disputed = (outcome.verdict is Verdict.OK) != (notes is not None)
+        return outcome
+
+    def is_lowered(self, words: bytes) -> bool:
+        """Whether no barrier is left for `lower_memory_model`. False if the VM cannot tell."""
+        with suppress(DeclinedError):
+            return not self._machine.has_obligations(words or self._words)
+        return False
+
+    def source_runs(self) -> dict[Policy, Counter[str]]:
+        """For each policy that the VM has run the source under, why inputs were dropped."""
+        return self._machine.source_runs() if self._machine.holds(self._answers) else {}
+
+    def drops(self) -> Counter[str] | None:
+        """Why inputs of the source are dropped, under any one policy. `None` if it cannot tell."""
+        with suppress(DeclinedError):
+            if not self.source_runs():
+                self._loaded().run(Policy.BIT_EXACT)
+            return next(iter(self.source_runs().values()))
+        return None

@@ -55,3 +55,10 @@ class SeededChoices(Choices):
 
     def choose(self, count: int) -> int:
         return int(self._random() * count)
+
+    # These two give what the base class would, without a second call: most draws are theirs.
+    def chance(self, probability: float) -> bool:
+        return int(self._random() * _CHANCE_STEPS) >= _CHANCE_STEPS * (1 - probability)
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[int(self._random() * len(options))]

@@ -166,6 +166,8 @@ class _FunctionGenerator:
         self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
         self.statements(size)
         self.scope.publish_unused()
+        # These refer back to it, and would leave the whole shader to the cycle collector.
+        del self.kinds, self.control
 
     def statements(self, count: int) -> None:
         builder, control = self.scope.builder, self.control

@@ -93,7 +93,7 @@ class Checker:
         if self._screening is None or not isinstance(target, MesaTarget):
             return None
         try:
-            return Screen(target, self.oracle, self.subject.runner.words, self._screening)
+            return Screen(target.machine, self.oracle, self.subject.runner.words, self._screening)
         except NotAcceptedError:
             return None
 

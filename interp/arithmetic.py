@@ -56,12 +56,15 @@ class Arithmetic:
         self._values = state.values
         self._controls = state.shader.float_controls
         self._policy: int = state.policy.value
+        self._integer_policy: int = (Policy.BIT_EXACT if state.is_source else Policy.TARGET).value
         self._reads_float_flags = state.policy not in (Policy.TARGET, Policy.BIT_EXACT)
 
     def _kernel_for(self, op: AluOp, bits: int, flags: int, constants: tuple[bool, ...]) -> _Kernel:
         if not op.float_flags:
-            return _kernel(op, bits, flags & AluFlag.NO_WRAP, (), 0, self._policy)
-        flags &= op.float_flags if self._reads_float_flags else 0
+            return _kernel(op, bits, flags & AluFlag.NO_WRAP, (), 0, self._integer_policy)
+        # In tier C, no flag matters.
+        is_exact = not op.float_flags & ~flags & AluFlag.EXACT
+        flags &= op.float_flags if self._reads_float_flags and is_exact else 0
         return _kernel(op, bits, flags, constants, self._controls, self._policy)
 
     def execute(self, alu: Alu, _mask: Lanes) -> None:

@@ -4,7 +4,11 @@ from ..ir.builder import Builder
 from ..ir.clone import clone
 from ..ir.flags import AluFlag
 from ..ir.nodes import Alu, Instr, Shader, Tex, blocks
+from ..ir.opcodes import AluOp
 from .alu.ieee import float_bits, infinity_bits
+
+STAND_IN = 3
+"""What an Inf or a NaN becomes."""
 
 
 def can_take_liberties(shader: Shader) -> bool:
@@ -13,7 +17,7 @@ def can_take_liberties(shader: Shader) -> bool:
 
 
 def with_liberties_taken(shader: Shader) -> Shader:
-    """A zero that is not preserved changes its sign, and such an Inf or NaN becomes 3."""
+    """A zero that is not preserved changes its sign, and such an Inf or NaN becomes a number."""
     shader = clone(shader)
     for block in (block for function in shader.functions for block in blocks(function.body)):
         builder = Builder.detached()
@@ -26,12 +30,16 @@ def with_liberties_taken(shader: Shader) -> Shader:
     return shader
 
 
+def spoilt_in_operands(op: AluOp, missing: int) -> int:
+    """A zero that changed its sign twice would come out as it was."""
+    return missing & ~(AluFlag.PRESERVE_SIGNED_ZERO * (op.output.kind == "f"))
+
+
 def _add_spoilt(builder: Builder, alu: Alu) -> None:
     """`alu` becomes a move of the spoilt result, so that its uses need no change."""
     missing = alu.op.float_flags & ~alu.flags
     is_float = alu.op.output.kind == "f"
-    # A zero that changed its sign twice would come out as it was.
-    of_operands = missing & ~(AluFlag.PRESERVE_SIGNED_ZERO * is_float)
+    of_operands = spoilt_in_operands(alu.op, missing)
     srcs = [
         _spoilt(builder, src, of_operands) if operand.kind == "f" else src
         for src, operand in zip(alu.srcs, alu.op.inputs, strict=True)
@@ -48,11 +56,11 @@ def _spoilt(builder: Builder, value: Instr, missing: int) -> Instr:
     sign, infinity = 1 << bits - 1, infinity_bits(bits)
     size = builder.alu("iand", value, builder.const(bits, sign - 1))
     flipped = builder.alu("ixor", value, builder.const(bits, sign))
-    three = builder.const(bits, float_bits(3, bits))
+    number = builder.const(bits, float_bits(STAND_IN, bits))
     for flag, relation, edge, instead in (
         (AluFlag.PRESERVE_SIGNED_ZERO, "ieq", 0, flipped),
-        (AluFlag.PRESERVE_INF, "ieq", infinity, three),
-        (AluFlag.PRESERVE_NAN, "ult", infinity, three),
+        (AluFlag.PRESERVE_INF, "ieq", infinity, number),
+        (AluFlag.PRESERVE_NAN, "ult", infinity, number),
     ):
         if missing & flag:
             applies = builder.alu(relation, builder.const(bits, edge), size)

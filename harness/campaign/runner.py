@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
@@ -13,7 +14,7 @@ from ...generators.profiles import Limits
 from ...interp.run import drop_reasons
 from ...ir.errors import NirfuzzError
 from ..checker import Checker
-from ..failing import Failing
+from ..failing import Failing, Symptom
 from ..oracle import NOTHING_DEFINED, ORDER_MATTERS
 from ..outcome import Outcome
 from ..pass_spec import PassCall
@@ -49,8 +50,9 @@ class Runner:
         self.result = Result()
         self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
         self.resting = frozenset[str]()
+        self._hits_so_far = Counter[Symptom]()
         self.most_samples: float = 2
-        """Of one symptom in one batch."""
+        """Of one symptom in one batch. Of one without a shape, four times as many in all."""
 
     def take_result(self) -> Result:
         result, self.result = self.result, Result()
@@ -223,8 +225,12 @@ class Runner:
         return proof
 
     def add_hit(self, failing: Failing, origin: Origin) -> None:
-        self.result.hits[failing.symptom] += 1
-        if self.result.hits[failing.symptom] <= self.most_samples:
+        symptom = failing.symptom
+        self.result.hits[symptom] += 1
+        self._hits_so_far[symptom] += 1
+        # Only a wrong result has a shape, which may show a later hit to be another defect.
+        is_wanted = failing.outcome.witness or self._hits_so_far[symptom] <= 4 * self.most_samples
+        if is_wanted and self.result.hits[symptom] <= self.most_samples:
             self.result.samples.append(
                 Sample.of(failing, self.target.name, origin, is_reduced=False)
             )

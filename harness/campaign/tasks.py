@@ -63,7 +63,7 @@ class Result:
     tally: Tally = field(default_factory=Tally)
     hits: Counter[Symptom] = field(default_factory=Counter)
     samples: list[Sample] = field(default_factory=list)
-    """Some of the hits, and at least one for each symptom."""
+    """Some of the hits. The first that a worker meets of each symptom is among them."""
     tracebacks: dict[str, str] = field(default_factory=dict)
     """One for each place in the tally's errors."""
     disputed: dict[str, str] = field(default_factory=dict)

@@ -23,7 +23,8 @@ from ..vm.screen import Screening
 from .seeds import Seed
 from .settings import Settings
 
-_CHAINS_FOR_A_SHADER = 14
+_CHAINS_FOR_A_SHADER = 48
+"""Making a shader and its inputs costs as much as a dozen chains."""
 _SUITED_SHARE = 0.6
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""

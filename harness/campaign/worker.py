@@ -28,8 +28,8 @@ _MOST_SECONDS_FOR_A_BATCH = 2
 
 class Worker:
     def __init__(self, job: Job) -> None:
-        # A check makes thousands of short-lived objects, which the collector need not look at.
-        gc.set_threshold(50_000)
+        # A shader is thousands of objects, and most die without the collector's help.
+        gc.set_threshold(5_000)
         self.job = job
         self._resources = ExitStack()
         self._builds: dict[Target, str] = {}
@@ -44,6 +44,7 @@ class Worker:
         self.runner = Runner(job, self.target, baseline)
         self._resources.enter_context(self.runner.proofs)
         self._counted = {"cpu": 0.0, "target": 0.0}
+        gc.freeze()
 
     def _open(self, name: str, build: str) -> Target:
         self._builds[target := self._resources.enter_context(open_target(name))] = build

@@ -5,10 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
+from ...interp.alu import ieee
 from ...interp.kernels import Kernel, KernelKey, build_kernel
+from ...interp.liberties import STAND_IN, spoilt_in_operands
 from ...interp.policy import INDETERMINATE, INEXACT, LOOSE, Policy
-from ...interp.terms import Term, const
+from ...interp.terms import Term, const, select
 from ...interp.textures import sampled
+from ...ir.flags import AluFlag
 from ...ir.nodes import Tex
 from ...ir.opcodes import AluOp
 from ..mesa.decode import TEX_PARAMETER_WORDS, tex_parameters
@@ -24,13 +27,34 @@ _DETAILS = {0: 0} | {name: number for number, name in enumerate(DETAILS)}
 def program_for(key: Sequence[int], opcodes: Mapping[int, AluOp], dialect: Dialect) -> bytes:
     """`native/arithmetic.c` makes the keys. Raises `UnsupportedError` for an unknown texture op."""
     if key[0] == Key.TEX:
-        return _compile(_texture_kernel(key, dialect))
-    _, number, bits, flags, constants, controls, policy = key
+        return _compile(_texture_kernel(key, dialect), {})
+    _, number, bits, flags, constants, controls, policy, liberties = key
     op = opcodes[number]
     are_constant = tuple(bool(constants >> place & 1) for place in range(len(op.inputs)))
-    return _compile(
-        build_kernel(KernelKey(op, bits, flags, are_constant, controls, Policy(policy)))
-    )
+    kernel = build_kernel(KernelKey(op, bits, flags, are_constant, controls, Policy(policy)))
+    return _compile(kernel, _take_liberties(kernel, op, liberties) if liberties else {})
+
+
+def _take_liberties(kernel: Kernel, op: AluOp, missing: int) -> dict[Term, Term]:
+    """Spoils the kernel's results. Returns what its old inputs become, in terms of new ones."""
+    kinds = [operand.kind for operand in op.inputs for _ in range(operand.width or 1)]
+    old, of_operands = kernel.inputs, spoilt_in_operands(op, missing)
+    kernel.inputs = [Term("input", term.bits) for term in old]
+    if op.output.kind == "f":
+        kernel.outputs = [_spoilt(term, missing) for term in kernel.outputs]
+    return {
+        was: _spoilt(term, of_operands * (kind == "f"))
+        for was, term, kind in zip(old, kernel.inputs, kinds, strict=True)
+    }
+
+
+def _spoilt(value: Term, missing: int) -> Term:
+    if missing & AluFlag.PRESERVE_SIGNED_ZERO:
+        value = select(ieee.is_zero(value), ieee.negate(value), value)
+    for flag, is_lost in ((AluFlag.PRESERVE_INF, ieee.is_inf), (AluFlag.PRESERVE_NAN, ieee.is_nan)):
+        if missing & flag:
+            value = select(is_lost(value), ieee.literal(STAND_IN, value), value)
+    return value
 
 
 def _texture_kernel(key: Sequence[int], dialect: Dialect) -> Kernel:
@@ -53,7 +77,7 @@ def _texture_kernel(key: Sequence[int], dialect: Dialect) -> Kernel:
     return kernel
 
 
-def _compile(kernel: Kernel) -> bytes:
+def _compile(kernel: Kernel, replaced: Mapping[Term, Term]) -> bytes:
     """The steps that the values need come first, so that the others can be left out."""
     count = len(kernel.inputs)
     registers = {term: n for n, term in enumerate(kernel.inputs + (kernel.input_marks or []))}
@@ -72,6 +96,7 @@ def _compile(kernel: Kernel) -> bytes:
             register = registers[term] = steps.setdefault(step, 2 * count + 1 + len(steps))
         return register
 
+    registers |= {old: register_of(new) for old, new in replaced.items()}
     results = list(map(register_of, kernel.outputs))
     value_steps = len(steps)
     results += map(register_of, kernel.output_marks or ())

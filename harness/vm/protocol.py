@@ -17,7 +17,10 @@ DETAILS: Final = ("nearest", "zero", "up", "down", "exp2", "log2", "sin", "cos",
 
 class Answer(IntEnum):
     PASSES = 0
+    WRONG = auto()
+    """It is a miscompile."""
     DIFFERS = auto()
+    """It fails in any other way."""
     OTHER_BARRIERS = auto()
     TOO_MANY_BARRIERS = auto()
     """With these two, it passes, but its memory ordering goes unchecked."""

@@ -8,10 +8,8 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from ...interp.inputs import Inputs
-from ...interp.liberties import can_take_liberties, with_liberties_taken
 from ...interp.ordering import OTHER_BARRIERS, TOO_MANY_BARRIERS
 from ...interp.policy import Policy
-from ..mesa.target import MesaTarget
 from ..oracle import Oracle, unchecked_ordering
 from ..outcome import Outcome
 from ..pass_spec import Contract
@@ -20,7 +18,7 @@ from ..verdict import Verdict
 from .machine import DeclinedError, Machine
 from .protocol import Answer
 
-AUDITED_ONE_IN: Final = 256
+AUDITED_ONE_IN: Final = 1024
 """Of the checks that the VM passes, the interpreter makes this many again."""
 
 _NOTES = {
@@ -49,10 +47,9 @@ class Claim(NamedTuple):
 
 
 class Screen:
-    def __init__(self, target: MesaTarget, oracle: Oracle, words: bytes, record: Screening) -> None:
+    def __init__(self, machine: Machine, oracle: Oracle, words: bytes, record: Screening) -> None:
         """`words` are the oracle's shader."""
-        self._target = target
-        self._machine = target.machine
+        self._machine = machine
         self._oracle = oracle
         self._words = words
         self._record = record
@@ -81,11 +78,8 @@ class Screen:
 
     def _require_flags_kept(self, claim: Claim) -> None:
         """A result that fails with liberties taken may be no worse than its source."""
-        assert claim.after.result
-        if can_take_liberties(after := claim.after.result()):
-            words = self._target.encode(with_liberties_taken(after))
-            if self._loaded().judge(words, claim.policy, Contract.NONE, b"") is not Answer.PASSES:
-                raise DeclinedError("a result that depends on float flags that it lacks")
+        if not self._loaded().survives_liberties(claim.after.snapshot, claim.policy):
+            raise DeclinedError("a result that depends on float flags that it lacks")
 
     def judge(self, claim: Claim, drops_flags: bool, interpret: Callable[[], Outcome]) -> Outcome:
         """`interpret` makes the same check, and where it is asked, its word stands."""

@@ -29,6 +29,8 @@ static struct {
 } sources[POLICY_COUNT];
 /* How much of `kept` holds finished work. */
 static size_t whole;
+/* The first on which the latest target was plainly wrong, or -1. */
+static int wrong_input;
 
 static void *
 keep(const void *bytes, size_t size)
@@ -109,12 +111,16 @@ refines(const struct shader *after, const struct run *source)
       decline("a source without a defined run");
    size_t used = work.used;
    const struct run *target = run_target(after, source, NULL);
+   enum severity worst = SAME;
+   wrong_input = -1;
    EACH_INPUT(source, input) {
-      if (severity_of(source, target, input) != SAME)
-         return false;
+      enum severity severity = severity_of(source, target, input);
+      worst = MAX(worst, severity);
+      if (severity == WRONG && wrong_input < 0 && strcmp(target->stops[input] ?: "", OUT_OF_FUEL))
+         wrong_input = input;
    }
    release(&work, used);
-   return true;
+   return worst == SAME;
 }
 
 /* `before` is read only for CONTRACT_OBLIGATIONS. */
@@ -125,7 +131,9 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum co
    ANSWER_OR_ESCAPE();
    const struct run *source = source_run(policy);
    const struct shader *after = read_shader(&work, after_words, after_size / 4);
-   if (!refines(after, source) || (sources[source->policy].is_blind && !refines(after, source_run(POLICY_BIT_EXACT))))
+   if (!refines(after, source))
+      return wrong_input < 0 ? ANSWER_DIFFERS : ANSWER_WRONG;
+   if (sources[source->policy].is_blind && !refines(after, source_run(POLICY_BIT_EXACT)))
       return ANSWER_DIFFERS;
    if (contract == CONTRACT_OBLIGATIONS) {
       const struct shader *before = read_shader(&work, before_words, before_size / 4);
@@ -138,6 +146,16 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum co
       whole = kept.used;
    }
    return judge_ordering(sources[source->policy].ordering, after, contract == CONTRACT_SAME_BARRIERS);
+}
+
+/* Whether the target still refines the source when it does the worst that its float flags allow. */
+EXPORT int
+vm_judge_liberties(const void *words, size_t size, enum policy policy)
+{
+   ANSWER_OR_ESCAPE();
+   struct shader *after = read_shader(&work, words, size / 4);
+   after->takes_liberties = true;
+   return after->uses_sampler || refines(after, source_run(policy)) ? ANSWER_PASSES : ANSWER_DIFFERS;
 }
 
 /* It differs if a barrier still has semantics that `lower_memory_model` removes. */
@@ -177,6 +195,12 @@ vm_count_runs(enum policy policy, const char **drops, unsigned *num_drops)
          drops[(*num_drops)++] = run->stops[input];
    }
    return run ? inputs.count : 0;
+}
+
+EXPORT int
+vm_wrong_input(void)
+{
+   return wrong_input;
 }
 
 EXPORT const char *

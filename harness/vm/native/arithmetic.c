@@ -26,19 +26,24 @@ clear(struct operands *operands)
    operands->junk = NULL;
 }
 
+/* A key holds only what its kernel depends on, as each new one costs as much as many runs. */
 static const struct kernel *
 kernel_for(const struct run *run, unsigned op, unsigned bits, unsigned flags, unsigned constants)
 {
-   unsigned float_flags = opcodes[op].float_flags;
-   bool reads_flags = run->is_source && run->policy != POLICY_BIT_EXACT;
-   uint32_t key[] = { KEY_ALU, op, bits, flags & ALU_NO_WRAP, 0, 0, run->is_source ? POLICY_BIT_EXACT : POLICY_TARGET };
+   struct {
+      uint32_t kind, op, bits, flags, constants, controls, policy, liberties;
+   } key = { KEY_ALU, op, bits, flags & ALU_NO_WRAP, .policy = run->is_source ? POLICY_BIT_EXACT : POLICY_TARGET };
+   unsigned float_flags = opcodes[op].float_flags, missing = float_flags & ~flags;
    if (float_flags) {
-      key[3] = reads_flags ? flags & float_flags : 0;
-      key[4] = reads_flags && !(flags & ALU_NO_CONTRACT) ? constants : 0;
-      key[5] = run->shader->float_controls;
-      key[6] = run->policy;
+      bool reads_flags = run->is_source && run->policy != POLICY_BIT_EXACT;
+      key.flags = reads_flags && !(missing & ALU_EXACT) ? flags & float_flags : 0;
+      key.constants = reads_flags && !(flags & ALU_NO_CONTRACT) ? constants : 0;
+      key.controls = run->shader->float_controls;
+      key.policy = run->policy;
+      key.liberties = run->shader->takes_liberties ? missing & ALU_PRESERVE : 0;
    }
-   return find_kernel(key, COUNT_OF(key));
+   uint32_t words[sizeof(key) / sizeof(uint32_t)];
+   return find_kernel(memcpy(words, &key, sizeof(key)), COUNT_OF(words));
 }
 
 static const struct kernel *

@@ -214,6 +214,7 @@ read_tex(struct parser *parser, struct instr *tex)
       tex->srcs[i] = get_value(parser);
    }
    skip(&parser->words, TEX_PARAMETER_WORDS);
+   parser->shader->uses_sampler |= tex_op_uses_sampler[translate(&texture_op_numbering, tex->op)];
 }
 
 static void
@@ -386,7 +387,7 @@ read_functions(struct parser *parser)
       decline("a shader without exactly one entry point");
 }
 
-const struct shader *
+struct shader *
 read_shader(struct arena *arena, const uint32_t *stream, size_t count)
 {
    struct shader *shader = ZEROED(arena, struct shader, 1);

@@ -104,7 +104,9 @@ struct shader {
    unsigned num_globals, num_allocations, num_instrs;
    /* The modes that intrinsics reach by offset. */
    uint32_t offset_modes;
-   bool has_floats, has_claims, has_barriers, has_obligations;
+   bool has_floats, has_claims, has_barriers, has_obligations, uses_sampler;
+   /* Whether it is to run as `interp/liberties.py` would rewrite it. */
+   bool takes_liberties;
 };
 
 struct reader {
@@ -164,7 +166,7 @@ as_deref(const struct instr *instr)
 
 uint32_t translate(const struct numbering *numbering, uint32_t value);
 const struct type **read_types(struct arena *arena, struct reader *reader, unsigned *count);
-const struct shader *read_shader(struct arena *arena, const uint32_t *words, size_t count);
+struct shader *read_shader(struct arena *arena, const uint32_t *words, size_t count);
 
 typedef void leaf_visitor(const struct type *leaf, int64_t offset, void *context);
 void visit_leaves(const struct type *type, int64_t offset, leaf_visitor *visit, void *context);

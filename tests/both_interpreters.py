@@ -3,7 +3,6 @@
 import numpy as np
 
 from nirfuzz.generators.inputs import draw_inputs
-from nirfuzz.harness.mesa.encode import encode
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import INDETERMINATE, Policy
 from nirfuzz.interp.run import DEFAULT_FUEL, run_source, run_target
@@ -29,13 +28,13 @@ def _parting(ours, native):
     return None if ours.work == native.work else f"work: {ours.work} and {native.work}"
 
 
-def disagreement(machine, dialect, shader, seed, as_target=True, count=32):
-    """Of the shader as a source, under a policy that the seed picks, and then as its own target."""
+def disagreement(target, shader, seed, policy, as_target=True, count=32):
+    """Of the shader as a source, and then as its own target."""
     inputs, policy = (
         draw_inputs(shader, Interface(shader), count, seed),
         POLICIES[seed % len(POLICIES)],
     )
-    words = encode(shader, dialect)
+    machine, words = target.machine, target.encode(shader)
     machine.load(words, inputs, DEFAULT_FUEL)
     source = run_source(shader, inputs, policy)
     if parting := _parting(source, machine.run(policy)):

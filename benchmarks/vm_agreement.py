@@ -2,8 +2,8 @@
 
 python benchmarks/vm_agreement.py --shaders 1000000
 
-They are the shaders of a default campaign. Each runs as a source, under each float policy in turn,
-and every fourth also as a target.
+They are the shaders of a default campaign. A third run as sources under each float policy, and
+every fourth also as a target.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from nirfuzz.harness.vm.machine import DeclinedError
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from both_interpreters import disagreement
+from both_interpreters import POLICIES, disagreement
 
 _BETWEEN_REPORTS = 10_000
 
@@ -34,11 +34,13 @@ def main() -> int:
     target, counts = MesaTarget(given.target), Counter[str]()
     passes = ",".join(name for name, spec in target.passes.items() if spec.in_default_set)
     trials = Trials(target, Settings(target.name, passes, given.seed))
+    gc.freeze()
     gc.set_threshold(5000)
     for number in range(given.shaders):
+        policy = POLICIES[number * len(POLICIES) // given.shaders]
         try:
             shader = trials.numbered(number).shader
-            found = disagreement(target, shader, number, number % 4 == 0, given.inputs)
+            found = disagreement(target, shader, number, policy, number % 4 == 0, given.inputs)
         except DeclinedError as declined:
             found = f"declined: {declined}"
         counts["differ" if found else "agree"] += 1

@@ -74,13 +74,20 @@ class Oracle:
         """
         self.shader = shader
         self.fuel = fuel
-        interface = Interface(shader, given[0].sizes if given else None)
-        self.batches = [Inputs.of(interface, given)] if given else []
-        for number, size in enumerate(_batch_sizes(shader, interface, count)):
-            self.batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
+        self._recipe = seed, count, given, rival
         self.runs: dict[tuple[Policy, int], Run] = {}
         self._blind: dict[Policy, bool] = {}
         self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
+
+    @cached_property
+    def batches(self) -> list[Inputs]:
+        """A check that ends in a crash, or changes nothing, needs none."""
+        shader, (seed, count, given, rival) = self.shader, self._recipe
+        interface = Interface(shader, given[0].sizes if given else None)
+        batches = [Inputs.of(interface, given)] if given else []
+        for number, size in enumerate(_batch_sizes(shader, interface, count)):
+            batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
+        return batches
 
     @classmethod
     def on(cls, shader: Shader, inputs: Inputs, fuel: int = DEFAULT_FUEL) -> "Oracle":
@@ -104,9 +111,10 @@ class Oracle:
         with suppress(UnsupportedError):
             fit = fit_inputs(shader, fuel)
         oracle = cls(shader, seed, 0 if fit else count, given, fuel, rival)
+        batches = oracle.batches
         if fit:
             for number, size in enumerate(_batch_sizes(shader, fit.interface, count)):
-                oracle.batches.append(fit.draw(shader, size, seed << 16 | number, rival))
+                batches.append(fit.draw(shader, size, seed << 16 | number, rival))
         return oracle
 
     @cached_property

@@ -168,4 +168,13 @@ def ldexp(a: Lanes, exponent: Lanes, *, bits: int, **_: object) -> Lanes:
 
 
 def libm(*args: Lanes, bits: int, detail: str) -> Lanes:
-    return _narrow(_LIBRARY[detail](*map(_doubles, args)), bits, NEAREST)
+    """NumPy's own functions differ in the last bit from one processor to the next."""
+
+    def from_c_library(estimate: float, *operands: float) -> float:
+        try:
+            return float(getattr(math, detail)(*operands))
+        except (ValueError, OverflowError):
+            return estimate
+
+    doubles = list(map(_doubles, args))
+    return _narrow(_each_lane(from_c_library, _LIBRARY[detail](*doubles), *doubles), bits, NEAREST)

@@ -30,10 +30,7 @@ def _parting(ours, native):
 
 def disagreement(target, shader, seed, policy, as_target=True, count=32):
     """Of the shader as a source, and then as its own target."""
-    inputs, policy = (
-        draw_inputs(shader, Interface(shader), count, seed),
-        POLICIES[seed % len(POLICIES)],
-    )
+    inputs = draw_inputs(shader, Interface(shader), count, seed)
     machine, words = target.machine, target.encode(shader)
     machine.load(words, inputs, DEFAULT_FUEL)
     source = run_source(shader, inputs, policy)

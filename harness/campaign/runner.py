@@ -129,7 +129,7 @@ class Runner:
         native = checker.screen.source_runs() if checker.screen else {}
         runs = [run for (policy, _), run in oracle.runs.items() if policy not in native]
         tally.totals["runs"] += sum(run.inputs.count for run in runs)
-        tally.totals["runs"] += len(native) * sum(batch.count for batch in oracle.batches)
+        tally.totals["runs"] += sum(batch.count for _ in native for batch in oracle.batches)
         for drops in filter(None, (drop_reasons(runs), *native.values())):
             tally.dropped += drops
 

@@ -84,7 +84,8 @@ class Worker:
         for child in own.children():
             # A child that is a worker too counts its own time.
             with suppress(psutil.NoSuchProcess):
-                total += 0 if child.pid in Child.running else sum(child.cpu_times()[:2])
+                family = [] if child.pid in Child.running else [child, *child.children()]
+                total += sum(sum(member.cpu_times()[:4]) for member in family)
         return float(total)
 
     def _fuzz(self, batch: Batch, deadline: float) -> None:
@@ -101,9 +102,13 @@ class Worker:
         if (failing := self._failure_of(task.text, task.symptom)) is None:
             return
         counts = baseline.is_spared if baseline else None
-        reducer = Reducer(self.target, failing, REDUCTION_SECONDS, counts)
+        reducer = Reducer(
+            self.target, failing, REDUCTION_SECONDS, counts, bool(runner.trials.screening)
+        )
         best = reducer.reduce()
         sample = Sample.of(best, self.target.name, task.origin, is_reduced=True)
+        # Some failures depend on addresses, which only a new process changes.
+        self.target.close()
         if self._failure_of(sample.text, task.symptom) and self._is_reportable(best):
             runner.result.reduced = sample
         for other in reducer.others.values():

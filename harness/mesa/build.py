@@ -150,7 +150,7 @@ def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:
     seconds, bridge = 10, Bridge(executable)
     with suppress(BridgeDiedError, NotAcceptedError):
         bridge.exchange(
-            pack([seconds, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
+            pack([1000 * seconds, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
         )
         bridge.close()
         return True

@@ -59,21 +59,19 @@ class MesaRunner(ChainRunner):
         return result
 
     def _send(self, requests: list[_Request]) -> None:
-        """The first gets its result. A death leaves later ones without."""
+        """A death leaves later ones without a result."""
         try:
             reply = self._target.exchange(self._settings, self.words, requests)
         except BridgeDiedError as death:
-            self._results[requests[death.chain]] = death.with_traceback(None)
-            # A damaged heap may have damaged what the bridge had to send.
-            reply = b"" if may_be_inherited(death) else death.reply
-            if death.chain and not reply:
-                self._send(requests[: death.chain])
+            # A bridge that was killed from outside has answered for none.
+            self._results[requests[death.chain if death.reply else 0]] = death.with_traceback(None)
+            reply = death.reply
         self._results.update(zip(requests, self._steps_in(reply, requests), strict=False))
 
     def _steps_in(self, reply: bytes, requests: list[_Request]) -> Iterator[list[Step]]:
         words, position = memoryview(reply).cast("I"), 0
         for chain, _ in requests:
-            if position == len(words):
+            if chain and position == len(words):
                 return
             steps = []
             for _ in chain:
@@ -89,7 +87,6 @@ class MesaRunner(ChainRunner):
     def _steps_despite(self, death: BridgeDiedError, chain: Chain, thorough: bool) -> list[Step]:
         """Runs again what it must, to tell which step the death belongs to."""
         if may_be_inherited(death):
-            self._target.close()
             steps = self.run(chain, thorough)
             is_settled = not steps or steps[-1].failure or steps[0].unchecked
             return steps if is_settled else _with_note(steps, _INHERITED_DEATH)

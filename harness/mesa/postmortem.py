@@ -12,7 +12,7 @@ from ..verdict import Verdict
 from . import wire
 from .process import BridgeDiedError
 
-_ASSERTION = re.compile(r"([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
+_ASSERTION = re.compile(r"(?<![\w.+-])([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
 _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
 _BRIDGE_FRAMES = (
     "print_backtrace_and_die",
@@ -24,7 +24,8 @@ _BRIDGE_FRAMES = (
     "??",
 )
 _FRAMES_SHOWN = 4
-_SANITIZER = re.compile(r"AddressSanitizer: ([\w-]+)|[\w.]+:\d+:\d+: runtime error: (.*)")
+_SANITIZER = re.compile(r"AddressSanitizer: ([\w-]+)|(?<![\w.])[\w.]+:\d+:\d+: runtime error: (.*)")
+_REASONS = (_ASSERTION, _VALIDATION, _SANITIZER)
 _HEAP_DAMAGE = re.compile(
     r"^(\w*alloc|free|\w+_chunk|malloc_consolidate)\(\): |^double free|^corrupted |: sysmalloc\b"
     r"|\(sysmalloc\)|info->canary == CANARY",
@@ -43,7 +44,7 @@ CONTRACTS = {
 
 
 def explain(death: BridgeDiedError, executable: Path) -> Failure:
-    if report := _SANITIZER.search(death.log):
+    if report := _SANITIZER.search(_telling_lines(death.log)) and _SANITIZER.search(death.log):
         frames = _own(
             re.findall(r"^ +#\d+ 0x\w+ in (\w+)", death.log[report.end() :].split("\n\n")[0], re.M)
         )
@@ -67,9 +68,18 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
 
 def may_be_inherited(death: BridgeDiedError) -> bool:
     """Whether an earlier request may have caused it, by corrupting the heap."""
-    has_reason = any(kind.search(death.log) for kind in (_ASSERTION, _VALIDATION, _SANITIZER))
-    is_fault = death.returncode < 0 and death.returncode != -signal.SIGPROF
-    return is_fault and not has_reason and not death.was_fresh
+    if death.was_fresh or death.returncode >= 0 or death.returncode == -signal.SIGPROF:
+        return False
+    return not any(kind.search(_telling_lines(death.log)) for kind in _REASONS)
+
+
+@lru_cache(maxsize=1)
+def _telling_lines(log: str) -> str:
+    """Most of a log is a printed shader, which the patterns would be slow to search."""
+    lines = log.splitlines()
+    return "\n".join(
+        line for line in lines if "error: " in line or "Assertion" in line or "Sanitizer: " in line
+    )
 
 
 def _cause(death: BridgeDiedError, executable: Path) -> Failure:
@@ -78,10 +88,10 @@ def _cause(death: BridgeDiedError, executable: Path) -> Failure:
     if death.returncode == -signal.SIGPROF:
         return Failure(Verdict.HANG, f"the pass did not return in time{trace}", NO_RETURN)
     verdict = Verdict.CRASH if death.stage == wire.STAGE_PASS else Verdict.INVALID
-    if errors := list(dict.fromkeys(_VALIDATION.findall(death.log))):
+    if errors := list(dict.fromkeys(_VALIDATION.findall(_telling_lines(death.log)))):
         lines = [f"{rule} ({place})" for rule, place in errors[:3]]
         return Failure(verdict, "Mesa's validation failed: " + "\n".join(lines), errors[0][0])
-    if assertion := _ASSERTION.search(death.log):
+    if assertion := _ASSERTION.search(_telling_lines(death.log)):
         file, line, function, condition = assertion.groups()
         message = f"{file}:{line}: {function}: Assertion `{condition}' failed{trace}"
         is_vague = death.stage == wire.STAGE_PASS and _SHARED_CODE.match(function)

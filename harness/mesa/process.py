@@ -1,4 +1,4 @@
-"""The bridge as a child process, which starts again after each death."""
+"""The bridge as a child process, which outlives Mesa's deaths or is started again."""
 
 import mmap
 import os
@@ -14,8 +14,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO
 
-import psutil
-
 from ...ir.errors import NirfuzzError
 
 SANITIZER_SETTINGS = {
@@ -23,8 +21,8 @@ SANITIZER_SETTINGS = {
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
 }
 
-_STATUS = struct.Struct("QIIII")
-"""Nanoseconds of work, the chain, the step, the stage, and whether it is dying."""
+_STATUS = struct.Struct("QIIIIq")
+"""As in `bridge.h`."""
 EDGE_COUNT = 1 << 16
 _COUNT = struct.Struct("I")
 _MAX_LOG_BYTES = 1 << 20
@@ -56,25 +54,8 @@ def bridge_environment() -> dict[str, str]:
     return kept | SANITIZER_SETTINGS
 
 
-def _answers_in_time(child: subprocess.Popen[bytes], seconds: float, cpu: float | None) -> bool:
-    assert child.stdout
-    replies = child.stdout
-
-    def answers_within(wait: float) -> bool:
-        return bool(select.select([replies], [], [], wait)[0])
-
-    if cpu is None:
-        return answers_within(seconds)
-    if answers_within(cpu / 4):
-        return True
-    process = psutil.Process(child.pid)
-    limit = sum(process.cpu_times()[:2]) + cpu
-    for _ in range(round(seconds / cpu * 4)):
-        if answers_within(cpu / 4):
-            return True
-        if sum(process.cpu_times()[:2]) > limit:
-            break
-    return False
+def _answers_within(replies: IO[bytes], seconds: float) -> bool:
+    return bool(select.select([replies], [], [], seconds)[0])
 
 
 def _read_reply(replies: IO[bytes]) -> bytes | None:
@@ -84,21 +65,13 @@ def _read_reply(replies: IO[bytes]) -> bytes | None:
     return reply if len(reply := replies.read(size)) == size else None
 
 
-def _exit_status(child: subprocess.Popen[bytes]) -> int:
-    """It waits for the pipe to close first, as `wait` with a timeout polls in long sleeps."""
-    assert child.stdout
-    while select.select([child.stdout], [], [], _SECONDS_TO_DIE)[0]:
-        if not os.read(child.stdout.fileno(), _PIPE_BYTES):
-            return child.wait()
-    return -signal.SIGPROF
-
-
 class Bridge:
     def __init__(self, executable: Path) -> None:
         self.executable = executable
         self.line_counts: Path | None = None
         """The folder where a build with coverage leaves its counts, when it ends."""
         self._child: subprocess.Popen[bytes] | None = None
+        self._is_fresh = True
 
     @property
     def busy_seconds(self) -> float:
@@ -141,18 +114,13 @@ class Bridge:
             self._log.close()
             raise NirfuzzError(f"cannot run {self.executable}: {error.strerror}") from error
 
-    def exchange(
-        self, request: bytes, seconds: float, hurried_seconds: float | None = None
-    ) -> bytes:
-        """The reply to one request, both without their leading count.
-
-        `hurried_seconds` limits the CPU time more finely than the bridge's own timer can.
-        """
-        if is_fresh := self._child is None or self._child.poll() is not None:
+    def exchange(self, request: bytes, seconds: float) -> bytes:
+        """The reply to one request, both without their leading count."""
+        if self._child is None or self._child.poll() is not None:
             self.close()
-            self._child = self._start()
+            self._child, self._is_fresh = self._start(), True
         child = self._child
-        assert child and child.stdin and child.stdout
+        assert child.stdin and child.stdout
         self._status[8 : _STATUS.size] = bytes(_STATUS.size - 8)
         if self._log.tell():
             self._log.seek(0)
@@ -161,36 +129,35 @@ class Bridge:
             with suppress(BrokenPipeError):
                 child.stdin.write(_COUNT.pack(len(request) // 4) + request)
                 child.stdin.flush()
-            reply = None
-            if _answers_in_time(child, seconds * _WALL_CLOCK_FACTOR, hurried_seconds):
-                reply = _read_reply(child.stdout)
-            else:
+            if is_late := not _answers_within(child.stdout, seconds * _WALL_CLOCK_FACTOR):
                 child.send_signal(signal.SIGPROF)
-            if reply is not None and not _STATUS.unpack_from(self._status)[-1]:
-                return reply
-            raise self._death(child, is_fresh, reply or b"")
+            is_stuck = is_late and not _answers_within(child.stdout, _SECONDS_TO_DIE)
+            reply = None if is_stuck else _read_reply(child.stdout)
         except BaseException:
             # After an interruption too: a reply left in the pipe would answer the next request.
             self.close()
             raise
-
-    def _death(
-        self, child: subprocess.Popen[bytes], is_fresh: bool, reply: bytes
-    ) -> BridgeDiedError:
-        returncode = _exit_status(child)
-        size = self._log.seek(0, os.SEEK_END)
-        self._log.seek(max(0, size - _MAX_LOG_BYTES))
-        _, chain, step, stage, _ = _STATUS.unpack_from(self._status)
+        _, chain, step, stage, has_died, returncode = _STATUS.unpack_from(self._status)
+        was_fresh, self._is_fresh = self._is_fresh and not chain, bool(has_died)
+        if reply is not None and not has_died:
+            return reply
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - _MAX_LOG_BYTES))
         log = self._log.read().decode(errors="replace")
-        return BridgeDiedError(step, stage, returncode, log, is_fresh and not chain, chain, reply)
+        if reply is None:
+            self.close()
+            returncode = -signal.SIGPROF if is_stuck else child.returncode
+        raise BridgeDiedError(step, stage, returncode, log, was_fresh, chain, reply or b"")
 
     def close(self) -> None:
-        if self._child is not None:
-            if self.line_counts:
-                with suppress(subprocess.TimeoutExpired, BrokenPipeError):
-                    self._child.communicate(timeout=_SECONDS_TO_END)
-            self._child.kill()
-            with suppress(BrokenPipeError), self._child:
-                pass
-            self._child = None
-            self._log.close()
+        if (child := self._child) is None:
+            return
+        self._child = None
+        if self.line_counts:
+            with suppress(subprocess.TimeoutExpired, BrokenPipeError):
+                child.communicate(timeout=_SECONDS_TO_END)
+        # It waits for its own child first, so that the time of both is counted.
+        child.terminate()
+        child.send_signal(signal.SIGCONT)
+        with suppress(BrokenPipeError), child:
+            pass
+        self._log.close()

@@ -136,12 +136,18 @@ class MesaTarget(Target):
             words += (thorough, len(chain))
             for call in chain:
                 words += self._step_words(call)
-        head = wire.pack([seconds, *settings, len(chains), len(words), *words])
+        head = wire.pack(
+            [
+                round(1000 * (self.hurried_seconds or seconds)),
+                *settings,
+                len(chains),
+                len(words),
+                *words,
+            ]
+        )
         longest = max((len(chain) for chain, _ in chains), default=0)
         try:
-            return self.bridge.exchange(
-                head + shader, seconds * (1 + longest), self.hurried_seconds
-            )
+            return self.bridge.exchange(head + shader, seconds * (1 + longest))
         finally:
             self.target_seconds = self.bridge.busy_seconds
 

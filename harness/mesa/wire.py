@@ -4,12 +4,12 @@ Everything is a 32-bit word in the machine's byte order. Opcodes, modes and othe
 carry the numbers of the tree at the other end. Bytes are a length and then zero-padded words,
 with at least one zero byte. A 64-bit value takes two words, the low one first.
 
-    request  count, seconds, option count, (option, value)*,
+    request  count, milliseconds for a step, option count, (option, value)*,
              chain count, chain words, chain*, shader
     chain    thorough, step count, (pass, argument count, argument*)*
     reply    count, (progress, shader words or 0 if unchanged, shader)*, for each step in turn
              A request without chains is answered with the shader as Mesa holds it.
-             A bridge that is dying answers for the chains that it has finished, if it can.
+             After a death, it is for the chains that came to their end.
     shader   type words, type*, header, variables, function count, function*, body*
     body     variables, structured, block count, value count, list
     list     (BLOCK instruction* | IF condition list list | LOOP has_continue list [list])* END

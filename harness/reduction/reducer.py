@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 
 from ...interp.lane_masks import OUT_OF_FUEL
-from ...interp.run import DEFAULT_FUEL, Run, drop_reasons
+from ...interp.run import DEFAULT_FUEL, drop_reasons
 from ...ir.clone import clone
 from ...ir.errors import NirfuzzError
 from ...ir.flags import Mode
@@ -13,12 +13,15 @@ from ...ir.validator import validate
 from ..checker import Checker
 from ..failing import Failing, Symptom
 from ..pass_spec import PassCall
-from ..target import Target
+from ..target import Chain, NotAcceptedError, Target
 from ..verdict import Verdict
+from ..vm.screen import Screening
 from . import control_edits, detail_edits, value_edits
 from .shape import PLAIN_OPS
 from .tidy import Edits, dead_ends, tidy
 
+_SEEN_AT_ONCE = (Verdict.MISCOMPILE, Verdict.SUSPECT)
+"""Without the slow contracts."""
 _MOST_OTHERS = 16
 _LEAST_FUEL = 16
 _HURRIED_SECONDS = 0.1
@@ -54,11 +57,20 @@ def _weight(shader: Shader) -> tuple[int, ...]:
     )
 
 
-def _soundness(shader: Shader, runs: Sequence[Run]) -> set[str]:
+def _endings(checker: Checker) -> tuple[set[str | None], int]:
+    """How the source's runs end, with `None` for a whole one, and the most work that one takes."""
+    if native := checker.screen and checker.screen.source_run():
+        return set(native.stops), native.work
+    runs = checker.oracle.source_runs()
+    endings: set[str | None] = {None for run in runs if run.finished.any()}
+    return endings | set(drop_reasons(runs)), max((run.work for run in runs), default=0)
+
+
+def _soundness(shader: Shader, endings: set[str | None]) -> set[str]:
     """What is known to be right about a shader. An edit must lose none of this."""
     holds = {
-        "defined on some input": any(run.finished.any() for run in runs),
-        "ends on all": bool(runs) and OUT_OF_FUEL not in drop_reasons(runs),
+        "defined on some input": None in endings,
+        "ends on all": bool(endings) and OUT_OF_FUEL not in endings,
         "uses declared bindings": all(_is_declared(shader, i) for i in shader.instructions()),
     }
     return {name for name, is_true in holds.items() if is_true}
@@ -80,19 +92,24 @@ class Reducer:
         failing: Failing,
         seconds: float,
         counts: Callable[[Failing], bool] | None = None,
+        is_screened: bool = False,
     ) -> None:
-        """A failure for which `counts` is false is as good as none."""
+        """A failure for which `counts` is false is as good as none.
+
+        If `is_screened`, the native VM judges the candidates, and the interpreter the results.
+        """
         self.target = target
         self.best = failing
         self.others: dict[Symptom, Failing] = {}
         """The defects with another symptom that candidates showed."""
         self._counts = counts or (lambda _: True)
+        self._screening = Screening(is_trusted=True) if is_screened else None
         self._deadline = time.monotonic() + seconds
-        self._oracle = failing.oracle()
-        runs = self._oracle.source_runs()
-        self._soundness = _soundness(failing.shader, runs)
+        self._refused: set[tuple[bytes, Chain]] = set()
+        endings, work = _endings(Checker(target, failing.oracle(), self._screening))
+        self._soundness = _soundness(failing.shader, endings)
         # Many edits make a loop endless, and a short leash finds that out quickly.
-        self._fuel = min(DEFAULT_FUEL, 2 * max((run.work for run in runs), default=0) + _LEAST_FUEL)
+        self._fuel = min(DEFAULT_FUEL, 2 * work + _LEAST_FUEL)
 
     @property
     def in_time(self) -> bool:
@@ -100,30 +117,43 @@ class Reducer:
 
     def reduce(self) -> Failing:
         """The smallest case that was found in time."""
-        first, first_oracle = self.best, self._oracle
+        first = self.best
         with self.target.in_a_hurry(_HURRIED_SECONDS + first.size * _SECONDS_FOR_AN_INSTRUCTION):
             while self._shorten_chain() or self._round(_COARSE) or self._round(_FINE):
                 pass
-        self.others = {key: other for key, other in self.others.items() if self._holds(other)}
-        if not self._holds(self.best):
-            self.best, self._oracle = first, first_oracle
-        self._oracle.simplify(self.best.outcome)
+        others = filter(None, map(self._confirmed, self.others.values()))
+        self.others = {other.symptom: other for other in others}
+        self.best = self._confirmed(self.best) or first
+        self.best.oracle(fuel=self._fuel).simplify(self.best.outcome)
         return self.best
 
-    def _holds(self, failing: Failing) -> bool:
+    def _confirmed(self, failing: Failing) -> Failing | None:
         """A pass that ran out of time in the hurry may only have been slow."""
-        if failing.outcome.verdict is not Verdict.HANG or failing.outcome.witness:
-            return True
-        *_, last = Checker(self.target, failing.oracle()).check(failing.outcome.chain)
-        return last.verdict is Verdict.HANG
+        outcome = failing.outcome
+        is_late = outcome.verdict is Verdict.HANG and not outcome.witness
+        if not is_late and not (self._screening and outcome.verdict is Verdict.MISCOMPILE):
+            return failing
+        *_, last = Checker(self.target, failing.oracle()).check(outcome.chain)
+        again = Failing(failing.shader, last)
+        return again if again.symptom == failing.symptom else None
 
     def _try(self, shader: Shader, chain: Sequence[PassCall]) -> bool:
         try:
             validate(shader)
-            oracle = self.best.oracle(shader, self._fuel)
-            *_, last = Checker(self.target, oracle).check(chain)
-        except NirfuzzError:
+            checker = Checker(self.target, self.best.oracle(shader, self._fuel), self._screening)
+            # Several edits give one shader, and each round makes the last one's edits again.
+            if (key := (checker.subject.runner.words, tuple(chain))) in self._refused:
+                return False
+            is_better = self._is_better(shader, checker, chain)
+        except (NirfuzzError, NotAcceptedError):
             return False
+        if key[0] and not is_better:
+            self._refused.add(key)
+        return is_better
+
+    def _is_better(self, shader: Shader, checker: Checker, chain: Sequence[PassCall]) -> bool:
+        """If so, it becomes the best."""
+        *_, last = checker.check(chain, thorough=self.best.outcome.verdict not in _SEEN_AT_ONCE)
         found = Failing(shader, last)
         if found.symptom != self.best.symptom:
             is_new = found.symptom not in self.others and len(self.others) < _MOST_OTHERS
@@ -133,11 +163,10 @@ class Reducer:
         # The lowerings that a pass needs come back, and may undo a shortening.
         if shader is self.best.shader and _chain_weight(last.chain) >= _chain_weight(self._chain):
             return False
-        if not _soundness(shader, oracle.source_runs()) >= self._soundness or not self._counts(
-            found
-        ):
+        is_sound = _soundness(shader, _endings(checker)[0]) >= self._soundness
+        if not is_sound or not self._counts(found):
             return False
-        self.best, self._oracle = found, oracle
+        self.best = found
         return True
 
     @property

@@ -10,12 +10,12 @@ from typing import Final, NamedTuple
 from ...interp.inputs import Inputs
 from ...interp.ordering import OTHER_BARRIERS, TOO_MANY_BARRIERS
 from ...interp.policy import Policy
-from ..oracle import Oracle, unchecked_ordering
-from ..outcome import Outcome
+from ..oracle import WRONG_RESULT, Oracle, unchecked_ordering
+from ..outcome import Outcome, Witness
 from ..pass_spec import Contract
 from ..target import Step
 from ..verdict import Verdict
-from .machine import DeclinedError, Machine
+from .machine import DeclinedError, Machine, NativeRun
 from .protocol import Answer
 
 AUDITED_ONE_IN: Final = 1024
@@ -30,8 +30,10 @@ _NOTES = {
 
 @dataclass
 class Screening:
-    """What became of the checks that the VM was given."""
+    """How the VM is used, and what became of the checks that it was given."""
 
+    is_trusted: bool = False
+    """Whether its word on a miscompile is taken, by a caller that confirms its last one itself."""
     counts: Counter[str] = field(default_factory=Counter)
     """`passed`, and of those `audited`; and `failed`."""
     declined: Counter[str] = field(default_factory=Counter)
@@ -70,11 +72,15 @@ class Screen:
         before, after, policy, contract = claim
         earlier = (before.snapshot or self._words) if contract is Contract.OBLIGATIONS else b""
         # Different passes often give the same result.
-        if (
-            answer := self._answers.get(key := (after.snapshot, policy, contract, earlier))
-        ) is None:
+        key = after.snapshot, policy, contract, earlier
+        if (answer := self._answers.get(key)) not in _NOTES:
             answer = self._answers[key] = self._loaded().judge(*key)
         return answer
+
+    def _miscompile(self, claim: Claim) -> Outcome:
+        failing = Inputs.joined(self._oracle.batches).lane(self._machine.wrong_input())
+        witness = Witness(failing, None, claim.policy)
+        return Outcome(Verdict.MISCOMPILE, "", WRONG_RESULT, compared=True, witness=witness)
 
     def _require_flags_kept(self, claim: Claim) -> None:
         """A result that fails with liberties taken may be no worse than its source."""
@@ -85,11 +91,13 @@ class Screen:
         """`interpret` makes the same check, and where it is asked, its word stands."""
         try:
             answer = self._answer(claim)
-            if drops_flags and answer is not Answer.DIFFERS:
+            if drops_flags and answer in _NOTES:
                 self._require_flags_kept(claim)
         except DeclinedError as declined:
             self._record.declined[str(declined)] += 1
             return interpret()
+        if answer is Answer.WRONG and self._record.is_trusted:
+            return self._miscompile(claim)
         counts, notes = self._record.counts, _NOTES.get(answer)
         counts["failed" if notes is None else "passed"] += 1
         if notes is not None:
@@ -110,10 +118,7 @@ class Screen:
         """For each policy that the VM has run the source under, why inputs were dropped."""
         return self._machine.source_runs() if self._machine.holds(self._answers) else {}
 
-    def drops(self) -> Counter[str] | None:
-        """Why inputs of the source are dropped, under any one policy. `None` if it cannot tell."""
+    def source_run(self) -> NativeRun | None:
         with suppress(DeclinedError):
-            if not self.source_runs():
-                self._loaded().run(Policy.BIT_EXACT)
-            return next(iter(self.source_runs().values()))
+            return self._loaded().run(next(iter(self.source_runs()), Policy.BIT_EXACT))
         return None

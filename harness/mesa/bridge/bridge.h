@@ -52,6 +52,14 @@ enum stage {
    STAGE_KEPT_METADATA,
 };
 
+/* In a file that nirfuzz has mapped, and reads after a death. */
+extern volatile struct status {
+   uint64_t busy_nanoseconds;
+   uint32_t chain, step, stage, has_died;
+   int64_t returncode;
+   uint8_t edges[EDGE_COUNT];
+} *status;
+
 struct words {
    uint32_t *data;
    size_t count, capacity;
@@ -65,6 +73,12 @@ put(struct words *words, uint32_t word)
 {
    *words_extend(words, 1) = word;
 }
+
+void supervise(int status_descriptor);
+void begin_reply(void);
+void add_to_reply(const uint32_t *words, size_t count);
+void finish_chain(void);
+void send_reply(void);
 
 nir_shader *import_shader(const uint32_t *stream, const nir_shader_compiler_options *options);
 void export_shader(nir_shader *shader, struct words *out);

@@ -1,10 +1,5 @@
-/* Serves requests on standard input: each is a shader and the chains of passes to run on it.
- *
- * Mesa reports its failures by dying. So the bridge notes what it is doing in a file that its
- * parent has mapped, and the parent reads that after the death.
- */
+/* Serves requests on standard input: each is a shader and the chains of passes to run on it. */
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <time.h>
@@ -21,17 +16,6 @@
 #define MEMORY_LIMIT (4ull << 30)
 
 #define BEFORE_ANY_STEP UINT32_MAX
-
-static volatile struct {
-   uint64_t busy_nanoseconds;
-   uint32_t chain, step, stage, is_dying;
-   uint8_t edges[EDGE_COUNT];
-} *status;
-
-static int reply_descriptor;
-static struct words reply;
-/* How much of the reply is for chains that have come to their end. */
-static size_t finished_words;
 
 void
 enter_stage(enum stage stage)
@@ -67,26 +51,6 @@ words_equal(const struct words *a, const struct words *b)
 }
 
 static void
-send_reply(void)
-{
-   const char *bytes = (const char *)reply.data;
-   size_t left = finished_words * sizeof(uint32_t);
-   reply.data[0] = finished_words - 1;
-   finished_words = 0;
-   for (ssize_t sent; left && (sent = write(reply_descriptor, bytes, left)) > 0; left -= sent)
-      bytes += sent;
-}
-
-static void
-send_last_words(void)
-{
-   if (finished_words > 1) {
-      status->is_dying = true;
-      send_reply();
-   }
-}
-
-static void
 print_backtrace_and_die(int signal_number)
 {
 #ifdef HAVE_BACKTRACE
@@ -95,7 +59,6 @@ print_backtrace_and_die(int signal_number)
 #endif
    /* It allocates, and so may block if the pass died inside malloc. */
    alarm(2);
-   send_last_words();
    save_line_counts();
    raise(signal_number);
 }
@@ -115,10 +78,6 @@ prepare_to_die(void)
       .sa_handler = print_backtrace_and_die,
       .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER,
    };
-#ifdef HAVE_BACKTRACE
-   /* The first call loads a library, which is not safe in a handler. */
-   backtrace(&(void *){ NULL }, 1);
-#endif
    sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
    for (unsigned i = 0; i < ARRAY_SIZE(fatal); i++)
       sigaction(fatal[i], &action, NULL);
@@ -127,9 +86,9 @@ prepare_to_die(void)
 
 /* The limit counts CPU time, so that a busy machine does not look like a hang. */
 static void
-limit_cpu_time(unsigned seconds)
+limit_cpu_time(unsigned milliseconds)
 {
-   setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = seconds }, NULL);
+   setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { milliseconds / 1000, milliseconds % 1000 * 1000 } }, NULL);
 }
 
 static uint64_t
@@ -170,7 +129,7 @@ run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
 }
 
 struct request {
-   unsigned seconds;
+   unsigned milliseconds;
    nir_shader_compiler_options options;
    const uint32_t *shader;
    /* The source as Mesa holds it. */
@@ -183,7 +142,7 @@ import_source(const struct request *request, bool is_first)
 {
    status->step = 0;
    enter_stage(STAGE_IMPORT);
-   limit_cpu_time(request->seconds);
+   limit_cpu_time(request->milliseconds);
    nir_shader *shader = import_shader(request->shader, &request->options);
    add_side_data(shader);
    if (is_first) {
@@ -206,21 +165,18 @@ run_chain(const struct request *request, nir_shader *shader, const uint32_t *wor
    }
    for (unsigned step = 0; step < num_steps; step++, words += 2 + words[1]) {
       status->step = step;
-      limit_cpu_time(request->seconds);
+      limit_cpu_time(request->milliseconds);
       enter_stage(STAGE_CLONE);
       nir_shader *copy = thorough ? nir_shader_clone(NULL, shader) : NULL;
-      put(&reply, run_step(shader, words[0], words + 2));
+      uint32_t progress = run_step(shader, words[0], words + 2);
 
       enter_stage(STAGE_EXPORT);
       struct words *after = &snapshots[before == &snapshots[0]];
       export_shader(shader, after);
-      if (words_equal(before, after)) {
-         put(&reply, 0);
-      } else {
-         put(&reply, after->count);
-         words_append(&reply, after);
-         before = after;
-      }
+      uint32_t count = words_equal(before, after) ? 0 : after->count;
+      add_to_reply((uint32_t[]){ progress, count }, 2);
+      add_to_reply(after->data, count);
+      before = count ? after : before;
       if (thorough) {
          check_round_trips(shader, before);
          check_kept_metadata(copy, words[0], words + 2);
@@ -234,15 +190,14 @@ static void
 serve(const uint32_t *words)
 {
    static struct words source;
-   struct request request = { .seconds = *words++, .source = &source };
+   struct request request = { .milliseconds = *words++, .source = &source };
    uint64_t clock = cpu_nanoseconds();
    for (unsigned num_options = *words++; num_options--; words += 2)
       set_option(&request.options, words[0], words[1]);
    unsigned num_chains = *words++, chain_words = *words++;
    request.shader = words + chain_words;
 
-   reply.count = 0;
-   words_extend(&reply, 1);
+   begin_reply();
    /* Taken and released each time, so that Mesa's cache of types does not grow for ever. */
    glsl_type_singleton_init_or_ref();
    for (unsigned chain = 0; chain < MAX2(num_chains, 1); chain++) {
@@ -251,15 +206,16 @@ serve(const uint32_t *words)
       if (num_chains)
          words = run_chain(&request, shader, words);
       else
-         words_append(&reply, &source);
+         add_to_reply(source.data, source.count);
       ralloc_free(shader);
       if (chain + 1 >= num_chains)
          glsl_type_singleton_decref();
-      finished_words = reply.count;
+      finish_chain();
       uint64_t now = cpu_nanoseconds();
       status->busy_nanoseconds += now - clock;
       clock = now;
    }
+   limit_cpu_time(0);
    send_reply();
 }
 
@@ -270,21 +226,16 @@ main(int argc, char **argv)
       describe();
       return 0;
    }
+#ifdef HAVE_BACKTRACE
+   /* The first call loads a library, which is not safe in a handler. */
+   backtrace(&(void *){ NULL }, 1);
+#endif
    if (argc == 3) {
       prepare_to_die();
       return translate_spirv(argv[2], !strcmp(argv[1], "raw"));
    }
-   status = mmap(NULL, sizeof(*status), PROT_READ | PROT_WRITE, MAP_SHARED, atoi(argv[1]), 0);
-   if (status == MAP_FAILED) {
-      perror("mmap");
-      return 1;
-   }
+   supervise(atoi(argv[1]));
    prepare_to_die();
-
-   /* A pass that prints must not write into the reply. */
-   reply_descriptor = dup(STDOUT_FILENO);
-   dup2(STDERR_FILENO, STDOUT_FILENO);
-   atexit(send_last_words);
 
    struct words request = { 0 };
    uint32_t count;

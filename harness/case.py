@@ -11,6 +11,7 @@ from ..ir.nodes import Shader
 from ..ir.text.loader import load
 from ..ir.text.printer import print_shader
 from ..ir.text.scanner import Line, Source
+from .printable import printable
 from .verdict import Verdict
 
 _DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "size", "undef", "workgroup")
@@ -121,11 +122,6 @@ def series(name: str) -> tuple[int, ...]:
 def remarks(source: Source) -> str:
     """The comment that `Case.text` was given."""
     return "\n".join(re.findall(r"^// \| ?(.*?)\r?$", source.text, re.MULTILINE))
-
-
-def printable(text: str) -> str:
-    """`text` without the control characters that a terminal would obey."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
 
 
 def _read_place(line: Line) -> tuple[str, int]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from ..generators.choices import Choices
@@ -59,7 +60,7 @@ class Flags:
     def draw(self, choices: Choices) -> frozenset[str]:
         if choices.chance(0.5):
             return self.default
-        return frozenset(name for name in self.enumerators if choices.chance(0.6))
+        return frozenset([name for name in self.enumerators if choices.chance(0.6)])
 
     def parse(self, text: str) -> frozenset[str]:
         names = frozenset(name.strip() for name in text.split("|")) - {"none", "0"}
@@ -146,13 +147,17 @@ class PassRequest:
     def __str__(self) -> str:
         return _spelt(self.spec, self.given.items())
 
+    @cached_property
+    def _only_call(self) -> PassCall:
+        return PassCall(self.spec, ())
+
     def call(self, choices: Choices | None = None) -> PassCall:
         if not self.spec.parameters:
-            return PassCall(self.spec, ())
-        arguments = (
+            return self._only_call
+        arguments = [
             self.given.get(name, parameter.draw(choices) if choices else parameter.default)
             for name, parameter in self.spec.parameters.items()
-        )
+        ]
         return PassCall(self.spec, tuple(arguments))
 
 

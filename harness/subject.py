@@ -41,6 +41,7 @@ class Subject:
             traits = traits_of(shader)
         self.shader = shader
         self.traits = traits.value
+        self._plans: dict[Chain, Chain] = {}
 
     @cached_property
     def runner(self) -> ChainRunner:
@@ -53,12 +54,13 @@ class Subject:
 
     def plan(self, chain: Iterable[PassCall]) -> Chain:
         """`chain`, with the lowerings that its passes require put in front of them."""
-        planned: Chain = ()
-        traits = self.traits
-        for call in chain:
-            if isinstance(found := _preparation(self.target, call.spec, traits), str):
-                raise NotAcceptedError(found)
-            planned, traits = (*planned, *found[0], call), found[1]
+        if (planned := self._plans.get(chain := tuple(chain))) is None:
+            planned, traits = (), self.traits
+            for call in chain:
+                if isinstance(found := _preparation(self.target, call.spec, traits), str):
+                    raise NotAcceptedError(found)
+                planned, traits = (*planned, *found[0], call), found[1]
+            self._plans[chain] = planned
         return planned
 
     def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:

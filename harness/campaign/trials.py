@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...generators.choices import Choices, SeededChoices
 from ...generators.mutators import mutate
-from ...generators.profiles import Limits
+from ...generators.profiles import PROFILES, Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
 from ...ir.traits import Trait
@@ -23,12 +23,12 @@ from ..vm.screen import Screening
 from .seeds import Seed
 from .settings import Settings
 
-_CHAINS_FOR_A_SHADER = 48
+_CHAINS_FOR_A_SHADER = 64
 """Making a shader and its inputs costs as much as a dozen chains."""
 _SUITED_SHARE = 0.6
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
-_CHAIN_LENGTHS = {1: 1, 2: 2, 3: 2, 5: 3, 8: 1}
+_CHAIN_LENGTHS = (1, 2, 2, 3, 3, 5, 5, 5, 8)
 _MUTATIONS = {0: 1, 1: 6, 2: 2, 4: 1}
 """Of a seed, each of several edits."""
 _LOOP_SHARE = 0.04
@@ -48,23 +48,6 @@ class Trial(NamedTuple):
     """The shader of the user's that it is a mutant of."""
 
 
-class _Pool:
-    """Gives each pass once, and favours those that suit the shader."""
-
-    def __init__(self, passes: list[PassRequest], suited: list[PassRequest]) -> None:
-        self._passes, self._suited = passes[:], suited[:]
-
-    def remove(self, request: PassRequest) -> None:
-        self._passes.remove(request)
-        if request in self._suited:
-            self._suited.remove(request)
-
-    def take(self, choices: Choices) -> PassRequest:
-        is_suited = choices.chance(_SUITED_SHARE) and self._suited
-        self.remove(request := choices.pick(self._suited if is_suited else self._passes))
-        return request
-
-
 class Trials:
     def __init__(self, target: Target, settings: Settings, baseline: Target | None = None) -> None:
         self.screening: Screening | None = None
@@ -74,7 +57,10 @@ class Trials:
         self.passes = requested_passes(settings.passes, target)
         self.wanted = {request.spec.name for request in self.passes}
         self._baseline = baseline or target
-        self._suited_to: dict[str, list[PassRequest]] = {}
+        self._suited_to = {
+            profile: [r for r in self.passes if r.spec.profile in (profile, "default")]
+            for profile in PROFILES
+        }
         self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
         self._seeds = [Seed(text) for text in settings.seeds]
         self._may_meet_a_sweeps_fault = {
@@ -161,34 +147,34 @@ class Trials:
         if 1 < len(passes) <= max(_CHAIN_LENGTHS):
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
-        leaders = _Pool(passes, self._suited(profile))
-        leaders.remove(focus)
+        led = {focus}
         for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
-            if chain := self._random_chain(choices, leaders, profile, checker.subject):
+            leader = self._another_pass(choices, profile, led)
+            if chain := self._chain_from(leader, choices, profile, checker.subject):
                 yield chain
         if self.wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
             # Once it has settled, the later rounds cost only the passes' own time.
             kept = [r for r in self._looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
             yield from self._if_accepted([r.call(choices) for r in kept] * _LOOP_ROUNDS, checker)
 
-    def _suited(self, profile: str) -> list[PassRequest]:
-        if profile not in self._suited_to:
-            suited = [r for r in self.passes if r.spec.profile in (profile, "default")]
-            self._suited_to[profile] = suited
-        return self._suited_to[profile]
+    def _another_pass(self, choices: Choices, profile: str, used: set[PassRequest]) -> PassRequest:
+        """One that is not in `used`, and joins it. Those that suit the profile are favoured."""
+        suited = self._suited_to[profile]
+        while True:
+            is_suited = suited and choices.chance(_SUITED_SHARE)
+            if (request := choices.pick(suited if is_suited else self.passes)) not in used:
+                used.add(request)
+                return request
 
-    def _random_chain(
-        self, choices: Choices, leaders: "_Pool", profile: str, subject: Subject
+    def _chain_from(
+        self, leader: PassRequest, choices: Choices, profile: str, subject: Subject
     ) -> list[PassCall]:
-        """Empty if its first pass cannot run."""
-        request = leaders.take(choices)
-        if (traits := subject.traits_after(request.spec, subject.traits)) is None:
+        """Empty if `leader` cannot run."""
+        if (traits := subject.traits_after(leader.spec, subject.traits)) is None:
             return []
-        chain = [request.call(choices)]
-        unused = _Pool(self.passes, self._suited(profile))
-        unused.remove(request)
-        for _ in range(min(len(self.passes), choices.weighted(_CHAIN_LENGTHS)) - 1):
-            request = unused.take(choices)
+        chain, used = [leader.call(choices)], {leader}
+        for _ in range(min(len(self.passes), choices.pick(_CHAIN_LENGTHS)) - 1):
+            request = self._another_pass(choices, profile, used)
             if (later := subject.traits_after(request.spec, traits)) is not None:
                 chain.append(request.call(choices))
                 traits = later

@@ -8,36 +8,16 @@ from collections.abc import Sequence
 import click
 
 from ...ir.errors import NirfuzzError, UnsupportedError
-from ..case import printable
+from ..printable import printable
 from ..verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
-from . import checking, corpus, fuzzing, logs, mesa, proving, rules, shaders, stores
+from .commands import LazyGroup
 
 _EXIT_INTERRUPTED = 130
 _EXIT_BROKEN_PIPE = 141
 
 
 @click.group(
-    commands=[
-        checking.check,
-        checking.reduce,
-        corpus.promote,
-        corpus.replay,
-        fuzzing.fuzz,
-        logs.log,
-        proving.prove,
-        rules.rules,
-        shaders.gen,
-        shaders.import_,
-        shaders.opt,
-        shaders.run,
-        stores.known,
-        stores.merge,
-        stores.regenerate,
-        stores.report,
-        mesa.mesa,
-        mesa.passes,
-        mesa.targets,
-    ],
+    cls=LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="nirfuzz")

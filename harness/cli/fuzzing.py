@@ -138,7 +138,7 @@ def _shard(text: str) -> tuple[int, int]:
     f"[default: {_PROVE_SHARE}, or {_PROVE_SHARE_FOR_A_PATCH} with --baseline]",
 )  # fmt: skip
 @click.option(
-    "--reduce-share", type=options.SHARE, default=0.15, show_default=True, metavar="FRACTION",
+    "--reduce-share", type=options.SHARE, default=0.05, show_default=True, metavar="FRACTION",
     help="The share of the time for reducing more hits, to tell defects apart. 0 reduces nothing.",
 )  # fmt: skip
 @click.option(

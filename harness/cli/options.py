@@ -9,8 +9,8 @@ import click
 
 from ...generators.profiles import PROFILES, profile_named
 from ...interp.run import DEFAULT_FUEL
-from ..case import printable
 from ..pool import usable_cores
+from ..printable import printable
 from ..proof_limits import ProofLimits
 from ..targets import DEFAULT_TARGET
 from .operands import DEFAULT_INPUTS

@@ -53,6 +53,7 @@ class MesaTarget(Target):
             self.rejects = Trait.PLAIN_CONTINUES
         self._numbers = {name: number for number, name in enumerate(manifest.passes)}
         self._option_numbers = {name: number for number, name in enumerate(manifest.options)}
+        self._step_words = lru_cache(maxsize=4096)(self._encode_step)
         self.bridge = Bridge(target_folder(name) / "bridge")
 
     @property
@@ -112,10 +113,8 @@ class MesaTarget(Target):
                 raise NotAcceptedError(f"this Mesa has no compiler option '{option}'")
         return [len(words) // 2, *words]
 
-    def _step_words(self, call: PassCall) -> list[int]:
+    def _encode_step(self, call: PassCall) -> list[int]:
         words = [self._numbers[call.spec.name], len(call.arguments)]
-        if not call.arguments:
-            return words
         for parameter, value in zip(call.spec.parameters.values(), call.arguments, strict=True):
             if isinstance(value, frozenset):
                 assert isinstance(parameter, Flags)

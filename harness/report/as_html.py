@@ -9,8 +9,8 @@ from typing import NamedTuple
 import jinja2
 
 from ..campaign.summary import Finding, Summary
-from ..case import printable
 from ..failing import check_command
+from ..printable import printable
 from ..render import aligned
 from .as_json import pass_counts
 from .as_text import conclusion, count_lines

@@ -3,8 +3,8 @@
 import re
 
 from ..campaign.summary import Finding, Summary
-from ..case import printable
 from ..failing import check_command
+from ..printable import printable
 from ..render import detail_lines
 
 

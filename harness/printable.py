@@ -1,0 +1,8 @@
+"""Text from a shader or a user, made safe for a terminal."""
+
+import re
+
+
+def printable(text: str) -> str:
+    """`text` without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)

@@ -110,7 +110,7 @@ def reduction(given: argparse.Namespace, _: Path) -> None:
             failing, started = Failing(case.shader, run_case(case, target)), time.monotonic()
             # One that the reducer made was small from the start.
             if finding.sample.origin.case is not None and failing.outcome.signature:
-                best = Reducer(target, failing, REDUCTION_SECONDS).reduce()
+                best = Reducer(target, failing, REDUCTION_SECONDS, is_screened=True).reduce()
                 rows.append((failing.size, best.size, time.monotonic() - started))
     before, after, seconds = zip(*rows, strict=True)
     print(

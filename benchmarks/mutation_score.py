@@ -16,12 +16,15 @@ import random
 import re
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
+
+import psutil
 
 from nirfuzz.harness.campaign.proof_budget import ProofBudget
 from nirfuzz.harness.campaign.settings import Settings
@@ -117,11 +120,8 @@ class Builder:
 
 def cpu_seconds() -> float:
     """Of this process and its children, ended or not."""
-    ticks = 0
-    for child in Path(f"/proc/self/task/{os.getpid()}/children").read_text().split():
-        fields = Path(f"/proc/{child}/stat").read_text().rpartition(")")[2].split()
-        ticks += sum(map(int, fields[11:13]))
-    return sum(os.times()[:4]) + ticks / os.sysconf("SC_CLK_TCK")
+    living = (child.cpu_times()[:4] for child in psutil.Process().children(recursive=True))
+    return sum(os.times()[:4]) + sum(map(sum, living))
 
 
 def _text(outcome: Outcome) -> str | None:
@@ -143,10 +143,15 @@ class Hunt:
         specs = [changed.passes[name] for name in names if name in changed.passes]
         passes = [PassRequest(spec) for spec in specs if spec.in_default_set]
         trials = Trials(changed, Settings(changed.name, ",".join(map(str, passes))))
-        started = cpu_seconds()
+        started, look_at = cpu_seconds(), 0.0
         with ProofBudget(changed, 0.1) as budget:
-            while cpu_seconds() - started < seconds:
-                for checker, outcome in trials.outcomes(number := next(self._numbers)):
+            for number in self._numbers:
+                # Reading the clock of other processes costs as much as a case.
+                if time.monotonic() > look_at:
+                    if cpu_seconds() - started >= seconds:
+                        break
+                    look_at = time.monotonic() + 0.2
+                for checker, outcome in trials.outcomes(number):
                     proof = budget.prove(checker.oracle, outcome)
                     failure = proof if proof and proof.verdict.is_defect else outcome
                     if failure.verdict.is_defect or (not self.differs and number % 7 == 0):

@@ -75,7 +75,7 @@ def _as_sample(sample: Sample, target: Target, new: Target, oracle: Oracle, foun
         return ""
     if sample.target == OLD and list(Checker(new, oracle).check(found.chain))[-1].verdict != "ok":
         return ""
-    reduced = Reducer(target, Failing(oracle.shader, found), seconds=3).reduce()
+    reduced = Reducer(target, Failing(oracle.shader, found), 3, is_screened=True).reduce()
     text = text_with_its_words(reduced.shader, reduced.outcome)
     return "" if any(word in text for word in sample.lacks.split()) else text
 

@@ -1,6 +1,7 @@
 """A source as one target takes it, and the chains that it can run there."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from ..ir.clone import clone
@@ -62,6 +63,11 @@ class Subject:
                 planned, traits = (*planned, *found[0], call), found[1]
             self._plans[chain] = planned
         return planned
+
+    def expect(self, chains: Iterable[tuple[Sequence[PassCall], bool]]) -> None:
+        """These are about to run, each thorough or not. A refusal shows when one does."""
+        with suppress(NotAcceptedError):
+            self.runner.expect((self.plan(chain), thorough) for chain, thorough in chains)
 
     def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:
         return self.runner.run(tuple(planned), thorough)

@@ -44,11 +44,11 @@ class Term:
         assert term.bits == self.bits, f"{self.bits}-bit and {term.bits}-bit terms do not mix"
         return term
 
-    def _arithmetic(self, op: str, *others: Value, signed: bool = False) -> Term:
+    def _arithmetic(self, op: str, *others: Value) -> Term:
         args = [self, *map(self.like, others)]
         if self.bits > 1:
             return Term(op, self.bits, *args)
-        return Term(op, 8, *(arg.resize(8, signed) for arg in args)).resize(1)
+        return Term(op, 8, *(arg.resize(8) for arg in args)).resize(1)
 
     def _bitwise(self, op: str, other: Value, neutral: int) -> Term:
         pair = (self, self.like(other))
@@ -101,7 +101,7 @@ class Term:
         return self._arithmetic("lshr", count) if count != 0 else self
 
     def ashr(self, count: Value) -> Term:
-        return self._arithmetic("ashr", count, signed=True)
+        return self if self.bits == 1 else self._arithmetic("ashr", count)
 
     def umulh(self, other: Term) -> Term:
         if self.bits == 64:

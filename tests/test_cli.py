@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from nirfuzz.harness.case import Case
+from nirfuzz.harness.cli.commands import COMMANDS
 from nirfuzz.harness.verdict import Verdict
 from nirfuzz.interp.inputs import Input
 from support import DUMPS, assert_refused, nirfuzz, shader, shader_text
@@ -187,3 +188,15 @@ def test_a_hundred_thousand_instructions(write):
     path = write(shader_text(f"32 %10001 = in 0\n{steps}out 0 %110001"))
     result = nirfuzz("run", path, "--input", "ssbo0=1", "--json")
     assert result.json["changed"] == {"ssbo1+0": f"0x{100_001:08x}"}
+
+
+def test_help_needs_no_heavy_import():
+    code = "import sys; from nirfuzz.harness.cli import main; main(['--help']); print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "replay" in output
+    assert not {"numpy", "rich", "z3"} & set(output)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_listed_command_exists(name):
+    assert f"Usage: nirfuzz {name} [OPTIONS]" in nirfuzz(name, "--help").out

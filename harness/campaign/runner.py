@@ -4,7 +4,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -44,7 +44,8 @@ class Runner:
     def __init__(self, job: Job, target: Target, baseline: Target | None) -> None:
         self.target = target
         self.trials = Trials(target, job.settings, baseline)
-        self.trials.screening = Screening() if job.interpreter == "native" else None
+        if job.interpreter != "native":
+            self.trials.screening = None
         self.baseline = Baseline(target, baseline) if baseline else None
         self.proofs = ProofBudget(target, job.prove_share)
         self.result = Result()
@@ -92,7 +93,7 @@ class Runner:
         resting = set(self.resting)
         own, *others = self.trials.chains(trial, checker)
         pending = [own, *_without(resting, others)]
-        self._announce(checker, pending)
+        checker.subject.expect(pending)
         while pending:
             chain, thorough = latest = pending.pop(0)
             started = time.monotonic()
@@ -111,18 +112,11 @@ class Runner:
                 tally.pass_seconds[outcomes[-1].pass_name] += seconds
                 if outcomes[-1].signature == NO_RETURN:
                     resting.add(outcomes[-1].pass_name)
-                    self._announce(checker, pending := _without(resting, pending))
+                    checker.subject.expect(pending := _without(resting, pending))
         self._count_runs(checker)
         if parted and not any(call.spec.name in resting for call in parted[0]):
             self._explore(trial, *parted)
         return charged
-
-    @staticmethod
-    def _announce(checker: Checker, chains: list[_Drawn]) -> None:
-        subject = checker.subject
-        # The checker will meet a refusal again, and count it.
-        with suppress(NotAcceptedError):
-            subject.runner.expect((subject.plan(chain), thorough) for chain, thorough in chains)
 
     def _count_runs(self, checker: Checker) -> None:
         oracle, tally = checker.oracle, self.result.tally

@@ -50,8 +50,8 @@ class Trial(NamedTuple):
 
 class Trials:
     def __init__(self, target: Target, settings: Settings, baseline: Target | None = None) -> None:
-        self.screening: Screening | None = None
-        """If set, its checkers use the native VM where they can."""
+        self.screening: Screening | None = Screening()
+        """Without it, its checkers do not use the native VM."""
         self.target = target
         self.settings = settings
         self.passes = requested_passes(settings.passes, target)
@@ -110,7 +110,8 @@ class Trials:
 
     def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
         checker = self.checker(trial := self.numbered(number))
-        for chain, thorough in self.chains(trial, checker):
+        checker.subject.expect(chains := list(self.chains(trial, checker)))
+        for chain, thorough in chains:
             yield from ((checker, outcome) for outcome in checker.check(chain, thorough))
 
     def _litterers(self, spec: PassSpec) -> list[PassSpec]:

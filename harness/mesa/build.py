@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -147,11 +147,10 @@ def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:
     builder = Builder(main)
     with builder.inside(builder.add_loop().body):
         builder.jump(jump)
-    seconds, bridge = 10, Bridge(executable)
-    with suppress(BridgeDiedError, NotAcceptedError):
+    seconds = 10
+    with closing(Bridge(executable)) as bridge, suppress(BridgeDiedError, NotAcceptedError):
         bridge.exchange(
             pack([1000 * seconds, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
         )
-        bridge.close()
         return True
     return False

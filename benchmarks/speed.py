@@ -24,8 +24,8 @@ _MOST_SECONDS_TO_FIND = 300
 
 def campaign(given: argparse.Namespace, seconds: float, *options: object) -> Any:
     fixed = ["--target", given.target, "--seed", given.seed, "--jobs", 1, "--prove-share", 0]
-    with tempfile.TemporaryDirectory() as out:
-        return report_of(start("fuzz", *fixed, "--time", seconds, "--out", Path(out), *options))
+    out = tempfile.mkdtemp(dir=given.out)
+    return report_of(start("fuzz", *fixed, "--time", seconds, "--out", out, *options))
 
 
 def rates(given: argparse.Namespace) -> None:
@@ -65,10 +65,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--time", type=float, default=600)
     parser.add_argument("--numpy-time", type=float, help="if it is to differ")
+    parser.add_argument("--out", type=Path, help="keep the campaigns in this folder")
     given = parser.parse_args()
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    for name in [given.only] if given.only else parts:
-        parts[name](given)
+    with tempfile.TemporaryDirectory() as scratch:
+        given.out = given.out or Path(scratch)
+        given.out.mkdir(parents=True, exist_ok=True)
+        for name in [given.only] if given.only else parts:
+            parts[name](given)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from .mesa.target import MesaTarget
 from .oracle import Oracle
 from .outcome import Outcome
 from .pass_spec import Barriers, Contract, PassCall
-from .settling import ENDLESS_PROGRESS, loop_on, never_settles
+from .settling import ENDLESS_PROGRESS, ROUNDS, never_settles, rounds_with
 from .subject import Subject
 from .target import FALSE_PROGRESS, Chain, NotAcceptedError, Step, Target
 from .verdict import Verdict
@@ -136,10 +136,12 @@ class Checker:
     def _judge_settling(self, outcome: Outcome) -> Outcome:
         if outcome.verdict is not Verdict.OK or outcome.pass_name not in REPEATED:
             return outcome
-        *earlier, call = outcome.chain
+        subject, (*earlier, call) = self.subject, outcome.chain
         with suppress(NotAcceptedError, UnsupportedError):
-            steps = self.subject.run(self.subject.plan([*earlier, *loop_on(call)]))
-            if not steps[-1].failure and never_settles(steps):
+            if all(
+                never_settles(subject.run(subject.plan([*earlier, *one * ROUNDS])), len(one))
+                for one in rounds_with(call, subject.target)
+            ):
                 cause = ENDLESS_PROGRESS
                 return replace(outcome, verdict=Verdict.HANG, message=cause, signature=cause)
         return outcome

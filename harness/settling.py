@@ -1,29 +1,32 @@
 """Finds a pass that never stops reporting progress, so that a driver's loop on it never ends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
-from .catalogue import CATALOGUE, CLEAN_UPS
+from .catalogue import CATALOGUE, CLEAN_UPS, DRIVER_LOOP
 from .pass_spec import PassCall
-from .target import Step
+from .target import Step, Target
 
 ENDLESS_PROGRESS: Final = "the pass reports progress for ever, so a driver's loop never ends"
 ROUNDS: Final = 4
 _REPEATS = 2
 """So many last rounds must end as the one before them did."""
 _CLEAN_UP_CALLS = tuple(CATALOGUE[name].with_defaults() for name in sorted(CLEAN_UPS))
-_ROUND = 1 + len(_CLEAN_UP_CALLS)
+_ALGEBRAIC = CATALOGUE["opt_algebraic"].with_defaults()
 
 
-def loop_on(call: PassCall) -> list[PassCall]:
-    """The smallest loop that a driver would put `call` in."""
-    return [call, *_CLEAN_UP_CALLS] * ROUNDS
+def rounds_with(call: PassCall, target: Target) -> Iterator[list[PassCall]]:
+    """One round of each loop that must not end, from the smallest that a driver would use."""
+    yield [call, *_CLEAN_UP_CALLS]
+    # The main loop always has it too. Passes of other loops may rightly undo its work.
+    if call.spec.name in DRIVER_LOOP and _ALGEBRAIC.spec.name in target.passes:
+        yield [call, _ALGEBRAIC, *_CLEAN_UP_CALLS]
 
 
-def never_settles(steps: Sequence[Step]) -> bool:
-    """`steps` end with those of `loop_on`, and none has failed."""
-    starts = range(len(steps) - _REPEATS * _ROUND, len(steps), _ROUND)
-    if not all(steps[start].progress for start in starts):
+def never_settles(steps: Sequence[Step], round_length: int) -> bool:
+    """`steps` end with `ROUNDS` rounds."""
+    starts = range(len(steps) - _REPEATS * round_length, len(steps), round_length)
+    if steps[-1].failure or not all(steps[start].progress for start in starts):
         return False
     return len({_shader_after(steps[:end]) for end in (*starts, len(steps))}) == 1
 

@@ -112,6 +112,12 @@ def test_idle_progress_may_wait_for_a_clean_up():
     assert outcome.verdict == "ok"
 
 
+def test_a_pass_of_the_main_loop_may_wait_for_opt_algebraic():
+    undone = {"opt_cse": rewrites("ior", "iand"), "opt_algebraic": rewrites("ior", "umin")}
+    assert alone_with_clean_ups("opt_if", RIVALS["opt_if"], **undone).verdict == "ok"
+    assert alone_with_clean_ups("opt_gcm", RIVALS["opt_if"], **undone).verdict == "hang"
+
+
 def test_a_pass_that_a_clean_up_undoes_is_a_hang():
     outcome = alone_with_clean_ups("opt_if", RIVALS["opt_if"], opt_cse=rewrites("ior", "iand"))
     assert outcome.verdict == "hang"

@@ -119,7 +119,8 @@ def pretended_miscompile(target, source, chain):
     before = subject.transform(chain)
     if outcome.verdict is not Verdict.MISCOMPILE or isinstance(before, Outcome):
         return None
-    return replace(outcome, chain=subject.plan(chain), before=before, after=emptied)
+    outcome.set_shaders(before, emptied)
+    return replace(outcome, chain=subject.plan(chain))
 
 
 def assert_passes(program, name):
@@ -246,7 +247,7 @@ def test_refusals_name_their_cause(old_mesa):
         ({"verdict": Verdict.SUSPECT}, "'suspect' is not a defect"),
         ({"verdict": Verdict.HANG, "witness": None}, "keeps reporting progress"),
         ({"chain": ()}, "needs the passes"),
-        ({"after": source}, "reads the same as the source"),
+        ({"fetch_after": lambda: source}, "reads the same as the source"),
     ):
         with pytest.raises(UnsupportedError, match=cause):
             cpp_test(old_mesa, source, replace(outcome, **changes), "x")

@@ -57,7 +57,9 @@ def test_a_shader_shrinks_to_little_but_what_matters():
 
     phases = [Phase.generate, Phase.shrink]
     smallest = find(
-        shaders("control", max_size=30), has_loop, settings=settings(SEEDED, max_examples=200, phases=phases)
+        shaders("control", max_size=30),
+        has_loop,
+        settings=settings(SEEDED, max_examples=200, phases=phases),
     )
     assert len(list(smallest.instructions())) <= 25
 

@@ -235,9 +235,9 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         passes = _passes_to_fuzz(request.pass_list, target)
         if request.engine == "atheris":
             check_can_guide(target)
+        counter = resources.enter_context(LineCounter(target)) if request.coverage else None
         if request.interpreter == "native" and isinstance(target, MesaTarget):
             build_vm(target.dialect)
-        counter = resources.enter_context(LineCounter(target)) if request.coverage else None
         settings = _settings(request, target, passes)
         for name in sorted({d.pass_name for d in known} - {*target.passes, *target.unavailable}):
             hint = nearest_hint(name, target.passes)

@@ -15,7 +15,7 @@ from ..mesa.postmortem import CONTRACTS
 from ..mesa.target import MesaTarget
 from ..outcome import Outcome
 from ..pass_spec import PassCall
-from ..settling import ENDLESS_PROGRESS, loop_on
+from ..settling import ENDLESS_PROGRESS, ROUNDS, rounds_with
 from ..subject import Subject
 from ..target import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA, NotAcceptedError
 from ..verdict import Verdict
@@ -211,7 +211,8 @@ class _Test:
     def _driver_loop(self) -> list[str]:
         chain = self.outcome.chain
         if self.outcome.signature == ENDLESS_PROGRESS:
-            chain = self.subject.plan([*chain[:-1], *loop_on(chain[-1]), chain[-1]])
+            loop = next(rounds_with(chain[-1], self.subject.target)) * ROUNDS
+            chain = self.subject.plan([*chain[:-1], *loop, chain[-1]])
         repeats = [n for n, call in enumerate(chain[:-1]) if call == chain[-1]]
         # A pass may come twice in one round, so the nearest repeat need not span a whole one.
         for start in reversed(repeats):

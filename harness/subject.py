@@ -1,5 +1,6 @@
 """A source as one target takes it, and the chains that it can run there."""
 
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -68,6 +69,11 @@ class Subject:
         """These are about to run, each thorough or not. A refusal shows when one does."""
         with suppress(NotAcceptedError):
             self.runner.expect((self.plan(chain), thorough) for chain, thorough in chains)
+
+    def clock(self) -> float:
+        """Seconds, in which a chain's failure passes when it is asked for, whenever it ran."""
+        runner = vars(self).get("runner")
+        return time.monotonic() - (runner.seconds_ahead if runner else 0)
 
     def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:
         return self.runner.run(tuple(planned), thorough)

@@ -62,6 +62,8 @@ class ChainRunner(ABC):
 
     words = b""
     """The shader as the target takes it, if that is as a stream."""
+    seconds_ahead = 0.0
+    """The time that has gone to the failures of chains that are still to be asked for."""
 
     @abstractmethod
     def run(self, chain: Chain, thorough: bool) -> list[Step]:

@@ -1,7 +1,7 @@
 """Loads, stores, copies and atomics, whatever intrinsic asks for them.
 
-A source that leaves an allocation has no meaning. A target's load may be speculative, so there it
-gives arbitrary bits. A target's store that does so is a defect.
+A source that leaves an allocation has no meaning. A target's load may be speculative, so there its
+stray bytes are arbitrary. A target's store that does so is a defect.
 """
 
 from collections.abc import Iterator, Sequence
@@ -83,7 +83,7 @@ class Accessor:
         return positions, outside
 
     def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:
-        """A target may merge two accesses from either side of a page's edge. It goes by bytes."""
+        """A target may merge two stores from either side of a page's edge. It goes by bytes."""
         if pointer.region is not GLOBAL_SPACE or self.state.is_source:
             return False
         page = self.state.inputs.interface.page_bytes
@@ -100,11 +100,12 @@ class Accessor:
     ) -> tuple[list[Lanes], Marks | None]:
         """A value for each offset. `instr` only picks the bits of a load that misses."""
         size = bits // 8
-        if self._straddles_pages(pointer, offsets, size):
+        positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
+        # A target may read too much and regroup the words, so each byte strays on its own.
+        if outside is not None and size > 1 and not self.state.is_source:
             parts, _ = self.load(instr, pointer, _each_byte(offsets, size), 8, mask, access)
             rows = np.array(parts).T.copy().view(UNSIGNED[bits])
             return list(rows.T.copy()), None
-        positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
         words = self.memory.words[size]
         values = [words[positions[component]] for component in range(len(positions))]
         if self.state.is_source:

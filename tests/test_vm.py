@@ -1,6 +1,7 @@
 """The native VM: it agrees with the interpreter, and is never believed against it."""
 
 import os
+import signal
 import subprocess
 import sys
 from functools import partial
@@ -20,7 +21,12 @@ from nirfuzz.harness.campaign.store import writing
 from nirfuzz.harness.campaign.tasks import Batch
 from nirfuzz.harness.case import Case
 from nirfuzz.harness.checker import Checker
+from nirfuzz.harness.failing import Failing
+from nirfuzz.harness.mesa.process import BridgeDiedError
+from nirfuzz.harness.mesa.wire import STAGE_PASS
 from nirfuzz.harness.oracle import Oracle
+from nirfuzz.harness.pass_spec import Contract
+from nirfuzz.harness.reduction.reducer import Reducer
 from nirfuzz.harness.replay import run_case
 from nirfuzz.harness.subject import Subject
 from nirfuzz.harness.targets import saved_chain
@@ -31,6 +37,7 @@ from nirfuzz.harness.vm.screen import Screening
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import ALU_OPS, Builder, Function, NirfuzzError, Shader, parse
 from nirfuzz.ir.flags import AluFlag, FloatControl
+from nirfuzz.ir.text.scanner import Source
 from support import DUMPS, GOTOS, ROOT, nirfuzz, shader
 
 CONTROLS = (
@@ -101,6 +108,19 @@ def test_undefined_runs_stop_for_the_same_reason(new_mesa, reason):
     assert reason in new_mesa.machine.run(Policy.BIT_EXACT).stops
 
 
+@pytest.mark.parametrize(("half", "verdict"), [("x", "ok"), ("y", "miscompile")])
+def test_only_the_bytes_past_the_end_of_a_buffer_stray(new_mesa, half, verdict):
+    oracle = Oracle(source := shader("32 %1 = in 8\nout 0 %1"), 0, 32)
+    wide = shader(
+        f"64 %1 = @load_ssbo (#0, #32) (align_mul=8)\n32 %2 = unpack_64_2x32_split_{half} %1\nout 0 %2"
+    )
+    assert oracle.batches[0].interface.resources[-1].size == 36
+    assert oracle.judge(wide, Policy.BIT_EXACT).verdict == verdict
+    new_mesa.machine.load(new_mesa.encode(source), oracle.batches[0], oracle.fuel)
+    answer = new_mesa.machine.judge(new_mesa.encode(wide), Policy.BIT_EXACT, Contract.NONE, b"")
+    assert answer is (Answer.PASSES if verdict == "ok" else Answer.WRONG)
+
+
 def test_the_comparison_can_fail(new_mesa, monkeypatch):
     right, wrong = (
         shader(f"32 %1 = in 0\n32 %2 = {op} %1, #3\nout 0 %2") for op in ("iadd", "isub")
@@ -146,6 +166,7 @@ def test_a_dispute_is_an_internal_error_with_its_case(
     old_mesa, monkeypatch, tmp_path, answer, verdict
 ):
     monkeypatch.setattr(old_mesa.machine, "judge", lambda *_: answer)
+    monkeypatch.setattr(old_mesa.machine, "wrong_input", lambda: 0)
     monkeypatch.setattr(screen, "AUDITED_ONE_IN", 1)
     result = run_cases(old_mesa, "opt_dead_write_vars", 150 if verdict == "miscompile" else 10)
     assert f"the native VM disputes the interpreter's '{verdict}'" in result.tally.errors
@@ -178,6 +199,53 @@ def test_a_death_costs_the_other_chains_of_its_request_nothing(new_mesa):
     ]
     assert results[0] == results[1]
     assert [bool(steps[-1][1]) for steps in results[0]] == [False, True, True, False, False]
+
+
+def dying_in(target, monkeypatch, name, seconds=0, is_whole=False):
+    """Makes the bridge seem to hang in the first chain of each request that starts with `name`."""
+    exchange = target.exchange
+
+    def faulty(settings, words, chains):
+        at = next((n for n, (chain, _) in enumerate(chains) if chain[0].spec.name == name), None)
+        if at is None:
+            return exchange(settings, words, chains)
+        reply = exchange(settings, words, chains[:at]) if at and not is_whole else b""
+        raise BridgeDiedError(0, STAGE_PASS, -signal.SIGPROF, "", False, at, reply, seconds)
+
+    monkeypatch.setattr(target, "exchange", faulty)
+
+
+@pytest.mark.parametrize("is_whole", [False, True], ids=["its child", "the whole bridge"])
+def test_a_hang_and_its_time_go_to_its_own_pass(new_mesa, monkeypatch, is_whole):
+    dying_in(new_mesa, monkeypatch, "opt_cse", 1000, is_whole)
+    result = run_cases(new_mesa, "opt_dce,opt_undef,opt_cse", 1)
+    assert [(symptom.pass_name, symptom.verdict) for symptom in result.hits] == [
+        ("opt_cse", "hang")
+    ]
+    assert result.tally.pass_seconds["opt_cse"] >= 1000
+    assert not result.tally.errors
+
+
+def test_a_screened_reduction_keeps_only_the_option_that_it_needs(new_mesa):
+    source = shader(
+        "32 %1 = in 0\n64 %2 = u2u64 %1\n64 %3 = imul %2, %2\n32 %4 = bit_count %3\nout 0 %4"
+    )
+    source.options = {"has_isub": 1, "lower_bit_count": 1, "lower_fpow": 1}
+    (outcome,) = Checker(new_mesa, Oracle(source, 0, 32)).check(saved_chain("lower_alu", new_mesa))
+    best = Reducer(new_mesa, Failing(source, outcome), 10, is_screened=True).reduce()
+    assert (best.outcome.verdict, best.shader.options) == ("miscompile", {"lower_bit_count": 1})
+    assert best.outcome.witness.difference
+
+
+def test_a_reduction_that_the_vm_misleads_says_so_and_starts_again(old_mesa, monkeypatch):
+    case = Case.read(ROOT / "corpus/opt_dead_write_vars-atomic-reads.nir")
+    failing = Failing(case.shader, run_case(case, old_mesa))
+    monkeypatch.setattr(old_mesa.machine, "judge", lambda *_: Answer.WRONG)
+    monkeypatch.setattr(old_mesa.machine, "wrong_input", lambda: 0)
+    best = (reducer := Reducer(old_mesa, failing, 10, is_screened=True)).reduce()
+    assert reducer.disputed
+    assert best.size < failing.size
+    assert run_case(Case.parse(Source(best.text(old_mesa.name))), old_mesa).verdict == "miscompile"
 
 
 def test_it_is_clean_under_the_sanitizers(new_mesa):

@@ -96,7 +96,7 @@ class Runner:
         checker.subject.expect(pending)
         while pending:
             chain, thorough = latest = pending.pop(0)
-            started = time.monotonic()
+            started = checker.subject.clock()
             if self.baseline:
                 outcomes = self._compare(checker, chain, thorough, is_first=parted is None)
                 parted = parted or ((chain, thorough) if outcomes else None)
@@ -108,7 +108,7 @@ class Runner:
                     o.compared for o in outcomes if o.pass_name == name
                 )
             if outcomes and outcomes[-1].verdict.is_defect:
-                charged += (seconds := time.monotonic() - started)
+                charged += (seconds := checker.subject.clock() - started)
                 tally.pass_seconds[outcomes[-1].pass_name] += seconds
                 if outcomes[-1].signature == NO_RETURN:
                     resting.add(outcomes[-1].pass_name)
@@ -175,7 +175,7 @@ class Runner:
         if outcome.notes and outcome.verdict is Verdict.OK:
             tally.undecided.update(outcome.notes)
         if outcome.is_disputed:
-            self._report_dispute(Failing(checker.oracle.shader, outcome))
+            self.report_dispute(Failing(checker.oracle.shader, outcome), self.origin)
         if not self.trials.is_asked_about(outcome):
             if outcome.verdict is not Verdict.OK:
                 reason = f"{outcome.pass_name}, which had to run first, gave {outcome.verdict}"
@@ -203,12 +203,12 @@ class Runner:
         tally.verdicts[verdict] += 1
         return proof if proof and not proof.verdict.exit_code else outcome
 
-    def _report_dispute(self, failing: Failing) -> None:
+    def report_dispute(self, failing: Failing, origin: Origin) -> None:
         outcome = failing.outcome
         place = f"the native VM disputes the interpreter's '{outcome.verdict}'"
         self.result.tally.errors[place] += 1
-        self.result.tracebacks.setdefault(place, f"in {outcome.pass_name}. {self.origin}")
-        self.result.disputed.setdefault(place, failing.text(self.target.name, str(self.origin)))
+        self.result.tracebacks.setdefault(place, f"in {outcome.pass_name}. {origin}")
+        self.result.disputed.setdefault(place, failing.text(self.target.name, str(origin)))
 
     def _prove(self, checker: Checker, outcome: Outcome) -> Outcome | None:
         spent = self.proofs.spent

@@ -106,6 +106,8 @@ class Worker:
             self.target, failing, REDUCTION_SECONDS, counts, bool(runner.trials.screening)
         )
         best = reducer.reduce()
+        for disputed in reducer.disputed[:1]:
+            runner.report_dispute(disputed, task.origin._replace(case=None))
         sample = Sample.of(best, self.target.name, task.origin, is_reduced=True)
         # Some failures depend on addresses, which only a new process changes.
         self.target.close()

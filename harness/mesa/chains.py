@@ -55,17 +55,21 @@ class MesaRunner(ChainRunner):
             later = (other for other in self._expected if other not in self._results)
             self._send([request, *later] if is_expected else [request])
         if isinstance(result := self._results.pop(request), BridgeDiedError):
+            self.seconds_ahead -= result.seconds
             return self._steps_despite(result, chain, thorough)
         return result
 
     def _send(self, requests: list[_Request]) -> None:
-        """A death leaves later ones without a result."""
+        """The first gets its result. A death leaves later ones without."""
         try:
             reply = self._target.exchange(self._settings, self.words, requests)
         except BridgeDiedError as death:
-            # A bridge that was killed from outside has answered for none.
-            self._results[requests[death.chain if death.reply else 0]] = death.with_traceback(None)
-            reply = death.reply
+            self._results[requests[death.chain]] = death.with_traceback(None)
+            self.seconds_ahead += death.seconds
+            if not (reply := death.reply) and death.chain:
+                # The whole bridge is gone, and the earlier results with it.
+                self._send(requests[:1])
+                return
         self._results.update(zip(requests, self._steps_in(reply, requests), strict=False))
 
     def _steps_in(self, reply: bytes, requests: list[_Request]) -> Iterator[list[Step]]:

@@ -7,6 +7,7 @@ import signal
 import struct
 import subprocess
 import tempfile
+import time
 import weakref
 from contextlib import suppress
 from dataclasses import dataclass
@@ -46,6 +47,8 @@ class BridgeDiedError(Exception):
     """Which one of the request it died in."""
     reply: bytes = b""
     """For the chains before that, or empty."""
+    seconds: float = 0
+    """About how long the chain that died took."""
 
 
 def bridge_environment() -> dict[str, str]:
@@ -125,11 +128,12 @@ class Bridge:
         if self._log.tell():
             self._log.seek(0)
             self._log.truncate()
+        started = time.monotonic() - self.busy_seconds
         try:
             with suppress(BrokenPipeError):
                 child.stdin.write(_COUNT.pack(len(request) // 4) + request)
                 child.stdin.flush()
-            if is_late := not _answers_within(child.stdout, seconds * _WALL_CLOCK_FACTOR):
+            if is_late := self._stalls(child.stdout, seconds * _WALL_CLOCK_FACTOR):
                 child.send_signal(signal.SIGPROF)
             is_stuck = is_late and not _answers_within(child.stdout, _SECONDS_TO_DIE)
             reply = None if is_stuck else _read_reply(child.stdout)
@@ -145,8 +149,18 @@ class Bridge:
         log = self._log.read().decode(errors="replace")
         if reply is None:
             self.close()
-            returncode = -signal.SIGPROF if is_stuck else child.returncode
-        raise BridgeDiedError(step, stage, returncode, log, was_fresh, chain, reply or b"")
+            # It ends quietly if it is told to, or if its child is killed between requests.
+            returncode = -signal.SIGPROF if is_stuck else child.returncode or -signal.SIGTERM
+        lost = time.monotonic() - self.busy_seconds - started
+        raise BridgeDiedError(step, stage, returncode, log, was_fresh, chain, reply or b"", lost)
+
+    def _stalls(self, replies: IO[bytes], seconds: float) -> bool:
+        """Whether one chain takes over `seconds`."""
+        finished = self.busy_seconds
+        while not _answers_within(replies, seconds):
+            if finished == (finished := self.busy_seconds):
+                return True
+        return False
 
     def close(self) -> None:
         if (child := self._child) is None:

@@ -13,7 +13,7 @@ from ...ir.validator import validate
 from ..checker import Checker
 from ..failing import Failing, Symptom
 from ..pass_spec import PassCall
-from ..target import Chain, NotAcceptedError, Target
+from ..target import NotAcceptedError, Target
 from ..verdict import Verdict
 from ..vm.screen import Screening
 from . import control_edits, detail_edits, value_edits
@@ -103,9 +103,12 @@ class Reducer:
         self.others: dict[Symptom, Failing] = {}
         """The defects with another symptom that candidates showed."""
         self._counts = counts or (lambda _: True)
-        self._screening = Screening(is_trusted=True) if is_screened else None
+        self.disputed: list[Failing] = []
+        """Candidates on which the native VM and the interpreter disagree."""
+        is_wrong = failing.outcome.verdict is Verdict.MISCOMPILE
+        self._screening = Screening(is_trusted=is_wrong) if is_screened else None
         self._deadline = time.monotonic() + seconds
-        self._refused: set[tuple[bytes, Chain]] = set()
+        self._refused: set[tuple[object, ...]] = set()
         endings, work = _endings(Checker(target, failing.oracle(), self._screening))
         self._soundness = _soundness(failing.shader, endings)
         # Many edits make a loop endless, and a short leash finds that out quickly.
@@ -123,7 +126,12 @@ class Reducer:
                 pass
         others = filter(None, map(self._confirmed, self.others.values()))
         self.others = {other.symptom: other for other in others}
-        self.best = self._confirmed(self.best) or first
+        confirmed = self._confirmed(self.best)
+        self.best = confirmed or first
+        if not confirmed and self._screening and self._screening.is_trusted:
+            self._screening.is_trusted = False
+            self._refused.clear()
+            return self.reduce()
         self.best.oracle(fuel=self._fuel).simplify(self.best.outcome)
         return self.best
 
@@ -131,18 +139,25 @@ class Reducer:
         """A pass that ran out of time in the hurry may only have been slow."""
         outcome = failing.outcome
         is_late = outcome.verdict is Verdict.HANG and not outcome.witness
-        if not is_late and not (self._screening and outcome.verdict is Verdict.MISCOMPILE):
+        is_trusted = self._screening and self._screening.is_trusted
+        if not is_late and not (is_trusted and outcome.verdict is Verdict.MISCOMPILE):
             return failing
-        *_, last = Checker(self.target, failing.oracle()).check(outcome.chain)
-        again = Failing(failing.shader, last)
+        checker = Checker(self.target, failing.oracle(), self._screening and Screening())
+        again = self._last_of(checker, outcome.chain, thorough=True)
         return again if again.symptom == failing.symptom else None
+
+    def _last_of(self, checker: Checker, chain: Sequence[PassCall], thorough: bool) -> Failing:
+        found = [Failing(checker.oracle.shader, o) for o in checker.check(chain, thorough)]
+        self.disputed += [failing for failing in found if failing.outcome.is_disputed]
+        return found[-1]
 
     def _try(self, shader: Shader, chain: Sequence[PassCall]) -> bool:
         try:
             validate(shader)
             checker = Checker(self.target, self.best.oracle(shader, self._fuel), self._screening)
             # Several edits give one shader, and each round makes the last one's edits again.
-            if (key := (checker.subject.runner.words, tuple(chain))) in self._refused:
+            key = checker.subject.runner.words, frozenset(shader.options.items()), tuple(chain)
+            if key in self._refused:
                 return False
             is_better = self._is_better(shader, checker, chain)
         except (NirfuzzError, NotAcceptedError):
@@ -153,8 +168,8 @@ class Reducer:
 
     def _is_better(self, shader: Shader, checker: Checker, chain: Sequence[PassCall]) -> bool:
         """If so, it becomes the best."""
-        *_, last = checker.check(chain, thorough=self.best.outcome.verdict not in _SEEN_AT_ONCE)
-        found = Failing(shader, last)
+        found = self._last_of(checker, chain, self.best.outcome.verdict not in _SEEN_AT_ONCE)
+        last = found.outcome
         if found.symptom != self.best.symptom:
             is_new = found.symptom not in self.others and len(self.others) < _MOST_OTHERS
             if last.verdict.is_defect and is_new and self._counts(found):

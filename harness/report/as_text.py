@@ -32,7 +32,7 @@ def count_lines(summary: Summary) -> list[str]:
     ]
     if tally.native or tally.declined:
         lines.append(
-            f"the native VM passed {tally.native['passed']:,}; the interpreter checked "
+            f"the native VM passed {tally.native['passed']:,} steps; the interpreter checked "
             f"{tally.native['audited']:,} of those again, and made "
             f"{tally.native['failed'] + tally.declined.total():,} others"
         )

@@ -50,7 +50,7 @@ class Claim(NamedTuple):
 
 class Screen:
     def __init__(self, machine: Machine, oracle: Oracle, words: bytes, record: Screening) -> None:
-        """`words` are the oracle's shader."""
+        """`words` are the oracle's shader, as the target takes it."""
         self._machine = machine
         self._oracle = oracle
         self._words = words
@@ -106,6 +106,8 @@ class Screen:
             counts["audited"] += 1
         outcome = interpret()
         outcome.is_disputed = (outcome.verdict is Verdict.OK) != (notes is not None)
+        if outcome.is_disputed and answer is Answer.WRONG:
+            outcome.witness = self._miscompile(claim).witness
         return outcome
 
     def is_lowered(self, words: bytes) -> bool:

@@ -5,8 +5,6 @@
 #error "the VM needs a little-endian machine"
 #endif
 
-#define EACH_BYTE 0x0101010101010101ull
-
 /* The offset of each component in the bit set `components`. */
 struct offsets
 spaced(int64_t step, uint32_t components)
@@ -85,7 +83,7 @@ write_row(const struct run *run, const int64_t *positions, unsigned size, const 
    memset(run->marks + run->sink, 0, 8);
 }
 
-/* A target may merge two accesses from either side of a page's edge. It then goes by bytes. */
+/* A target may merge two stores from either side of a page's edge. It then goes by bytes. */
 static bool
 straddles_pages(const struct run *run, struct pointer pointer, struct offsets offsets, unsigned size, const flag *mask)
 {
@@ -116,24 +114,31 @@ strays(const struct run *run, const int64_t *positions, const flag *mask)
    return any(run, missed) ? missed : NULL;
 }
 
-/* `instr` only picks the bits of a load that misses. */
+static void
+load_by_bytes(struct run *run, const struct instr *instr, struct pointer pointer, struct offsets offsets,
+              unsigned size, const flag *mask, uint32_t access, struct value *out)
+{
+   struct value bytes = new_value(run, &scratch, offsets.count * size);
+   load(run, instr, pointer, each_byte(offsets, size), 8, mask, access, &bytes);
+   memset(out->bits, 0, offsets.count * run->stride * sizeof(lane));
+   for (unsigned i = 0; i < offsets.count * size; i++)
+      EACH_LANE(run, n) out->bits[i / size * run->stride + n] |= bytes.bits[i * run->stride + n] << i % size * 8;
+}
+
+/* `instr` only picks the bits of a target's bytes that stray. */
 void
 load(struct run *run, const struct instr *instr, struct pointer pointer, struct offsets offsets, unsigned bits,
      const flag *mask, uint32_t access, struct value *out)
 {
    unsigned size = bits / 8;
-   if (straddles_pages(run, pointer, offsets, size, mask)) {
-      struct value bytes = new_value(run, &scratch, offsets.count * size);
-      load(run, instr, pointer, each_byte(offsets, size), 8, mask, access, &bytes);
-      memset(out->bits, 0, offsets.count * run->stride * sizeof(lane));
-      for (unsigned i = 0; i < offsets.count * size; i++)
-         EACH_LANE(run, n) out->bits[i / size * run->stride + n] |= bytes.bits[i * run->stride + n] << i % size * 8;
-      return;
-   }
    const int64_t *positions = reach(run, pointer, offsets, size, mask, READ, access);
    for (size_t i = 0, at = 0; i < offsets.count; i++, at += run->stride) {
       read_row(run, positions + at, size, out, at);
       const flag *missed = run->is_source ? NULL : strays(run, positions + at, mask);
+      if (missed && size > 1) {
+         load_by_bytes(run, instr, pointer, offsets, size, mask, access, out);
+         return;
+      }
       if (missed)
          fill_junk(run, instr, bits, i, out->bits + at, missed);
    }

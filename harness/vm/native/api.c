@@ -32,12 +32,6 @@ static size_t whole;
 /* The first on which the latest target was plainly wrong, or -1. */
 static int wrong_input;
 
-static void *
-keep(const void *bytes, size_t size)
-{
-   return memcpy(take(&kept, size), bytes, size);
-}
-
 static void
 read_resources(struct reader *words)
 {
@@ -73,18 +67,18 @@ vm_load(const void *shader, size_t shader_size, const void *interface, size_t in
    trim(&work);
    trim(&scratch);
    ANSWER_OR_ESCAPE();
-   const uint32_t *first = keep(interface, interface_size);
+   const uint32_t *first = copy_of(&kept, interface, interface_size);
    struct reader words = { first, first + interface_size / 4 };
    size_t count = inputs.count = get(&words);
    inputs.size = get(&words);
    source_fuel = get(&words);
    read_resources(&words);
-   inputs.data = keep(data, count * inputs.size);
-   inputs.starts = keep(starts, count * inputs.num_resources * sizeof(*starts));
-   inputs.undef = keep(undef, count * sizeof(*undef));
-   inputs.workgroup = keep(workgroup, count * 3 * sizeof(*workgroup));
+   inputs.data = copy_of(&kept, data, count * inputs.size);
+   inputs.starts = copy_of(&kept, starts, count * inputs.num_resources * sizeof(*starts));
+   inputs.undef = copy_of(&kept, undef, count * sizeof(*undef));
+   inputs.workgroup = copy_of(&kept, workgroup, count * 3 * sizeof(*workgroup));
    inputs.junk = make_junk();
-   inputs.source = read_shader(&kept, keep(shader, shader_size), shader_size / 4);
+   inputs.source = read_shader(&kept, copy_of(&kept, shader, shader_size), shader_size / 4);
    whole = kept.used;
    return ANSWER_PASSES;
 }

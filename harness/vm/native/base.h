@@ -13,6 +13,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define EACH_BYTE 0x0101010101010101ull
 
 struct arena {
    char *base;
@@ -34,6 +35,12 @@ static inline void *
 take_zeroed(struct arena *arena, size_t size)
 {
    return memset(take(arena, size), 0, size);
+}
+
+static inline void *
+copy_of(struct arena *arena, const void *bytes, size_t size)
+{
+   return memcpy(take(arena, size), bytes, size);
 }
 
 extern jmp_buf escape;

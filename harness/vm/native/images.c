@@ -1,8 +1,6 @@
 /* Storage images: texels of whole 32- or 64-bit channels. */
 #include "run.h"
 
-#define HANDLE_BYTES 8
-
 /* The size along each coordinate, and then zeros. */
 static const uint8_t *
 extent_of(const struct instr *instr)

@@ -50,7 +50,7 @@ add_kernel(const void *program, size_t size)
    uint32_t *key = NEW(&kernel_store, uint32_t, 1 + wanted_length);
    key[0] = wanted_length;
    memcpy(key + 1, wanted_key, wanted_length * sizeof(*key));
-   const struct kernel *kernel = memcpy(take(&kernel_store, size), program, size);
+   const struct kernel *kernel = copy_of(&kernel_store, program, size);
    *entry_for(wanted_key, wanted_length) = (struct entry){ kernel, key };
 }
 

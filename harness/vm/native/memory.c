@@ -2,7 +2,6 @@
 #include "run.h"
 
 #define NO_PAGE (-1)
-#define EACH_BYTE 0x0101010101010101ull
 
 /* Beside READ and WRITE. A claim lies two bits above the action that breaks it. */
 enum { NEVER_READ = READ << 2, NEVER_WRITTEN = WRITE << 2 };

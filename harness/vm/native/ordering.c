@@ -34,12 +34,6 @@ struct ordering {
    const struct run *source;
 };
 
-static void *
-copy_of(struct arena *arena, const void *bytes, size_t size)
-{
-   return memcpy(take(arena, size), bytes, size);
-}
-
 /* Some inputs get only a word's lowest bits flipped, so that an index stays in range. */
 struct flips {
    uint8_t *gentle, *harsh;

@@ -22,7 +22,7 @@ loose_float_matches(struct comparison bytes, size_t position, size_t end)
    size_t start = position - place;
    /* Partly overwritten, so which of its bytes are open is no longer known. */
    if (place > position || start + size > end ||
-       (word_at(bytes.marks + start, size) & ~(MARK_INEXACT * 0x0101010101010101ull)) != loose_pattern(size))
+       (word_at(bytes.marks + start, size) & ~(MARK_INEXACT * EACH_BYTE)) != loose_pattern(size))
       return true;
    uint64_t theirs = word_at(bytes.target + start, size);
    return is_nan(word_at(bytes.source + start, size), size) ? is_nan(theirs, size) : !(theirs & ones(8 * size - 1));

@@ -1,3 +1,4 @@
+/* Sets a run up, and checks at its end what only the whole shows. */
 #include "run.h"
 
 static unsigned

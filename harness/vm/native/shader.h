@@ -8,6 +8,7 @@
 
 #define MAX_WIDTH 16
 #define BOOL_BYTES 4
+#define HANDLE_BYTES 8
 
 struct name {
    const char *text;

@@ -2,7 +2,6 @@
 #include "shader.h"
 
 #define MOST_BYTES (1ll << 30)
-#define HANDLE_BYTES 8
 
 struct type_reader {
    struct arena *arena;
@@ -16,7 +15,7 @@ new_type(struct type_reader *reader, struct type type)
 {
    if (type.size > MOST_BYTES || type.step > MOST_BYTES)
       decline("a type that is too large");
-   return memcpy(NEW(reader->arena, struct type, 1), &type, sizeof(type));
+   return copy_of(reader->arena, &type, sizeof(type));
 }
 
 static const struct type *

@@ -60,7 +60,11 @@ class Flags:
     def draw(self, choices: Choices) -> frozenset[str]:
         if choices.chance(0.5):
             return self.default
-        return frozenset([name for name in self.enumerators if choices.chance(0.6)])
+        count = len(self.enumerators)
+        five_in_eight = choices.bits(count) | choices.bits(count) & choices.bits(count)
+        return frozenset(
+            [name for n, name in enumerate(self.enumerators) if five_in_eight >> n & 1]
+        )
 
     def parse(self, text: str) -> frozenset[str]:
         names = frozenset(name.strip() for name in text.split("|")) - {"none", "0"}

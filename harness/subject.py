@@ -57,12 +57,15 @@ class Subject:
     def plan(self, chain: Iterable[PassCall]) -> Chain:
         """`chain`, with the lowerings that its passes require put in front of them."""
         if (planned := self._plans.get(chain := tuple(chain))) is None:
-            planned, traits = (), self.traits
+            calls: list[PassCall] = []
+            traits = self.traits
             for call in chain:
                 if isinstance(found := _preparation(self.target, call.spec, traits), str):
                     raise NotAcceptedError(found)
-                planned, traits = (*planned, *found[0], call), found[1]
-            self._plans[chain] = planned
+                lowerings, traits = found
+                calls += lowerings
+                calls.append(call)
+            planned = self._plans[chain] = tuple(calls)
         return planned
 
     def expect(self, chains: Iterable[tuple[Sequence[PassCall], bool]]) -> None:

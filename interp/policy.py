@@ -22,3 +22,6 @@ class Policy(Enum):
     """As `BY_FLAGS`, but the result of an op with no stated accuracy is inexact, and not open."""
     BY_EXACTNESS = auto()
     """As `BY_FLAGS`, for releases whose passes do not honour the preserve flags."""
+
+    # An enumeration's own is written in Python, and each check hashes a policy.
+    __hash__ = object.__hash__

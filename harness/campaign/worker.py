@@ -81,11 +81,13 @@ class Worker:
         """Of this process and its bridge and solver, whether those still run or not."""
         own = psutil.Process()
         total = sum(own.cpu_times()[:4])
-        for child in own.children():
-            # A child that is a worker too counts its own time.
-            with suppress(psutil.NoSuchProcess):
-                family = [] if child.pid in Child.running else [child, *child.children()]
-                total += sum(sum(member.cpu_times()[:4]) for member in family)
+        # A child that is a worker too counts its own time, and that of its descendants.
+        counted = {own.pid}
+        for child in own.children(recursive=True):
+            with suppress(psutil.NoSuchProcess), child.oneshot():
+                if child.ppid() in counted and child.pid not in Child.running:
+                    counted.add(child.pid)
+                    total += sum(child.cpu_times()[:4])
         return float(total)
 
     def _fuzz(self, batch: Batch, deadline: float) -> None:

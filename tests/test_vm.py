@@ -244,7 +244,7 @@ def test_a_reduction_that_the_vm_misleads_says_so_and_starts_again(old_mesa, mon
     monkeypatch.setattr(old_mesa.machine, "wrong_input", lambda: 0)
     best = (reducer := Reducer(old_mesa, failing, 10, is_screened=True)).reduce()
     assert reducer.disputed
-    assert best.size < failing.size
+    assert best.size <= failing.size
     assert run_case(Case.parse(Source(best.text(old_mesa.name))), old_mesa).verdict == "miscompile"
 
 

@@ -1,6 +1,5 @@
 """Makes a finding's shader again, from its seed and the campaign's settings."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
@@ -19,7 +18,7 @@ def regenerate(settings: Settings, example: Example) -> str:
     worker = Worker(Job(replace(settings, seed=origin.seed), prove_share=1))
     try:
         runner = worker.runner
-        runner.most_samples = math.inf
+        runner.keeps_every_hit = True
         runner.run_case(origin.case, partial(runner.trials.numbered, origin.case))
     finally:
         worker.close()

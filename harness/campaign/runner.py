@@ -29,7 +29,8 @@ from .trials import Trial, Trials
 
 _MUTANTS = 6
 """How many variations are tried of a shader on which the target and the baseline part."""
-
+_MOST_SAMPLES = 2
+"""Of one symptom in one batch. Of one without a shape, four times as many in all."""
 
 _Drawn = tuple[list[PassCall], bool]
 
@@ -52,8 +53,8 @@ class Runner:
         self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
         self.resting = frozenset[str]()
         self._hits_so_far = Counter[Symptom]()
-        self.most_samples: float = 2
-        """Of one symptom in one batch. Of one without a shape, four times as many in all."""
+        self._last_cases: dict[Symptom, int | None] = {}
+        self.keeps_every_hit = False
 
     def take_result(self) -> Result:
         result, self.result = self.result, Result()
@@ -223,8 +224,12 @@ class Runner:
         self.result.hits[symptom] += 1
         self._hits_so_far[symptom] += 1
         # Only a wrong result has a shape, which may show a later hit to be another defect.
-        is_wanted = failing.outcome.witness or self._hits_so_far[symptom] <= 4 * self.most_samples
-        if is_wanted and self.result.hits[symptom] <= self.most_samples:
+        is_wanted = failing.outcome.witness or self._hits_so_far[symptom] <= 4 * _MOST_SAMPLES
+        is_wanted = is_wanted and self.result.hits[symptom] <= _MOST_SAMPLES
+        # The chains of one shader mostly fail for one cause.
+        is_repeat = origin.case is not None and self._last_cases.get(symptom) == origin.case
+        self._last_cases[symptom] = origin.case
+        if self.keeps_every_hit or (is_wanted and not is_repeat):
             self.result.samples.append(
                 Sample.of(failing, self.target.name, origin, is_reduced=False)
             )

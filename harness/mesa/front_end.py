@@ -12,6 +12,8 @@ from .target import MesaTarget
 from .tools import first_error
 
 _SECONDS = 60
+_OPTIONS = {"max_unroll_iterations": 32}
+"""As most drivers have it. Without it, `opt_loop_unroll` would do nothing."""
 _REASON = re.compile(r"FAILED:\s+(?:In file \S+\s+)?(.*)")
 _ASSERTION = re.compile(r"Assertion `.*' failed|NIR validation failed.*")
 
@@ -34,6 +36,6 @@ def translate_spirv(target: MesaTarget, module: bytes, entry_point: str, is_raw:
             reason = signal.Signals(-result.returncode).name
         raise NirfuzzError(f"{target.name} fails to translate it, and it may be invalid: {reason}")
     try:
-        return decode(result.stdout, target.dialect, {})
+        return decode(result.stdout, target.dialect, _OPTIONS)
     except UnsupportedError as error:
         raise UnsupportedError(str(error).removesuffix(" in the pass's output")) from error

@@ -19,6 +19,7 @@ MAX_DEPTH = 4
 
 _WIDENINGS = ("i2i", "u2u", "f2f")
 _OTHER_WIDENINGS = ("i2f32", "u2f32", "f2i32", "f2u32")
+_OTHER_NARROWINGS = ("i2f16", "u2f16", "f2i16", "f2u16", "f2f16_rtne", "f2f16_rtz")
 
 
 class _Shape(NamedTuple):
@@ -30,7 +31,7 @@ class _Shape(NamedTuple):
     sources: str = ""
     """`truths`, `lanes`, or the conversion that makes most of its sources."""
     use: str = ""
-    """The conversion that is its only use."""
+    """The conversion that is mostly its only use."""
 
 
 _Edges = dict[Block, list[Instr]]
@@ -87,6 +88,8 @@ class ControlFlow:
             return shape._replace(sources=choices.pick(_OTHER_WIDENINGS), is_risky=True)
         if choices.chance(0.6):
             return shape._replace(sources=f"{kind}32")
+        if choices.chance(0.3):
+            return shape._replace(use=choices.pick(_OTHER_NARROWINGS), is_risky=True)
         return shape._replace(use=f"{kind}{16 if kind == 'f2f' else choices.pick((16, 16, 8))}")
 
     def _shapes(self, most: int) -> list[_Shape]:
@@ -167,6 +170,9 @@ class ControlFlow:
         ]
         for phi, shape in zip(phis, shapes * are_offered, strict=are_offered):
             self.scope.add(self._convert(shape.use, phi) if shape.use else phi, shape.is_risky)
+            if shape.use and self.choices.chance(0.2):
+                other = self.choices.pick((shape.use, "i2i16", "f2f16", *_OTHER_NARROWINGS))
+                self.scope.add(self._convert(other, phi), risky=True)
         return phis
 
     def _draw_jump(self) -> str:

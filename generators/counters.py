@@ -84,6 +84,20 @@ def _to_an_input(scope: Scope) -> Counter:
     )
 
 
+def _to_a_clamped_input(scope: Scope) -> Counter:
+    """Up or down, at any size, and perhaps across the point where the other signedness wraps."""
+    choices = scope.choices
+    bits, sign, step = choices.pick((32, 32, 16, 8, 64)), choices.pick("iu"), choices.pick((1, -1))
+    start = choices.pick((8, -2, 0) if sign == "i" else (8, 1 << bits - 1))
+    last = scope.constant(start + step * choices.between(1, 4), bits)
+    operands = (scope.value(bits, safe=True, constant=0), last)[:: choices.pick((1, -1))]
+    limit = scope.builder.alu(sign + ("min" if step > 0 else "max"), *operands)
+    name, swapped = choices.pick(("lt", "ge")), choices.chance(0.5)
+    exits_on = (name == "ge") ^ swapped ^ (step < 0)
+    first, by = scope.constant(start, bits), scope.constant(step, bits)
+    return Counter(first, "iadd", by, limit, sign + name, swapped, exits_on)
+
+
 def _in_floats(scope: Scope, first_test: int) -> Counter:
     """Whole numbers, as Mesa's trip counts multiply the step in place of adding it up."""
     choices = scope.choices
@@ -91,6 +105,9 @@ def _in_floats(scope: Scope, first_test: int) -> Counter:
     end = start + step * choices.between(first_test, 4)
     first, by, limit = (scope.constant(float_bits(n, 32)) for n in (start, step, end))
     name, exits_on = choices.pick((("fge", True), ("flt", False), ("feq", True), ("fneu", False)))
+    if name in ("feq", "fneu") and choices.chance(0.3):
+        # It goes on while the two are equal, which they are at most once.
+        exits_on = not exits_on
     return Counter(first, "fadd", by, limit, name, step < 0, exits_on)
 
 
@@ -143,7 +160,9 @@ def _in_integers(scope: Scope, first_test: int, must_end: bool) -> Counter | Non
 
 
 def draw_counter(scope: Scope, tests_after_step: bool, must_end: bool = True) -> Counter:
-    kind = scope.choices.weighted({"integers": 13, "input": 6, "floats": 1})
+    kind = scope.choices.weighted({"integers": 13, "input": 5, "clamped": 2, "floats": 1})
+    if kind == "clamped":
+        return _to_a_clamped_input(scope)
     if kind == "floats":
         return _in_floats(scope, tests_after_step)
     for _ in range(_TRIES * (kind == "integers")):

@@ -159,7 +159,10 @@ class OffsetAccess:
         if buffer.kind in ("ssbo", "global"):
             indices["access"] = buffer.access | draw_obligations(scope, Mode.SSBO)
         address: Instr
-        if buffer.address:
+        if buffer.address and base and choices.chance(0.4):
+            wide = builder.alu("u2u64", self._sum(base, offset))
+            address = builder.alu("iadd", buffer.address, wide)
+        elif buffer.address:
             address = buffer.address
             for part in (
                 base and builder.alu("u2u64", base.value),

@@ -16,7 +16,7 @@ _STATEMENTS = {
     "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
     "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
     "system_value": 1, "subgroup": 0, "count": 0, "size": 1, "ordered_atomics": 1,
-    "stray": 1, "binding": 0, "distant_test": 0,
+    "stray": 1, "binding": 0, "distant_test": 0, "partial_read": 0,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
@@ -141,7 +141,7 @@ PROFILES: Final = {
     "loops": Profile(_skewed(alu=20, load=10, store=10, table=3, store_offset=4, if_=12, loop=30)),
     "phis": Profile(_skewed(alu=20, if_=30, loop=8), shaped_phis=0.8, odd_sizes=2),
     "ranges": Profile(_skewed(alu=10, integer_range=60, float_range=12, if_=4, loop=3)),
-    "rules": Profile(_skewed(alu=14, rule=90, float_range=14, integer_range=6)),
+    "rules": Profile(_skewed(alu=14, rule=90, float_range=14, integer_range=6, partial_read=6)),
     "idioms": Profile(_skewed(alu=16, idiom=40, if_=4)),
     "floats": Profile(_skewed(alu=60, chain=24, float_range=14, vector=6), opcodes={"floats": 120}),
     "integers": Profile(

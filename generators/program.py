@@ -21,6 +21,7 @@ from .idioms import Idioms
 from .images import Images
 from .offset_access import OffsetAccess
 from .options import draw_options
+from .partial_reads import PartialReads
 from .places import Declarations, Place, Places, Root
 from .profiles import Limits, profile_named
 from .ranges import Ranges
@@ -145,6 +146,7 @@ class _FunctionGenerator:
             "call": self.call,
             "integer_range": ranges.integer,
             "float_range": ranges.float_,
+            "partial_read": PartialReads(scope).add,
             "system_value": lambda: scope.add(ranges.system_value()),
             "idiom": partial(idioms.any, self.control.branch_on),
             "chain": idioms.chain,

@@ -4,7 +4,7 @@ from ..ir.types import Array, Field, Matrix, Struct, Type, Vector, leaves
 from .choices import Choices
 
 _BASES = {"uint": 16, "int": 3, "float": 3, "uint64_t": 2, "uint16_t": 2, "uint8_t": 1, "double": 1}
-_WIDTHS = {1: 8, 2: 3, 4: 3, 3: 1}
+_WIDTHS = {1: 32, 2: 12, 4: 12, 3: 4, 8: 1, 16: 1}
 
 
 def draw_shape(choices: Choices, name: str, depth: int = 0) -> Type:

@@ -8,7 +8,7 @@ from functools import partial
 from ..ir.flags import Access, Mode, Semantics
 from ..ir.nodes import Deref, Instr, as_deref
 from ..ir.traits import Trait
-from ..ir.types import Array, Struct, Vector
+from ..ir.types import VECTOR_WIDTHS, Array, Struct, Vector
 from .places import Place, Places, Root
 from .scope import Scope
 from .shapes import is_tight
@@ -91,7 +91,8 @@ class DerefAccess:
             return deref
         form, modes = choices.choose(4), deref.modes
         if form == 0:
-            other = Vector(_SAME_SIZE.get(leaf.base, leaf.base), choices.between(1, leaf.width))
+            width = choices.pick([n for n in VECTOR_WIDTHS if n <= leaf.width])
+            other = Vector(_SAME_SIZE.get(leaf.base, leaf.base), width)
             return self.builder.deref_cast(deref, modes, other)
         if form == 1 and self.scope.program.allows(Trait.POINTER_VALUES):
             twin = self.places.matching(place, lambda root: root is place.root)

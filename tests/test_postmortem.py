@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,10 +13,16 @@ from nirfuzz.harness.mesa.process import SANITIZER_SETTINGS, BridgeDiedError
 
 PROGRAM = """
 #include <stdlib.h>
+#include <sys/time.h>
 static int inner(int *p, int n) { %s }
 static int outer(int n) { return inner(calloc(1, sizeof(int)), n); }
-int main(int argc, char **argv) { return outer(argc); }
+int main(int argc, char **argv) {
+    /* Far more than the fault takes, and far less than its report does. */
+    setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { 0, 10000 } }, NULL);
+    return outer(argc);
+}
 """
+HOOKS = Path(wire.__file__).parent / "bridge" / "report_time.c"
 
 
 @pytest.mark.parametrize(
@@ -30,7 +37,8 @@ def test_a_report_is_a_crash_with_its_top_frames(tmp_path, body, signature):
         pytest.skip("there is no C compiler")
     (source := tmp_path / "faulty.c").write_text(PROGRAM % body)
     program = tmp_path / "faulty"
-    subprocess.run(["cc", "-g", "-fsanitize=address,undefined", source, "-o", program], check=True)
+    flags = ["-g", "-fsanitize=address,undefined"]
+    subprocess.run(["cc", *flags, source, HOOKS, "-o", program], check=True)
     run = subprocess.run(
         [program], env=os.environ | SANITIZER_SETTINGS, capture_output=True, text=True
     )

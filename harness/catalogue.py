@@ -457,6 +457,7 @@ CLEAN_UPS: Final = frozenset(
     }
 )
 """Every driver's loop has these, and other passes count on them to make it end."""
+MAIN_LOOP_CLEAN_UPS: Final = CLEAN_UPS | {"opt_algebraic"}
 DRIVER_LOOP: Final = (
     "split_array_vars", "shrink_vec_array_vars", "opt_deref", "lower_vars_to_ssa",
     "opt_copy_prop_vars", "opt_dead_write_vars", "opt_combine_stores", "opt_copy_prop",

@@ -8,8 +8,9 @@ from functools import cached_property
 from ..interp.liberties import can_take_liberties, with_liberties_taken
 from ..interp.obligations import has_obligations
 from ..interp.policy import Policy
-from ..ir.errors import UnsupportedError
+from ..ir.errors import UnsupportedError, ValidationError
 from ..ir.nodes import Shader
+from ..ir.validator import validate
 from .catalogue import FLAG_DROPPERS, REPEATED
 from .cycles import CycleDetector
 from .mesa.target import MesaTarget
@@ -18,7 +19,7 @@ from .outcome import Outcome
 from .pass_spec import Barriers, Contract, PassCall
 from .settling import ENDLESS_PROGRESS, ROUNDS, never_settles, rounds_with
 from .subject import Subject
-from .target import FALSE_PROGRESS, Chain, NotAcceptedError, Step, Target
+from .target import FALSE_PROGRESS, Chain, Failure, NotAcceptedError, Step, Target
 from .verdict import Verdict
 from .vm.screen import Claim, Screen, Screening
 
@@ -65,11 +66,15 @@ def _judge_contract(
 
 
 def _lost_flag(oracle: Oracle, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
-    def fails(shader: Shader) -> Outcome | None:
-        outcome = oracle.judge(with_liberties_taken(shader), policy)
+    def fails(judge: Oracle, shader: Shader) -> Outcome | None:
+        outcome = judge.judge(with_liberties_taken(shader), policy)
         return outcome if outcome.verdict is Verdict.MISCOMPILE else None
 
-    if not can_take_liberties(after) or (failure := fails(after)) is None or fails(before):
+    if not can_take_liberties(after) or (failure := fails(oracle, after)) is None:
+        return None
+    # An earlier pass may have dropped the flag that mattered.
+    assert failure.witness
+    if fails(oracle, before) or not fails(Oracle(before, 0, 0, [failure.witness.input]), after):
         return None
     message = "the pass drops a float flag that the result depends on"
     return replace(failure, verdict=Verdict.CONTRACT, message=message, signature=message)
@@ -111,7 +116,8 @@ class Checker:
             return
         current = self._source
         effective: Chain = ()
-        cycles = CycleDetector(planned) if len(set(planned)) < len(planned) else None
+        repeats = len(set(planned)) < len(planned)
+        cycles = CycleDetector(planned, self.subject.target) if repeats else None
         for number, step in enumerate(steps, 1):
             key = (*effective, planned[number - 1])
             outcome = self._judged.get(key)
@@ -148,7 +154,7 @@ class Checker:
 
     def _judge(self, step: Step, before: Step, effective: Chain) -> Outcome:
         if step.failure:
-            return Outcome(step.failure.verdict, step.failure.message, step.failure.signature)
+            return _outcome_of(step.failure)
         if step.result is None:
             return self._judge_unchanged(step, before, effective)
         outcome = self._judge_change(before, step, effective)
@@ -180,11 +186,22 @@ class Checker:
                 return judge_step(self.oracle, *shaders, effective, target)
             except UnsupportedError as error:
                 return Outcome(Verdict.UNSUPPORTED, str(error))
+            except (ValueError, LookupError, AssertionError):
+                # Mesa's validator lets some shaders pass that have no meaning.
+                try:
+                    validate(_shader_of(after))
+                except ValidationError as error:
+                    return _outcome_of(Failure.of_broken_rule(error))
+                raise
 
         if (screen := self.screen) is None:
             return interpret()
         claim = Claim(before, after, policy_after(effective, target), _contract_of(effective))
         return screen.judge(claim, effective[-1].spec.name in FLAG_DROPPERS, interpret)
+
+
+def _outcome_of(failure: Failure) -> Outcome:
+    return Outcome(failure.verdict, failure.message, failure.signature)
 
 
 def _shader_of(step: Step) -> Shader:

@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .catalogue import CLEAN_UPS, DRIVER_LOOP
+from .catalogue import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from .outcome import Outcome
 from .pass_spec import PassCall
-from .target import Step
+from .target import Step, Target
 from .verdict import Verdict
 
 
 class CycleDetector:
-    def __init__(self, chain: Sequence[PassCall]) -> None:
+    def __init__(self, chain: Sequence[PassCall], target: Target) -> None:
         self._chain = chain
+        self._needed = MAIN_LOOP_CLEAN_UPS & target.passes.keys() | CLEAN_UPS
         self._seen: dict[tuple[PassCall, object], int] = {}
         self._changers: dict[int, str] = {}
 
@@ -22,7 +23,7 @@ class CycleDetector:
             return outcome
         chain, self._changers[number] = self._chain, outcome.pass_name
         earlier = self._seen.setdefault((chain[number - 1], step.state), number)
-        if not CLEAN_UPS <= {call.spec.name for call in chain[earlier:number]} <= {*DRIVER_LOOP}:
+        if not self._needed <= {c.spec.name for c in chain[earlier:number]} <= {*DRIVER_LOOP}:
             return outcome
         names = sorted({name for n, name in self._changers.items() if n > earlier})
         undoing = "undo each other" if names[1:] else "undoes its own change"

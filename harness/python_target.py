@@ -181,8 +181,7 @@ def _run_pass(
             if thorough and changed and not failure:
                 failure = _broken_round_trip(shader)
     except ValidationError as error:
-        rule = "".join(c for c in str(error).partition(" (in ")[0] if not c.isdigit())
-        failure = Failure(Verdict.INVALID, str(error), rule)
+        failure = Failure.of_broken_rule(error)
     except (Exception, _OutOfTime) as error:
         message = f"the result is not made of well-formed IR objects: {error!r}"
         failure = Failure(Verdict.INVALID, message, "malformed objects")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeAlias
 
 from ..generators.choices import Choices
+from ..ir.errors import ValidationError
 from ..ir.nodes import Instr, Shader
 from ..ir.text.printer import print_shader
 from ..ir.traits import Trait
@@ -31,6 +32,11 @@ class Failure:
     message: str
     signature: str
     """The part of the message that stays the same from one shader to the next."""
+
+    @classmethod
+    def of_broken_rule(cls, error: ValidationError) -> Self:
+        rule = "".join(c for c in str(error).partition(" (in ")[0] if not c.isdigit())
+        return cls(Verdict.INVALID, str(error), rule)
 
 
 class Step(NamedTuple):

@@ -12,14 +12,22 @@ from nirfuzz.harness.oracle import NOTHING_DEFINED, Oracle
 from nirfuzz.harness.python_target import PythonTarget
 from nirfuzz.harness.subject import Subject
 from nirfuzz.harness.target import NotAcceptedError
-from nirfuzz.ir import ALU_OPS, Alu
+from nirfuzz.ir import ALU_OPS, Alu, Deref
 from nirfuzz.ir.traits import Trait, traits_of
+from nirfuzz.ir.types import Array
 from support import GOTOS, shader
 
 SAME = "32 %1 = in 0\n32 %2 = iand %1, %1\nout 0 %2"
 HELPER = "decl_function helper ()\nimpl helper {\n@nop\n}"
 DOT = "32 %1 = in 0\n32x2 %2 = vec2 %1, %1\n32 %3 = {} %2, %2\nout 0 %3"
 REVERSE = "32 %1 = in 0\n{0} %2 = u2u{0} %1\n{0} %3 = bitfield_reverse %2"
+WILDCARDS = """decl_var INTERP_MODE_NONE none uint[3] a
+decl_var INTERP_MODE_NONE none uint[3] b
+32 %1 = deref_var &a (function_temp uint[3])
+32 %2 = deref_var &b (function_temp uint[3])
+32 %3 = deref_array &(*%1)[*] (function_temp uint)
+32 %4 = deref_array &(*%2)[*] (function_temp uint)
+@copy_deref (%3, %4)"""
 LOWERS_REVERSALS = "options: lower_bitfield_reverse=1"
 
 
@@ -89,6 +97,28 @@ def test_only_a_drivers_loop_has_to_settle(passes, options, changes):
     outcomes = looped(passes, **options)
     assert {outcome.verdict for outcome in outcomes} == {"ok"}
     assert sum(outcome.compared for outcome in outcomes) == changes
+
+
+def test_a_loop_without_the_targets_algebraic_pass_need_not_settle():
+    passes = {"opt_if": RIVALS["opt_if"], "opt_deref": RIVALS["opt_algebraic"]}
+    assert looped(passes)[-1].verdict == "hang"
+    target = target_with(*CLEAN_UPS, "opt_algebraic", **passes)
+    chain = [target.passes[name].with_defaults() for name in (*passes, *sorted(CLEAN_UPS))]
+    outcomes = Checker(target, Oracle(shader(SAME), 0, 4)).check(chain * 3)
+    assert {outcome.verdict for outcome in outcomes} == {"ok"}
+
+
+def test_a_result_without_a_meaning_is_invalid_though_its_target_accepts_it(monkeypatch):
+    def shortens(source):
+        deref = next(i for i in source.instructions() if isinstance(i, Deref))
+        deref.type = deref.var.type = Array(deref.type.element, 2)
+        return True
+
+    monkeypatch.setattr("nirfuzz.harness.python_target.validate", lambda source: None)
+    target = target_with(shortens=shortens)
+    chain = [target.passes["shortens"].with_defaults()]
+    (outcome,) = Checker(target, Oracle(shader(WILDCARDS), 0, 4)).check(chain, thorough=False)
+    assert (outcome.verdict, "do not pair up" in outcome.message) == ("invalid", True)
 
 
 def alone_with_clean_ups(name, function, thorough=True, **clean_ups):

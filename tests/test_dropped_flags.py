@@ -94,3 +94,23 @@ def test_a_zeros_sign_may_go_if_no_use_shows_it(use, expected):
     chain = [target.passes["opt_fp_math_ctrl"].with_defaults()]
     (outcome,) = Checker(target, Oracle(source, 0, 32)).check(chain)
     assert outcome.verdict == expected
+
+
+def test_a_flag_that_an_earlier_pass_made_useless_may_go():
+    one = "#0x3f800000 // exact, preserve:sz,inf,nan"
+    source = shader(
+        f"32 %1 = fmul #0, {one}\n32 %2 = fmin %1, {one}\n32 %3 = fmin %2, {one}\nout 0 %3"
+    )
+
+    def drop_from(opcode):
+        def run(shader):
+            for instr in shader.instructions():
+                if isinstance(instr, Alu) and instr.op.name == opcode:
+                    instr.flags &= ~AluFlag.PRESERVE_SIGNED_ZERO
+
+        return run
+
+    passes = {"lower_alu": drop_from("fmin"), "opt_fp_math_ctrl": drop_from("fmul")}
+    target = PythonTarget("mine", "", passes)
+    chain = [target.passes[name].with_defaults() for name in passes]
+    assert [o.verdict for o in Checker(target, Oracle(source, 0, 8)).check(chain)] == ["ok", "ok"]

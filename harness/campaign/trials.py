@@ -11,7 +11,7 @@ from ...generators.profiles import PROFILES, Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
 from ...ir.traits import Trait
-from ..catalogue import CLEAN_UPS, DRIVER_LOOP
+from ..catalogue import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from ..checker import Checker
 from ..oracle import Oracle
 from ..outcome import Outcome
@@ -155,7 +155,9 @@ class Trials:
                 yield chain
         if self.wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
             # Once it has settled, the later rounds cost only the passes' own time.
-            kept = [r for r in self._looped if r.spec.name in CLEAN_UPS or choices.chance(0.8)]
+            kept = [
+                r for r in self._looped if r.spec.name in MAIN_LOOP_CLEAN_UPS or choices.chance(0.8)
+            ]
             yield from self._if_accepted([r.call(choices) for r in kept] * _LOOP_ROUNDS, checker)
 
     def _another_pass(self, choices: Choices, profile: str, used: set[PassRequest]) -> PassRequest:

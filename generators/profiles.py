@@ -16,7 +16,7 @@ _STATEMENTS = {
     "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
     "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
     "system_value": 1, "subgroup": 0, "count": 0, "size": 1, "ordered_atomics": 1,
-    "stray": 1, "binding": 0, "distant_test": 0, "partial_read": 0,
+    "stray": 1, "binding": 0, "distant_test": 0, "partial_read": 0, "gather": 0,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
@@ -164,7 +164,9 @@ PROFILES: Final = {
     ),
     "undefs": Profile(_skewed(alu=30, undef=30, vector=8, if_=8)),
     "locals": Profile(
-        _skewed(alu=8, load=20, store=24, copy=6, copy_by_element=24, table=4, stray=3, if_=4),
+        _skewed(
+            alu=8, load=20, store=24, copy=6, copy_by_element=24, gather=4, table=4, stray=3, if_=4
+        ),
         {"function_temp": 10, "shader_temp": 3, "ssbo": 3, "ubo": 1},
         read_back=0.4,
     ),

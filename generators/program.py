@@ -16,6 +16,7 @@ from .control_flow import MAX_DEPTH, ControlFlow
 from .deref_access import DerefAccess
 from .duplicates import Duplicates, texture
 from .expressions import Expressions
+from .gathers import gather
 from .gotos import flatten_to_gotos
 from .idioms import Idioms
 from .images import Images
@@ -135,6 +136,7 @@ class _FunctionGenerator:
             "copy": derefs.copy,
             "memcpy": derefs.memcpy,
             "copy_by_element": derefs.copy_by_element,
+            "gather": partial(gather, scope, self.places),
             "load_offset": offsets.load,
             "store_offset": offsets.store,
             "atomic_offset": offsets.atomic,

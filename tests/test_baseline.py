@@ -19,7 +19,7 @@ def compare(tmp_path):
 
 
 def test_a_new_bug_beside_an_old_one_is_the_only_finding(compare):
-    result = compare({"tidy": TWO_BUGS}, {"tidy": ONE_BUG}, "--json")
+    result = compare({"tidy": TWO_BUGS}, {"tidy": ONE_BUG}, "--cases", 200, "--json")
     assert (result.code, [f["shape"] for f in result.json["findings"]]) == (1, [["imax"]])
     assert result.json["baseline"]["shared"] > 0
 

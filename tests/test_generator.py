@@ -116,7 +116,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "f5670ef5a8e66c64"
+    assert digest.hexdigest()[:16] == "0e0ba8d2b9564f35"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

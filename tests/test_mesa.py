@@ -115,27 +115,19 @@ def test_fuzzing_finds_a_real_miscompile_that_reproduces(old_mesa, tmp_path, see
 
 
 def test_reduction_keeps_the_failure(old_mesa, tmp_path):
+    """The pass has several defects, and one of them needs an atomic or a memcpy."""
     target = ["--target", old_mesa.name]
-    found = nirfuzz(
-        "fuzz",
-        *target,
-        "--pass",
-        "opt_dead_write_vars",
-        "--seed",
-        2,
-        "--cases",
-        250,
-        "--out",
-        tmp_path,
-        "--json",
-    )
-    (path := tmp_path / "reduced.nir").write_text(
-        nirfuzz("reduce", found.json["findings"][0]["case"], *target).out
-    )
-    instrs = list(parse(path.read_text()).instructions())
-    assert len(instrs) < 25
-    assert any(isinstance(i, Intrinsic) and i.op.action in ("atomic", "memcpy") for i in instrs)
-    assert nirfuzz("check", path, *target).code == 1
+    options = ["--pass", "opt_dead_write_vars", "--seed", 2, "--cases", 250, "--json"]
+    actions = set()
+    for finding in nirfuzz("fuzz", *target, *options, "--out", tmp_path).json["findings"]:
+        (path := tmp_path / "reduced.nir").write_text(
+            nirfuzz("reduce", finding["case"], *target).out
+        )
+        instrs = list(parse(path.read_text()).instructions())
+        assert len(instrs) < 25
+        assert nirfuzz("check", path, *target).code == 1
+        actions |= {i.op.action for i in instrs if isinstance(i, Intrinsic)}
+    assert actions & {"atomic", "memcpy"}
 
 
 def test_sound_passes_raise_no_alarm(new_mesa, tmp_path):

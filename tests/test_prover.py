@@ -457,7 +457,7 @@ def test_a_campaign_proves_what_it_can_and_finds_what_inputs_miss(tmp_path):
 
     assert not fuzz("--target", module, "--prove-share", 0)["findings"]
     assert fuzz("--prove-share", 0)["proofs"] == {"proved": 0, "bounded": 0, "unknown": 0}
-    assert fuzz("--prove-share", 1)["proofs"]["proved"] >= 20
+    assert fuzz("--prove-share", 1, "--cases", 60)["proofs"]["proved"] >= 20
     finding, *_ = fuzz("--target", module, "--prove-share", 1, "--profile", "buffers")["findings"]
     assert (
         nirfuzz("check", finding["case"], "--target", module, "--json").json["verdict"]

@@ -18,7 +18,15 @@ from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .policy import INDETERMINATE, LOOSE
-from .promises import ANY_ATOMIC, READ, UPDATE, WRITE, AccessClaims, atomic_action
+from .promises import (
+    ANY_ATOMIC,
+    READ,
+    REORDERABLE_STORE,
+    UPDATE,
+    WRITE,
+    AccessClaims,
+    atomic_action,
+)
 from .races import Contested, RaceDetector
 from .state import Marks, State, any_lane
 
@@ -68,6 +76,8 @@ class Accessor:
         if outside is not None and (action != READ or self.state.is_source):
             what = "a load" if action == READ else "a store"
             self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
+        if action != READ and access & Access.CAN_REORDER:
+            self.state.stop(mask, REORDERABLE_STORE)
         region, mode = pointer.region, _mode_of(pointer)
         is_constant = (access | region.access) & Access.NEVER_WRITTEN
         if mode & Mode.RESULTS:

@@ -12,6 +12,9 @@ UPDATE = READ | WRITE
 ANY_ATOMIC = UPDATE + 1
 """A target's atomic write with no used result. `umin` by 0 may become an exchange, or a store."""
 
+REORDERABLE_STORE = "a store is marked reorderable"
+"""In any memory, as passes take an instruction with that flag to have no effect."""
+
 COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
 _LOG_LIMIT = 256
 

@@ -294,6 +294,11 @@ def test_read_only_memories_shared_and_scratch():
         ("32 %1 = @load_ssbo (#1, #0) (access=readonly, align_mul=4)\nout 0 #1", "marks readonly"),
         (
             f"{A}32 %1 = deref_array &(*%10)[0] (shader_temp uint)\n"
+            "@store_deref (%1, #1) (wrmask=x, access=reorderable)",
+            "store is marked reorderable",
+        ),
+        (
+            f"{A}32 %1 = deref_array &(*%10)[0] (shader_temp uint)\n"
             "32 %2 = deref_cast (uint8_t *)%1 (shader_temp uint8_t) (ptr_stride=1, align_mul=0, align_offset=0)\n"
             "32 %3 = deref_ptr_as_array &(*%2)[1] (shader_temp uint8_t)\n@memcpy_deref (%1, %3, #4)",
             "overlaps itself",

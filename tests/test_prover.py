@@ -260,6 +260,8 @@ def test_a_source_is_vacuous_only_if_no_input_defines_it(prove):
         prove(branch.format("%102", "#1"), branch.format("%102", "#2"))["verdict"] == "miscompile"
     )
     assert prove("loop {\n}", "loop {\n}")["verdict"] == "vacuous"
+    store = "@store_shared (#1, #0) (wrmask=x, access=reorderable, align_mul=4)"
+    assert prove(store, store)["verdict"] == "vacuous"
 
 
 def test_a_workgroup_of_any_size(prove):

@@ -91,6 +91,7 @@ UNDEFINED = {
     "load_ssbo breaks its alignment": "32 %1 = in 0\n32 %2 = iand %1, #7\n32 %3 = @load_ssbo (#0, %2) (align_mul=4)\nout 0 %3",
     "an address is undefined": "32 %1 = undefined\n32 %2 = @load_ssbo (#0, %1) (align_mul=4)\nout 0 %2",
     "it writes memory that it marks readonly or reorderable": "32 %1 = @load_ssbo (#1, #0) (access=readonly, align_mul=4)\nout 0 %1",
+    "a store is marked reorderable": "@store_ssbo (#1, #1, #0) (wrmask=x, access=reorderable, align_mul=4)",
     "it runs past the limit on loop iterations": GOTOS,
     "two invocations race": "32 %1 = @load_local_invocation_index\nout 0 %1",
     "it touches over 8 pages of global memory": "".join(

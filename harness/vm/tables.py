@@ -11,7 +11,7 @@ from ...interp.alu.ieee import float_bits
 from ...interp.kernels import MOVES, SELECTS
 from ...interp.lane_masks import OUT_OF_FUEL
 from ...interp.memory import TOO_MANY_PAGES
-from ...interp.promises import COMMUTATIVE_ATOMICS
+from ...interp.promises import COMMUTATIVE_ATOMICS, REORDERABLE_STORE
 from ...ir.errors import UnsupportedError
 from ...ir.flags import ATOMIC_OPS, IMAGE_DIMS, SCOPES, Access, AluFlag, Mode, Semantics
 from ...ir.image_formats import IMAGE_FORMATS
@@ -74,6 +74,7 @@ def _valued_enum(tag: str, values: Mapping[str, object]) -> str:
 def _constants() -> Iterator[str]:
     yield from (f"#define {name} {value}" for name, value in _NUMBERS.items())
     yield f'#define OUT_OF_FUEL "{OUT_OF_FUEL}"'
+    yield f'#define REORDERABLE_STORE "{REORDERABLE_STORE}"'
     yield f'#define TOO_MANY_PAGES "{TOO_MANY_PAGES}"'
     for tag, bits in dict(mode=Mode, access=Access, alu=AluFlag, semantics=Semantics).items():  # noqa: C408
         yield _valued_enum(tag, {name: bit for name, bit in vars(bits).items() if name.isupper()})

@@ -73,6 +73,8 @@ class Accessor:
             state.stop(when & pointer.is_void)
             state.stop(when & ~inside)
             misses = graph.false
+        if action != READ and access & Access.CAN_REORDER:
+            state.stop(when)
         places = []
         for place, region in self._places(pointer, at, when):
             flags, space = access | region.access, region.space

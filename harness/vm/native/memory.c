@@ -122,6 +122,10 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
       if (run->races || (lowest < run->external_end && (run->claims || (run->write_counts && action != READ))))
          record(run, pointer.regions, row, size, action, access);
    }
+   for (size_t n = 0; action != READ && access & ACCESS_CAN_REORDER && n < run->lanes; n++) {
+      if (mask[n])
+         stop(run, n, REORDERABLE_STORE);
+   }
    return positions;
 }
 

@@ -61,6 +61,34 @@ def test_a_hit_stays_until_a_shape_explains_it(tmp_path):
         assert {b.example.sample.text for b in buckets_of(store)} == {"copy loop", "memcpy"}
 
 
+HIDDEN_FAULT = """
+from nirfuzz.ir import Builder, Intrinsic, Undef, blocks, replace_uses
+
+def guilty(shader):
+    for block in blocks(shader.entrypoint.body):
+        for at, store in reversed(list(enumerate(block.instrs))):
+            if isinstance(store, Intrinsic) and store.op.name == "store_ssbo":
+                b, value = Builder.detached(), store.srcs[0]
+                store.srcs[0] = b.alu("ixor", value, b.undef(value.bits, value.width))
+                block.instrs[at:at] = b.block.instrs
+
+def innocent(shader):
+    for block in blocks(shader.entrypoint.body):
+        for at, undef in enumerate(block.instrs):
+            if isinstance(undef, Undef):
+                block.instrs[at] = Builder.detached().const(undef.bits, *[1] * undef.width)
+                replace_uses(shader.entrypoint, {undef: block.instrs[at]})
+"""
+
+
+def test_a_fault_that_shows_a_step_late_is_not_put_down_to_that_step(tmp_path):
+    """On the one input, an undef is 0 and does no harm, until the later pass picks 1."""
+    (target := tmp_path / "hidden.py").write_text(HIDDEN_FAULT)
+    options = ["--pass", "guilty,innocent", "--inputs", 1, "--cases", 6, "--out", tmp_path / "out"]
+    findings = nirfuzz("fuzz", "--target", target, *QUICK, *options, "--json").json["findings"]
+    assert {finding["pass"] for finding in findings} == {"guilty"}
+
+
 def test_known_defects_excuse_only_themselves(tmp_path):
     def fuzz(name, code, *options):
         target = module(tmp_path / "mine.py", tidy=code)

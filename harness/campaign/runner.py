@@ -13,11 +13,13 @@ from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...interp.run import drop_reasons
 from ...ir.errors import NirfuzzError
+from ..case import Case
 from ..checker import Checker
 from ..failing import Failing, Symptom
 from ..oracle import NOTHING_DEFINED, ORDER_MATTERS
 from ..outcome import Outcome
 from ..pass_spec import PassCall
+from ..replay import run_case
 from ..target import NO_RETURN, NotAcceptedError, Target
 from ..verdict import Verdict
 from ..vm.screen import Screening
@@ -195,6 +197,8 @@ class Runner:
         # NIR lets a pass reassociate what is not exact, and atomics take any order.
         is_allowed = outcome.signature in (NOTHING_DEFINED, ORDER_MATTERS)
         if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
+            if self._wants_sample(failing, self.origin):
+                failing = self._first_wrong_step(failing)
             if self.baseline and (blame := self.baseline.blame(failing)) is not Blame.PATCH:
                 tally.baseline[blame] += 1
                 return outcome
@@ -203,6 +207,16 @@ class Runner:
             tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1
         tally.verdicts[verdict] += 1
         return proof if proof and not proof.verdict.exit_code else outcome
+
+    def _first_wrong_step(self, failing: Failing) -> Failing:
+        """A fault can hide on a shader's few inputs, and show only after a later, innocent pass."""
+        outcome = failing.outcome
+        if not outcome.witness or len(outcome.chain) == 1:
+            return failing
+        passes = ",".join(map(str, outcome.chain[:-1]))
+        earlier = run_case(Case(failing.shader, passes, 0, outcome.witness.input, {}), self.target)
+        is_guilty = earlier.verdict is Verdict.MISCOMPILE and self.trials.is_asked_about(earlier)
+        return Failing(failing.shader, earlier) if is_guilty else failing
 
     def report_dispute(self, failing: Failing, origin: Origin) -> None:
         outcome = failing.outcome
@@ -219,17 +233,21 @@ class Runner:
             self.result.tally.seconds["proof"] += self.proofs.spent - spent
         return proof
 
-    def add_hit(self, failing: Failing, origin: Origin) -> None:
+    def _wants_sample(self, failing: Failing, origin: Origin) -> bool:
         symptom = failing.symptom
-        self.result.hits[symptom] += 1
-        self._hits_so_far[symptom] += 1
         # Only a wrong result has a shape, which may show a later hit to be another defect.
-        is_wanted = failing.outcome.witness or self._hits_so_far[symptom] <= 4 * _MOST_SAMPLES
-        is_wanted = is_wanted and self.result.hits[symptom] <= _MOST_SAMPLES
+        may_be_new = failing.outcome.witness or self._hits_so_far[symptom] < 4 * _MOST_SAMPLES
+        has_room = self.result.hits[symptom] < _MOST_SAMPLES
         # The chains of one shader mostly fail for one cause.
         is_repeat = origin.case is not None and self._last_cases.get(symptom) == origin.case
-        self._last_cases[symptom] = origin.case
-        if self.keeps_every_hit or (is_wanted and not is_repeat):
+        return self.keeps_every_hit or bool(may_be_new and has_room and not is_repeat)
+
+    def add_hit(self, failing: Failing, origin: Origin) -> None:
+        if self._wants_sample(failing, origin):
             self.result.samples.append(
                 Sample.of(failing, self.target.name, origin, is_reduced=False)
             )
+        symptom = failing.symptom
+        self.result.hits[symptom] += 1
+        self._hits_so_far[symptom] += 1
+        self._last_cases[symptom] = origin.case

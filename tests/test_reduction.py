@@ -3,6 +3,7 @@
 import pytest
 
 from faulty_modules import module
+from nirfuzz.generators.gotos import flatten_to_gotos
 from nirfuzz.harness.case import Case
 from nirfuzz.harness.checker import Checker
 from nirfuzz.harness.failing import Failing
@@ -81,6 +82,16 @@ def test_generated_shaders_shrink_to_a_few_instructions():
         best = Reducer(target, Failing(outcome.before, outcome), 120).reduce()
         validate(best.shader)
         assert best.size <= 15 < Failing(outcome.before, outcome).size
+
+
+def test_gotos_shrink_too(tmp_path):
+    target = open_target(
+        str(module(tmp_path / "mine.py", lower_goto_ifs=f"1 // (not {HAS('imul')})"))
+    )
+    flatten_to_gotos((source := shader(LOOP)).entrypoint)
+    best = reducer_for(target, source, "lower_goto_ifs").reduce()
+    validate(best.shader)
+    assert (len(best.shader.entrypoint.body), best.size) == (1, 4)
 
 
 def test_a_crash_stays_defined_and_still_ends(tmp_path):

@@ -21,11 +21,11 @@ from ...ir.nodes import (
     bodies,
     walk,
 )
-from .tidy import Edit, dead_ends, placed, structured
+from .tidy import Edit, dead_ends, defined, placed
 
 
 def flatten_nodes(shader: Shader) -> Iterator[Edit]:
-    for function in structured(shader):
+    for function in defined(shader):
         nested = (
             body
             for node in walk(function.body)
@@ -65,7 +65,12 @@ def _replace_node(function: Function, body: list[Node], position: int, kept: lis
 def drop_effects(shader: Shader) -> Iterator[Edit]:
     """Dead code all at once, and then effects and dead code in ever smaller runs."""
     unused = dead_ends(shader)
-    effects = [(b, i) for _, b, i in placed(shader) if has_effect(i) or i in unused]
+    effects = [
+        (block, instr)
+        for function, block, instr in placed(shader)
+        if (has_effect(instr) or instr in unused)
+        and (function.structured or instr is not block.jump)
+    ]
 
     def drop(chosen: list[tuple[Block, Instr]]) -> None:
         for block, instr in chosen:
@@ -97,7 +102,7 @@ def _drop_parts(shader: Shader, parts: Collection[object]) -> None:
 
 def straighten(shader: Shader) -> Iterator[Edit]:
     """Start in a callee, or swap the arms of an `if` whose condition is negated."""
-    for function in structured(shader):
+    for function in defined(shader):
         if function is not shader.entrypoint:
             yield partial(_start_in, shader, function)
         for node in walk(function.body):

@@ -7,7 +7,7 @@ from ...ir.edit import replace_uses
 from ...ir.flags import Mode
 from ...ir.nodes import Alu, Block, Deref, Intrinsic, Shader, Variable, walk
 from ...ir.types import Type
-from .tidy import Edit, placed, structured
+from .tidy import Edit, defined, placed
 
 _HEADER_DEFAULTS = {
     "workgroup_size": (1, 1, 1),
@@ -54,7 +54,7 @@ def drop_details(shader: Shader) -> Iterator[Edit]:
             yield partial(setattr, var, "initializer", None)
         if var.access:
             yield partial(setattr, var, "access", 0)
-    for node in (node for function in structured(shader) for node in walk(function.body)):
+    for node in (node for function in defined(shader) for node in walk(function.body)):
         if not isinstance(node, Block) and node.hint:
             yield partial(setattr, node, "hint", "")
     for instr in shader.instructions():

@@ -8,7 +8,7 @@ from ...interp.run import DEFAULT_FUEL, drop_reasons
 from ...ir.clone import clone
 from ...ir.errors import NirfuzzError
 from ...ir.flags import Mode
-from ...ir.nodes import Alu, Const, Instr, Intrinsic, Shader, walk
+from ...ir.nodes import Alu, Const, Instr, Intrinsic, Jump, Shader, walk
 from ...ir.validator import validate
 from ..checker import Checker
 from ..failing import Failing, Symptom
@@ -16,7 +16,7 @@ from ..pass_spec import PassCall
 from ..target import NotAcceptedError, Target
 from ..verdict import Verdict
 from ..vm.screen import Screening
-from . import control_edits, detail_edits, value_edits
+from . import control_edits, detail_edits, goto_edits, value_edits
 from .shape import PLAIN_OPS
 from .tidy import Edits, dead_ends, tidy
 
@@ -30,6 +30,7 @@ _COARSE: tuple[Edits, ...] = (
     control_edits.drop_effects,
     control_edits.drop_unused,
     control_edits.flatten_nodes,
+    goto_edits.drop_gotos,
     value_edits.bypass_values,
     control_edits.straighten,
 )
@@ -50,10 +51,12 @@ def _weight(shader: Shader) -> tuple[int, ...]:
     instrs = list(shader.instructions())
     nodes = sum(1 for function in shader.functions for _ in walk(function.body))
     nodes += len(shader.functions) + len(shader.all_variables())
+    ends = [function.end_block for function in shader.functions]
     return (
         nodes + sum(1 if isinstance(instr, Const) else 3 for instr in instrs),
         sum(instr.width for instr in instrs),
         sum(isinstance(instr, Alu) and instr.op.name not in PLAIN_OPS for instr in instrs),
+        sum(goal not in ends for i in instrs if isinstance(i, Jump) for goal in i.targets),
     )
 
 

@@ -25,13 +25,13 @@ An edit may leave the shader invalid or no smaller. The reducer then throws it a
 """
 
 
-def structured(shader: Shader) -> list[Function]:
-    return [function for function in shader.functions if function.body and function.structured]
+def defined(shader: Shader) -> list[Function]:
+    return [function for function in shader.functions if function.body]
 
 
 def placed(shader: Shader) -> Iterator[tuple[Function, Block, Instr]]:
     """Last first, since an edit near the output makes the most code dead."""
-    for function in structured(shader):
+    for function in defined(shader):
         for block in reversed(blocks(function.body)):
             yield from ((function, block, instr) for instr in reversed(block.instrs))
 
@@ -47,7 +47,7 @@ def dead_ends(shader: Shader) -> set[Instr]:
 
 def tidy(shader: Shader, spared: set[Instr]) -> None:
     """Mend what an edit broke, where that is easy, and delete the code that it left dead."""
-    for function in structured(shader):
+    for function in defined(shader):
         _mend(function)
         remove_dead_code(function, spared)
 

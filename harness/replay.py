@@ -20,7 +20,7 @@ from .verdict import Verdict
 
 SHIPPED_CORPUS = Path(__file__).parent.parent / "corpus"
 
-_INPUTS = 64
+REPLAY_INPUTS = 64
 _CASES_IN_A_TASK = 8
 
 
@@ -40,7 +40,7 @@ def run_case(case: Case, target: Target) -> Outcome:
         return last
 
     try:
-        outcome = check(_INPUTS)
+        outcome = check(REPLAY_INPUTS)
         # Other inputs may show the same defect as a plain wrong result, which would come first.
         if outcome.verdict is Verdict.MISCOMPILE and Verdict.CONTRACT in case.expected.values():
             outcome = own if given and (own := check(0)).verdict.is_defect else outcome

@@ -6,14 +6,19 @@ from itertools import permutations
 import pytest
 
 from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
+from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.harness.campaign.buckets import buckets_of
 from nirfuzz.harness.campaign.known import read_known
 from nirfuzz.harness.campaign.ledger import Ledger
+from nirfuzz.harness.campaign.runner import Runner
+from nirfuzz.harness.campaign.settings import Job, Settings
 from nirfuzz.harness.campaign.store import writing
 from nirfuzz.harness.campaign.tasks import Origin, Sample
+from nirfuzz.harness.campaign.trials import Trial
 from nirfuzz.harness.failing import Symptom
+from nirfuzz.harness.targets import open_target
 from nirfuzz.harness.verdict import Verdict
-from support import assert_refused, nirfuzz
+from support import GOTOS, assert_refused, nirfuzz, shader
 
 SYMPTOM = Symptom("opt_if", Verdict.MISCOMPILE, "wrong result")
 
@@ -87,6 +92,18 @@ def test_a_fault_that_shows_a_step_late_is_not_put_down_to_that_step(tmp_path):
     options = ["--pass", "guilty,innocent", "--inputs", 1, "--cases", 6, "--out", tmp_path / "out"]
     findings = nirfuzz("fuzz", "--target", target, *QUICK, *options, "--json").json["findings"]
     assert {finding["pass"] for finding in findings} == {"guilty"}
+
+
+def test_nor_is_the_fault_of_a_lowering_that_had_to_run_first(tmp_path):
+    passes = HIDDEN_FAULT.replace("guilty", "lower_goto_ifs").replace("innocent", "opt_if")
+    (path := tmp_path / "hidden.py").write_text(passes)
+    runner = Runner(Job(Settings(str(path), "opt_if", inputs=1)), open_target(str(path)), None)
+    trial = Trial(shader(GOTOS), runner.trials.focus_of(0), "default", SeededChoices(1))
+    runner.run_case(0, lambda: trial)
+    assert not runner.result.hits
+    assert list(runner.result.tally.undecided) == [
+        "skipped: lower_goto_ifs, which had to run first, gave miscompile"
+    ]
 
 
 def test_known_defects_excuse_only_themselves(tmp_path):

@@ -13,13 +13,12 @@ from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...interp.run import drop_reasons
 from ...ir.errors import NirfuzzError
-from ..case import Case
 from ..checker import Checker
 from ..failing import Failing, Symptom
-from ..oracle import NOTHING_DEFINED, ORDER_MATTERS
+from ..oracle import NOTHING_DEFINED, ORDER_MATTERS, Oracle
 from ..outcome import Outcome
 from ..pass_spec import PassCall
-from ..replay import run_case
+from ..replay import REPLAY_INPUTS
 from ..target import NO_RETURN, NotAcceptedError, Target
 from ..verdict import Verdict
 from ..vm.screen import Screening
@@ -179,14 +178,17 @@ class Runner:
             tally.undecided.update(outcome.notes)
         if outcome.is_disputed:
             self.report_dispute(Failing(checker.oracle.shader, outcome), self.origin)
-        if not self.trials.is_asked_about(outcome):
+        is_asked_about = self.trials.is_asked_about
+        proof = self._prove(checker, outcome) if may_prove and is_asked_about(outcome) else None
+        outcome = proof if proof and proof.signature else outcome
+        if outcome.witness:
+            outcome = self._first_wrong_step(Failing(checker.oracle.shader, outcome))
+        if not is_asked_about(outcome):
             if outcome.verdict is not Verdict.OK:
                 reason = f"{outcome.pass_name}, which had to run first, gave {outcome.verdict}"
                 tally.undecided[f"skipped: {reason}"] += 1
                 tally.verdicts[Verdict.SKIPPED] += 1
             return outcome
-        proof = self._prove(checker, outcome) if may_prove else None
-        outcome = proof if proof and proof.signature else outcome
         name, verdict = outcome.pass_name, outcome.verdict
         tally.checks[name] += 1
         tally.changed[name] += outcome.compared
@@ -197,8 +199,6 @@ class Runner:
         # NIR lets a pass reassociate what is not exact, and atomics take any order.
         is_allowed = outcome.signature in (NOTHING_DEFINED, ORDER_MATTERS)
         if verdict.is_defect or (verdict is Verdict.SUSPECT and not is_allowed):
-            if self._wants_sample(failing, self.origin):
-                failing = self._first_wrong_step(failing)
             if self.baseline and (blame := self.baseline.blame(failing)) is not Blame.PATCH:
                 tally.baseline[blame] += 1
                 return outcome
@@ -208,15 +208,15 @@ class Runner:
         tally.verdicts[verdict] += 1
         return proof if proof and not proof.verdict.exit_code else outcome
 
-    def _first_wrong_step(self, failing: Failing) -> Failing:
+    def _first_wrong_step(self, failing: Failing) -> Outcome:
         """A fault can hide on a shader's few inputs, and show only after a later, innocent pass."""
         outcome = failing.outcome
-        if not outcome.witness or len(outcome.chain) == 1:
-            return failing
-        passes = ",".join(map(str, outcome.chain[:-1]))
-        earlier = run_case(Case(failing.shader, passes, 0, outcome.witness.input, {}), self.target)
-        is_guilty = earlier.verdict is Verdict.MISCOMPILE and self.trials.is_asked_about(earlier)
-        return Failing(failing.shader, earlier) if is_guilty else failing
+        assert outcome.witness
+        if len(outcome.chain) == 1 or not self._wants_sample(failing, self.origin):
+            return outcome
+        oracle = Oracle(failing.shader, 0, REPLAY_INPUTS, [outcome.witness.input])
+        *_, earlier = Checker(self.target, oracle).check(outcome.chain[:-1], thorough=False)
+        return earlier if earlier.verdict.is_defect and earlier.witness else outcome
 
     def report_dispute(self, failing: Failing, origin: Origin) -> None:
         outcome = failing.outcome

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ...ir.cfg import Cfg
+from ...ir.edit import replace_uses
 from ...ir.nodes import Block, Function, Jump, Shader, blocks
 from .tidy import Edit
 
@@ -29,8 +30,10 @@ def _always_go(function: Function, block: Block, target: Block) -> None:
 
 
 def _join(function: Function, first: Block, second: Block) -> None:
-    first.instrs[-1:] = second.instrs
+    phis = second.phis
+    first.instrs[-1:] = second.instrs[len(phis) :]
     function.body.remove(second)
+    replace_uses(function, {phi: phi.srcs[0] for phi in phis})
     for block in blocks(function.body):
         for phi in block.phis:
             phi.preds = [first if pred is second else pred for pred in phi.preds]

@@ -12,7 +12,7 @@ from ..interp.core.gaps import reason_for_doubt
 from ..interp.inputs import Input, Inputs
 from ..interp.interface import Interface
 from ..interp.obligations import lost_obligation
-from ..interp.ordering import OrderingCheck
+from ..interp.ordering import OrderingCheck, Violation
 from ..interp.policy import INDETERMINATE, Policy
 from ..interp.refinement import Severity, first_difference, severities
 from ..interp.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
@@ -22,7 +22,7 @@ from ..ir.flags import Mode
 from ..ir.foreign import DERIVATIVES
 from ..ir.nodes import Alu, Intrinsic, Shader
 from .outcome import Outcome, Witness
-from .simplify_input import simplify_input
+from .simplify_input import simplify_input, simplify_violation
 from .verdict import Verdict
 
 _BATCH = 256
@@ -229,8 +229,7 @@ class Oracle:
             if isinstance(found, str):
                 incomplete = Outcome(Verdict.OK, compared=True, notes=[unchecked_ordering(found)])
             elif found:
-                difference = first_difference(found.source, found.target, found.lane)
-                witness = Witness(inputs.lane(found.lane), difference, policy)
+                witness = _witness_of(found, policy)
                 message = f"with another agent that uses the same memory, {found.reason}"
                 return Outcome(
                     Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
@@ -264,12 +263,24 @@ class Oracle:
             source = run_source(self.shader, inputs, policy, self.fuel)
             return source, run_target(after, source)
 
+        def beside_an_agent(inputs: Inputs) -> Violation | str | None:
+            return OrderingCheck(self.shader, inputs, policy, self.fuel).violation(after, True)
+
         inputs = Inputs.of(Interface(self.shader, given.sizes), [given])
+        if outcome.verdict is Verdict.CONTRACT:
+            if found := simplify_violation(inputs, outcome.signature, beside_an_agent):
+                outcome.witness = _witness_of(found, policy)
+            return
         level = severities(*both(inputs))[0]
         if _VERDICTS.get(level) is outcome.verdict:
             simplest = simplify_input(inputs, lambda tried: severities(*both(tried)) == level)
             simpler = _describe(*both(simplest), 0, Severity(level))
             outcome.witness, outcome.message = simpler.witness, simpler.message
+
+
+def _witness_of(found: Violation, policy: Policy) -> Witness:
+    difference = first_difference(found.source, found.target, found.lane)
+    return Witness(found.source.inputs.lane(found.lane), difference, policy)
 
 
 def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcome:

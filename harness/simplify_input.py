@@ -6,6 +6,7 @@ import numpy as np
 
 from ..interp.inputs import UNDEF_ZEROS, Inputs
 from ..interp.numpy_floats import Lanes
+from ..interp.ordering import Violation
 
 _MOST_CANDIDATES = 64
 _BYTES_IN_A_RUN = 16 << 20
@@ -29,6 +30,21 @@ def simplify_input(failing: Inputs, still_fails: StillFails) -> Inputs:
     for word in _SMALL_WORDS:
         failing = _overwrite(failing, word, still_fails) or failing
     return failing
+
+
+def simplify_violation(
+    failing: Inputs, reason: str, check: Callable[[Inputs], Violation | str | None]
+) -> Violation | None:
+    """The same for a fault in memory ordering. `None` if `check` does not show that `reason`."""
+
+    def violation(tried: Inputs) -> Violation | None:
+        found = check(tried)
+        return found if isinstance(found, Violation) and found.reason == reason else None
+
+    def still_fails(tried: Inputs) -> Lanes:
+        return found.failed if (found := violation(tried)) else np.zeros(tried.count, bool)
+
+    return violation(failing) and violation(simplify_input(failing, still_fails))
 
 
 def _overwrite(failing: Inputs, word: int, still_fails: StillFails) -> Inputs | None:

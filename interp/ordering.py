@@ -26,7 +26,12 @@ class Violation:
     source: Run
     target: Run
     """Both hold memory as it was where the two differ."""
-    lane: int
+    failed: Lanes
+    """Which inputs show it."""
+
+    @property
+    def lane(self) -> int:
+        return int(self.failed.argmax())
 
 
 class OrderingCheck:
@@ -50,9 +55,7 @@ class OrderingCheck:
             comparable = _same_barriers(ours, theirs, source.inputs.count)
             lost = ~comparable & source.finished & target.finished & ~source.inexact_path
             if keeps_barriers and lost.any():
-                return Violation(
-                    "the barriers that run are not the same", source, target, int(lost.argmax())
-                )
+                return Violation("the barriers that run are not the same", source, target, lost)
             found = _first_violation(source, target, ours, theirs, comparable)
             if found is None and lost.any():
                 return OTHER_BARRIERS
@@ -96,7 +99,7 @@ def _first_violation(
     moments.append(("a value is reused across an acquire or make-visible barrier", source, target))
     for reason, before, after in moments:
         if (failed := comparable & (severities(before, after) > Severity.SUSPECT)).any():
-            return Violation(reason, before, after, int(failed.argmax()))
+            return Violation(reason, before, after, failed)
     return None
 
 

@@ -1,5 +1,7 @@
 """What the reducer keeps, and how far it gets."""
 
+from dataclasses import replace
+
 import pytest
 
 from faulty_modules import module
@@ -14,7 +16,7 @@ from nirfuzz.harness.replay import run_case
 from nirfuzz.harness.targets import open_target, requested_passes
 from nirfuzz.ir import Loop, validate, walk
 from nirfuzz.ir.text.scanner import Source
-from support import DUMPS, nirfuzz, outcomes, shader, shader_text
+from support import DUMPS, ROOT, nirfuzz, outcomes, shader, shader_text
 
 HAS = "any(getattr(getattr(i, 'op', 0), 'name', 0) == {!r} for i in shader.instructions())".format
 LOOP = """
@@ -73,6 +75,16 @@ def test_options_arguments_and_the_input_shrink_too(new_mesa):
     assert not best.shader.options
     assert best.outcome.chain == (new_mesa.passes["opt_uub"].with_defaults(),)
     assert sum(map(len, best.outcome.witness.input.words.values())) <= 1
+
+
+def test_the_input_of_a_fault_in_memory_ordering_shrinks(old_mesa):
+    source = Case.read(ROOT / "corpus" / "opt_copy_prop_vars-make-visible.nir").shader
+    reducer = reducer_for(old_mesa, source, "opt_copy_prop_vars")
+    outcome = reducer.best.outcome
+    noisy = {name: dict.fromkeys(range(0, 8, 4), 0x1234) for name in ("ssbo0", "ssbo1", "ssbo2")}
+    outcome.witness = replace(outcome.witness, input=replace(outcome.witness.input, words=noisy))
+    best = reducer.reduce()
+    assert (best.outcome.verdict, best.outcome.witness.input.words) == ("contract", {})
 
 
 def test_generated_shaders_shrink_to_a_few_instructions():

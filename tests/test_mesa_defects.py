@@ -24,7 +24,8 @@ def test_each_case_that_fails_on_the_newest_release_has_its_row():
     failing = {}
     for path in SHIPPED_CORPUS.glob("*.nir"):
         expected = Case.read(path).expected
-        releases = [name for name in ("25.0", "26.1") if expected.get(f"mesa-{name}", "ok") != "ok"]
+        verdicts = {name: expected.get(f"mesa-{name}") for name in ("25.0", "26.1")}
+        releases = [name for name, verdict in verdicts.items() if verdict and verdict.is_defect]
         if "26.1" in releases:
             failing[path.stem] = f"| `{expected['mesa-26.1']}` | {', '.join(releases)} |"
     listed = rows("corpus")

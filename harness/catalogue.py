@@ -358,6 +358,7 @@ _MEMORY = (
         ".callback = wide ? fits_a_wide_access : fits_one_access, .modes = modes, "
         ".robust_modes = robust ? modes : 0 })",
         rejects=_COPIES | Trait.MEMCPYS | Trait.SHARED_WITHOUT_LAYOUT,
+        adds=Trait.REINTERPRETATION,
         modes=_modes("ssbo global shared ubo push_const"),
         wide=Switch(),
         robust=Switch(),

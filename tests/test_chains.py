@@ -5,14 +5,14 @@ import pytest
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.harness.campaign.runner import Runner
 from nirfuzz.harness.campaign.settings import Job, Settings
-from nirfuzz.harness.campaign.trials import Trial
+from nirfuzz.harness.campaign.trials import Trial, Trials
 from nirfuzz.harness.catalogue import CATALOGUE, CLEAN_UPS
 from nirfuzz.harness.checker import Checker
 from nirfuzz.harness.oracle import NOTHING_DEFINED, Oracle
 from nirfuzz.harness.python_target import PythonTarget
 from nirfuzz.harness.subject import Subject
 from nirfuzz.harness.target import NotAcceptedError
-from nirfuzz.ir import ALU_OPS, Alu, Deref
+from nirfuzz.ir import ALU_OPS, Alu, Deref, Shader
 from nirfuzz.ir.traits import Trait, traits_of
 from nirfuzz.ir.types import Array
 from support import GOTOS, shader
@@ -28,6 +28,14 @@ decl_var INTERP_MODE_NONE none uint[3] b
 32 %3 = deref_array &(*%1)[*] (function_temp uint)
 32 %4 = deref_array &(*%2)[*] (function_temp uint)
 @copy_deref (%3, %4)"""
+NEIGHBOURS = (
+    """32 %1 = deref_var &pair (shared uint[2,stride=4])
+32 %2 = deref_array &(*%1)[0] (shared uint)
+32 %3 = deref_array &(*%1)[1] (shared uint)
+@store_deref (%2, #1) (wrmask=x)
+@store_deref (%3, #2) (wrmask=x)""",
+    "decl_var shared INTERP_MODE_NONE none uint[2,stride=4] pair",
+)
 LOWERS_REVERSALS = "options: lower_bitfield_reverse=1"
 
 
@@ -236,3 +244,17 @@ def test_any_other_suspect_is_a_finding():
     result = result_of(target_with(opt_algebraic=rewrites("fmul", "fadd")), "opt_algebraic", body)
     assert [symptom.verdict for symptom in result.hits] == ["suspect"]
     assert not result.tally.undecided
+
+
+def test_a_pass_declares_each_trait_that_it_adds(new_mesa):
+    """Else a later pass gets a shader that it rejects, and takes the blame for the result."""
+    names = [name for name, spec in new_mesa.passes.items() if spec.in_default_set]
+    trials, undeclared = Trials(new_mesa, Settings(new_mesa.name, ",".join(names))), set()
+    sources = [trials.numbered(number).shader for number in range(0, len(names), 2)]
+    for source in [shader(*NEIGHBOURS), *sources]:
+        subject = Subject(new_mesa, source)
+        for call in (request.call() for request in trials.passes):
+            traits = subject.traits_after(call.spec, subject.traits)
+            if traits is not None and isinstance(after := subject.transform([call]), Shader):
+                undeclared |= {(call.spec.name, t) for t in traits_of(after) & ~Trait(traits)}
+    assert not undeclared

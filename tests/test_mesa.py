@@ -150,8 +150,16 @@ def test_sound_passes_raise_no_alarm(new_mesa, tmp_path):
     assert result.json["changed"] > 300
 
 
-def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeypatch):
-    deaths = [BridgeDiedError(0, wire.STAGE_PASS, -signal.SIGABRT, "corrupted size", False)]
+@pytest.mark.parametrize(
+    "last_words",
+    [
+        "corrupted size",
+        "ralloc.c:83: get_header: Assertion `info->canary == CANARY' failed",
+        "nir.c:1: nir_instr_insert: Assertion `block' failed",
+    ],
+)
+def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeypatch, last_words):
+    deaths = [BridgeDiedError(0, wire.STAGE_PASS, -signal.SIGABRT, last_words, False)]
     exchange = mesa.bridge.exchange
 
     def die_once(*request):

@@ -90,13 +90,17 @@ class MesaRunner(ChainRunner):
 
     def _steps_despite(self, death: BridgeDiedError, chain: Chain, thorough: bool) -> list[Step]:
         """Runs again what it must, to tell which step the death belongs to."""
-        if may_be_inherited(death):
+        failure = explain(death, self._target.bridge.executable)
+        # Damage can surface as any failure, so each kind must first happen in a new process.
+        kind = tuple(call.spec.name for call in chain[death.step :][:1]), failure.signature
+        if death.was_fresh:
+            self._target.own_deaths.add(kind)
+        if may_be_inherited(death) and kind not in self._target.own_deaths:
             steps = self.run(chain, thorough)
             is_settled = not steps or steps[-1].failure or steps[0].unchecked
             return steps if is_settled else _with_note(steps, _INHERITED_DEATH)
         if death.stage == wire.STAGE_IMPORT:
             raise self._target.refusal(death) from death
-        failure = explain(death, self._target.bridge.executable)
         if death.step == wire.BEFORE_ANY_STEP:
             cause = failure.signature.replace("result", "source")
             return _with_note(self.run(chain, False), f"round trips or kept metadata, as {cause}")

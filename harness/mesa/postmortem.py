@@ -25,7 +25,6 @@ _BRIDGE_FRAMES = (
 )
 _FRAMES_SHOWN = 4
 _SANITIZER = re.compile(r"AddressSanitizer: ([\w-]+)|(?<![\w.])[\w.]+:\d+:\d+: runtime error: (.*)")
-_REASONS = (_ASSERTION, _VALIDATION, _SANITIZER)
 _HEAP_DAMAGE = re.compile(
     r"^(\w*alloc|free|\w+_chunk|malloc_consolidate)\(\): |^double free|^corrupted |: sysmalloc\b"
     r"|\(sysmalloc\)|info->canary == CANARY",
@@ -68,9 +67,7 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
 
 def may_be_inherited(death: BridgeDiedError) -> bool:
     """Whether an earlier request may have caused it, by corrupting the heap."""
-    if death.was_fresh or death.returncode >= 0 or death.returncode == -signal.SIGPROF:
-        return False
-    return not any(kind.search(_telling_lines(death.log)) for kind in _REASONS)
+    return not death.was_fresh and death.returncode < 0 and death.returncode != -signal.SIGPROF
 
 
 @lru_cache(maxsize=1)

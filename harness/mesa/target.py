@@ -55,6 +55,8 @@ class MesaTarget(Target):
         self._option_numbers = {name: number for number, name in enumerate(manifest.options)}
         self._step_words = lru_cache(maxsize=4096)(self._encode_step)
         self.bridge = Bridge(target_folder(name) / "bridge")
+        self.own_deaths: set[tuple[tuple[str, ...], str]] = set()
+        """The passes and signatures of deaths that no earlier request can have caused."""
 
     @property
     def build(self) -> str:

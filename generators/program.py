@@ -166,10 +166,12 @@ class _FunctionGenerator:
     def fill(self, size: int) -> None:
         self.size = size
         if self.program.profile.statements["exchange"]:
-            self.workgroup = Workgroup(self.scope, size)
+            self.workgroup = Workgroup(self.scope)
         self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
         self.statements(size)
         self.scope.publish_unused()
+        if self.workgroup:
+            self.workgroup.fit_outputs()
         # These refer back to it, and would leave the whole shader to the cycle collector.
         del self.kinds, self.control
 

@@ -5,14 +5,13 @@ from ..ir.nodes import Deref, Instr, Variable
 from ..ir.types import Array, Field, Struct, Vector
 from .scope import Scope
 
-OUTPUT_ROOM_PER_INSTRUCTION = 16
-"""Bytes of the output buffer that each invocation gets, for each instruction asked for."""
+_OUTPUT_ALIGNMENT = 16
 
 
 class Workgroup:
     """Each invocation has a slot in an array, and its own stretch of the output buffer."""
 
-    def __init__(self, scope: Scope, size: int) -> None:
+    def __init__(self, scope: Scope) -> None:
         self.scope = scope
         choices, builder, shader = scope.choices, scope.builder, scope.program.shader
         self.count = choices.pick((2, 4))
@@ -23,8 +22,8 @@ class Workgroup:
         self.index = builder.alu("iand", index, scope.constant(self.count - 1))
         scope.invocation, scope.bounds[self.index] = self.index, self.count
         scope.values += [self.index, builder.intrinsic("load_local_invocation_id", width=3)]
-        room = OUTPUT_ROOM_PER_INSTRUCTION * (size + 16)
-        scope.output_base = builder.alu("imul", self.index, scope.constant(room))
+        self._room = builder.const(32, 0)
+        scope.output_base = builder.alu("imul", self.index, self._room)
         slots = Array(Vector("uint"), self.count, 4)
         if choices.chance(0.5):
             self.slots = Variable("slots", Mode.SHARED, slots)
@@ -37,6 +36,11 @@ class Workgroup:
         shader.variables.append(self.slots)
         self._own = self._slot(self.index)
         self._others: list[Deref] = []
+
+    def fit_outputs(self) -> None:
+        """Once all are stored. Spare room would be copied and compared at every barrier."""
+        units = self.scope.program.output_bytes // _OUTPUT_ALIGNMENT + 1
+        self._room.values = (units * _OUTPUT_ALIGNMENT,)
 
     def _slot(self, index: Instr) -> Deref:
         builder = self.scope.builder

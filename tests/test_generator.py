@@ -116,7 +116,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "0e0ba8d2b9564f35"
+    assert digest.hexdigest()[:16] == "cf9b8c04a9c1ad32"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

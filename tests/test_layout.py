@@ -1,5 +1,6 @@
 import ast
 import importlib
+import re
 
 import pytest
 
@@ -31,3 +32,10 @@ def test_the_public_api():
         "generators": "shaders",
         "harness": "CheckFailedError assert_pass_correct assert_refines",
     }
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Debian 12's Python 3.11.2 matches those wrongly. An atomic group does the same job."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
+    files = (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py"))
+    assert [path for path in files if possessive.search(path.read_text())] == []

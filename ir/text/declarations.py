@@ -46,7 +46,7 @@ class HeaderParser:
                 shader.options[option[1]] = line.integer()
                 line.take(",")
         elif key == "constant_data":
-            shader.constant_data = bytes.fromhex(line.expect(r"((?:[0-9a-f]{2})++)", "hex")[1])
+            shader.constant_data = bytes.fromhex(line.expect(r"((?>(?:[0-9a-f]{2})+))", "hex")[1])
         elif key in _SUBGROUP_KEYS:
             self._old_float_controls |= key == "subgroup_size"
             self._subgroup_sizes[key] = size = line.integer()

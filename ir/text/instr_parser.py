@@ -33,7 +33,7 @@ from .type_parser import NAME_IN_DEREF, TypeParser, member_name
 
 _DEFINITION = r"(?:(?:con|div)\s+)?(\d{1,3})(?:x(\d{1,3}))?\s+%(\d+)(\.[^\s=]+)?\s*="
 _NUMBER = r"-?(?:0x[0-9a-f]+|[0-9.]+|nan|inf|true|false)"
-_INLINE_CONSTANT = rf"\({_NUMBER}(?:,\s*{_NUMBER})*+\)"
+_INLINE_CONSTANT = rf"\({_NUMBER}(?>(?:,\s*{_NUMBER})*)\)"
 _TEXTURE_OP = re.compile(r"\(\w+\)")
 _INDEX_NAMES = {spelling: name for name, spelling in INDEX_SPELLINGS.items()}
 _COMPONENTS = {letter: "xyzw".index(letter) for letter in "xyzw"} | {

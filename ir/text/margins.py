@@ -28,7 +28,7 @@ _PIECES = (
 )
 _MARGIN = re.compile(
     # `gh run view --log` starts with the job and the step.
-    rf"(?:[^\t]{{1,200}}\t[^\t]{{1,200}}\t(?=\s*+{_STAMP}))?(?:\s*+(?:{'|'.join(_PIECES)}))*+"
+    rf"(?:[^\t]{{1,200}}\t[^\t]{{1,200}}\t(?=\s*+{_STAMP}))?(?>(?:\s*+(?:{'|'.join(_PIECES)}))*)"
 )
 _MAY_HAVE_MARGIN = re.compile(r"[>\[]|:[\d ]")
 _LONGEST_LEARNT_MARGIN = 200

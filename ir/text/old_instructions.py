@@ -12,7 +12,7 @@ from ..opcodes import ALU_OPS
 from . import old_names
 from .syntax import component_letters
 
-_COMMENT = re.compile(r"/\*((?:[^*]|\*(?!/))*+)(?:\*/|$)")
+_COMMENT = re.compile(r"/\*((?>(?:[^*]|\*(?!/))*))(?:\*/|$)")
 _SSA = re.compile(r"\bssa_(?=\d)")
 _BLOCK = re.compile(r"\bblock_(?=\d)")
 _DIVERGENCE = r"(?:(?:con|div)\s++)?"
@@ -30,8 +30,8 @@ _REGISTER = re.compile(
     rf"{_DIVERGENCE}(r\d++)(?:\[(\d++)\])?$"
 )
 _INTRINSIC = re.compile(r"(?:intrinsic\s++|@)(\w++)\s*+")
-_SOURCES = re.compile(r"\(((?:\s*+(?:%|ssa_|r)\d(?:[^()]|\([^()]*+\))*+)?)\)\s*+")
-_ALU = re.compile(r"(\w++)(!?)(\.sat)?((?:\.n[su]w)*+)\s++")
+_SOURCES = re.compile(r"\(((?:\s*+(?:%|ssa_|r)\d(?>(?:[^()]|\([^()]*+\))*))?)\)\s*+")
+_ALU = re.compile(r"(\w++)(!?)(\.sat)?((?:\.n[su]w)*)\s++")
 _OPERAND_START = re.compile(r",\s*+(?=-?(?:abs\()?[%r])")
 _OPERAND = re.compile(r"(-?)(abs\()?(%\d++)(\s*+\([^()]*+\))?(\.[a-z]++)?(?(2)\))")
 _CAST_NOTE = re.compile(r"ptr_stride=(\d++)(?:, align_mul=(\d++), align_offset=(\d++))?")

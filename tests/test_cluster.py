@@ -79,7 +79,10 @@ def test_a_killed_worker_loses_no_case(cluster):
     assert (campaign.returncode, "lost the worker" in log) == (1, True), log
     far, near = json.loads(out), json.loads(run(fuzz("near", 900, "--json")).stdout)
     assert [far[key] for key in COUNTS] == [near[key] for key in COUNTS]
-    assert [f["count"] for f in far["findings"]] == [f["count"] for f in near["findings"]]
+    (finding,) = far["findings"]
+    assert finding["shape"] == ["umin"]
+    # The reducer's own hits count too, and how much it does depends on the clock.
+    assert finding["count"] >= near["checks"] - near["verdicts"]["ok"] > 0
     assert not far["errors"] and not still_running(children)
 
 

@@ -212,7 +212,7 @@ class Runner:
         """A fault can hide on a shader's few inputs, and show only after a later, innocent pass."""
         outcome = failing.outcome
         assert outcome.witness
-        if len(outcome.chain) == 1 or not self._wants_sample(failing, self.origin):
+        if len(outcome.chain) == 1 or self._is_repeat(failing.symptom, self.origin):
             return outcome
         oracle = Oracle(failing.shader, 0, REPLAY_INPUTS, [outcome.witness.input])
         *_, earlier = Checker(self.target, oracle).check(outcome.chain[:-1], thorough=False)
@@ -233,21 +233,19 @@ class Runner:
             self.result.tally.seconds["proof"] += self.proofs.spent - spent
         return proof
 
-    def _wants_sample(self, failing: Failing, origin: Origin) -> bool:
-        symptom = failing.symptom
-        # Only a wrong result has a shape, which may show a later hit to be another defect.
-        may_be_new = failing.outcome.witness or self._hits_so_far[symptom] < 4 * _MOST_SAMPLES
-        has_room = self.result.hits[symptom] < _MOST_SAMPLES
-        # The chains of one shader mostly fail for one cause.
-        is_repeat = origin.case is not None and self._last_cases.get(symptom) == origin.case
-        return self.keeps_every_hit or bool(may_be_new and has_room and not is_repeat)
+    def _is_repeat(self, symptom: Symptom, origin: Origin) -> bool:
+        """The chains of one shader mostly fail for one cause."""
+        return origin.case is not None and self._last_cases.get(symptom) == origin.case
 
     def add_hit(self, failing: Failing, origin: Origin) -> None:
-        if self._wants_sample(failing, origin):
-            self.result.samples.append(
-                Sample.of(failing, self.target.name, origin, is_reduced=False)
-            )
         symptom = failing.symptom
         self.result.hits[symptom] += 1
         self._hits_so_far[symptom] += 1
+        # Only a wrong result has a shape, which may show a later hit to be another defect.
+        is_wanted = failing.outcome.witness or self._hits_so_far[symptom] <= 4 * _MOST_SAMPLES
+        is_wanted = is_wanted and self.result.hits[symptom] <= _MOST_SAMPLES
+        if self.keeps_every_hit or (is_wanted and not self._is_repeat(symptom, origin)):
+            self.result.samples.append(
+                Sample.of(failing, self.target.name, origin, is_reduced=False)
+            )
         self._last_cases[symptom] = origin.case

@@ -479,6 +479,8 @@ REPEATED: Final = frozenset((
 """Passes whose progress keeps a loop going in some driver of Mesa 26.1."""
 FLAG_DROPPERS: Final = frozenset({"opt_fp_math_ctrl"})
 """Passes whose whole effect is on float flags, which an ordinary run of the result ignores."""
+ZEROES_AT_THE_END: Final = {"zero_initialize_shared_memory": False, "clear_shared_memory": True}
+"""Passes that zero shared memory, and whether after the shader's own code."""
 
 CATALOGUE: Final = {
     spec.name: spec

@@ -11,7 +11,7 @@ from ..interp.policy import Policy
 from ..ir.errors import UnsupportedError, ValidationError
 from ..ir.nodes import Shader
 from ..ir.validator import validate
-from .catalogue import FLAG_DROPPERS, REPEATED
+from .catalogue import FLAG_DROPPERS, REPEATED, ZEROES_AT_THE_END
 from .cycles import CycleDetector
 from .mesa.target import MesaTarget
 from .oracle import Oracle
@@ -22,6 +22,7 @@ from .subject import Subject
 from .target import FALSE_PROGRESS, Chain, Failure, NotAcceptedError, Step, Target
 from .verdict import Verdict
 from .vm.screen import Claim, Screen, Screening
+from .zeroing import unzeroed_memory
 
 
 def policy_after(chain: Sequence[PassCall], target: Target) -> Policy:
@@ -106,7 +107,7 @@ class Checker:
         """An outcome for each step, up to the first that is not `ok`.
 
         A step that an earlier chain of this checker took from the same state is left out. Unless
-        `thorough`, round trips, kept metadata and most endless progress go unchecked.
+        `thorough`, round trips, kept metadata, zeroing and most endless progress go unchecked.
         """
         try:
             planned = self.subject.plan(chain)
@@ -128,6 +129,8 @@ class Checker:
                 # The first pass stands for all, as this costs as much as several checks.
                 if step.progress and (not is_changed or (thorough and not effective)):
                     outcome = self._judge_settling(outcome)
+                if thorough and outcome.pass_name in ZEROES_AT_THE_END:
+                    outcome = self._judge_zeroing(outcome)
                 if cycles:
                     outcome = cycles.judge(number, step, outcome)
                 if step.unchecked:
@@ -151,6 +154,12 @@ class Checker:
                 cause = ENDLESS_PROGRESS
                 return replace(outcome, verdict=Verdict.HANG, message=cause, signature=cause)
         return outcome
+
+    def _judge_zeroing(self, outcome: Outcome) -> Outcome:
+        if outcome.verdict is not Verdict.OK:
+            return outcome
+        source = outcome.before or self.subject.shader
+        return unzeroed_memory(outcome, source, self.subject.target) or outcome
 
     def _judge(self, step: Step, before: Step, effective: Chain) -> Outcome:
         if step.failure:

@@ -85,8 +85,9 @@ def run_source(
 
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
     """Run a valid shader on the inputs that its source finished, with far more fuel."""
-    # A pass may bring loops of its own, such as one that does a memcpy byte by byte.
-    fuel = TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN
+    # A pass may bring loops of its own, such as one that does a memcpy byte by byte, or one that
+    # zeroes shared memory.
+    fuel = TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN + shader.shared_size
     return _run(_target_state(shader, source), source, fuel, observer)
 
 

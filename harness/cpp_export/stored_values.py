@@ -39,7 +39,7 @@ class StoredValues:
         """Raises `CannotFoldError` unless nirfuzz's own run says that the evaluator will do."""
         witness, after = outcome.witness, outcome.after
         if outcome.verdict is Verdict.CONTRACT:
-            raise CannotFoldError("the defect shows only to another agent that uses the memory")
+            raise CannotFoldError("the defect is not in what one run stores")
         if witness is None or after is None:
             raise CannotFoldError("the outcome has no input")
         self.file = file

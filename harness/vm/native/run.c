@@ -71,5 +71,6 @@ run_target(const struct shader *shader, const struct run *source, struct observe
       decline("a change of the workgroup's size");
    memcpy(run->order_matters, source->order_matters, run->inputs->count);
    memcpy(run->alive, source->alive, run->lanes);
-   return finish(run, source, TARGET_FUEL_FACTOR * source->work + TARGET_FUEL_MARGIN, observer);
+   uint64_t fuel = TARGET_FUEL_FACTOR * source->work + TARGET_FUEL_MARGIN + shader->shared_size;
+   return finish(run, source, fuel, observer);
 }

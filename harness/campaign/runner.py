@@ -182,7 +182,7 @@ class Runner:
         proof = self._prove(checker, outcome) if may_prove and is_asked_about(outcome) else None
         outcome = proof if proof and proof.signature else outcome
         if outcome.witness:
-            outcome = self._first_wrong_step(Failing(checker.oracle.shader, outcome))
+            outcome = self._first_wrong_step(checker, outcome)
         if not is_asked_about(outcome):
             if outcome.verdict is not Verdict.OK:
                 reason = f"{outcome.pass_name}, which had to run first, gave {outcome.verdict}"
@@ -208,14 +208,19 @@ class Runner:
         tally.verdicts[verdict] += 1
         return proof if proof and not proof.verdict.exit_code else outcome
 
-    def _first_wrong_step(self, failing: Failing) -> Outcome:
+    def _first_wrong_step(self, checker: Checker, outcome: Outcome) -> Outcome:
         """A fault can hide on a shader's few inputs, and show only after a later, innocent pass."""
-        outcome = failing.outcome
+        failing = Failing(checker.oracle.shader, outcome)
         assert outcome.witness
         if len(outcome.chain) == 1 or self._is_repeat(failing.symptom, self.origin):
             return outcome
         oracle = Oracle(failing.shader, 0, REPLAY_INPUTS, [outcome.witness.input])
-        *_, earlier = Checker(self.target, oracle).check(outcome.chain[:-1], thorough=False)
+        if checker.screen:
+            checker.screen.step_aside()
+        again = Checker(self.target, oracle, checker.screen and Screening())
+        *_, earlier = again.check(outcome.chain[:-1], thorough=False)
+        if earlier.is_disputed:
+            self.report_dispute(Failing(failing.shader, earlier), self.origin)
         return earlier if earlier.verdict.is_defect and earlier.witness else outcome
 
     def report_dispute(self, failing: Failing, origin: Origin) -> None:

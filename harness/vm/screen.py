@@ -56,6 +56,7 @@ class Screen:
         self._words = words
         self._record = record
         self._answers: dict[tuple[bytes, Policy, Contract, bytes], Answer] = {}
+        self._source_runs: dict[Policy, Counter[str]] = {}
 
     def _loaded(self) -> Machine:
         if not self._machine.holds(self._answers):
@@ -118,7 +119,13 @@ class Screen:
 
     def source_runs(self) -> dict[Policy, Counter[str]]:
         """For each policy that the VM has run the source under, why inputs were dropped."""
-        return self._machine.source_runs() if self._machine.holds(self._answers) else {}
+        self.step_aside()
+        return self._source_runs
+
+    def step_aside(self) -> None:
+        """Keeps the counts that the VM will lose when it is given another source."""
+        if self._machine.holds(self._answers):
+            self._source_runs |= self._machine.source_runs()
 
     def source_run(self) -> NativeRun | None:
         with suppress(DeclinedError):

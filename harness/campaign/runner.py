@@ -217,7 +217,7 @@ class Runner:
         oracle = Oracle(failing.shader, 0, REPLAY_INPUTS, [outcome.witness.input])
         if checker.screen:
             checker.screen.step_aside()
-        again = Checker(self.target, oracle, checker.screen and Screening())
+        again = Checker(self.target, oracle, Screening() if checker.screen else None)
         *_, earlier = again.check(outcome.chain[:-1], thorough=False)
         if earlier.is_disputed:
             self.report_dispute(Failing(failing.shader, earlier), self.origin)

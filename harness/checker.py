@@ -11,8 +11,9 @@ from ..interp.policy import Policy
 from ..ir.errors import UnsupportedError, ValidationError
 from ..ir.nodes import Shader
 from ..ir.validator import validate
-from .catalogue import FLAG_DROPPERS, REPEATED, ZEROES_AT_THE_END
+from .catalogue import FLAG_DROPPERS, ZEROES_AT_THE_END
 from .cycles import CycleDetector
+from .driver_loops import REPEATED
 from .mesa.target import MesaTarget
 from .oracle import Oracle
 from .outcome import Outcome

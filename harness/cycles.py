@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .catalogue import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
+from .driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from .outcome import Outcome
 from .pass_spec import PassCall
 from .target import Step, Target

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from .catalogue import CATALOGUE, CLEAN_UPS, DRIVER_LOOP
+from .catalogue import CATALOGUE
+from .driver_loops import CLEAN_UPS, DRIVER_LOOP
 from .pass_spec import PassCall
 from .target import Step, Target
 

@@ -6,8 +6,9 @@ from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.harness.campaign.runner import Runner
 from nirfuzz.harness.campaign.settings import Job, Settings
 from nirfuzz.harness.campaign.trials import Trial, Trials
-from nirfuzz.harness.catalogue import CATALOGUE, CLEAN_UPS
+from nirfuzz.harness.catalogue import CATALOGUE
 from nirfuzz.harness.checker import Checker
+from nirfuzz.harness.driver_loops import CLEAN_UPS
 from nirfuzz.harness.oracle import NOTHING_DEFINED, Oracle
 from nirfuzz.harness.python_target import PythonTarget
 from nirfuzz.harness.subject import Subject

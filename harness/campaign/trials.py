@@ -11,8 +11,8 @@ from ...generators.profiles import PROFILES, Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
 from ...ir.traits import Trait
-from ..catalogue import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from ..checker import Checker
+from ..driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from ..oracle import Oracle
 from ..outcome import Outcome
 from ..pass_spec import PassCall, PassRequest, PassSpec

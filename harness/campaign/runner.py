@@ -24,6 +24,7 @@ from ..verdict import Verdict
 from ..vm.screen import Screening
 from .baseline import Baseline, Blame
 from .proof_budget import ProofBudget
+from .recurrence import Recurrence
 from .settings import Job
 from .tasks import Origin, Result, Sample
 from .trials import Trial, Trials
@@ -50,6 +51,7 @@ class Runner:
             self.trials.screening = None
         self.baseline = Baseline(target, baseline) if baseline else None
         self.proofs = ProofBudget(target, job.prove_share)
+        self._recurrence = Recurrence(target)
         self.result = Result()
         self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
         self.resting = frozenset[str]()
@@ -202,11 +204,22 @@ class Runner:
             if self.baseline and (blame := self.baseline.blame(failing)) is not Blame.PATCH:
                 tally.baseline[blame] += 1
                 return outcome
+            if not self.baseline and not self.recurs(failing, checker.oracle):
+                tally.verdicts[Verdict.SKIPPED] += 1
+                return outcome
             self.add_hit(failing, self.origin)
         elif verdict is not Verdict.OK:
             tally.undecided[f"{verdict}: {outcome.message.splitlines()[0]}"] += 1
         tally.verdicts[verdict] += 1
         return proof if proof and not proof.verdict.exit_code else outcome
+
+    def recurs(self, failing: Failing, finder: Oracle | None = None) -> bool:
+        """A failure that does not is counted."""
+        if self._recurrence.confirms(failing, finder):
+            return True
+        reason = f"a new process did not repeat {failing.symptom.label}; try a --sanitize build"
+        self.result.tally.undecided[f"skipped: {reason}"] += 1
+        return False
 
     def _first_wrong_step(self, checker: Checker, outcome: Outcome) -> Outcome:
         """A fault can hide on a shader's few inputs, and show only after a later, innocent pass."""

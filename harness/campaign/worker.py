@@ -121,7 +121,7 @@ class Worker:
 
     def _is_reportable(self, failing: Failing) -> bool:
         baseline = self.runner.baseline
-        return baseline is None or baseline.blame(failing) is Blame.PATCH
+        return baseline.blame(failing) is Blame.PATCH if baseline else self.runner.recurs(failing)
 
     def _failure_of(self, text: str, symptom: Symptom) -> Failing | None:
         """What `replay` makes of a case file, if that is the symptom."""

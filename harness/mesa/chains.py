@@ -93,13 +93,14 @@ class MesaRunner(ChainRunner):
         failure = explain(death, self._target.bridge.executable)
         # Damage can surface as any failure, so each kind must first happen in a new process.
         kind = tuple(call.spec.name for call in chain[death.step :][:1]), failure.signature
-        if death.was_fresh:
+        is_import = death.stage == wire.STAGE_IMPORT
+        if death.was_fresh and death.step in (0, wire.BEFORE_ANY_STEP) and not is_import:
             self._target.own_deaths.add(kind)
-        if may_be_inherited(death) and kind not in self._target.own_deaths:
+        if may_be_inherited(death) and (is_import or kind not in self._target.own_deaths):
             steps = self.run(chain, thorough)
             is_settled = not steps or steps[-1].failure or steps[0].unchecked
             return steps if is_settled else _with_note(steps, _INHERITED_DEATH)
-        if death.stage == wire.STAGE_IMPORT:
+        if is_import:
             raise self._target.refusal(death) from death
         if death.step == wire.BEFORE_ANY_STEP:
             cause = failure.signature.replace("result", "source")

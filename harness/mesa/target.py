@@ -56,7 +56,7 @@ class MesaTarget(Target):
         self._step_words = lru_cache(maxsize=4096)(self._encode_step)
         self.bridge = Bridge(target_folder(name) / "bridge")
         self.own_deaths: set[tuple[tuple[str, ...], str]] = set()
-        """The passes and signatures of deaths that no earlier request can have caused."""
+        """The passes and signatures of deaths that no earlier pass can have caused."""
 
     @property
     def build(self) -> str:

@@ -24,11 +24,11 @@ import psutil
 from nirfuzz.harness.campaign.store import FILE_NAME, reading
 from nirfuzz.harness.campaign.summary import summarise
 from nirfuzz.harness.campaign.worker import REDUCTION_SECONDS
-from nirfuzz.harness.case import Case
-from nirfuzz.harness.failing import Failing
+from nirfuzz.harness.check.failing import Failing
+from nirfuzz.harness.check.replay import run_case
+from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.reduction.reducer import Reducer
-from nirfuzz.harness.replay import run_case
-from nirfuzz.harness.targets import open_target
+from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir.text.scanner import Source
 
 _NIRFUZZ = str(Path(sys.executable).with_name("nirfuzz"))

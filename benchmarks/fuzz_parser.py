@@ -14,9 +14,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["nirfuzz.ir", "nirfuzz.harness.logs"]):
-    from nirfuzz.harness.case import Case
     from nirfuzz.harness.logs.framing import Dump, Framer
     from nirfuzz.harness.logs.versions import Version
+    from nirfuzz.harness.model.case import Case
     from nirfuzz.ir import NirfuzzError, print_shader
     from nirfuzz.ir.text.scanner import Source
 

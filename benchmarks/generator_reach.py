@@ -7,16 +7,16 @@ import argparse
 from collections import Counter
 
 from nirfuzz.generators.choices import SeededChoices
-from nirfuzz.generators.inputs import draw_inputs
+from nirfuzz.generators.inputs.drawn import draw_inputs
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.pass_spec import PassRequest
-from nirfuzz.harness.subject import Subject
-from nirfuzz.harness.target import NotAcceptedError
-from nirfuzz.harness.targets import open_target
+from nirfuzz.harness.check.subject import Subject
+from nirfuzz.harness.model.pass_spec import PassRequest
+from nirfuzz.harness.model.target import NotAcceptedError
+from nirfuzz.harness.targets.registry import open_target
+from nirfuzz.interp.concrete.run import drop_reasons, run_source
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy
-from nirfuzz.interp.run import drop_reasons, run_source
 from nirfuzz.ir.cfg import Cfg
 from nirfuzz.ir.flags import Mode
 from nirfuzz.ir.nodes import Call, Deref, If, Instr, Intrinsic, Jump, Shader, Variable, walk

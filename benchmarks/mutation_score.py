@@ -29,14 +29,14 @@ import psutil
 from nirfuzz.harness.campaign.proof_budget import ProofBudget
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.checker import Checker
-from nirfuzz.harness.mesa.bridge_build import link_flags
-from nirfuzz.harness.mesa.home import target_folder
-from nirfuzz.harness.mesa.libraries import Flavour, build_libraries
-from nirfuzz.harness.mesa.process import Bridge
-from nirfuzz.harness.mesa.target import MesaTarget
-from nirfuzz.harness.outcome import Outcome
-from nirfuzz.harness.pass_spec import PassRequest
+from nirfuzz.harness.check.checker import Checker
+from nirfuzz.harness.model.outcome import Outcome
+from nirfuzz.harness.model.pass_spec import PassRequest
+from nirfuzz.harness.targets.mesa.bridge_build import link_flags
+from nirfuzz.harness.targets.mesa.home import target_folder
+from nirfuzz.harness.targets.mesa.libraries import Flavour, build_libraries
+from nirfuzz.harness.targets.mesa.process import Bridge
+from nirfuzz.harness.targets.mesa.target import MesaTarget
 from nirfuzz.ir import print_shader
 
 _SHARES_OF_TIME = {Flavour.PLAIN: 0.7, Flavour.SANITIZERS: 0.3}

@@ -12,9 +12,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from nirfuzz.harness.targets import open_target
+from nirfuzz.harness.targets.registry import open_target
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 
 from outside.dispatch import CannotRunError, Runner
 from outside.interpreter import Interpreter

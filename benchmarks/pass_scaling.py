@@ -13,7 +13,7 @@ from functools import partial
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import Limits
 from nirfuzz.generators.program import generate
-from nirfuzz.harness.catalogue import CATALOGUE
+from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.ir import Builder, Function, Shader, clone, passes, validate
 from nirfuzz.ir.flags import Mode, Semantics
 from nirfuzz.ir.traits import Trait

@@ -12,13 +12,13 @@ from itertools import count, islice
 
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.checker import Checker, policy_after
-from nirfuzz.harness.outcome import Outcome
-from nirfuzz.harness.proof_limits import ProofLimits
-from nirfuzz.harness.prover import Prover
-from nirfuzz.harness.target import Target
-from nirfuzz.harness.targets import open_target
-from nirfuzz.harness.verdict import Verdict
+from nirfuzz.harness.check.checker import Checker, policy_after
+from nirfuzz.harness.check.proof_limits import ProofLimits
+from nirfuzz.harness.check.prover import Prover
+from nirfuzz.harness.model.outcome import Outcome
+from nirfuzz.harness.model.target import Target
+from nirfuzz.harness.model.verdict import Verdict
+from nirfuzz.harness.targets.registry import open_target
 
 _DECIDED = (Verdict.PROVED, Verdict.BOUNDED, Verdict.MISCOMPILE, Verdict.HANG)
 

@@ -13,13 +13,13 @@ from typing import NamedTuple
 from nirfuzz.harness.campaign.proof_budget import ProofBudget
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.checker import Checker
-from nirfuzz.harness.failing import Failing
-from nirfuzz.harness.oracle import Oracle
-from nirfuzz.harness.outcome import Outcome
+from nirfuzz.harness.check.checker import Checker
+from nirfuzz.harness.check.failing import Failing
+from nirfuzz.harness.check.oracle import Oracle
+from nirfuzz.harness.model.outcome import Outcome
+from nirfuzz.harness.model.target import Target
 from nirfuzz.harness.reduction.reducer import Reducer
-from nirfuzz.harness.target import Target
-from nirfuzz.harness.targets import open_target
+from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import Shader, print_shader
 
 OLD, NEW = "mesa-25.0", "mesa-26.1"

@@ -8,13 +8,13 @@ import sys
 from collections import Counter
 
 from nirfuzz.generators.choices import SeededChoices
-from nirfuzz.generators.inputs import draw_inputs
+from nirfuzz.generators.inputs.drawn import draw_inputs
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
-from nirfuzz.harness.mesa.target import MesaTarget
+from nirfuzz.harness.targets.mesa.target import MesaTarget
+from nirfuzz.interp.concrete.run import drop_reasons, run_source
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy
-from nirfuzz.interp.run import drop_reasons, run_source
 from nirfuzz.ir import parse, print_shader
 
 _INPUTS = 32

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.mesa.target import MesaTarget
-from nirfuzz.harness.vm.machine import DeclinedError
+from nirfuzz.harness.check.vm.machine import DeclinedError
+from nirfuzz.harness.targets.mesa.target import MesaTarget
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 
 from both_interpreters import POLICIES, disagreement
 

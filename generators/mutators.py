@@ -29,8 +29,8 @@ from ..ir.nodes import (
 from ..ir.opcodes import ALU_OPS, AluOp
 from .choices import Choices
 from .edge_values import float_edges, integer_edges
-from .expressions import WRAPPING, is_freely_usable
 from .profiles import Limits
+from .statements.expressions import WRAPPING, is_freely_usable
 
 _DATA_ROLES = ("value", "data", "compare")
 _MOVABLE = ("load", "store", "atomic", "copy", "memcpy")

@@ -10,26 +10,26 @@ from ..ir.flags import FloatControl, Mode
 from ..ir.nodes import Function, Instr, Shader
 from ..ir.traits import Trait
 from ..ir.types import Type
-from .bindings import Bindings
 from .choices import Choices
-from .control_flow import MAX_DEPTH, ControlFlow
-from .deref_access import DerefAccess
-from .duplicates import Duplicates, texture
-from .expressions import Expressions
-from .gathers import gather
 from .gotos import flatten_to_gotos
-from .idioms import Idioms
-from .images import Images
-from .offset_access import OffsetAccess
 from .options import draw_options
-from .partial_reads import PartialReads
 from .places import Declarations, Place, Places, Root
 from .profiles import Limits, profile_named
-from .ranges import Ranges
 from .scope import Program, Scope
-from .subgroups import Subgroups
-from .tallies import Tallies
-from .workgroup import Workgroup
+from .statements.bindings import Bindings
+from .statements.control_flow import MAX_DEPTH, ControlFlow
+from .statements.deref_access import DerefAccess
+from .statements.duplicates import Duplicates, texture
+from .statements.expressions import Expressions
+from .statements.gathers import gather
+from .statements.idioms import Idioms
+from .statements.images import Images
+from .statements.offset_access import OffsetAccess
+from .statements.partial_reads import PartialReads
+from .statements.ranges import Ranges
+from .statements.subgroups import Subgroups
+from .statements.tallies import Tallies
+from .statements.workgroup import Workgroup
 
 DEFAULT_SIZE: Final = 100
 

@@ -8,12 +8,12 @@ from ..ir.nodes import Shader
 from ..ir.ownership import Pass
 from ..ir.text.printer import print_shader
 from ..ir.validator import validate
-from .checker import Checker
-from .oracle import Oracle
-from .outcome import Outcome
-from .python_target import PythonTarget
-from .render import outcome_lines
-from .verdict import Verdict
+from .check.checker import Checker
+from .check.oracle import Oracle
+from .check.render import outcome_lines
+from .model.outcome import Outcome
+from .model.verdict import Verdict
+from .targets.python.target import PythonTarget
 
 _INPUTS = 64
 

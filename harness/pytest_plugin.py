@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from .replay import Replayer
+    from .check.replay import Replayer
 
 _NAMES_A_PASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*//[ \t]*nirfuzz:[ \t]*pass\b", re.MULTILINE)
 _REPLAYERS: "pytest.StashKey[dict[str, Replayer]]" = pytest.StashKey()
@@ -47,7 +47,7 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         from ..ir.errors import NirfuzzError
-        from .replay import Replayer, Status
+        from .check.replay import Replayer, Status
 
         replayers = self.config.stash.setdefault(_REPLAYERS, {})
         try:

@@ -12,8 +12,8 @@ from ..ir.flags import MODE_NAMES, Access, Mode, flag_names
 from ..ir.limits import MAX_MEMORY_BYTES
 from ..ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
 from ..ir.types import Array, Image, bare
-from .core import to_core
-from .core.descriptors import DESCRIPTOR
+from .lowering import to_core
+from .lowering.descriptors import DESCRIPTOR
 
 PAGE_BYTES: Final = 256
 GLOBAL_PAGES: Final = 8

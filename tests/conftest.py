@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from nirfuzz.harness.mesa.build import build_from_debian
-from nirfuzz.harness.proof_limits import ProofLimits
-from nirfuzz.harness.prover import Prover
-from nirfuzz.harness.targets import open_target
+from nirfuzz.harness.check.proof_limits import ProofLimits
+from nirfuzz.harness.check.prover import Prover
+from nirfuzz.harness.targets.mesa.build import build_from_debian
+from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import NirfuzzError
 
 

@@ -7,12 +7,12 @@ from enum import StrEnum
 
 from ...ir.errors import UnsupportedError
 from ...ir.text.printer import print_shader
-from ..checker import Checker
-from ..failing import Failing
-from ..pass_spec import PassCall
-from ..subject import Subject
-from ..target import NO_RETURN, NotAcceptedError, Step, Target
-from ..verdict import Verdict
+from ..check.checker import Checker
+from ..check.failing import Failing
+from ..check.subject import Subject
+from ..model.pass_spec import PassCall
+from ..model.target import NO_RETURN, NotAcceptedError, Step, Target
+from ..model.verdict import Verdict
 
 _REPEATS = 3
 """A pass that walks a table of pointers, or corrupts the heap, varies from process to process."""

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from ..model.verdict import Verdict
 from ..reduction.shape import Shape, explains
-from ..verdict import Verdict
 from .ledger import Example, Ledger
 from .store import Store
 from .tasks import Sample

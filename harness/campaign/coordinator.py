@@ -4,9 +4,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from ..children import ChildLostError
-from ..files import write_whole
-from ..pool import Pool, WorkerRefusedError
+from ..support.children import ChildLostError
+from ..support.files import write_whole
+from ..workers.pool import Pool, WorkerRefusedError
 from .ledger import Ledger
 from .schedule import Schedule
 from .settings import Budget, Settings

@@ -22,11 +22,11 @@ from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
-from ..case import Case
-from ..children import Child, ChildLostError, reporting_errors
-from ..mesa.target import MesaTarget
-from ..python_target import PythonTarget
-from ..target import Target
+from ..model.case import Case
+from ..model.target import Target
+from ..support.children import Child, ChildLostError, reporting_errors
+from ..targets.mesa.target import MesaTarget
+from ..targets.python.target import PythonTarget
 from .settings import Job
 from .tasks import Batch, Result, Task
 from .trials import Trial

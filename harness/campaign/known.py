@@ -10,13 +10,13 @@ import tomli_w
 
 from ...ir.errors import NirfuzzError, nearest_hint
 from ...ir.text.scanner import Source
-from ..case import Case
-from ..catalogue import CATALOGUE
-from ..files import read_toml, write_whole
+from ..check.replay import run_case
+from ..model.case import Case
+from ..model.target import Target
+from ..model.verdict import Verdict
+from ..passes.catalogue import CATALOGUE
 from ..reduction.shape import explains
-from ..replay import run_case
-from ..target import Target
-from ..verdict import Verdict
+from ..support.files import read_toml, write_whole
 from .buckets import is_echo
 from .tasks import Sample
 

@@ -5,9 +5,9 @@ import sqlite3
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..failing import Symptom
+from ..check.failing import Symptom
+from ..model.verdict import Verdict
 from ..reduction.shape import Shape, explains
-from ..verdict import Verdict
 from .store import Store
 from .tasks import Origin, Reduction, Sample
 

@@ -3,13 +3,13 @@
 import time
 from typing import Self
 
-from ..checker import policy_after
-from ..oracle import Oracle
-from ..outcome import Outcome
-from ..proof_limits import ProofLimits
-from ..prover import Prover
-from ..target import Target
-from ..verdict import Verdict
+from ..check.checker import policy_after
+from ..check.oracle import Oracle
+from ..check.proof_limits import ProofLimits
+from ..check.prover import Prover
+from ..model.outcome import Outcome
+from ..model.target import Target
+from ..model.verdict import Verdict
 
 MOST_INSTRUCTIONS = 150
 

@@ -2,12 +2,12 @@
 
 from itertools import product
 
-from ..checker import Checker
-from ..failing import Failing, Symptom
-from ..mesa.target import MesaTarget
-from ..oracle import Oracle
-from ..target import Target
-from ..verdict import Verdict
+from ..check.checker import Checker
+from ..check.failing import Failing, Symptom
+from ..check.oracle import Oracle
+from ..model.target import Target
+from ..model.verdict import Verdict
+from ..targets.mesa.target import MesaTarget
 
 
 class Recurrence:

@@ -11,17 +11,17 @@ from pathlib import Path
 from ...generators.choices import SeededChoices
 from ...generators.mutators import mutate
 from ...generators.profiles import Limits
-from ...interp.run import drop_reasons
+from ...interp.concrete.run import drop_reasons
 from ...ir.errors import NirfuzzError
-from ..checker import Checker
-from ..failing import Failing, Symptom
-from ..oracle import NOTHING_DEFINED, ORDER_MATTERS, Oracle
-from ..outcome import Outcome
-from ..pass_spec import PassCall
-from ..replay import REPLAY_INPUTS
-from ..target import NO_RETURN, NotAcceptedError, Target
-from ..verdict import Verdict
-from ..vm.screen import Screening
+from ..check.checker import Checker
+from ..check.failing import Failing, Symptom
+from ..check.oracle import NOTHING_DEFINED, ORDER_MATTERS, Oracle
+from ..check.replay import REPLAY_INPUTS
+from ..check.vm.screen import Screening
+from ..model.outcome import Outcome
+from ..model.pass_spec import PassCall
+from ..model.target import NO_RETURN, NotAcceptedError, Target
+from ..model.verdict import Verdict
 from .baseline import Baseline, Blame
 from .proof_budget import ProofBudget
 from .recurrence import Recurrence

@@ -5,22 +5,22 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from ...generators.fitted_inputs import Fit, fit_inputs
+from ...generators.inputs.fitted import Fit, fit_inputs
+from ...interp.concrete.run import DEFAULT_FUEL
+from ...interp.concrete.state import invocations
 from ...interp.policy import Policy
-from ...interp.run import DEFAULT_FUEL
-from ...interp.state import invocations
 from ...ir.errors import NirfuzzError
 from ...ir.limits import MAX_FILE_BYTES
 from ...ir.nodes import Shader
 from ...ir.text.loader import parse
 from ...ir.text.printer import print_shader
-from ..case import Case
+from ..check.oracle import Oracle
+from ..check.subject import Subject
 from ..importing.reader import ImportOptions, read_source
-from ..oracle import Oracle
-from ..subject import Subject
-from ..target import NotAcceptedError, Target
-from ..targets import saved_chain
-from ..verdict import Verdict
+from ..model.case import Case
+from ..model.target import NotAcceptedError, Target
+from ..model.verdict import Verdict
+from ..targets.registry import saved_chain
 from .settings import DEFAULT_INPUTS
 
 _SUFFIXES = (".nir", ".spv", ".comp", ".glsl")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Final
 
 from ...ir.errors import NirfuzzError
-from ..files import make_folder, write_whole
+from ..support.files import make_folder, write_whole
 from .settings import Settings
 from .tally import Tally
 

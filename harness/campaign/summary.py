@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError
-from ..verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
+from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
 from .buckets import Bucket, buckets_of
 from .known import KnownDefect
 from .ledger import Ledger

@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
-from ..failing import Failing, Symptom
+from ..check.failing import Failing, Symptom
+from ..check.render import outcome_detail
 from ..reduction.shape import Shape, shape_of
-from ..render import outcome_detail
 from .tally import Tally
 
 

@@ -11,15 +11,15 @@ from ...generators.profiles import PROFILES, Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
 from ...ir.traits import Trait
-from ..checker import Checker
-from ..driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
-from ..oracle import Oracle
-from ..outcome import Outcome
-from ..pass_spec import PassCall, PassRequest, PassSpec
-from ..subject import Subject
-from ..target import NotAcceptedError, Target
-from ..targets import requested_passes
-from ..vm.screen import Screening
+from ..check.checker import Checker
+from ..check.oracle import Oracle
+from ..check.subject import Subject
+from ..check.vm.screen import Screening
+from ..model.outcome import Outcome
+from ..model.pass_spec import PassCall, PassRequest, PassSpec
+from ..model.target import NotAcceptedError, Target
+from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
+from ..targets.registry import requested_passes
 from .seeds import Seed
 from .settings import Settings
 

@@ -9,14 +9,14 @@ import psutil
 
 from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
-from ..case import Case
-from ..children import Child
-from ..failing import Failing, Symptom
-from ..mesa.target import MesaTarget
+from ..check.failing import Failing, Symptom
+from ..check.replay import run_case
+from ..model.case import Case
+from ..model.target import Target
 from ..reduction.reducer import Reducer
-from ..replay import run_case
-from ..target import Target
-from ..targets import open_target
+from ..support.children import Child
+from ..targets.mesa.target import MesaTarget
+from ..targets.registry import open_target
 from .baseline import Blame
 from .runner import Runner
 from .settings import Job

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import click
 
 from ...ir.errors import NirfuzzError, UnsupportedError
-from ..printable import printable
-from ..verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
+from ..model.verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
+from ..support.printable import printable
 from .commands import LazyGroup
 
 _EXIT_INTERRUPTED = 130

@@ -5,12 +5,12 @@ from pathlib import Path
 import click
 
 from ...ir.errors import NirfuzzError
-from ..failing import Failing
-from ..files import make_folder, write_whole
+from ..check.failing import Failing
+from ..check.render import outcome_json, outcome_lines
+from ..model.verdict import EXIT_NO_RESULT, Verdict
 from ..reduction.reducer import Reducer
-from ..render import outcome_json, outcome_lines
-from ..targets import open_target
-from ..verdict import EXIT_NO_RESULT, Verdict
+from ..support.files import make_folder, write_whole
+from ..targets.registry import open_target
 from . import options
 from .operands import Effort, check_chain, check_files, input_counts, report_json
 

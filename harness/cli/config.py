@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ...ir.errors import NirfuzzError, nearest_hint
-from ..files import read_toml
+from ..support.files import read_toml
 from .options import FILE
 
 

@@ -10,21 +10,21 @@ import click
 
 from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
-from ..case import Case, remarks
-from ..files import make_folder, write_whole
-from ..pool import LocalPool
-from ..replay import (
+from ..check.replay import (
     SHIPPED_CORPUS,
     Replayed,
     Replayer,
     Status,
     case_files,
     release_of,
-    replay_in,
     run_case,
 )
-from ..targets import open_target, target_names
-from ..verdict import EXIT_DEFECT, EXIT_NO_RESULT, Verdict
+from ..model.case import Case, remarks
+from ..model.verdict import EXIT_DEFECT, EXIT_NO_RESULT, Verdict
+from ..support.files import make_folder, write_whole
+from ..targets.registry import open_target, target_names
+from ..workers.batches import results_for
+from ..workers.pool import LocalPool
 from . import options
 
 _CASES_FOR_A_PROCESS = 100
@@ -50,7 +50,7 @@ def replay(
     files = case_files(paths)
     if (jobs := min(jobs, len(files) // _CASES_FOR_A_PROCESS)) > 1:
         with LocalPool(partial(Replayer, target_name, expect_like), jobs) as pool:
-            by_path = {case.path: case for case in replay_in(pool, files)}
+            by_path = {case.path: case for case in results_for(files, pool)}
         cases = [by_path[path] for path in files]
     else:
         with closing(Replayer(target_name, expect_like)) as replayer:

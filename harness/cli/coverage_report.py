@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..mesa.line_coverage import FileCoverage
+from ..targets.mesa.line_coverage import FileCoverage
 
 
 def _share(reached: int, lines: int) -> str:

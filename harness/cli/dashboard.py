@@ -11,7 +11,7 @@ from rich.text import Text
 
 from ..campaign.buckets import buckets_of
 from ..campaign.coordinator import Coordinator
-from ..printable import printable
+from ..support.printable import printable
 
 _SECONDS_BETWEEN_LINES = 10
 _RATE_WINDOW = 20

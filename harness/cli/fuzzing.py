@@ -17,7 +17,6 @@ from click.core import ParameterSource
 
 from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError, nearest_hint
-from ..campaign.cluster import ClusterPool
 from ..campaign.coordinator import Coordinator
 from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import read_known
@@ -27,15 +26,16 @@ from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
 from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, summarise
 from ..campaign.worker import Worker
-from ..mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
-from ..mesa.target import MesaTarget
-from ..pass_spec import PassRequest
-from ..pool import LocalPool, Pool
+from ..check.vm.build import build_vm
+from ..model.pass_spec import PassRequest
+from ..model.target import Target
 from ..report.as_json import summary_json
 from ..report.as_text import change_rates, summary_lines
-from ..target import Target
-from ..targets import open_target, requested_passes
-from ..vm.build import build_vm
+from ..targets.mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
+from ..targets.mesa.target import MesaTarget
+from ..targets.registry import open_target, requested_passes
+from ..workers.cluster import ClusterPool
+from ..workers.pool import LocalPool, Pool
 from . import options
 from .config import config
 from .coverage_report import coverage_json, coverage_lines, save_listings

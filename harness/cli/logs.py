@@ -11,15 +11,15 @@ from typing import IO
 
 import click
 
-from ...interp.run import DEFAULT_FUEL
+from ...interp.concrete.run import DEFAULT_FUEL
 from ...ir.errors import NirfuzzError
+from ..check.render import detail_lines, outcome_detail
 from ..logs.findings import Tally, describe_shader, first_dump_json, save, step_json
 from ..logs.framing import Framer
 from ..logs.reading import LogFile
 from ..logs.steps import FirstDump, Step, StepChecker
-from ..render import detail_lines, outcome_detail
-from ..targets import DEFAULT_TARGET, open_target
-from ..verdict import Verdict, exit_code
+from ..model.verdict import Verdict, exit_code
+from ..targets.registry import DEFAULT_TARGET, open_target
 from . import options
 from .operands import DEFAULT_INPUTS
 from .progress import ProgressDisplay

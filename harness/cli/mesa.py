@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from ...ir.errors import NirfuzzError
-from ..mesa.target import MesaTarget
-from ..targets import open_target, target_names
+from ..targets.mesa.target import MesaTarget
+from ..targets.registry import open_target, target_names
 from . import options
 from .progress import ProgressDisplay
 
@@ -54,8 +54,8 @@ def build(
     It writes nothing into the tree. Run it again after an edit: it compiles only what changed.
     """
     # The build tools are slow to import, and no other command needs them.
-    from ..mesa.build import build_from_debian, build_from_path
-    from ..mesa.libraries import Flavour
+    from ..targets.mesa.build import build_from_debian, build_from_path
+    from ..targets.mesa.libraries import Flavour
 
     if sanitize and coverage:
         raise NirfuzzError("give --sanitize or --coverage, not both")

@@ -3,22 +3,22 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...interp.inputs import Input
+from ...interp.concrete.inputs import Input
+from ...interp.concrete.run import DEFAULT_FUEL, drop_reasons
 from ...interp.policy import INDETERMINATE
-from ...interp.run import DEFAULT_FUEL, drop_reasons
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
-from ..case import Case
-from ..checker import Checker, judge_step
+from ..check.checker import Checker, judge_step
+from ..check.oracle import Oracle
+from ..check.render import outcome_json
 from ..importing.reader import ImportOptions, read_case, read_source
-from ..oracle import Oracle
-from ..outcome import Outcome
-from ..pass_spec import PassCall
-from ..render import outcome_json
-from ..target import Target
-from ..targets import requested_passes, saved_chain
-from ..verdict import Verdict
+from ..model.case import Case
+from ..model.outcome import Outcome
+from ..model.pass_spec import PassCall
+from ..model.target import Target
+from ..model.verdict import Verdict
+from ..targets.registry import requested_passes, saved_chain
 
 DEFAULT_INPUTS = 1024
 

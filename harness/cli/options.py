@@ -8,11 +8,11 @@ from typing import TypeVar
 import click
 
 from ...generators.profiles import PROFILES, profile_named
-from ...interp.run import DEFAULT_FUEL
-from ..pool import usable_cores
-from ..printable import printable
-from ..proof_limits import ProofLimits
-from ..targets import DEFAULT_TARGET
+from ...interp.concrete.run import DEFAULT_FUEL
+from ..check.proof_limits import ProofLimits
+from ..support.printable import printable
+from ..targets.registry import DEFAULT_TARGET
+from ..workers.pool import usable_cores
 from .operands import DEFAULT_INPUTS
 
 _MOST_SECONDS = 366 * 24 * 3600

@@ -9,15 +9,15 @@ import click
 
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError, UnsupportedError
-from ..checker import policy_after
-from ..oracle import Oracle
-from ..outcome import Outcome
-from ..proof_limits import ProofLimits
-from ..prover import Prover
-from ..render import outcome_lines
-from ..target import Target
-from ..targets import open_target
-from ..verdict import Verdict
+from ..check.checker import policy_after
+from ..check.oracle import Oracle
+from ..check.proof_limits import ProofLimits
+from ..check.prover import Prover
+from ..check.render import outcome_lines
+from ..model.outcome import Outcome
+from ..model.target import Target
+from ..model.verdict import Verdict
+from ..targets.registry import open_target
 from . import options
 from .operands import Effort, Report, check_files, input_counts, report_json
 

@@ -10,19 +10,20 @@ from pathlib import Path
 
 import click
 
+from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
-from ..failing import Failing
-from ..files import make_folder, write_whole
-from ..mesa.home import target_folder
-from ..mesa.target import MesaTarget
-from ..proof_limits import ProofLimits
+from ..check.failing import Failing
+from ..check.proof_limits import ProofLimits
+from ..model.target import Target
+from ..model.verdict import exit_code
 from ..rules.cache import ProofCache
-from ..rules.loader import Rule, load_rules
 from ..rules.report import report_json, report_lines
 from ..rules.runner import Judgement, RuleChecker
-from ..target import Target
-from ..targets import open_target
-from ..verdict import exit_code
+from ..support.files import make_folder, write_whole
+from ..targets.mesa.home import target_folder
+from ..targets.mesa.rule_loader import load_rules
+from ..targets.mesa.target import MesaTarget
+from ..targets.registry import open_target
 from . import options
 from .progress import ProgressDisplay
 

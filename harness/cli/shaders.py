@@ -9,27 +9,27 @@ import click
 import numpy as np
 
 from ...generators.choices import SeededChoices
-from ...generators.fitted_inputs import SCALES, fit_inputs
-from ...generators.inputs import draw_inputs
-from ...generators.members import roomy_sizes
+from ...generators.inputs.drawn import draw_inputs
+from ...generators.inputs.fitted import SCALES, fit_inputs
+from ...generators.inputs.members import roomy_sizes
 from ...generators.profiles import Limits
 from ...generators.program import DEFAULT_SIZE, generate
-from ...interp.inputs import Input, Inputs
+from ...interp.concrete.inputs import Input, Inputs
+from ...interp.concrete.refinement import locate, word_at
+from ...interp.concrete.run import Run, run_source
 from ...interp.interface import Interface
 from ...interp.policy import INDETERMINATE, Policy
-from ...interp.refinement import locate, word_at
-from ...interp.run import Run, run_source
 from ...ir.errors import NirfuzzError, UnsupportedError, nearest_hint
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Line
-from ..case import Case, read_words
+from ..check.render import input_json, input_lines, outcome_json, outcome_lines
+from ..check.subject import Subject
 from ..importing.reader import ImportOptions, import_source, read_case
-from ..outcome import Outcome
-from ..render import input_json, input_lines, outcome_json, outcome_lines
-from ..subject import Subject
-from ..target import NotAcceptedError
-from ..targets import open_target
-from ..verdict import Verdict
+from ..model.case import Case, read_words
+from ..model.outcome import Outcome
+from ..model.target import NotAcceptedError
+from ..model.verdict import Verdict
+from ..targets.registry import open_target
 from . import options
 from .operands import chain_for
 

@@ -15,10 +15,10 @@ from ..campaign.regenerate import regenerate as regenerate_case
 from ..campaign.settings import Settings
 from ..campaign.store import Store, reading, writing
 from ..campaign.summary import as_last_tried, summarise
+from ..model.target import Target
 from ..report.as_json import summary_json
 from ..report.as_text import summary_lines
-from ..target import Target
-from ..targets import open_target, target_names
+from ..targets.registry import open_target, target_names
 from . import options
 
 _folder = click.argument("folder", type=options.FILE, metavar="DIR")

@@ -12,11 +12,11 @@ from ...ir.nodes import Shader
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Source
 from ...ir.validator import validate
-from ..case import Case
-from ..mesa.front_end import translate_spirv
-from ..mesa.home import Manifest, built_targets
-from ..mesa.target import MesaTarget
-from ..target import Target
+from ..model.case import Case
+from ..model.target import Target
+from ..targets.mesa.front_end import translate_spirv
+from ..targets.mesa.home import Manifest, built_targets
+from ..targets.mesa.target import MesaTarget
 from .glsl import compile_glsl, is_glsl
 from .preparation import give_plain_names, number_textures
 from .spirv import Module, is_spirv

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..catalogue import CATALOGUE
-from ..pass_spec import Barriers, PassSpec
-from ..verdict import Verdict
+from ..model.pass_spec import Barriers, PassSpec
+from ..model.verdict import Verdict
+from ..passes.catalogue import CATALOGUE
 from .footprints import LOWER_THE_INTERFACE, foreign_changes, interface_change
 from .lineages import Kinship, Lineage, has_hash, pass_of
 from .versions import Version

@@ -7,9 +7,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..files import make_folder, write_whole
-from ..render import outcome_json
-from ..verdict import Verdict
+from ..check.render import outcome_json
+from ..model.verdict import Verdict
+from ..support.files import make_folder, write_whole
 from .doubts import spec_of
 from .framing import Dump
 from .steps import FirstDump, Step

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ...ir.opcodes import ALU_OPS
-from ..pass_spec import Barriers, PassSpec
+from ..model.pass_spec import Barriers, PassSpec
 from .sketch import ANY, Sketch, is_constant
 
 _ONLY_REMOVE_OR_MOVE = {

@@ -7,12 +7,12 @@ from functools import cache
 from ...interp.walker import entrypoint_of
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.text.loader import InvalidResultError, Loaded, load
-from ..checker import judge_step
-from ..oracle import Oracle
-from ..outcome import Outcome
-from ..pass_spec import Barriers, PassSpec
-from ..target import Target
-from ..verdict import Verdict
+from ..check.checker import judge_step
+from ..check.oracle import Oracle
+from ..model.outcome import Outcome
+from ..model.pass_spec import Barriers, PassSpec
+from ..model.target import Target
+from ..model.verdict import Verdict
 from .doubts import Discrepancy, Doubt, restart, spec_of
 from .framing import Dump, Name, Rejection
 from .lineages import Kinship, Lineage, Lineages, has_hash, pass_of

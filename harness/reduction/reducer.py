@@ -3,19 +3,19 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from ...interp.lane_masks import OUT_OF_FUEL
-from ...interp.run import DEFAULT_FUEL, drop_reasons
+from ...interp.concrete.lane_masks import OUT_OF_FUEL
+from ...interp.concrete.run import DEFAULT_FUEL, drop_reasons
 from ...ir.clone import clone
 from ...ir.errors import NirfuzzError
 from ...ir.flags import Mode
 from ...ir.nodes import Alu, Const, Instr, Intrinsic, Jump, Shader, walk
 from ...ir.validator import validate
-from ..checker import Checker
-from ..failing import Failing, Symptom
-from ..pass_spec import PassCall
-from ..target import NotAcceptedError, Target
-from ..verdict import Verdict
-from ..vm.screen import Screening
+from ..check.checker import Checker
+from ..check.failing import Failing, Symptom
+from ..check.vm.screen import Screening
+from ..model.pass_spec import PassCall
+from ..model.target import NotAcceptedError, Target
+from ..model.verdict import Verdict
 from . import control_edits, detail_edits, goto_edits, value_edits
 from .shape import PLAIN_OPS
 from .tidy import Edits, dead_ends, tidy

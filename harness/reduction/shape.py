@@ -9,7 +9,7 @@ from typing import Final, TypeAlias
 
 from ...ir.nodes import Alu, Block, Deref, Instr, Intrinsic, Jump, Loop, Tex, Undef, blocks, walk
 from ...ir.types import Matrix, Vector
-from ..failing import Failing
+from ..check.failing import Failing
 
 Shape: TypeAlias = frozenset[str]
 

@@ -2,7 +2,7 @@
 
 from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
-from ..verdict import Verdict
+from ..model.verdict import Verdict
 
 _ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
 _BASELINE_COUNTS = ("differing", "ran", "proved", "bounded", "shared", "unstable")

@@ -4,7 +4,7 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ..campaign.summary import Summary
-from ..verdict import EXIT_NO_RESULT
+from ..model.verdict import EXIT_NO_RESULT
 from .as_json import pass_counts
 from .as_text import conclusion, count_lines, finding_lines
 

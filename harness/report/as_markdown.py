@@ -3,9 +3,9 @@
 import re
 
 from ..campaign.summary import Finding, Summary
-from ..failing import check_command
-from ..printable import printable
-from ..render import detail_lines
+from ..check.failing import check_command
+from ..check.render import detail_lines
+from ..support.printable import printable
 
 
 def _ticks(text: str, least: int) -> str:

@@ -2,8 +2,8 @@
 
 from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
-from ..failing import check_command
-from ..render import detail_lines
+from ..check.failing import check_command
+from ..check.render import detail_lines
 from .as_json import proof_counts
 
 _DIFF_LINES_SHOWN = 40

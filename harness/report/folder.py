@@ -6,16 +6,16 @@ from pathlib import Path
 from ...ir.errors import NirfuzzError
 from ...ir.text.scanner import Source
 from ..campaign.summary import Finding, Summary
-from ..case import Case
-from ..cpp_export import cpp_test
-from ..files import make_folder, write_whole
-from ..mesa.target import MesaTarget
-from ..replay import run_case
-from ..target import Target
+from ..check.replay import run_case
+from ..model.case import Case
+from ..model.target import Target
+from ..support.files import make_folder, write_whole
+from ..targets.mesa.target import MesaTarget
 from .as_html import html_page
 from .as_json import summary_json
 from .as_junit import junit_xml
 from .as_markdown import bug_report
+from .cpp import cpp_test
 
 
 def _unit_test(finding: Finding, target: Target | str) -> str:

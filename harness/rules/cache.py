@@ -8,11 +8,13 @@ from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 
+from ...generators.rules import instance
 from ...interp import terms
 from ...ir import nodes
-from ..mesa.home import home
-from ..proof_limits import ProofLimits
-from ..verdict import Verdict
+from ..check import prover
+from ..check.proof_limits import ProofLimits
+from ..model.verdict import Verdict
+from ..support.home import home
 from .proof import Counterexample, Proof
 
 _SECONDS_TO_WAIT = 30
@@ -20,11 +22,10 @@ _SECONDS_TO_WAIT = 30
 
 def _prover_fingerprint() -> str:
     """Changes with z3, and with any of our code that a proof rests on."""
-    here = Path(__file__).parent
-    folders = [Path(str(module.__file__)).parent for module in (nodes, terms)]
-    files = [path for folder in (*folders, here) for path in sorted(folder.rglob("*.py"))]
+    packages = [Path(str(module.__file__)).parent for module in (nodes, terms, instance, prover)]
+    folders = [*packages, Path(__file__).parent]
     digest = hashlib.sha256(version("z3-solver").encode())
-    for path in (*files, here.parent / "prover.py", here.parent / "oracle.py"):
+    for path in (path for folder in folders for path in sorted(folder.rglob("*.py"))):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

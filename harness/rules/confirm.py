@@ -5,21 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...interp.numpy_floats import FLOAT, UNSIGNED
+from ...generators.rules.conditions import Setting
+from ...generators.rules.instance import IllegalSizeError, Instance, instances_of
+from ...generators.rules.patterns import Operation
+from ...generators.rules.rule import Rule
+from ...generators.rules.samples import input_with
+from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
+from ...interp.concrete.run import run_source, run_target
 from ...interp.policy import Policy
-from ...interp.run import run_source, run_target
 from ...ir.nodes import Shader
-from ..checker import Checker
-from ..oracle import Oracle
-from ..outcome import Outcome
-from ..target import Target
-from ..verdict import Verdict
-from .conditions import Setting
-from .instance import IllegalSizeError, Instance
-from .loader import Rule
-from .patterns import Operation
-from .proof import Counterexample, Proof, instances_of
-from .samples import input_with
+from ..check.checker import Checker
+from ..check.oracle import Oracle
+from ..model.outcome import Outcome
+from ..model.target import Target
+from ..model.verdict import Verdict
+from .proof import Counterexample, Proof
 
 _MOST_TRIES = 48
 _SIZES_BY_INTEREST = (32, 16, 64, 8, 1)

@@ -5,23 +5,26 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ...generators.rules.instance import (
+    IllegalSizeError,
+    Instance,
+    Values,
+    instances_of,
+)
+from ...generators.rules.rule import Rule
+from ...generators.rules.samples import sample_operands, values_in
 from ...interp.alu import DEFINITIONS
-from ...interp.inputs import Input, Inputs
+from ...interp.concrete.inputs import Input, Inputs
+from ...interp.concrete.refinement import Severity, severities
+from ...interp.concrete.run import run_source, run_target
 from ...interp.interface import Interface
 from ...interp.policy import INDETERMINATE, INEXACT, Policy
-from ...interp.refinement import Severity, severities
-from ...interp.run import run_source, run_target
 from ...interp.terms import Term, all_of, any_of
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Instr
-from ..outcome import Outcome
-from ..prover import Claim, Prover
-from ..verdict import Verdict
-from .instance import IllegalSizeError, Instance, Values, widths_to_try
-from .loader import Rule
-from .patterns import Operation, parse_pattern
-from .samples import sample_operands, values_in
-from .sizes import legal_sizes
+from ..check.prover import Claim, Prover
+from ..model.outcome import Outcome
+from ..model.verdict import Verdict
 
 NO_ACCURACY = "NIR gives its search no exact value, and the two sides are not alike bit for bit"
 
@@ -46,17 +49,6 @@ class Proof:
     proved_at: list[str] = field(default_factory=list)
     refuted_at: list[str] = field(default_factory=list)
     counterexamples: list[Counterexample] = field(default_factory=list)
-
-
-def instances_of(rule: Rule, controls: int) -> list[Instance]:
-    search, replacement = parse_pattern(rule.search), parse_pattern(rule.replace)
-    if not isinstance(search, Operation):
-        raise UnsupportedError("its search is not an operation")
-    return [
-        Instance(search, replacement, sizes, width, controls)
-        for width in widths_to_try(search, replacement)
-        for sizes in legal_sizes(search, replacement)
-    ]
 
 
 def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) -> Proof:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from ...interp.refinement import Difference
-from ..verdict import Verdict
+from ...interp.concrete.refinement import Difference
+from ..model.verdict import Verdict
 from .confirm import Refutation
 from .runner import Judgement
 

@@ -12,18 +12,18 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from ...generators.rules.conditions import STRICTEST_MODE, enabling_setting
+from ...generators.rules.rule import Rule
 from ...interp.policy import Policy
 from ...interp.symbolic.z3_process import DIED
 from ...ir.errors import NirfuzzError
-from ..mesa.target import MesaTarget
-from ..mesa.tree import MesaTree
-from ..proof_limits import ProofLimits
-from ..prover import Prover
-from ..verdict import Verdict
+from ..check.proof_limits import ProofLimits
+from ..check.prover import Prover
+from ..model.verdict import Verdict
+from ..targets.mesa.target import MesaTarget
+from ..targets.mesa.tree import MesaTree
 from .cache import ProofCache
-from .conditions import STRICTEST_MODE, enabling_setting
 from .confirm import Confirmer, Refutation
-from .loader import Rule
 from .proof import Proof, prove_rule
 
 

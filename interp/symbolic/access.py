@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from ...ir.flags import Access, AluFlag, Mode
 from ...ir.nodes import Intrinsic
-from ..access import BOOL_BYTES
 from ..alu.atomics import ATOMIC_UPDATES
-from ..byte_marks import repeated
+from ..concrete.access import BOOL_BYTES
+from ..concrete.byte_marks import repeated
+from ..concrete.promises import READ, WRITE, atomic_action
 from ..policy import INDETERMINATE
-from ..promises import READ, WRITE, atomic_action
 from ..terms import select
 from .arithmetic import Arithmetic, inherited_mark
 from .footprint import Footprint, Touch

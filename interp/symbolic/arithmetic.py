@@ -6,10 +6,10 @@ from functools import lru_cache
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Tex
 from ...ir.opcodes import AluOp
-from ..kernels import MOVES, SELECTS, Kernel, KernelKey, build_kernel
+from ..alu.kernels import MOVES, SELECTS, Kernel, KernelKey, build_kernel
+from ..concrete.textures import sampled
 from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from ..terms import Term
-from ..textures import sampled
 from .nodes import Node, operands_first
 from .state import State
 from .values import Scalar, Value, as_bits

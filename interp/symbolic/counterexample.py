@@ -3,11 +3,11 @@
 from itertools import groupby
 
 from ...ir.nodes import Shader
-from ..inputs import Input, Inputs
+from ..concrete.inputs import Input, Inputs
+from ..concrete.memory import NO_PAGE
+from ..concrete.run import run_source
 from ..interface import GLOBAL_KEY, GLOBAL_PAGES, PAGE_BYTES, Interface, Resource
-from ..memory import NO_PAGE
 from ..policy import Policy
-from ..run import run_source
 from .solver import Model
 from .world import World
 

@@ -7,7 +7,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.nodes import Deref, Instr, Intrinsic, Phi, Undef, as_deref
 from ...ir.types import Indexable, Struct, Vector
-from ..addressing import WINDOWS, array_stride, copied_bytes, wildcard_offsets
+from ..lowering.addressing import WINDOWS, array_stride, copied_bytes, wildcard_offsets
 from ..terms import FALSE, Term
 from .access import Accessor, Piece
 from .arithmetic import inherited_mark

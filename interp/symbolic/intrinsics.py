@@ -7,10 +7,10 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.nodes import Instr, Intrinsic, Undef
 from ...ir.types import Image
-from ..addressing import binding_of, claimed_alignment, counted_unit, register_of
-from ..allocations import register_size
-from ..images import Texel, extent_of, reported_size
+from ..concrete.allocations import register_size
+from ..concrete.images import Texel, extent_of, reported_size
 from ..interface import IMAGE_BYTES
+from ..lowering.addressing import binding_of, claimed_alignment, counted_unit, register_of
 from ..terms import Term, any_of, select
 from ..walker import argument_of
 from .access import Accessor

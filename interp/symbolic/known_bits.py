@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .. import numpy_floats
-from ..numpy_floats import UNSIGNED
+from ..concrete import numpy_floats
+from ..concrete.numpy_floats import UNSIGNED
 from .nodes import FLOAT_STEPS, Node, signed
 
 _ON_NUMBERS: dict[str, Callable[..., int]] = {

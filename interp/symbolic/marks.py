@@ -1,6 +1,6 @@
 """Marks in memory, as terms. The encoding is that of `byte_marks`."""
 
-from ..byte_marks import PATTERNS, repeated
+from ..concrete.byte_marks import PATTERNS, repeated
 from ..policy import INDETERMINATE, INEXACT, LOOSE
 from ..terms import Term, select
 from .graph import Graph

@@ -6,8 +6,7 @@ from functools import cache
 
 from ...ir.flags import Mode
 from ...ir.nodes import Function, Intrinsic, Variable
-from ..addressing import check_window
-from ..allocations import (
+from ..concrete.allocations import (
     initial_bytes,
     internal_sizes,
     is_shared_block,
@@ -15,6 +14,7 @@ from ..allocations import (
     unsupported_variable,
 )
 from ..interface import GLOBAL_KEY, ResourceKey, is_external
+from ..lowering.addressing import check_window
 from ..policy import INDETERMINATE
 from .nodes import Node
 from .space import WORD, Bytes, Space, Words, either, unknown_words

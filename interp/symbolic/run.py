@@ -5,9 +5,9 @@ from typing import Any
 
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
-from ..core import to_core
+from ..concrete.state import invocations
+from ..lowering import to_core
 from ..policy import Policy
-from ..state import invocations
 from ..survey import Survey
 from ..walker import Walker, entrypoint_of
 from .access import Accessor

@@ -1,0 +1,1 @@
+"""Inputs for a shader: drawn blindly, or fitted until its run is defined."""

@@ -1,0 +1,1 @@
+"""Algebraic rules as data, and the shaders and operands that exercise one."""

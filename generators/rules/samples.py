@@ -1,0 +1,74 @@
+"""Concrete operands for a rule. They refute most wrong rules sooner than z3 does."""
+
+from functools import cache
+
+import numpy as np
+
+from ...interp.concrete.inputs import UNDEF_ONES, Input, Inputs
+from ...interp.concrete.numpy_floats import UNSIGNED, Lanes
+from ...interp.concrete.numpy_terms import compile_terms
+from ...interp.interface import Interface
+from ...interp.terms import Term
+from ..edge_values import float_edges, integer_edges, tame_floats
+from .instance import OPERANDS, Instance, Values
+
+_COUNT = 1024
+
+
+@cache
+def _draws(bits: int, number: int, are_floats: bool) -> Lanes:
+    """Half of the lanes have the same kind of value in every operand."""
+    raw = np.random.PCG64(number).random_raw
+    pools = [integer_edges(bits), (*range(66), *(1 << n for n in range(bits)))]
+    if are_floats and bits >= 16:
+        pools += [float_edges(bits), float_edges(bits), tame_floats(bits)]
+    kinds = [np.array(pool, np.uint64)[raw(_COUNT) % len(pool)] for pool in pools] + [raw(_COUNT)]
+    lanes = np.arange(_COUNT)
+    picks = np.where(lanes % 2, raw(_COUNT).astype(np.int64), lanes // 2) % len(kinds)
+    words = np.choose(picks, kinds)
+    return np.asarray((words & 1 if bits == 1 else words).astype(UNSIGNED[bits]))
+
+
+def sample_operands(instance: Instance, interface: Interface, are_floats: bool) -> Inputs | None:
+    """Those that the rule's predicates accept, if any."""
+    terms: dict[str, list[Term]] = {}
+    columns: list[Lanes] = []
+    inputs = Inputs.zeros(interface, _COUNT)
+    inputs.undef[1::2] = UNDEF_ONES
+    home = next((resource.home for resource in interface.resources if resource.name == OPERANDS), 0)
+    for name, slot in instance.slots.items():
+        for component in range(0 if slot.is_undef else slot.width):
+            terms.setdefault(name, []).append(Term("input", slot.bits, detail=f"x{len(columns)}"))
+            columns.append(column := _draws(slot.bits, len(columns), are_floats))
+            start = home + slot.offset + component * slot.stride
+            inputs.data[:, start : start + column.itemsize] = column[:, None].view(np.uint8)
+    if not any(slot.facts for slot in instance.slots.values()):
+        return inputs
+    premise = instance.premise(terms.__getitem__)
+    with np.errstate(all="ignore"):
+        (holds,) = compile_terms([t for parts in terms.values() for t in parts], [premise])(
+            *columns
+        )
+    return inputs.take(np.flatnonzero(holds).tolist()) if holds.any() else None
+
+
+def values_in(instance: Instance, given: Input) -> Values:
+    memory = sum(word << 8 * at for at, word in given.words.get(OPERANDS, {}).items())
+    return {
+        name: [
+            memory >> 8 * (slot.offset + n * slot.stride) & (1 << slot.bits) - 1
+            for n in range(slot.width)
+        ]
+        for name, slot in instance.slots.items()
+        if not slot.is_undef
+    }
+
+
+def input_with(instance: Instance, values: Values, undef: int) -> Input:
+    memory = sum(
+        value << 8 * (instance.slots[name].offset + n * instance.slots[name].stride)
+        for name, components in values.items()
+        for n, value in enumerate(components)
+    )
+    words = {at: memory >> 8 * at & 0xFFFFFFFF for at in range(0, memory.bit_length() // 8 + 1, 4)}
+    return Input({OPERANDS: {at: word for at, word in words.items() if word}}, undef=undef)

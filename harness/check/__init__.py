@@ -1,0 +1,1 @@
+"""Decides whether a step was right: on inputs, against contracts, and with z3."""

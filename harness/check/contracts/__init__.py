@@ -1,0 +1,1 @@
+"""The promises that a pass is held to, one to a file."""

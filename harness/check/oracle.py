@@ -1,0 +1,299 @@
+"""Judges other shaders against one source. The source's runs are made once, and shared."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from ...generators.inputs.drawn import draw_inputs
+from ...generators.inputs.fitted import fit_inputs
+from ...interp.concrete.agent import involves_agent
+from ...interp.concrete.allocations import internal_sizes
+from ...interp.concrete.inputs import Input, Inputs
+from ...interp.concrete.obligations import lost_obligation
+from ...interp.concrete.ordering import OrderingCheck, Violation
+from ...interp.concrete.refinement import Severity, first_difference, severities
+from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
+from ...interp.concrete.state import invocations
+from ...interp.interface import Interface
+from ...interp.lowering.gaps import reason_for_doubt
+from ...interp.policy import INDETERMINATE, Policy
+from ...ir.errors import UnsupportedError
+from ...ir.flags import Mode
+from ...ir.foreign import DERIVATIVES
+from ...ir.nodes import Alu, Intrinsic, Shader
+from ..model.outcome import Outcome, Witness
+from ..model.verdict import Verdict
+from .simplify_input import simplify_input, simplify_violation
+
+_BATCH = 256
+_BYTES_IN_A_BATCH = 64 << 20
+_LANES_IN_A_BATCH = 8192
+_LEAST_IN_A_BATCH = 12
+_BATCHES_WHEN_LARGE = 2
+_VERDICTS = {
+    Severity.SUSPECT: Verdict.SUSPECT,
+    Severity.ENDLESS: Verdict.HANG,
+    Severity.WRONG: Verdict.MISCOMPILE,
+}
+
+WRONG_RESULT = "wrong result"
+ORDER_MATTERS = "the results differ, but the source's depend on the order of its atomics"
+NOTHING_DEFINED = "the results differ, but the float flags define none of them"
+
+
+def unchecked_ordering(reason: str) -> str:
+    return f"not checked: memory ordering, as {reason}"
+
+
+def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
+    """A large shader gets fewer inputs than asked for, so that time and memory stay bounded."""
+    instrs = list(shader.instructions())
+    sizes = internal_sizes(shader, [instr for instr in instrs if isinstance(instr, Intrinsic)])
+    per_lane = 4 * len(instrs) + sum(size for size, _ in sizes.values())
+    per_input = 8 * interface.size + per_lane * invocations(shader)
+    batch = max(1, min(_BATCH, _BYTES_IN_A_BATCH // (per_input + 1)))
+    batch = min(batch, max(_LEAST_IN_A_BATCH, _LANES_IN_A_BATCH // invocations(shader)))
+    if batch < _BATCH:
+        count = min(count, _BATCHES_WHEN_LARGE * batch)
+    return [min(batch, count - done) for done in range(0, count, batch)]
+
+
+class Oracle:
+    def __init__(
+        self,
+        shader: Shader,
+        seed: int,
+        count: int,
+        given: Sequence[Input] = (),
+        fuel: int = DEFAULT_FUEL,
+        rival: Shader | None = None,
+    ) -> None:
+        """It tries the `given` inputs first, and then up to `count` that it draws from `seed`.
+
+        If the shader to be judged is known, its constants are drawn too.
+        """
+        self.shader = shader
+        self.fuel = fuel
+        self._recipe = seed, count, given, rival
+        self.runs: dict[tuple[Policy, int], Run] = {}
+        self._blind: dict[Policy, bool] = {}
+        self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
+
+    @cached_property
+    def batches(self) -> list[Inputs]:
+        """A check that ends in a crash, or changes nothing, needs none."""
+        shader, (seed, count, given, rival) = self.shader, self._recipe
+        interface = Interface(shader, given[0].sizes if given else None)
+        batches = [Inputs.of(interface, given)] if given else []
+        for number, size in enumerate(_batch_sizes(shader, interface, count)):
+            batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
+        return batches
+
+    @classmethod
+    def on(cls, shader: Shader, inputs: Inputs, fuel: int = DEFAULT_FUEL) -> "Oracle":
+        """One that tries just these inputs."""
+        oracle = cls(shader, 0, 0, fuel=fuel)
+        oracle.batches = [inputs]
+        return oracle
+
+    @classmethod
+    def fitted(
+        cls,
+        shader: Shader,
+        seed: int,
+        count: int,
+        given: Sequence[Input] = (),
+        fuel: int = DEFAULT_FUEL,
+        rival: Shader | None = None,
+    ) -> "Oracle":
+        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others."""
+        fit = None
+        with suppress(UnsupportedError):
+            fit = fit_inputs(shader, fuel)
+        oracle = cls(shader, seed, 0 if fit else count, given, fuel, rival)
+        batches = oracle.batches
+        if fit:
+            for number, size in enumerate(_batch_sizes(shader, fit.interface, count)):
+                batches.append(fit.draw(shader, size, seed << 16 | number, rival))
+        return oracle
+
+    @cached_property
+    def _has_floats(self) -> bool:
+        return any(
+            i.op.float_flags if isinstance(i, Alu) else i.op.name in DERIVATIVES
+            for i in self.shader.instructions()
+            if isinstance(i, Alu | Intrinsic)
+        )
+
+    @cached_property
+    def _has_barriers(self) -> bool:
+        return any(map(involves_agent, self.shader.instructions()))
+
+    def effective(self, policy: Policy) -> Policy:
+        return policy if self._has_floats else Policy.BIT_EXACT
+
+    def _source_run(self, policy: Policy, batch: int) -> Run:
+        key = (self.effective(policy), batch)
+        if key not in self.runs:
+            self.runs[key] = run_source(self.shader, self.batches[batch], key[0], self.fuel)
+        return self.runs[key]
+
+    def source_runs(self) -> list[Run]:
+        """One for each batch of inputs, or none if the source has no semantics here."""
+        policy = next(iter(self.runs))[0] if self.runs else Policy.BIT_EXACT
+        try:
+            return [self._source_run(policy, batch) for batch in range(len(self.batches))]
+        except UnsupportedError:
+            return []
+
+    def judge(self, after: Shader, policy: Policy) -> Outcome:
+        """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run.
+
+        If the float tiers leave open all that the source stores, it is `ok` only if the two agree
+        bit for bit, and otherwise suspect.
+        """
+        outcome = self._compare(after, policy)
+        if outcome.verdict.is_defect and (doubt := reason_for_doubt(self.shader, after)):
+            outcome.verdict, outcome.message = Verdict.SUSPECT, f"the results differ, but {doubt}"
+        if outcome.signature or not self.is_blind(policy):
+            return outcome
+        outcome = self._compare(after, Policy.BIT_EXACT)
+        if outcome.signature:
+            outcome.verdict = Verdict.SUSPECT
+            outcome.message = outcome.signature = NOTHING_DEFINED
+        return outcome
+
+    def blind_spots(self, runs: Sequence[Run]) -> list[str]:
+        """What an `ok` on these runs of the source says nothing of."""
+        ops = [(i.op, i.modes) for i in self.shader.instructions() if isinstance(i, Intrinsic)]
+        can_store = any(not op.eliminable and modes & Mode.OBSERVABLE for op, modes in ops)
+        notes = []
+        if can_store and not any(run.written()[run.finished].any() for run in runs):
+            notes.append("no input made the source store anything")
+        if any(op.name in DERIVATIVES for op, _ in ops):
+            notes.append("not checked: whether a derivative's neighbours still run beside it")
+        return notes
+
+    def is_blind(self, policy: Policy) -> bool:
+        """Whether the float tiers leave open all that the source stores, on every input."""
+        if policy not in self._blind:
+            runs = (self._source_run(policy, n) for n in range(len(self.batches)))
+            self._blind[policy] = (
+                self._has_floats
+                and policy is not Policy.BIT_EXACT
+                and not any(
+                    (r.written() & (r.marks & INDETERMINATE == 0))[r.finished].any() for r in runs
+                )
+            )
+        return self._blind[policy]
+
+    def _compare(self, after: Shader, policy: Policy) -> Outcome:
+        worst = Outcome(Verdict.VACUOUS)
+        for batch in range(len(self.batches)):
+            source = self._source_run(policy, batch)
+            if source.stops and not source.finished.any():
+                continue
+            target = run_target(after, source)
+            levels = severities(source, target)
+            if levels.any():
+                lane = int(levels.argmax())
+                outcome = _describe(source, target, lane, Severity(levels[lane]))
+                if outcome.verdict.is_defect:
+                    return outcome
+                worst = worst if worst.verdict is Verdict.SUSPECT else outcome
+            elif worst.verdict is Verdict.VACUOUS:
+                worst = Outcome(Verdict.OK, compared=True)
+        if worst.verdict is Verdict.VACUOUS:
+            drops = drop_reasons(self._source_run(policy, n) for n in range(len(self.batches)))
+            reasons = "; ".join(reason for reason, _ in drops.most_common(3))
+            worst.message = f"no input gave the source a defined run: {reasons}"
+            if "out of" in reasons:
+                worst.notes.append(
+                    "nirfuzz picks the sizes of buffers and images, and they may be too small"
+                )
+        return worst
+
+    def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
+        """A failure that only an outside agent shows, or a note that it could not look.
+
+        Without an agent, `after` must pass.
+        """
+        if not self._has_barriers:
+            return None
+        incomplete = None
+        for number, inputs in enumerate(self.batches):
+            key = (self._source_run(policy, number).policy, number)
+            if key not in self._ordering_checks:
+                self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
+            found = self._ordering_checks[key].violation(after, keeps_barriers)
+            if isinstance(found, str):
+                incomplete = Outcome(Verdict.OK, compared=True, notes=[unchecked_ordering(found)])
+            elif found:
+                witness = _witness_of(found, policy)
+                message = f"with another agent that uses the same memory, {found.reason}"
+                return Outcome(
+                    Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
+                )
+        return incomplete
+
+    def judge_obligations(self, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
+        """A failure of `lower_memory_model`, which made `after` from `before`."""
+        for number, inputs in enumerate(self.batches):
+            if lost := lost_obligation(before, after, self._source_run(policy, number)):
+                reason, lane = lost
+                witness = None if lane is None else Witness(inputs.lane(lane), None, policy)
+                message = f"a memory-ordering obligation is lost: {reason}"
+                return Outcome(Verdict.CONTRACT, message, reason, compared=True, witness=witness)
+        return None
+
+    def judge_unknown_pass(self, after: Shader) -> Outcome:
+        """As `judge`, by each instruction's flags. A difference in a sine, say, is suspect."""
+        outcome = self.judge(after, Policy.DOUBTFUL)
+        if outcome.verdict is Verdict.OK:
+            return self.judge_ordering(after, Policy.DOUBTFUL, keeps_barriers=False) or outcome
+        return outcome
+
+    def simplify(self, outcome: Outcome) -> None:
+        """Replace the witness by one with as few non-zero words as still fail."""
+        if outcome.witness is None or outcome.after is None:
+            return
+        after, given, policy = outcome.after, outcome.witness.input, outcome.witness.policy
+
+        def both(inputs: Inputs) -> tuple[Run, Run]:
+            source = run_source(self.shader, inputs, policy, self.fuel)
+            return source, run_target(after, source)
+
+        def beside_an_agent(inputs: Inputs) -> Violation | str | None:
+            return OrderingCheck(self.shader, inputs, policy, self.fuel).violation(after, True)
+
+        inputs = Inputs.of(Interface(self.shader, given.sizes), [given])
+        if outcome.verdict is Verdict.CONTRACT:
+            if found := simplify_violation(inputs, outcome.signature, beside_an_agent):
+                outcome.witness = _witness_of(found, policy)
+            return
+        level = severities(*both(inputs))[0]
+        if _VERDICTS.get(level) is outcome.verdict:
+            simplest = simplify_input(inputs, lambda tried: severities(*both(tried)) == level)
+            simpler = _describe(*both(simplest), 0, Severity(level))
+            outcome.witness, outcome.message = simpler.witness, simpler.message
+
+
+def _witness_of(found: Violation, policy: Policy) -> Witness:
+    difference = first_difference(found.source, found.target, found.lane)
+    return Witness(found.source.inputs.lane(found.lane), difference, policy)
+
+
+def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcome:
+    stop = target.stop_reason(lane)
+    difference = None if severity is Severity.ENDLESS else first_difference(source, target, lane)
+    if source.order_matters[lane]:
+        message = stop = ORDER_MATTERS
+    elif stop:
+        message = f"the source's run is defined, but in the result {stop}"
+    elif severity is Severity.SUSPECT:
+        message = "the results differ, in a value that depends on inexact float arithmetic"
+    else:
+        message = "the results differ"
+    witness = Witness(source.inputs.lane(lane), difference, source.policy)
+    signature = stop or WRONG_RESULT
+    return Outcome(_VERDICTS[severity], message, signature, compared=True, witness=witness)

@@ -1,0 +1,93 @@
+"""A source as one target takes it, and the chains that it can run there."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+
+from ...ir.clone import clone
+from ...ir.loop_forms import add_continue_constructs
+from ...ir.nodes import Shader
+from ...ir.traits import Trait, traits_of
+from ..model.outcome import Outcome
+from ..model.pass_spec import PassCall, PassSpec
+from ..model.target import Chain, ChainRunner, NotAcceptedError, Step, Target
+from ..passes.catalogue import LOWERINGS
+
+
+@lru_cache(maxsize=1 << 14)
+def _preparation(target: Target, spec: PassSpec, before: int) -> tuple[Chain, int] | str:
+    """The lowerings that must come first and the traits after the pass, or why it cannot run.
+
+    Traits are plain numbers here, as a `Flag` is slow to hash.
+    """
+    if spec.name not in target.passes:
+        return target.why_not(spec.name)
+    lowerings: Chain = ()
+    while blocking := Trait(before) & spec.rejects:
+        lowering = LOWERINGS.get(next(iter(blocking)))
+        if lowering is None or lowering.name not in target.passes:
+            return f"{spec.name} does not accept {blocking.describe()}"
+        if isinstance(found := _preparation(target, lowering, before), str):
+            return found
+        lowerings, before = (*lowerings, *found[0], lowering.with_defaults()), found[1]
+    return lowerings, (Trait(before) & ~spec.removes | spec.adds).value
+
+
+class Subject:
+    def __init__(self, target: Target, shader: Shader) -> None:
+        self.target = target
+        traits = traits_of(shader)
+        if Trait.PLAIN_CONTINUES in traits & target.rejects:
+            add_continue_constructs(shader := clone(shader))
+            traits = traits_of(shader)
+        self.shader = shader
+        self.traits = traits.value
+        self._plans: dict[Chain, Chain] = {}
+
+    @cached_property
+    def runner(self) -> ChainRunner:
+        return self.target.load(self.shader)
+
+    def traits_after(self, spec: PassSpec, traits: int) -> int | None:
+        """`None` if the pass cannot run on a shader that may have these."""
+        found = _preparation(self.target, spec, traits)
+        return None if isinstance(found, str) else found[1]
+
+    def plan(self, chain: Iterable[PassCall]) -> Chain:
+        """`chain`, with the lowerings that its passes require put in front of them."""
+        if (planned := self._plans.get(chain := tuple(chain))) is None:
+            calls: list[PassCall] = []
+            traits = self.traits
+            for call in chain:
+                if isinstance(found := _preparation(self.target, call.spec, traits), str):
+                    raise NotAcceptedError(found)
+                lowerings, traits = found
+                calls += lowerings
+                calls.append(call)
+            planned = self._plans[chain] = tuple(calls)
+        return planned
+
+    def expect(self, chains: Iterable[tuple[Sequence[PassCall], bool]]) -> None:
+        """These are about to run, each thorough or not. A refusal shows when one does."""
+        with suppress(NotAcceptedError):
+            self.runner.expect((self.plan(chain), thorough) for chain, thorough in chains)
+
+    def clock(self) -> float:
+        """Seconds, in which a chain's failure passes when it is asked for, whenever it ran."""
+        runner = vars(self).get("runner")
+        return time.monotonic() - (runner.seconds_ahead if runner else 0)
+
+    def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:
+        return self.runner.run(tuple(planned), thorough)
+
+    def transform(self, chain: Sequence[PassCall]) -> Shader | Outcome:
+        """The shader after `chain`, or the failure that stopped it."""
+        planned = self.plan(chain)
+        steps = self.run(planned)
+        if steps and (failure := steps[-1].failure):
+            return Outcome(
+                failure.verdict, failure.message, failure.signature, planned[: len(steps)]
+            )
+        results = [step.result for step in steps if step.result]
+        return results[-1]() if results else self.shader

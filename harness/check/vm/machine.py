@@ -1,0 +1,133 @@
+"""The compiled VM, as a Python object. It holds one source at a time."""
+
+import ctypes
+from collections import Counter
+from collections.abc import Callable
+from ctypes import c_char_p, c_int, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ....interp.concrete.inputs import Inputs
+from ....interp.concrete.numpy_floats import Lanes
+from ....interp.policy import Policy
+from ....ir.errors import UnsupportedError
+from ...model.pass_spec import Contract
+from ...wire import stream
+from ...wire.dialect import Dialect
+from .programs import program_for
+from .protocol import MAX_KEY_WORDS, Answer
+from .tables import kernel_opcodes
+
+_WORDS = (c_char_p, c_size_t)
+_SIGNATURES = {
+    "vm_load": (*_WORDS, *_WORDS, *[c_char_p] * 4),
+    "vm_judge": (*_WORDS, c_int, c_int, *_WORDS),
+    "vm_judge_liberties": (*_WORDS, c_int),
+    "vm_is_lowered": _WORDS,
+    "vm_run": (*_WORDS, c_int, *[c_void_p] * 5),
+    "vm_add_kernel": _WORDS,
+}
+_ANSWERS = tuple(Answer)
+
+
+class DeclinedError(Exception):
+    """The VM leaves this to the interpreter. The text names what it met."""
+
+
+class NativeRun(NamedTuple):
+    """As the interpreter's `Run`."""
+
+    memory: Lanes
+    marks: Lanes
+    stops: list[str | None]
+    inexact_path: Lanes
+    work: int
+
+
+@cache
+def _library(path: Path) -> ctypes.PyDLL:
+    """Its state is static, so its calls keep the interpreter's lock."""
+    library = ctypes.PyDLL(str(path))
+    for name, arguments in _SIGNATURES.items():
+        getattr(library, name).argtypes = arguments
+    library.vm_decline_reason.restype = c_char_p
+    return library
+
+
+_holders: dict[Path, object] = {}
+"""Targets of one release share a library, and so its one source."""
+
+
+class Machine:
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self._path = path
+        self._library = _library(path)
+        self._dialect = dialect
+        self._opcodes = kernel_opcodes(dialect)
+        self._shape = (0, 0)
+
+    def holds(self, token: object) -> bool:
+        return _holders.get(self._path) is token
+
+    def load(self, words: bytes, inputs: Inputs, fuel: int, token: object = None) -> None:
+        _holders[self._path] = None
+        interface, self._shape = inputs.interface, inputs.data.shape
+        numbers = [inputs.count, interface.size, fuel, len(interface.resources)]
+        for resource in interface.resources:
+            numbers += (*resource.key[:3], resource.size, resource.home, resource.access)
+            numbers += ("offset" in resource.styles, *stream.text(resource.key.variable.encode()))
+        described = stream.pack(numbers)
+        arrays = (a.tobytes() for a in (inputs.data, inputs.starts, inputs.undef, inputs.workgroup))
+        self._call(self._library.vm_load, words, len(words), described, len(described), *arrays)
+        _holders[self._path] = token
+
+    def judge(self, after: bytes, policy: Policy, contract: Contract, before: bytes) -> Answer:
+        arguments = after, len(after), policy.value, contract, before, len(before)
+        return self._call(self._library.vm_judge, *arguments)
+
+    def wrong_input(self) -> int:
+        """Of the latest judgement, if that was `WRONG`."""
+        return int(self._library.vm_wrong_input())
+
+    def survives_liberties(self, after: bytes, policy: Policy) -> bool:
+        judge = self._library.vm_judge_liberties
+        return self._call(judge, after, len(after), policy.value) is Answer.PASSES
+
+    def has_obligations(self, words: bytes) -> bool:
+        return self._call(self._library.vm_is_lowered, words, len(words)) is Answer.DIFFERS
+
+    def run(self, policy: Policy, target: bytes | None = None) -> NativeRun:
+        """Of the source, or of a target on the inputs that the source finishes."""
+        count = self._shape[0]
+        memory, marks = np.zeros((2, *self._shape), np.uint8)
+        stops, inexact_path, work = (c_char_p * count)(), np.zeros(count, bool), c_uint64()
+        outputs = memory.ctypes.data, marks.ctypes.data, stops, inexact_path.ctypes.data
+        size = len(target or b"")
+        self._call(self._library.vm_run, target, size, policy.value, *outputs, ctypes.byref(work))
+        reasons = [stop.decode() if stop else None for stop in stops]
+        return NativeRun(memory, marks, reasons, inexact_path, work.value)
+
+    def source_runs(self) -> dict[Policy, Counter[str]]:
+        """For each policy that the source has run under, how many inputs stopped, by reason."""
+        drops, count = (c_char_p * self._shape[0])(), c_uint()
+        return {
+            policy: Counter(reason.decode() for reason in drops[: count.value] if reason)
+            for policy in Policy
+            if self._library.vm_count_runs(policy.value, drops, ctypes.byref(count))
+        }
+
+    def _call(self, function: Callable[..., int], *arguments: object) -> Answer:
+        while (answer := _ANSWERS[function(*arguments)]) is Answer.LACKS_KERNEL:
+            key = (c_uint32 * MAX_KEY_WORDS)()
+            length = self._library.vm_wanted_key(key)
+            try:
+                program = program_for(key[:length], self._opcodes, self._dialect)
+            except UnsupportedError as error:
+                raise DeclinedError("an unknown texture op") from error
+            self._call(self._library.vm_add_kernel, program, len(program))
+        if answer is Answer.DECLINED:
+            raise DeclinedError(self._library.vm_decline_reason().decode())
+        return answer

@@ -1,0 +1,133 @@
+"""Lets the VM pass the checks of one source, and leaves all others to the interpreter."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+from ....interp.concrete.inputs import Inputs
+from ....interp.concrete.ordering import OTHER_BARRIERS, TOO_MANY_BARRIERS
+from ....interp.policy import Policy
+from ...model.outcome import Outcome, Witness
+from ...model.pass_spec import Contract
+from ...model.target import Step
+from ...model.verdict import Verdict
+from ..oracle import WRONG_RESULT, Oracle, unchecked_ordering
+from .machine import DeclinedError, Machine, NativeRun
+from .protocol import Answer
+
+AUDITED_ONE_IN: Final = 1024
+"""Of the checks that the VM passes, the interpreter makes this many again."""
+
+_NOTES = {
+    Answer.PASSES: [],
+    Answer.OTHER_BARRIERS: [unchecked_ordering(OTHER_BARRIERS)],
+    Answer.TOO_MANY_BARRIERS: [unchecked_ordering(TOO_MANY_BARRIERS)],
+}
+
+
+@dataclass
+class Screening:
+    """How the VM is used, and what became of the checks that it was given."""
+
+    is_trusted: bool = False
+    """Whether its word on a miscompile is taken, by a caller that confirms its last one itself."""
+    counts: Counter[str] = field(default_factory=Counter)
+    """`passed`, and of those `audited`; and `failed`."""
+    declined: Counter[str] = field(default_factory=Counter)
+    """By what it met."""
+
+
+class Claim(NamedTuple):
+    before: Step
+    """The last that changed the shader. The source is one without a snapshot."""
+    after: Step
+    policy: Policy
+    contract: Contract
+
+
+class Screen:
+    def __init__(self, machine: Machine, oracle: Oracle, words: bytes, record: Screening) -> None:
+        """`words` are the oracle's shader, as the target takes it."""
+        self._machine = machine
+        self._oracle = oracle
+        self._words = words
+        self._record = record
+        self._answers: dict[tuple[bytes, Policy, Contract, bytes], Answer] = {}
+        self._source_runs: dict[Policy, Counter[str]] = {}
+
+    def _loaded(self) -> Machine:
+        if not self._machine.holds(self._answers):
+            interface = self._oracle.batches[0].interface
+            if not interface.is_core or interface.resized:
+                raise DeclinedError("descriptors, texel conversions or resized resources")
+            if any("#" in resource.key.variable for resource in interface.resources):
+                raise DeclinedError("variables that a dump has numbered")
+            inputs = Inputs.joined(self._oracle.batches)
+            self._machine.load(self._words, inputs, self._oracle.fuel, self._answers)
+        return self._machine
+
+    def _answer(self, claim: Claim) -> Answer:
+        before, after, policy, contract = claim
+        earlier = (before.snapshot or self._words) if contract is Contract.OBLIGATIONS else b""
+        # Different passes often give the same result.
+        key = after.snapshot, policy, contract, earlier
+        if (answer := self._answers.get(key)) not in _NOTES:
+            answer = self._answers[key] = self._loaded().judge(*key)
+        return answer
+
+    def _miscompile(self, claim: Claim) -> Outcome:
+        failing = Inputs.joined(self._oracle.batches).lane(self._machine.wrong_input())
+        witness = Witness(failing, None, claim.policy)
+        return Outcome(Verdict.MISCOMPILE, "", WRONG_RESULT, compared=True, witness=witness)
+
+    def _require_flags_kept(self, claim: Claim) -> None:
+        """A result that fails with liberties taken may be no worse than its source."""
+        if not self._loaded().survives_liberties(claim.after.snapshot, claim.policy):
+            raise DeclinedError("a result that depends on float flags that it lacks")
+
+    def judge(self, claim: Claim, drops_flags: bool, interpret: Callable[[], Outcome]) -> Outcome:
+        """`interpret` makes the same check, and where it is asked, its word stands."""
+        try:
+            answer = self._answer(claim)
+            if drops_flags and answer in _NOTES:
+                self._require_flags_kept(claim)
+        except DeclinedError as declined:
+            self._record.declined[str(declined)] += 1
+            return interpret()
+        if answer is Answer.WRONG and self._record.is_trusted:
+            return self._miscompile(claim)
+        counts, notes = self._record.counts, _NOTES.get(answer)
+        counts["failed" if notes is None else "passed"] += 1
+        if notes is not None:
+            if zlib.crc32(claim.after.snapshot) % AUDITED_ONE_IN:
+                return Outcome(Verdict.OK, compared=True, notes=notes[:])
+            counts["audited"] += 1
+        outcome = interpret()
+        outcome.is_disputed = (outcome.verdict is Verdict.OK) != (notes is not None)
+        if outcome.is_disputed and answer is Answer.WRONG:
+            outcome.witness = self._miscompile(claim).witness
+        return outcome
+
+    def is_lowered(self, words: bytes) -> bool:
+        """Whether no barrier is left for `lower_memory_model`. False if the VM cannot tell."""
+        with suppress(DeclinedError):
+            return not self._machine.has_obligations(words or self._words)
+        return False
+
+    def source_runs(self) -> dict[Policy, Counter[str]]:
+        """For each policy that the VM has run the source under, why inputs were dropped."""
+        self.step_aside()
+        return self._source_runs
+
+    def step_aside(self) -> None:
+        """Keeps the counts that the VM will lose when it is given another source."""
+        if self._machine.holds(self._answers):
+            self._source_runs |= self._machine.source_runs()
+
+    def source_run(self) -> NativeRun | None:
+        with suppress(DeclinedError):
+            return self._loaded().run(next(iter(self.source_runs()), Policy.BIT_EXACT))
+        return None

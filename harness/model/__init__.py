@@ -1,0 +1,1 @@
+"""The plain records and protocols that the whole harness speaks: cases, passes, steps, verdicts."""

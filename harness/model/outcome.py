@@ -1,0 +1,60 @@
+"""The result of one check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from ...interp.concrete.inputs import Input
+from ...interp.concrete.refinement import Difference
+from ...interp.policy import Policy
+from ...ir.nodes import Shader
+from .pass_spec import PassCall
+from .verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Witness:
+    """An input on which the two shaders part."""
+
+    input: Input
+    difference: Difference | None
+    policy: Policy
+
+
+@dataclass(slots=True)
+class Outcome:
+    verdict: Verdict
+    message: str = ""
+    signature: str = ""
+    """What tells this failure from others of the same pass and verdict."""
+    chain: tuple[PassCall, ...] = ()
+    """The passes that ran, ending with the one that this is about."""
+    compared: bool = False
+    """Whether the shader changed, and both sides ran."""
+    witness: Witness | None = None
+    notes: list[str] = field(default_factory=list)
+    is_disputed: bool = False
+    """Whether the native VM said otherwise, which is a bug in it or in the interpreter."""
+    fetch_before: Callable[[], Shader] | None = None
+    fetch_after: Callable[[], Shader] | None = None
+    """Most of a campaign's shaders are never looked at, and so never decoded."""
+
+    @property
+    def pass_name(self) -> str:
+        return self.chain[-1].spec.name if self.chain else ""
+
+    @property
+    def before(self) -> Shader | None:
+        return self.fetch_before() if self.fetch_before else None
+
+    @property
+    def after(self) -> Shader | None:
+        return self.fetch_after() if self.fetch_after else None
+
+    def set_shaders(self, before: Shader, after: Shader) -> None:
+        self.fetch_before, self.fetch_after = (lambda: before), (lambda: after)
+
+    def about(self, step: "Outcome") -> "Outcome":
+        """This verdict, on the passes and shaders of `step`."""
+        return replace(
+            self, chain=step.chain, fetch_before=step.fetch_before, fetch_after=step.fetch_after
+        )

@@ -1,0 +1,1 @@
+"""The things whose passes are tested: Mesa builds and Python modules."""

@@ -1,0 +1,156 @@
+"""Builds a target from a Mesa checkout, a tarball, or Debian's source package."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from ....ir.builder import Builder
+from ....ir.errors import NirfuzzError
+from ....ir.nodes import Function, Shader
+from ...check.vm.build import build_vm
+from ...model.target import NotAcceptedError
+from ...support.home import home
+from ...support.programs import Progress, failure, require_compilers, run
+from ...wire.dialect import Dialect
+from ...wire.encode import encode
+from ...wire.stream import pack
+from .bridge_build import build_bridge, extra_passes
+from .debian import fetch_tarball, series_of, tarball_version
+from .home import (
+    RESERVED_NAMES,
+    RULES_FILE,
+    Manifest,
+    bridge_fingerprint,
+    is_target_name,
+    target_folder,
+)
+from .libraries import Flavour, build_libraries
+from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
+from .rule_loader import extract_rules
+from .tree import MesaTree
+
+
+def build_from_debian(
+    series: str,
+    name: str | None,
+    extra_files: Sequence[Path],
+    progress: Progress,
+    flavour: Flavour = Flavour.PLAIN,
+) -> str:
+    """Returns the target's name, which by default is `mesa-SERIES` and the flavour's suffix."""
+    _check_request(name, extra_files)
+    with _locked(home() / "downloads"):
+        tarball = fetch_tarball(series, home() / "downloads", progress)
+    series = series_of(tarball_version(tarball))
+    name = name or f"mesa-{series}{flavour.value}"
+    _build(tarball, name, extra_files, ["--debian", series], flavour, progress)
+    return name
+
+
+def build_from_path(
+    path: Path,
+    name: str,
+    extra_files: Sequence[Path],
+    progress: Progress,
+    flavour: Flavour = Flavour.PLAIN,
+) -> None:
+    if not path.exists():
+        raise NirfuzzError(f"{path}: no such file or folder")
+    if path.is_dir():
+        MesaTree.at(path)
+    _check_request(name, extra_files)
+    _build(path, name, extra_files, [str(path.resolve())], flavour, progress)
+
+
+def _check_request(name: str | None, extra_files: Sequence[Path]) -> None:
+    if name is not None and not is_target_name(name):
+        raise NirfuzzError(f"'{name}' cannot name a target: use letters, digits, '.', '_' and '-'")
+    if name in RESERVED_NAMES:
+        raise NirfuzzError(f"the name '{name}' is reserved for nirfuzz's own passes")
+    extra_passes(extra_files)
+    require_compilers()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / f".{folder.name}.lock"):
+        folder.mkdir(exist_ok=True)
+        yield
+
+
+def _build(
+    path: Path,
+    name: str,
+    extra_files: Sequence[Path],
+    origin: list[str],
+    flavour: Flavour,
+    progress: Progress,
+) -> None:
+    """The target's old bridge and manifest stay in place until the new ones are complete."""
+    folder = target_folder(name)
+    with _locked(folder):
+        tree = (
+            MesaTree.at(path) if path.is_dir() else MesaTree.unpack(path, folder / "src", progress)
+        )
+        toolchain = build_libraries(tree, folder / "build", flavour, progress)
+        progress("Building the bridge")
+        bridge = build_bridge(tree, toolchain, extra_files, folder / "glue")
+        # Counts of an earlier build would draw a complaint from this one.
+        for stale in folder.glob("*/**/*.gcda") if flavour is Flavour.COVERAGE else ():
+            stale.unlink()
+        described = run([bridge.executable], folder, SANITIZER_SETTINGS)
+        if described.returncode:
+            raise failure("starting the bridge", described.stdout, folder / "build.log")
+        description = json.loads(described.stdout)
+        dialect = Dialect(description)
+        if not _accepts(bridge.executable, dialect, "break"):
+            raise NirfuzzError(f"the bridge builds, but Mesa {tree.version} rejects its shaders")
+        if _accepts(bridge.executable, dialect, "continue"):
+            bridge.features.append("PLAIN_CONTINUES")
+        extras = [word for file in extra_files for word in ("--extra-pass", str(file.resolve()))]
+        extras += {Flavour.SANITIZERS: ["--sanitize"], Flavour.COVERAGE: ["--coverage"]}.get(
+            flavour, []
+        )
+        manifest = Manifest(
+            bridge_fingerprint(),
+            tree.version,
+            str(tree.root),
+            shlex.join(["nirfuzz", "mesa", "build", *origin, "--name", name, *extras]),
+            bridge.features,
+            bridge.options,
+            tree.option_flags(),
+            bridge.passes,
+            list(extra_passes(extra_files)),
+            bridge.unavailable,
+            description,
+        )
+        try:
+            rules = extract_rules(tree.algebraic_rules)
+        except NirfuzzError as error:
+            progress(f"Shaders will lack the patterns of this tree's rules: {error}")
+            rules = "[]"
+        progress("Building the native VM")
+        build_vm(dialect)
+        (folder / RULES_FILE).write_text(rules)
+        bridge.executable.replace(folder / "bridge")
+        manifest.save(folder)
+
+
+def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:
+    """Whether Mesa takes a plain loop that holds `jump`. Only running it can tell."""
+    main = Function("main", is_entrypoint=True)
+    builder = Builder(main)
+    with builder.inside(builder.add_loop().body):
+        builder.jump(jump)
+    seconds = 10
+    with closing(Bridge(executable)) as bridge, suppress(BridgeDiedError, NotAcceptedError):
+        bridge.exchange(
+            pack([1000 * seconds, 0, 0, 0]) + encode(Shader(functions=[main]), dialect), seconds
+        )
+        return True
+    return False

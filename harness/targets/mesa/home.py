@@ -1,0 +1,74 @@
+"""Where built targets live, and the manifest that describes each."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Final
+
+from ....ir.errors import NirfuzzError
+from ...passes.catalogue import CATALOGUE
+from ...support.home import home
+from ...wire.dialect import ENUMERATORS
+
+BRIDGE_SOURCES: Final = Path(__file__).parent / "bridge"
+RULES_FILE: Final = "rules.json"
+RESERVED_NAMES: Final = ("builtin", "historic")
+
+
+def is_target_name(name: str) -> bool:
+    return re.fullmatch(r"[A-Za-z0-9_][\w.+-]{0,63}", name, re.ASCII) is not None
+
+
+def target_folder(name: str) -> Path:
+    return home() / "targets" / name
+
+
+def built_targets() -> list[str]:
+    return sorted(path.parent.name for path in home().glob("targets/*/manifest.json"))
+
+
+def bridge_fingerprint() -> str:
+    """Changes whenever a bridge built earlier would no longer fit this nirfuzz."""
+    digest = hashlib.sha256()
+    for path in sorted(BRIDGE_SOURCES.glob("*.[ch]")):
+        digest.update(path.read_bytes())
+    calls = [(spec.name, spec.calls, list(spec.parameters)) for spec in CATALOGUE.values()]
+    digest.update(repr((calls, ENUMERATORS)).encode())
+    return digest.hexdigest()
+
+
+@dataclass
+class Manifest:
+    """A cache, not a stored format: `mesa build` writes it anew."""
+
+    fingerprint: str
+    version: str
+    source: str
+    rebuild_command: str
+    features: list[str]
+    options: list[str]
+    """The fields of the compiler options, in the bridge's order."""
+    option_flags: dict[str, int]
+    passes: list[str]
+    """In the bridge's order."""
+    extra_passes: list[str]
+    unavailable: dict[str, str]
+    description: dict[str, Any]
+
+    def save(self, folder: Path) -> None:
+        partial = folder / "manifest.partial"
+        partial.write_text(json.dumps(asdict(self)))
+        partial.replace(folder / "manifest.json")
+
+    @classmethod
+    def load(cls, name: str) -> "Manifest":
+        try:
+            fields = json.loads((target_folder(name) / "manifest.json").read_text())
+            if fields["fingerprint"] == bridge_fingerprint():
+                return cls(**fields)
+            problem = f"was built by another nirfuzz; run: {fields['rebuild_command']}"
+        except (OSError, ValueError, KeyError, TypeError):
+            problem = "is damaged; build it again with nirfuzz mesa build"
+        raise NirfuzzError(f"the target '{name}' {problem}")

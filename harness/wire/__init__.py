@@ -1,0 +1,1 @@
+"""Shaders as a stream of words, which the bridge and the native VM both read."""

@@ -1,0 +1,277 @@
+"""Loads, stores, copies and atomics, whatever intrinsic asks for them.
+
+A source that leaves an allocation has no meaning. A target's load may be speculative, so there its
+stray bytes are arbitrary. A target's store that does so is a defect.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ...ir.flags import Access, AluFlag, Mode
+from ...ir.nodes import Instr, Intrinsic
+from ..alu.atomics import ATOMIC_UPDATES
+from ..policy import INDETERMINATE, LOOSE
+from . import byte_marks
+from .arithmetic import Arithmetic
+from .memory import Memory
+from .numpy_floats import UNSIGNED, Lanes
+from .pointers import GLOBAL_SPACE, Pointer, as_bits
+from .promises import (
+    ANY_ATOMIC,
+    READ,
+    REORDERABLE_STORE,
+    UPDATE,
+    WRITE,
+    AccessClaims,
+    atomic_action,
+)
+from .races import Contested, RaceDetector
+from .state import Marks, State, any_lane
+
+BOOL_BYTES = 4
+
+
+@lru_cache(maxsize=1024)
+def spaced(step: int, components: int) -> Lanes:
+    """A column with the offset of each component in the bit set `components`."""
+    return np.array([[n * step] for n in range(16) if components >> n & 1], np.int64)
+
+
+def _each_byte(offsets: Lanes, size: int) -> Lanes:
+    return (offsets + np.arange(size)).reshape(-1, 1)
+
+
+def _mode_of(pointer: Pointer) -> int:
+    return Mode.GLOBAL if pointer.region is GLOBAL_SPACE else pointer.region.mode
+
+
+class Accessor:
+    def __init__(
+        self, state: State, memory: Memory, arithmetic: Arithmetic, contested: Contested | None
+    ) -> None:
+        self.state = state
+        self.memory = memory
+        self.arithmetic = arithmetic
+        self.claims = AccessClaims(state, state.inputs.data.size)
+        self.write_counts: Lanes | None = None
+        """How often each byte of external memory has been written, if an observer asks."""
+        concurrent = state.invocations > 1
+        self.races = RaceDetector(state, len(memory.data), contested) if concurrent else None
+
+    def finish(self) -> Contested | None:
+        """Check what only the whole run shows. Gives the places of a target's racy loads."""
+        self.claims.check()
+        return self.races.check() if self.races else None
+
+    def reach(
+        self, pointer: Pointer, offsets: Lanes, size: int, mask: Lanes, action: int, access: int
+    ) -> tuple[Lanes, Lanes | None]:
+        """As `Memory.locate`, for an access that is about to happen.
+
+        `action` is `READ`, `WRITE`, `UPDATE`, or a higher number for each commutative atomic.
+        """
+        positions, outside = self.memory.locate(pointer, offsets, size, mask)
+        if outside is not None and (action != READ or self.state.is_source):
+            what = "a load" if action == READ else "a store"
+            self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
+        if action != READ and access & Access.CAN_REORDER:
+            self.state.stop(mask, REORDERABLE_STORE)
+        region, mode = pointer.region, _mode_of(pointer)
+        is_constant = (access | region.access) & Access.NEVER_WRITTEN
+        if mode & Mode.RESULTS:
+            self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
+            if self.write_counts is not None and action != READ:
+                written = positions.compress(mask, axis=1).ravel() + np.arange(size)[:, None]
+                self.write_counts[written[written < len(self.write_counts)]] += 1
+        # A write to what is claimed to be constant breaks that claim, and needs no race to show.
+        if self.races and not (action == READ and mode & Mode.OBSERVABLE and is_constant):
+            if action == WRITE and access & Access.ATOMIC and not self.state.is_source:
+                action = ANY_ATOMIC
+            self.races.record(positions, size, mask, mode, action)
+        return positions, outside
+
+    def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:
+        """A target may merge two stores from either side of a page's edge. It goes by bytes."""
+        if pointer.region is not GLOBAL_SPACE or self.state.is_source:
+            return False
+        page = self.state.inputs.interface.page_bytes
+        return bool(any_lane(pointer.offset + offsets & page - 1 > page - size))
+
+    def load(
+        self,
+        instr: Instr,
+        pointer: Pointer,
+        offsets: Lanes,
+        bits: int,
+        mask: Lanes,
+        access: int = 0,
+    ) -> tuple[list[Lanes], Marks | None]:
+        """A value for each offset. `instr` only picks the bits of a load that misses."""
+        size = bits // 8
+        positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
+        # A target may read too much and regroup the words, so each byte strays on its own.
+        if outside is not None and size > 1 and not self.state.is_source:
+            parts, _ = self.load(instr, pointer, _each_byte(offsets, size), 8, mask, access)
+            rows = np.array(parts).T.copy().view(UNSIGNED[bits])
+            return list(rows.T.copy()), None
+        words = self.memory.words[size]
+        values = [words[positions[component]] for component in range(len(positions))]
+        if self.state.is_source:
+            return values, self._marks_at(positions, size)
+        if self.races:
+            values = self.races.spoil(values, positions, _mode_of(pointer))
+        if outside is not None:
+            values = list(np.where(outside, self.state.junk(instr, bits, len(values)), values))
+        return values, None
+
+    def _marks_at(self, positions: Lanes, size: int) -> Marks | None:
+        words = self.memory.mark_words[size][positions]
+        return list(byte_marks.from_bytes(words, size)) if any_lane(words) else None
+
+    def store(
+        self,
+        pointer: Pointer,
+        offsets: Lanes,
+        values: Sequence[Lanes],
+        marks: Marks | None,
+        mask: Lanes,
+        access: int = 0,
+    ) -> None:
+        if self._straddles_pages(pointer, offsets, size := values[0].itemsize):
+            values = list(np.array(values).T.copy().view(np.uint8).T)
+            offsets, size = _each_byte(offsets, size), 1
+        positions, _ = self.reach(pointer, offsets, size, mask, WRITE, access)
+        self._write(positions, values, marks, mask)
+
+    def _write(
+        self, positions: Lanes, values: Sequence[Lanes], marks: Marks | None, mask: Lanes
+    ) -> None:
+        memory, size = self.memory, values[0].itemsize
+        if mask is not self.state.everyone:
+            positions = np.where(mask, positions, memory.sink)
+        words = memory.words[size]
+        for component, value in enumerate(values):
+            words[positions[component]] = value
+        if marks:
+            rows = np.array([self.state.unmarked if mark is None else mark for mark in marks])
+            memory.mark_words[size][positions] = byte_marks.to_bytes(rows, size)
+        elif self.state.is_source:
+            memory.mark_words[size][positions] = 0
+
+    def load_booleans(
+        self,
+        instr: Instr,
+        pointer: Pointer,
+        offsets: Lanes,
+        bits: int,
+        mask: Lanes,
+        access: int = 0,
+    ) -> tuple[list[Lanes], Marks | None]:
+        """Memory holds a boolean as a 32-bit 0 or 1. Lowerings disagree about any other word."""
+        words, marks = self.load(instr, pointer, offsets, 8 * BOOL_BYTES, mask, access)
+        values = [word != 0 if bits == 1 else -(word != 0).astype(UNSIGNED[bits]) for word in words]
+        if not self.state.is_source:
+            return values, None
+        odd = [(word > 1).view(np.uint8) for word in words]
+        for component, mark in enumerate(marks or ()):
+            if mark is not None:
+                odd[component] |= np.where(mark & LOOSE, INDETERMINATE, mark)
+        return values, [mark if any_lane(mark) else None for mark in odd]
+
+    def store_value(
+        self,
+        value: Instr,
+        write_mask: int,
+        pointer: Pointer,
+        step: int,
+        mask: Lanes,
+        access: int = 0,
+        is_boolean: bool = False,
+    ) -> None:
+        state = self.state
+        values, marks = state.values[value], state.marks.get(value)
+        if write_mask + 1 != 1 << value.width:
+            if not write_mask:
+                return
+            chosen = [n for n in range(value.width) if write_mask >> n & 1]
+            values, marks = [values[n] for n in chosen], marks and [marks[n] for n in chosen]
+        if is_boolean:
+            values = [(as_bits(part) != 0).astype(np.uint32) for part in values]
+        elif type(values[0]) is Pointer or len(values) > 1:
+            values = [as_bits(part) for part in values]
+        self.store(pointer, spaced(step, write_mask), values, marks, mask, access)
+
+    def copy(
+        self,
+        instr: Intrinsic,
+        pointers: tuple[Pointer, Pointer],
+        offsets: tuple[Lanes, Lanes],
+        mask: Lanes,
+    ) -> None:
+        """Move bytes, marks included. Each pair has the destination first."""
+        state, memory, indices = self.state, self.memory, instr.indices
+        origin, outside = self.reach(pointers[1], offsets[1], 1, mask, READ, indices["src_access"])
+        goal, _ = self.reach(pointers[0], offsets[0], 1, mask, WRITE, indices["dst_access"])
+        data = memory.data[origin]
+        if self.races and len(data):
+            data = np.array(self.races.spoil(list(data), origin, _mode_of(pointers[1])))
+        state.bytes_copied += len(origin)
+        if state.is_source:
+            apart = (goal.min(axis=0) > origin.max(axis=0)) | (
+                origin.min(axis=0) > goal.max(axis=0)
+            )
+            for lane in np.flatnonzero(mask & ~apart & (goal != origin).any(axis=0)):
+                if np.isin(goal[:, lane], origin[:, lane]).any():
+                    state.stop(np.arange(state.lanes) == lane, "a copy overlaps itself in part")
+        elif outside is not None:
+            data = np.where(outside, state.junk(instr, 8)[0], data)
+        goal = np.where(mask, goal, memory.sink)
+        memory.data[goal] = data
+        if state.is_source:
+            memory.marks[goal] = memory.marks[origin]
+
+    def forget(self, pointer: Pointer, offsets: Lanes, mask: Lanes) -> None:
+        """Make these bytes of a source indeterminate."""
+        positions, _ = self.memory.locate(pointer, offsets, 1, mask)
+        self.memory.marks[np.where(mask, positions, self.memory.sink)] = INDETERMINATE
+
+    def _turns(self, positions: Lanes, mask: Lanes) -> Iterator[Lanes]:
+        """`mask` in parts, so that the invocations that share a word take it in their order."""
+        if self.state.invocations == 1:
+            yield mask
+            return
+        lanes = np.flatnonzero(mask)
+        # Atomics are aligned, and those of one instruction have one size.
+        lanes = lanes[np.argsort(positions[lanes], kind="stable")]
+        ordered = positions[lanes]
+        ranks = np.full(self.state.lanes, -1)
+        ranks[lanes] = np.arange(len(lanes)) - np.searchsorted(ordered, ordered)
+        for rank in range(ranks.max(initial=0) + 1):
+            yield ranks == rank
+
+    def atomic(self, instr: Intrinsic, pointer: Pointer, mask: Lanes, is_used: bool) -> None:
+        state, size, name = self.state, instr.bits // 8, instr.named("atomic_op")
+        action, access = atomic_action(instr, is_used), instr.indices.get("access", 0)
+        action = action if is_used or state.is_source else ANY_ATOMIC
+        positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, access)
+        operands = [instr.source(role) for role in ("compare", "data") if role in instr.op.sources]
+        data = [as_bits(state.values[operand][0]) for operand in operands]
+        data_marks = [state.marks_of(operand)[0] for operand in operands]
+        result, result_mark = data[0], None
+        for turn in self._turns(positions[0], mask):
+            old = self.memory.words[size][positions[0]]
+            old_marks = (state.is_source and self._marks_at(positions, size)) or [None]
+            new, new_marks = data, data_marks
+            if name != "xchg":
+                new, new_marks = self.arithmetic.apply(
+                    ATOMIC_UPDATES[name], AluFlag.FLOAT, [old, *data], old_marks + data_marks
+                )
+            self._write(positions, new, new_marks if state.is_source else None, turn)
+            result = np.where(turn, old, result)
+            if old_marks[0] is not None:
+                result_mark = np.where(
+                    turn, old_marks[0], 0 if result_mark is None else result_mark
+                )
+        state.define(instr, [result], [result_mark])

@@ -1,0 +1,97 @@
+"""The promises of access flags, which only a whole run can confirm."""
+
+import numpy as np
+
+from ...ir.flags import Access
+from ...ir.nodes import Intrinsic
+from .numpy_floats import Lanes
+from .state import State
+
+READ, WRITE = 1, 2
+UPDATE = READ | WRITE
+ANY_ATOMIC = UPDATE + 1
+"""A target's atomic write with no used result. `umin` by 0 may become an exchange, or a store."""
+
+REORDERABLE_STORE = "a store is marked reorderable"
+"""In any memory, as passes take an instruction with that flag to have no effect."""
+
+COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
+_LOG_LIMIT = 256
+
+
+def atomic_action(atomic: Intrinsic, is_used: bool) -> int:
+    """`UPDATE`, or a higher number that atomics share if they commute."""
+    name = atomic.named("atomic_op")
+    commutes = name in COMMUTATIVE_ATOMICS and not is_used
+    return UPDATE + (1 + COMMUTATIVE_ATOMICS.index(name) + atomic.bits if commutes else 0)
+
+
+_Entry = tuple[Lanes, int, Lanes]
+"""Positions, the size of the word at each, and the lanes that took part."""
+
+
+class AccessClaims:
+    """Checks `readonly`, `reorderable` and `writeonly` against what the run did, byte by byte."""
+
+    def __init__(self, state: State, memory_size: int) -> None:
+        self._state = state
+        self._memory_size = memory_size
+        self._reads, self._writes = _ByteSet(memory_size), _ByteSet(memory_size)
+        self._never_read, self._never_written = _ByteSet(memory_size), _ByteSet(memory_size)
+
+    def record(self, positions: Lanes, size: int, mask: Lanes, action: int, access: int) -> None:
+        entry = (positions, size, mask)
+        if action & READ:
+            self._reads.add(entry)
+        if action & WRITE:
+            self._writes.add(entry)
+        if access & Access.NEVER_WRITTEN:
+            self._never_written.add(entry)
+        if access & Access.NON_READABLE:
+            self._never_read.add(entry)
+
+    def written(self) -> Lanes:
+        """Whether the run stored to each byte, with a row for each input."""
+        return self._writes.bytes().reshape(self._state.inputs.data.shape)
+
+    def check(self) -> None:
+        state = self._state
+        for claimed, done, reason in (
+            (
+                self._never_written,
+                self._writes,
+                "it writes memory that it marks readonly or reorderable",
+            ),
+            (self._never_read, self._reads, "it reads memory that it marks writeonly"),
+        ):
+            if claimed.is_used and done.is_used:
+                broken = (claimed.bytes() & done.bytes()).reshape(state.inputs.count, -1)
+                state.stop(state.per_lane(np.asarray(broken.any(axis=1))), reason)
+
+
+class _ByteSet:
+    """Bytes of external memory. Most runs never ask, so entries wait in a list until one does."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._pending: list[_Entry] = []
+        self._bytes: Lanes | None = None
+        self.is_used = False
+
+    def add(self, entry: _Entry) -> None:
+        self.is_used = True
+        self._pending.append(entry)
+        if len(self._pending) > _LOG_LIMIT:
+            self.bytes()
+
+    def bytes(self) -> Lanes:
+        if self._bytes is None:
+            self._bytes = np.zeros(self._size + 16, bool)
+        for size in {size for _, size, _ in self._pending}:
+            starts = [
+                at.compress(mask, axis=1).ravel() for at, n, mask in self._pending if n == size
+            ]
+            inside = np.minimum(np.concatenate(starts), self._size)
+            self._bytes[inside + np.arange(size)[:, None]] = True
+        self._pending.clear()
+        return self._bytes[: self._size]

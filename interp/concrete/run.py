@@ -1,0 +1,165 @@
+"""Runs a shader on many inputs at once."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Final, Protocol
+
+import numpy as np
+
+from ...ir.errors import UnsupportedError
+from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
+from ..lowering import to_core
+from ..policy import Policy
+from ..survey import Survey
+from ..walker import Walker, entrypoint_of
+from .access import Accessor
+from .allocations import Allocations
+from .arithmetic import Arithmetic
+from .inputs import Inputs
+from .intrinsics import Intrinsics
+from .lane_masks import LaneMasks
+from .numpy_floats import Lanes
+from .races import Contested
+from .state import State, any_lane, filled
+from .textures import sample
+
+DEFAULT_FUEL: Final = 4096
+"""How many loop iterations a source may make, in all its loops together."""
+TARGET_FUEL_FACTOR, TARGET_FUEL_MARGIN = 16, 1024
+
+
+class Observer(Protocol):
+    def start(self, accessor: Accessor) -> None: ...
+
+    def see(self, instr: Intrinsic, mask: Lanes) -> None:
+        """Called before each intrinsic runs."""
+
+
+@dataclass
+class Run:
+    """Each array has a row, or an element, for each input."""
+
+    inputs: Inputs
+    policy: Policy
+    invocations: int
+    memory: Lanes
+    """External memory at the end."""
+    marks: Lanes
+    """The marks of those bytes. A target's are empty."""
+    written: Callable[[], Lanes]
+    """Works out which of those bytes the run stored to."""
+    pages: Lanes
+    finished: Lanes
+    stops: list[tuple[Lanes, str]]
+    """The inputs that did not finish, with the reason."""
+    inexact_path: Lanes
+    order_matters: Lanes
+    work: int
+    """The most loop iterations that a finished input made, plus the bytes that copies moved."""
+
+    def stop_reason(self, lane: int) -> str | None:
+        return next((reason for stopped, reason in self.stops if stopped[lane]), None)
+
+
+def drop_reasons(runs: Iterable[Run]) -> Counter[str]:
+    """How many inputs stopped early, by reason."""
+    reasons: Counter[str] = Counter()
+    for run in runs:
+        for stopped, reason in run.stops:
+            reasons[reason] += int(stopped.sum())
+    return reasons
+
+
+def run_source(
+    shader: Shader,
+    inputs: Inputs,
+    policy: Policy,
+    fuel: int = DEFAULT_FUEL,
+    observer: Observer | None = None,
+) -> Run:
+    """Run a valid shader, tracking what is undefined. An input that gives no meaning stops."""
+    return _run(State(shader, inputs, policy), None, fuel, observer)
+
+
+def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
+    """Run a valid shader on the inputs that its source finished, with far more fuel."""
+    # A pass may bring loops of its own, such as one that does a memcpy byte by byte, or one that
+    # zeroes shared memory.
+    fuel = TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN + shader.shared_size
+    return _run(_target_state(shader, source), source, fuel, observer)
+
+
+def _target_state(shader: Shader, source: Run) -> State:
+    state = State(shader, source.inputs, Policy.TARGET)
+    if state.invocations != source.invocations:
+        raise UnsupportedError("no semantics for a change of the workgroup's size")
+    state.order_matters = state.per_lane(source.order_matters)
+    if source.stops:
+        state.alive = state.per_lane(source.finished)
+    return state
+
+
+def _run(
+    state: State,
+    source: Run | None,
+    fuel: int,
+    observer: Observer | None,
+    contested: Contested | None = None,
+) -> Run:
+    shader, survey = state.shader, Survey(state.shader)
+    if (core := to_core(shader, survey.intrinsics)) is not shader:
+        state.shader, survey = core, Survey(core)
+    entrypoint = entrypoint_of(core)
+    allocations = Allocations(state, survey.intrinsics, source.pages if source else None)
+    memory, arithmetic = allocations.memory, Arithmetic(state)
+    accessor = Accessor(state, memory, arithmetic, contested)
+    intrinsics = Intrinsics(state, allocations, accessor)
+    values, lanes = state.values, state.lanes
+
+    def constant(instr: Const, _mask: Lanes) -> None:
+        values[instr] = [filled(value, instr.bits, lanes) for value in instr.values]
+
+    def undef(instr: Undef, _mask: Lanes) -> None:
+        marks = [state.undefined] * instr.width if state.is_source else []
+        state.define(instr, state.junk(instr, instr.bits, instr.width), list(marks))
+
+    def observed(instr: Intrinsic, mask: Lanes) -> None:
+        assert observer
+        observer.see(instr, mask)
+        intrinsics.execute(instr, mask)
+
+    if observer:
+        observer.start(accessor)
+    handlers: dict[type, Callable[[Any, Lanes], None]] = {
+        Alu: arithmetic.execute,
+        Const: constant,
+        Deref: intrinsics.derefs.execute,
+        Intrinsic: observed if observer else intrinsics.execute,
+        Tex: partial(sample, state),
+        Undef: undef,
+    }
+    masks = LaneMasks(state, fuel)
+    with np.errstate(all="ignore"):
+        if any_lane(state.alive):
+            walker = Walker(masks, survey, handlers, allocations.enter, state.calls)
+            walker.run(entrypoint, state.alive)
+    found = accessor.finish()
+    # Lanes run in step, which hides a race. A second run shows whether the racy loads matter.
+    if found and source and not contested and not observer:
+        return _run(_target_state(shader, source), source, fuel, None, found)
+    return Run(
+        state.inputs,
+        state.policy,
+        state.invocations,
+        memory.external,
+        memory.external_marks,
+        accessor.claims.written,
+        memory.pages,
+        state.per_input(state.alive),
+        state.stops,
+        state.per_input(state.inexact_path),
+        state.per_input(state.order_matters),
+        int(masks.iterations[state.alive].max(initial=0)) + state.bytes_copied,
+    )

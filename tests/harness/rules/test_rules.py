@@ -1,0 +1,248 @@
+"""`nirfuzz rules`, on rules of our own and on those of real trees."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from nirfuzz.generators.rules.conditions import STRICTEST_MODE, enabling_setting
+from nirfuzz.generators.rules.instance import instances_of
+from nirfuzz.generators.rules.rule import Rule
+from nirfuzz.harness.check.proof_limits import ProofLimits
+from nirfuzz.harness.check.prover import Prover
+from nirfuzz.harness.rules.proof import prove_rule
+from nirfuzz.harness.targets.mesa.home import target_folder
+from nirfuzz.harness.targets.mesa.rule_loader import load_rules
+from nirfuzz.interp.policy import Policy
+from nirfuzz.ir import UnsupportedError
+from nirfuzz.ir.opcodes import is_vendor_opcode
+from support import assert_refused, nirfuzz
+
+a, b, c = "abc"
+
+
+@pytest.fixture(scope="module")
+def prove():
+    with Prover(ProofLimits(seconds=60)) as prover:
+        yield lambda *sides: prove_rule(Rule("", *sides), STRICTEST_MODE, Policy.BY_FLAGS, prover)
+
+
+@pytest.mark.parametrize(
+    ("search", "licence", "replace"),
+    [
+        (("fadd{}", a, 0.0), "(nsz)", a),
+        (("feq{}", a, a), "(nnan)", True),
+        (("fge(nnan{})", 65504.0, "a@16"), ",ninf", True),
+        (("{}fadd@16", ("fneg", a), ("fadd", a, b)), "~", b),
+        (("fadd@16{}", ("fmul", a, 3.0), b), "(contract)", ("ffma", a, 3.0, b)),
+        (("umod@16", a, "#b{}"), "(is_pos_power_of_two)", ("iand", a, ("isub", b, 1))),
+        (("ushr", "a@32{}", 16), "(is_upper_half_zero)", 0),
+        (("flt", "a{}", 0.0), "(is_not_negative)", False),
+        (("fge", "a{}", 0.0), "(is_a_number_not_negative)", True),
+        (("ffloor", "a@16{}"), "(is_integral)", a),
+        (("ilt", a, ("iadd@32{}", a, 1)), "(no_signed_wrap)", True),
+        (("iand@32{}", a, 255), "(only_lower_8_bits_used)", a),
+        (("bcsel{}", ("flt(nnan)", a, b), a, b), "(is_only_used_as_float_nsz)", ("fmin", a, b)),
+        (("bcsel", a, b, "c{}"), "(is_undef)", b),
+    ],
+    ids=lambda part: part if isinstance(part, str) and len(part) > 1 else "",
+)
+def test_a_marker_or_predicate_licenses_what_is_wrong_without_it(prove, search, licence, replace):
+    def filled(pattern, text):
+        if isinstance(pattern, tuple):
+            return tuple(filled(part, text) for part in pattern)
+        return pattern.format(text) if isinstance(pattern, str) else pattern
+
+    assert prove(filled(search, licence), replace).verdict == "proved"
+    assert prove(filled(search, ""), replace).counterexamples
+
+
+def test_a_predicate_gives_no_more_than_it_says(prove):
+    assert prove(("fge", "a(is_not_negative)", 0.0), True).counterexamples
+    assert prove(("ine", "a(is_not_const_zero)", 0), True).counterexamples
+    assert prove(("ine", "#a(is_not_const_zero)", 0), True).verdict == "proved"
+    assert prove(("iand@32(is_used_once)", a, 255), a).counterexamples
+
+
+def test_every_legal_size_is_tried(prove):
+    proof = prove(("ishl", a, 32), a)
+    assert (proof.proved_at, proof.refuted_at) == (["a@1", "a@8", "a@16", "a@32"], ["a@64"])
+    assert len(prove(("ine", ("b2i", "a@1"), 0), a).proved_at) == 4
+    assert prove(("fmul", a, 65537.0), ("fmul", 65537.0, a)).proved_at == ["a@32", "a@64"]
+
+
+def test_a_rule_that_only_vectors_break(prove):
+    assert prove(("iadd@32", a, 0), "a.x").refuted_at == ["a@32 x2"]
+    assert prove(("flt", "a@32", "#b(is_any_comp_nan)"), False).refuted_at == ["a@32 b@32 x2"]
+    narrow = prove(("pack_64_2x32_split", a, b), ("pack_64_2x32", ("vec2", a, b)))
+    assert (narrow.proved_at, narrow.refuted_at) == (["a@32 b@32"], ["a@32 b@32 x2"])
+
+
+def test_a_proof_about_an_inexact_search_says_so(prove):
+    assert "inexact" in prove(("~fmul@16", a, 2.0), ("fadd", a, a)).reason
+    assert not prove(("fmul@16", a, 2.0), ("fadd", a, a)).reason
+
+
+def test_a_rare_counterexample_takes_z3(prove):
+    proof = prove(("ieq", ("imul@32", a, 0x9E3779B1), 0x12345677), False)
+    assert [e.values[a][0] * 0x9E3779B1 % 2**32 for e in proof.counterexamples] == [0x12345677]
+
+
+def test_vectors_swizzles_and_lanes(prove):
+    assert (
+        prove(
+            ("ball_iequal2", a, b), ("iand", ("ieq", "a.x", "b.x"), ("ieq", "a.y", "b.y"))
+        ).verdict
+        == "proved"
+    )
+    assert prove(("ball_iequal2", a, b), ("ieq", "a.x", "b.x")).counterexamples
+    halves = ("unpack_64_2x32", a), ("unpack_64_2x32.y", a)
+    assert prove(("pack_64_2x32_split", *halves), a).verdict == "proved"
+    assert prove(("pack_64_2x32_split", *halves[::-1]), a).counterexamples
+
+
+@pytest.mark.parametrize(
+    ("search", "replace", "verdict", "reason"),
+    [
+        (("iadd@32", "a@16", b), a, "vacuous", "never match"),
+        (("fadd", "#a(is_pos_power_of_two)", b), b, "vacuous", "never match"),
+        (("frcp", ("frcp", a)), a, "unknown", "no exact value"),
+        (("iadd", "a(is_lucky)", b), b, "unsupported", "is_lucky"),
+        (("iadd(is_lucky)", a, b), b, "unsupported", "is_lucky"),
+        (("imad24_ir3", a, b, c), a, "unsupported", "imad24_ir3"),
+        (("iadd", a), a, "unsupported", "takes 2 sources"),
+        (("iadd", a, b), c, "unsupported", "no variable c"),
+        (("iadd", a, None), a, "unsupported", "cannot read"),
+    ],
+)
+def test_what_is_not_proved_says_why(prove, search, replace, verdict, reason):
+    proof = prove(search, replace)
+    assert proof.verdict == verdict
+    assert reason in proof.reason
+
+
+@pytest.mark.parametrize(
+    ("condition", "options"),
+    [
+        ("true", {}),
+        ("!options->x", {}),
+        ("options->x && !options->y", {"x": 1}),
+        ("!options->x & !(options->y & low)", {}),
+        ("(options->x & (low | high)) == high", {"x": 4}),
+        ("options->x && !options->x", None),
+        ("info->stage == MESA_SHADER_VERTEX", None),
+        ("__import__('os').abort()", None),
+    ],
+)
+def test_a_condition_is_met_with_the_fewest_options(condition, options):
+    setting = enabling_setting(condition, {"low": 1, "high": 4})
+    assert (setting and setting.options) == options
+
+
+def test_all_of_a_trees_rules_are_understood(mesa):
+    rules = load_rules(Path(mesa.manifest.source) / "src/compiler/nir/nir_opt_algebraic.py")
+    assert len(rules) > 2500
+    for rule in rules[::3]:
+        try:
+            instances_of(rule, 0)
+        except UnsupportedError as error:
+            assert is_vendor_opcode(str(error)), rule
+
+
+@pytest.fixture
+def rules(new_mesa, tmp_path, monkeypatch):
+    """Runs the command with a cache of its own, on the real pass. `script` replaces its rules."""
+    built = target_folder(new_mesa.name)
+    monkeypatch.setenv("NIRFUZZ_HOME", str(tmp_path))
+    (folder := target_folder("mine")).mkdir(parents=True)
+    (folder / "bridge").symlink_to(built / "bridge")
+    manifest = json.loads((built / "manifest.json").read_text())
+
+    def run(*options, script=None):
+        source = manifest["source"]
+        if script is not None:
+            path = (source := tmp_path / "tree") / "src/compiler/nir/nir_opt_algebraic.py"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(script)
+        (folder / "manifest.json").write_text(json.dumps(manifest | {"source": str(source)}))
+        return nirfuzz("rules", "--target", "mine", "--timeout", 60, *options)
+
+    return run
+
+
+def script_of(*rules):
+    return f"import nir_algebraic\nnir_algebraic.AlgebraicPass('nir_opt_algebraic', {list(rules)})"
+
+
+def test_a_known_rule_is_confirmed_with_its_options_on(rules, tmp_path):
+    result = rules(
+        "--filter", "XFAIL", "--filter", "ieq, c, 0", "--out", tmp_path / "out", "--json"
+    )
+    (rule,) = result.json["rules"]
+    assert (result.code, rule["verdict"], rule["known"], rule["confirmed"]) == (
+        1,
+        "miscompile",
+        True,
+        True,
+    )
+    assert "has_shfr32=1" in Path(rule["case"]).read_text()
+    assert (
+        nirfuzz("check", rule["case"], "--target", "mine", "--json").json["verdict"] == "miscompile"
+    )
+    assert "miscompile (known" in rules("--filter", "XFAIL", "--filter", "shfr").out
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict", "reason"),
+    [
+        ("((ffma@32, a, b, c), (fadd", "suspect", "driver's float options"),
+        ("((bcsel, (feq, a, 0), b, (fadd, a, b(is_not_zero)))", "suspect", "one NaN to another"),
+        ("((usub_borrow, a, b), (b2i", "crash", "Invalid bit size"),
+        ("((u2u32, (i2imp, a@32)), a)", "proved", ""),
+    ],
+)
+def test_real_rules(rules, text, verdict, reason):
+    (rule,) = rules("--filter", text, "--filter", "lower_ffma" * ("ffma" in text), "--json").json[
+        "rules"
+    ]
+    assert rule["verdict"] == verdict
+    assert reason in rule["reason"]
+
+
+def test_a_wrong_rule_that_the_pass_lacks_is_only_suspect(rules):
+    result = rules("--json", script=script_of((("iadd", a, b), ("ior", a, b))))
+    (rule,) = result.json["rules"]
+    assert (result.code, rule["verdict"], rule["confirmed"]) == (3, "suspect", False)
+    assert rule["reason"] == "the real pass does not match it"
+
+
+def test_only_new_rules_are_proved_again(rules, tmp_path):
+    def cached(*listed):
+        result = rules("--jobs", 2, "--json", script=script_of(*listed))
+        assert (result.code, result.json["verdicts"]) == (0, {"proved": len(listed)})
+        return [rule["cached"] for rule in result.json["rules"]]
+
+    first, second, third = (("iadd", a, 0), a), (("iand", a, a), a), (("ior", a, a), a)
+    assert cached(first, second) == [False, False]
+    assert cached(third, first, second) == [False, True, True]
+    (tmp_path / "rule-proofs.sqlite").write_text("not a database" * 100)
+    assert cached(first) == [False]
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("x = 1\ny = (", "nir_opt_algebraic.py:2: SyntaxError"),
+        ("\n\nundefined", "nir_opt_algebraic.py:3: NameError"),
+        ("import os; os._exit(0)", "exited early"),
+        ("", "has no rules"),
+        (script_of(("iadd",)), "no pair"),
+    ],
+)
+def test_a_broken_script_gets_one_message(rules, script, message):
+    assert_refused(rules(script=script), message)
+
+
+def test_bad_usage(rules):
+    assert_refused(rules("--filter", "no such rule"), "none of the", "no such rule")
+    assert_refused(nirfuzz("rules"), "builtin has no algebraic rules")

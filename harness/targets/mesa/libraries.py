@@ -58,6 +58,8 @@ class Toolchain:
 def build_libraries(
     tree: MesaTree, folder: Path, flavour: Flavour, progress: Progress
 ) -> Toolchain:
+    # Meson reports real paths.
+    folder = folder.resolve()
     _configure(tree, folder, flavour, progress)
     # Regenerating first makes the commands read below those of the tree as it is now.
     _ninja(folder, ["build.ninja"], progress)

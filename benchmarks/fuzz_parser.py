@@ -26,7 +26,7 @@ _DRESSES = ("{}", "> > {}", "2026-01-02T03:04:05.678901Z 01O \x1b[32m{}\x1b[0m",
 _WORDS = (
     "ssa_", "%", "r0", "r1[0 + ", "abs(", "-", ".sat", "!", "/*", "*/", "//", "vec4 32 ", "block_",
     "intrinsic ", "decl_reg ", "(0 params)", "@0", "#0", "```", "> ", "\\x1b[0m", "\\x0a", "{", "}",
-    "i2b1", "fddx", "mem_modes=", "nir_opt_if", " (finished)", "impl main {", "call ", "&amp;",
+    "i2b1", "fddx", "mem_modes=", "nir_opt_", " (finished)", "impl main {", "call ", "&amp;",
 )  # fmt: skip
 
 
@@ -51,7 +51,7 @@ def main() -> None:
         seeds.mkdir()
         paths = sorted([*_ROOT.glob("tests/dumps/**/*.nir"), *_ROOT.glob("corpus/*.nir")])
         for number, path in enumerate(paths):
-            lines = ["nir_opt_dce"] * (number % 3 == 0) + path.read_text().splitlines()
+            lines = ["nir_opt_any"] * (number % 3 == 0) + path.read_text().splitlines()
             dress = _DRESSES[number % len(_DRESSES)]
             (seeds / f"plain{number}").write_text(path.read_text())
             (seeds / f"dressed{number}").write_text("\n".join(map(dress.format, lines)))

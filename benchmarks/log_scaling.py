@@ -21,11 +21,12 @@ from pathlib import Path
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import Limits
 from nirfuzz.generators.program import generate
-from nirfuzz.ir import passes, print_shader
+from nirfuzz.harness.passes.own import OWN_TARGETS
+from nirfuzz.ir import print_shader
 from nirfuzz.ir.traits import Trait
 
 _PROFILES = ("default", "control", "duplicates", "copies", "variables", "peeling", "buffers")
-_PASSES = ("opt_memcpy", "opt_if", "opt_cse") * 2
+_PASSES = [run for run in OWN_TARGETS["builtin"][1] if run.__name__.startswith("opt_")] * 2
 _AT_ONCE = 3
 _INPUTS = (16, 1024)
 _START = "import sys; from nirfuzz.harness.cli import main; sys.exit(main(sys.argv[1:]))"
@@ -41,9 +42,9 @@ def compilation(seed: int) -> Iterator[str]:
         _, stage, rest = print_shader(shader).split("\n", 2)
         return f"{stage}\nsource_blake3: {{0x{digest}}}\n{rest}\n"
 
-    yield f"Test case {seed}..\nnir_lower_returns\n{dump()}"
-    for name in _PASSES:
-        yield f"nir_{name}\n" + (dump() if getattr(passes, name)(shader) else "")
+    yield f"Test case {seed}..\nnir_first_pass\n{dump()}"
+    for run in _PASSES:
+        yield f"nir_{run.__name__}\n" + (dump() if run(shader) else "")
 
 
 def write_log(path: Path, size: int) -> None:

@@ -173,7 +173,7 @@ def judge(mutant: Mutant, builders: list[Builder], seconds: float) -> tuple[str,
             return None
         flavour = builder.toolchain.flavour
         with MesaTarget(builder.original.name) as changed:
-            changed.bridge = Bridge(bridge)
+            changed.client.bridge = Bridge(bridge)
             if failure := hunt.fuzz(changed, builder.original, seconds * _SHARES_OF_TIME[flavour]):
                 return f"caught ({flavour.name.lower()})", failure
     return f"survived ({'other' if hunt.differs else 'same'} output)", ""

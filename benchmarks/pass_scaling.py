@@ -14,6 +14,7 @@ from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import Limits
 from nirfuzz.generators.program import generate
 from nirfuzz.harness.passes.catalogue import CATALOGUE
+from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import Builder, Function, Shader, clone, passes, validate
 from nirfuzz.ir.flags import Mode, Semantics
 from nirfuzz.ir.traits import Trait
@@ -74,7 +75,7 @@ def microseconds_per_instruction(name: str, make: Callable[[int, int], Shader], 
 
 def main() -> None:
     print(f"{'microseconds an instruction':<32}{_SIZES[0]:>8,}{_SIZES[1]:>8,}  growth")
-    for name in ("opt_if", "opt_memcpy", "opt_cse", "lower_memory_model", "sweep"):
+    for name in open_target("builtin").passes:
         for kind, make in (("generated", partial(generated, name)), ("loop nests", loop_nests)):
             small, large = (microseconds_per_instruction(name, make, size) for size in _SIZES)
             print(f"{name:<20}{kind:<12}{small:8.2f}{large:8.2f}{large / small:8.2f}")

@@ -12,9 +12,10 @@ from itertools import count, islice
 
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
-from nirfuzz.harness.check.checker import Checker, policy_after
+from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.proof_limits import ProofLimits
 from nirfuzz.harness.check.prover import Prover
+from nirfuzz.harness.check.rules_in_force import policy_after
 from nirfuzz.harness.model.outcome import Outcome
 from nirfuzz.harness.model.target import Target
 from nirfuzz.harness.model.verdict import Verdict
@@ -46,10 +47,13 @@ def summary(name: str, results: list[tuple[float, Verdict, int]]) -> str:
     )
 
 
+_OPTIMISATIONS = [name for name in open_target("builtin").passes if name.startswith("opt_")]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", default="mesa-26.1")
-    parser.add_argument("--passes", default="opt_if,opt_memcpy,opt_cse")
+    parser.add_argument("--passes", default=",".join(_OPTIMISATIONS))
     parser.add_argument("--count", type=int, default=1200)
     parser.add_argument("--size", type=int, default=40, help="the generator's, which overshoots")
     parser.add_argument("--seed", type=int, default=0)

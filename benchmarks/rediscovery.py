@@ -7,7 +7,9 @@ A pass can hold several defects, so a failure counts only if it has the marks of
 
 import argparse
 import time
+import tomllib
 from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 from nirfuzz.harness.campaign.proof_budget import ProofBudget
@@ -35,32 +37,8 @@ class Sample(NamedTuple):
     lacks: str = ""
 
 
-SAMPLES = (
-    Sample("cf-uadd-sat16", OLD, "opt_constant_folding", "miscompile", "=uadd_sat"),
-    Sample("cpv-make-visible", OLD, "opt_copy_prop_vars", "contract", "VISIBLE agent"),
-    Sample(
-        "cpv-stale-source",
-        OLD,
-        "opt_copy_prop_vars",
-        "miscompile",
-        "copy_deref store_deref",
-        "memcpy",
-    ),
-    Sample("dwv-atomic-read", OLD, "opt_dead_write_vars", "miscompile", "deref_atomic"),
-    Sample("if-peel-header-jump", NEW, "opt_if", "crash", "nir_instr_insert"),
-    Sample("if-progress-two-impls", OLD, "opt_if", "contract", "progress"),
-    Sample("lsv-shift-mask", OLD, "opt_load_store_vectorize", "miscompile", "ishl differ"),
-    Sample(
-        "memcpy-cast-strip-then-cpv",
-        NEW,
-        "opt_memcpy,opt_copy_prop_vars",
-        "miscompile",
-        "opt_memcpy,opt_copy_prop_vars memcpy_deref",
-        "@copy_deref deref_cast",
-    ),
-    Sample("phiprec-8bit", OLD, "opt_phi_precision", "invalid", "phi"),
-    Sample("uub-imul-wrap", NEW, "opt_uub", "miscompile", "imul", "imax imin ishr helper"),
-)
+_MARKS = Path(__file__).parents[1] / "tests/dumps/wrong/marks.toml"
+SAMPLES = [Sample(name, **marks) for name, marks in tomllib.loads(_MARKS.read_text()).items()]
 
 
 def _as_sample(sample: Sample, target: Target, new: Target, oracle: Oracle, found: Outcome) -> str:

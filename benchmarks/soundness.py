@@ -34,7 +34,11 @@ def main() -> int:
             )
             text = print_shader(shader)
             # Parsing runs our validator, and the round trip Mesa's. Either raises on a fault.
-            if not print_shader(parse(text)) == print_shader(target.round_trip(shader)) == text:
+            if (
+                not print_shader(parse(text))
+                == print_shader(target.client.round_trip(shader))
+                == text
+            ):
                 changed.append(seed)
             inputs = draw_inputs(shader, Interface(shader), _INPUTS, seed)
             drops += drop_reasons([run_source(shader, inputs, Policy.BY_FLAGS)])

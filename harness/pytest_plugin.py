@@ -35,6 +35,8 @@ def pytest_unconfigure(config: pytest.Config) -> None:
 
 
 class CaseFile(pytest.File):
+    """One `.nir` case, which is a test for each target."""
+
     def collect(self) -> Iterator[pytest.Item]:
         for name in self.config.getoption("nirfuzz_target") or self.config.getini(
             "nirfuzz_targets"

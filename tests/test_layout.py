@@ -1,26 +1,13 @@
+"""What holds of the source as a whole. `.importlinter` has the layers."""
+
 import ast
 import importlib
 import re
 
-import pytest
-
+from nirfuzz.harness.passes.catalogue import BY_ANY_NAME
 from support import ROOT
 
 LAYERS = ["ir", "interp", "generators", "harness"]
-
-
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_go_one_way(layer):
-    files = list((ROOT / layer).rglob("*.py"))
-    assert files
-    for path in files:
-        depth = len(path.relative_to(ROOT).parts)
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                top = (node.module or "").partition(".")[0]
-                assert top != "nirfuzz", f"{path} must import relatively"
-                if node.level == depth:
-                    assert top in LAYERS[: LAYERS.index(layer)], f"{path} imports {top}"
 
 
 def test_the_public_api():
@@ -39,3 +26,41 @@ def test_no_pattern_repeats_a_group_possessively():
     possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
     files = (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py"))
     assert [path for path in files if possessive.search(path.read_text())] == []
+
+
+def code_of(path):
+    """Without comments and docstrings, which may cite Mesa's source."""
+    text = path.read_text()
+    if path.suffix != ".py":
+        return re.sub(r"/\*.*?\*/|\{#.*?#\}", "", text, flags=re.DOTALL)
+    tree = ast.parse(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            node.value.value = ""
+    return ast.unparse(tree)
+
+
+def test_only_the_declarations_name_a_pass():
+    # An English word too, in the validator's message, which known-defects files may hold.
+    name = re.compile(rf"(?<!but a )\b(?:nir_)?(?:{'|'.join(BY_ANY_NAME)})\b")
+    files = [
+        path
+        for folder in (*LAYERS, "benchmarks")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".py", ".c", ".h", ".jinja")
+    ]
+    naming = {path.relative_to(ROOT).parts[:2] for path in files if name.search(code_of(path))}
+    assert naming == {("harness", "passes"), ("ir", "passes")}
+
+
+def test_each_package_and_public_class_says_what_it_is_for():
+    silent = []
+    for path in (path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")):
+        module = ast.parse(path.read_text())
+        classes = [n for n in module.body if isinstance(n, ast.ClassDef) and n.name[0] != "_"]
+        silent += [
+            f"{path.relative_to(ROOT)} {getattr(node, 'name', '')}"
+            for node in (module, *classes)
+            if not ast.get_docstring(node)
+        ]
+    assert silent == []

@@ -44,7 +44,9 @@ def _matching_operands(instance: Instance, has_floats: bool) -> Inputs | None:
 
 
 class Templates:
-    def __init__(self, rules: Sequence[Rule], flags: Mapping[str, int]) -> None:
+    def __init__(self, rules: Sequence[Rule], flags: Mapping[str, int], main_pass: str) -> None:
+        """A pass without rules of its own gets those of `main_pass`."""
+        self._main_pass = main_pass
         self._flags = flags
         self._by_pass: dict[str, list[Rule]] = defaultdict(list)
         for rule in rules:
@@ -52,7 +54,7 @@ class Templates:
 
     def draw(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         """One that the shader's options turn on. What it loads stands for any value."""
-        rules = self._by_pass.get(pass_name) or self._by_pass["opt_algebraic"]
+        rules = self._by_pass.get(pass_name) or self._by_pass[self._main_pass]
         setting = Setting(shader.options, shader.float_controls)
         for _ in range(_TRIES * bool(rules)):
             rule = choices.pick(rules)

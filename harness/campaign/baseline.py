@@ -10,8 +10,9 @@ from ...ir.text.printer import print_shader
 from ..check.checker import Checker
 from ..check.failing import Failing
 from ..check.subject import Subject
-from ..model.pass_spec import PassCall
-from ..model.target import NO_RETURN, NotAcceptedError, Step, Target
+from ..model.pass_spec import Chain, PassCall
+from ..model.step import NO_RETURN, ChainRequest, Step
+from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
 
 _REPEATS = 3
@@ -34,21 +35,23 @@ def _are_alike(mine: Step, theirs: Step) -> bool:
 
 
 class Blame(StrEnum):
+    """Whose fault a failure is: the patch's, both builds', or nobody's that can be shown."""
+
     PATCH = "patch"
     SHARED = "shared"
     UNSTABLE = "unstable"
 
 
 class Baseline:
+    """Finds where two builds part on a chain, and whether a failure is the patch's."""
+
     def __init__(self, target: Target, baseline: Target) -> None:
         self.target = target
         self.baseline = baseline
         self._confirmed = Counter[str]()
         self._subjects: tuple[Subject, Subject] | None = None
 
-    def first_difference(
-        self, mine: Subject, chain: Sequence[PassCall], thorough: bool
-    ) -> tuple[PassCall, ...]:
+    def first_difference(self, mine: Subject, request: ChainRequest) -> Chain:
         """The chain up to the pass at which the builds part, or nothing if they agree.
 
         Raises `NotAcceptedError` if either does not take the source, or if the builds part only
@@ -56,24 +59,23 @@ class Baseline:
         """
         if self._subjects is None or self._subjects[0] is not mine:
             self._subjects = mine, Subject(self.baseline, mine.shader)
-        theirs, planned = self._subjects[1], mine.plan(chain)
-        parting, step = self._parting(mine, theirs, planned, thorough)
+        theirs, planned = self._subjects[1], request._replace(chain=mine.plan(request.chain))
+        parting, step = self._parting(mine, theirs, planned)
         is_hang = step.failure and step.failure.signature == NO_RETURN
         if parting and not is_hang and self._confirmed[parting[-1].spec.name] < _TRUSTED_AFTER:
             for _ in range(2 * _REPEATS):
                 self._restart()
-                if self._parting(mine, theirs, planned, thorough)[0] != parting:
+                if self._parting(mine, theirs, planned)[0] != parting:
                     raise NotAcceptedError(f"{parting[-1].spec.name} varies from run to run")
             self._confirmed[parting[-1].spec.name] += 1
         return parting
 
-    def _parting(
-        self, mine: Subject, theirs: Subject, planned: tuple[PassCall, ...], thorough: bool
-    ) -> tuple[tuple[PassCall, ...], Step]:
+    def _parting(self, mine: Subject, theirs: Subject, request: ChainRequest) -> tuple[Chain, Step]:
         """With the target's step there. A pass that the baseline lacks does nothing in it."""
+        planned, settings = request
         shared = [call for call in planned if call.spec.name in self.baseline.passes]
-        their_steps = iter(theirs.run(shared, thorough) if shared else ())
-        for number, step in enumerate(mine.run(planned, thorough)):
+        their_steps = iter(theirs.run(shared, settings) if shared else ())
+        for number, step in enumerate(mine.run(planned, settings)):
             if planned[number] in shared:
                 differs = not _are_alike(step, next(their_steps))
             else:

@@ -13,6 +13,8 @@ from .tasks import Sample
 
 @dataclass(eq=False)
 class Bucket:
+    """The examples that are taken to have one cause."""
+
     example: Example
     related: list[Example] = field(default_factory=list)
     count: int = 0

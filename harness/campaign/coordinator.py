@@ -23,6 +23,8 @@ _LOSSES_TO_GIVE_UP = 2
 
 
 class Coordinator:
+    """Runs a campaign. It is the only writer of the store, and workers only answer it."""
+
     def __init__(
         self, store: Store, settings: Settings, names: Sequence[str], budget: Budget
     ) -> None:

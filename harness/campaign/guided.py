@@ -25,8 +25,6 @@ from ...ir.text.scanner import Source
 from ..model.case import Case
 from ..model.target import Target
 from ..support.children import Child, ChildLostError, reporting_errors
-from ..targets.mesa.target import MesaTarget
-from ..targets.python.target import PythonTarget
 from .settings import Job
 from .tasks import Batch, Result, Task
 from .trials import Trial
@@ -44,7 +42,7 @@ _MOST_GROWTH = 3
 def check_can_guide(target: Target) -> None:
     if find_spec("atheris") is None:
         raise NirfuzzError("--engine atheris needs its extra: pip install 'nirfuzz[atheris]'")
-    if isinstance(target, MesaTarget) and not target.has_coverage:
+    if not target.python_modules and target.edge_counters is None:
         raise NirfuzzError(
             f"--engine atheris needs a build with --coverage, which {target.name} is not"
         )
@@ -104,7 +102,7 @@ class _Fuzzer:
         (corpus := out / _CORPUS).mkdir(exist_ok=True)
         os.dup2(os.open(out / _LOG, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o666), 2)
         sys.setrecursionlimit(20_000)
-        for module in target.modules if isinstance(target, PythonTarget) else ():
+        for module in target.python_modules:
             for function in _functions_of(module):
                 atheris.instrument_func(function)
         flags = {
@@ -182,8 +180,8 @@ class _Fuzzer:
     def _check(self, data: bytes) -> None:
         runner, trials = self.worker.runner, self.trials
         # atheris loads libFuzzer only when it starts, and loses our mutator if we load it sooner.
-        if self.counters is None and isinstance(trials.target, MesaTarget):
-            self._register(trials.target.bridge.edges)
+        if self.counters is None and (edges := trials.target.edge_counters) is not None:
+            self._register(edges)
         if case := self._case(data):
             named = (request for request in trials.passes if request.spec.name == case.passes)
             focus = next(named, trials.focus_of(case.seed))

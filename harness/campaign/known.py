@@ -14,7 +14,7 @@ from ..check.replay import run_case
 from ..model.case import Case
 from ..model.target import Target
 from ..model.verdict import Verdict
-from ..passes.catalogue import CATALOGUE
+from ..passes.catalogue import BY_ANY_NAME
 from ..reduction.shape import explains
 from ..support.files import read_toml, write_whole
 from .buckets import is_echo
@@ -85,8 +85,7 @@ def _entry(fields: dict[str, Any], place: str) -> KnownDefect:
         if not case.passes:
             raise NirfuzzError(f"{place}: its case names no pass")
     name = fields.pop("pass").removeprefix("nir_")
-    renamed = (spec.name for spec in CATALOGUE.values() if name in spec.aliases)
-    return KnownDefect(next(renamed, name), **fields)
+    return KnownDefect(BY_ANY_NAME[name].name if name in BY_ANY_NAME else name, **fields)
 
 
 def add_known(path: Path, samples: Sequence[Sample], note: str) -> None:

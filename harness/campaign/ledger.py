@@ -21,6 +21,8 @@ _MOST_TRIES = 3
 
 @dataclass(frozen=True)
 class Example:
+    """A failing case that the store keeps."""
+
     name: str
     sample: Sample
     reductions: int
@@ -40,6 +42,8 @@ def _shape(row: sqlite3.Row) -> Shape:
 
 
 class Ledger:
+    """Counts every failure, and decides which are kept and which is reduced next."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._run = store.database.execute

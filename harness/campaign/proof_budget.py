@@ -3,10 +3,10 @@
 import time
 from typing import Self
 
-from ..check.checker import policy_after
 from ..check.oracle import Oracle
 from ..check.proof_limits import ProofLimits
 from ..check.prover import Prover
+from ..check.rules_in_force import policy_after
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
@@ -18,6 +18,8 @@ _LIMITS = ProofLimits(seconds=1)
 
 
 class ProofBudget:
+    """Proves checks that passed, for as long as that stays within a share of the time."""
+
     def __init__(self, target: Target, share: float) -> None:
         self._target = target
         self._share = share

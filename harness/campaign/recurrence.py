@@ -5,9 +5,9 @@ from itertools import product
 from ..check.checker import Checker
 from ..check.failing import Failing, Symptom
 from ..check.oracle import Oracle
+from ..model.step import QUICK, THOROUGH
 from ..model.target import Target
 from ..model.verdict import Verdict
-from ..targets.mesa.target import MesaTarget
 
 
 class Recurrence:
@@ -19,13 +19,13 @@ class Recurrence:
 
     def confirms(self, failing: Failing, finder: Oracle | None = None) -> bool:
         """Whether a case with this symptom has made its pass fail in a new process."""
-        if failing.symptom in self._confirmed or not isinstance(self._target, MesaTarget):
+        if failing.symptom in self._confirmed or not self._target.can_inherit_damage:
             return True
         oracles = [failing.oracle(), finder] if finder else [failing.oracle()]
         # A thorough check may stop at an earlier pass, for a contract that the finder left out.
-        for oracle, thorough in product(oracles, (True, False)):
+        for oracle, settings in product(oracles, (THOROUGH, QUICK)):
             self._target.close()
-            *_, last = Checker(self._target, oracle).check(failing.outcome.chain, thorough)
+            *_, last = Checker(self._target, oracle).check(failing.outcome.chain, settings)
             has_failed = last.verdict.is_defect or last.verdict is Verdict.SUSPECT
             if has_failed and last.pass_name == failing.outcome.pass_name:
                 self._confirmed.add(failing.symptom)

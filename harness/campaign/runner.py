@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -19,8 +19,8 @@ from ..check.oracle import NOTHING_DEFINED, ORDER_MATTERS, Oracle
 from ..check.replay import REPLAY_INPUTS
 from ..check.vm.screen import Screening
 from ..model.outcome import Outcome
-from ..model.pass_spec import PassCall
-from ..model.target import NO_RETURN, NotAcceptedError, Target
+from ..model.step import NO_RETURN, QUICK, ChainRequest
+from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
 from .baseline import Baseline, Blame
 from .proof_budget import ProofBudget
@@ -34,16 +34,16 @@ _MUTANTS = 6
 _MOST_SAMPLES = 2
 """Of one symptom in one batch. Of one without a shape, four times as many in all."""
 
-_Drawn = tuple[list[PassCall], bool]
 
-
-def _without(names: set[str], chains: list[_Drawn]) -> list[_Drawn]:
+def _without(names: set[str], chains: list[ChainRequest]) -> list[ChainRequest]:
     if not names:
         return chains
-    return [drawn for drawn in chains if not any(call.spec.name in names for call in drawn[0])]
+    return [drawn for drawn in chains if not any(call.spec.name in names for call in drawn.chain)]
 
 
 class Runner:
+    """Runs a worker's cases, and turns their outcomes into counts and samples."""
+
     def __init__(self, job: Job, target: Target, baseline: Target | None) -> None:
         self.target = target
         self.trials = Trials(target, job.settings, baseline)
@@ -93,20 +93,20 @@ class Runner:
     def _run_trial(self, trial: Trial) -> float:
         """Returns the seconds that it charged to passes that failed."""
         checker, tally, charged = self.trials.checker(trial), self.result.tally, 0.0
-        parted: tuple[Sequence[PassCall], bool] | None = None
+        parted: ChainRequest | None = None
         resting = set(self.resting)
         own, *others = self.trials.chains(trial, checker)
         pending = [own, *_without(resting, others)]
         checker.subject.expect(pending)
         while pending:
-            chain, thorough = latest = pending.pop(0)
+            request = pending.pop(0)
             started = checker.subject.clock()
             if self.baseline:
-                outcomes = self._compare(checker, chain, thorough, is_first=parted is None)
-                parted = parted or ((chain, thorough) if outcomes else None)
+                outcomes = self._compare(checker, request, is_first=parted is None)
+                parted = parted or (request if outcomes else None)
             else:
-                outcomes = [self._record(checker, o) for o in checker.check(chain, thorough)]
-            if latest is own:
+                outcomes = [self._record(checker, o) for o in checker.check(*request)]
+            if request is own:
                 name = trial.focus.spec.name
                 tally.changed_shaders[name] += any(
                     o.compared for o in outcomes if o.pass_name == name
@@ -118,8 +118,8 @@ class Runner:
                     resting.add(outcomes[-1].pass_name)
                     checker.subject.expect(pending := _without(resting, pending))
         self._count_runs(checker)
-        if parted and not any(call.spec.name in resting for call in parted[0]):
-            self._explore(trial, *parted)
+        if parted and not any(call.spec.name in resting for call in parted.chain):
+            self._explore(trial, parted)
         return charged
 
     def _count_runs(self, checker: Checker) -> None:
@@ -131,14 +131,12 @@ class Runner:
         for drops in filter(None, (drop_reasons(runs), *native.values())):
             tally.dropped += drops
 
-    def _compare(
-        self, checker: Checker, chain: Sequence[PassCall], thorough: bool, is_first: bool
-    ) -> list[Outcome]:
+    def _compare(self, checker: Checker, request: ChainRequest, is_first: bool) -> list[Outcome]:
         """Only a chain on which the builds part is judged. A shader is counted for its first."""
         assert self.baseline
         tally = self.result.tally
         try:
-            parting = self.baseline.first_difference(checker.subject, chain, thorough)
+            parting = self.baseline.first_difference(checker.subject, request)
         except NotAcceptedError as refusal:
             tally.undecided[f"skipped: {str(refusal).splitlines()[0]}"] += 1
             return []
@@ -146,7 +144,7 @@ class Runner:
             return []
         outcomes = [
             self._record(checker, outcome, may_prove=len(outcome.chain) == len(parting))
-            for outcome in checker.check(chain, thorough)
+            for outcome in checker.check(*request)
         ]
         if is_first and outcomes:
             there = [outcome for outcome in outcomes if len(outcome.chain) == len(parting)]
@@ -157,7 +155,7 @@ class Runner:
                 tally.baseline[verdict] += any(outcome.verdict is verdict for outcome in there)
         return outcomes
 
-    def _explore(self, trial: Trial, chain: Sequence[PassCall], thorough: bool) -> None:
+    def _explore(self, trial: Trial, request: ChainRequest) -> None:
         """Walk among the neighbours of a shader that reaches the patch."""
         # A stream of its own, which does not depend on how many chains were drawn.
         choices = SeededChoices(
@@ -167,7 +165,7 @@ class Runner:
         for _ in range(_MUTANTS):
             mutant = mutate(choices, shader, trial.shader, limits)
             checker = self.trials.checker(trial._replace(shader=mutant, choices=choices))
-            outcomes = self._compare(checker, chain, thorough, is_first=True)
+            outcomes = self._compare(checker, request, is_first=True)
             self._count_runs(checker)
             if outcomes and outcomes[-1].signature == NO_RETURN:
                 return
@@ -231,7 +229,7 @@ class Runner:
         if checker.screen:
             checker.screen.step_aside()
         again = Checker(self.target, oracle, Screening() if checker.screen else None)
-        *_, earlier = again.check(outcome.chain[:-1], thorough=False)
+        *_, earlier = again.check(outcome.chain[:-1], QUICK)
         if earlier.is_disputed:
             self.report_dispute(Failing(failing.shader, earlier), self.origin)
         return earlier if earlier.verdict.is_defect and earlier.witness else outcome

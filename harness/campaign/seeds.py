@@ -20,11 +20,11 @@ from ..importing.reader import ImportOptions, read_source
 from ..model.case import Case
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
-from ..targets.registry import saved_chain
+from ..passes.front_end import INTO_SSA
+from ..passes.lists import saved_chain
 from .settings import DEFAULT_INPUTS
 
 _SUFFIXES = (".nir", ".spv", ".comp", ".glsl")
-_INTO_SSA = "lower_vars_to_ssa,opt_copy_prop,opt_dce"
 _MOST_LANES = 2048
 _LEAST_INPUTS = 4
 _FUEL = DEFAULT_FUEL // 4
@@ -32,6 +32,8 @@ _FUEL = DEFAULT_FUEL // 4
 
 
 class Seed:
+    """A shader of the user's that a campaign mutates, with the inputs that suit it."""
+
     def __init__(self, text: str) -> None:
         self._text = text
 
@@ -72,7 +74,7 @@ def _forms(path: Path, target: Target) -> list[str]:
         if print_shader(raw := read(True)) not in texts:
             texts.append(_usable(raw, target))
     with suppress(NirfuzzError, NotAcceptedError):
-        result = Subject(target, shader).transform(saved_chain(_INTO_SSA, target))
+        result = Subject(target, shader).transform(saved_chain(INTO_SSA, target))
         texts += [print_shader(result)] if isinstance(result, Shader) else []
     return texts
 

@@ -47,6 +47,8 @@ PRAGMA user_version = {FORMAT};
 
 
 class Store:
+    """An open campaign database. Nothing that is set lasts until it is committed."""
+
     def __init__(self, folder: Path, database: sqlite3.Connection) -> None:
         self.folder = folder
         self.database = database

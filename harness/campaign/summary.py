@@ -19,6 +19,8 @@ from .tasks import Sample
 
 @dataclass(frozen=True)
 class Finding:
+    """One bucket of failures, as a report shows it."""
+
     bucket: Bucket
     path: Path
     related: list[Path]
@@ -43,6 +45,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Summary:
+    """A campaign's settings, counts and findings, from which every report is written."""
+
     folder: Path
     settings: Settings
     description: str

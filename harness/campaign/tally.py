@@ -11,6 +11,8 @@ _OTHER_REASONS = "other reasons"
 
 @dataclass
 class Tally:
+    """What has been checked, dropped and timed so far."""
+
     totals: Counter[str] = field(default_factory=Counter)
     """`cases`, and `runs`: one for each input that a source ran on."""
     checks: Counter[str] = field(default_factory=Counter)

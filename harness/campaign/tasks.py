@@ -11,6 +11,8 @@ from .tally import Tally
 
 
 class Origin(NamedTuple):
+    """What it takes to make a failing shader again."""
+
     seed: int
     case: int | None
     """`None` if a mutator or the reducer made the shader, so that no number leads to it."""
@@ -42,12 +44,16 @@ class Sample:
 
 
 class Batch(NamedTuple):
+    """A task: run the cases with these numbers."""
+
     numbers: list[int]
     resting: frozenset[str] = frozenset()
     """Passes that have had more than their share of time, and so stay out of others' chains."""
 
 
 class Reduction(NamedTuple):
+    """A task: shrink this failing case."""
+
     key: int
     """Its place in the store's queue."""
     symptom: Symptom
@@ -60,6 +66,8 @@ Task: TypeAlias = Batch | Reduction
 
 @dataclass
 class Result:
+    """A worker's answer to one task."""
+
     tally: Tally = field(default_factory=Tally)
     hits: Counter[Symptom] = field(default_factory=Counter)
     samples: list[Sample] = field(default_factory=list)

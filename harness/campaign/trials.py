@@ -17,9 +17,11 @@ from ..check.subject import Subject
 from ..check.vm.screen import Screening
 from ..model.outcome import Outcome
 from ..model.pass_spec import PassCall, PassRequest, PassSpec
+from ..model.step import QUICK, THOROUGH, ChainRequest
 from ..model.target import NotAcceptedError, Target
+from ..passes.catalogue import LOWERINGS
 from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
-from ..targets.registry import requested_passes
+from ..passes.lists import requested_passes
 from .seeds import Seed
 from .settings import Settings
 
@@ -38,6 +40,8 @@ _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITI
 
 
 class Trial(NamedTuple):
+    """One case of a campaign: a shader, and the choices that its checks follow from."""
+
     shader: Shader
     focus: PassRequest
     """The pass that the shader was made for."""
@@ -49,6 +53,8 @@ class Trial(NamedTuple):
 
 
 class Trials:
+    """Makes a campaign's cases. The same settings and number always give the same one."""
+
     def __init__(self, target: Target, settings: Settings, baseline: Target | None = None) -> None:
         self.screening: Screening | None = Screening()
         """Without it, its checkers do not use the native VM."""
@@ -63,7 +69,7 @@ class Trials:
         }
         self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
         self._seeds = [Seed(text) for text in settings.seeds]
-        self._may_meet_a_sweeps_fault = {
+        self._may_meet_released_memory = {
             litterer.name for request in self.passes for litterer in self._litterers(request.spec)
         }
 
@@ -74,7 +80,7 @@ class Trials:
         """A lowering that only prepared the shader is not."""
         name = outcome.pass_name
         return name in self.wanted or (
-            outcome.verdict.is_defect and name in self._may_meet_a_sweeps_fault
+            outcome.verdict.is_defect and name in self._may_meet_released_memory
         )
 
     def focus_of(self, number: int) -> PassRequest:
@@ -103,16 +109,17 @@ class Trials:
         oracle = make(trial.shader, trial.choices.bits(32), self.settings.inputs)
         return Checker(self.target, oracle, self.screening)
 
-    def chains(self, trial: Trial, checker: Checker) -> Iterator[tuple[list[PassCall], bool]]:
-        """Each with whether to be thorough. The first is that of the shader's own pass."""
+    def chains(self, trial: Trial, checker: Checker) -> Iterator[ChainRequest]:
+        """The first is that of the shader's own pass."""
         for chain in self._chains(trial.choices, trial.focus, trial.profile, checker):
-            yield chain, trial.choices.chance(_THOROUGH_SHARE)
+            settings = THOROUGH if trial.choices.chance(_THOROUGH_SHARE) else QUICK
+            yield ChainRequest(tuple(chain), settings)
 
     def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
         checker = self.checker(trial := self.numbered(number))
         checker.subject.expect(chains := list(self.chains(trial, checker)))
-        for chain, thorough in chains:
-            yield from ((checker, outcome) for outcome in checker.check(chain, thorough))
+        for request in chains:
+            yield from ((checker, outcome) for outcome in checker.check(*request))
 
     def _litterers(self, spec: PassSpec) -> list[PassSpec]:
         return [
@@ -120,7 +127,7 @@ class Trials:
         ]
 
     def own_chain(self, choices: Choices, focus: PassRequest) -> list[PassCall]:
-        """A sweep on its own has nothing to release, and nothing after it to trip up."""
+        """A pass that only releases memory needs some to release, and a later pass to trip up."""
         call = focus.call(choices)
         litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
         return [step for litterer in litterers for step in (litterer, call)] or [call]
@@ -130,7 +137,8 @@ class Trials:
         for trait in _SELDOM:
             avoid |= Trait.NONE if choices.chance(0.2) else trait
         # Lowering a continue construct gives shapes that the generator does not make by itself.
-        lowers = "lower_continue_constructs" in self.target.passes and choices.chance(0.25)
+        lowering = LOWERINGS[Trait.CONTINUE_CONSTRUCTS]
+        lowers = lowering.name in self.target.passes and choices.chance(0.25)
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
         avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
         template = partial(self.target.template, focus.spec.name)

@@ -1,6 +1,7 @@
 """The part of a campaign that runs in each worker process."""
 
 import gc
+import logging
 import time
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -15,18 +16,21 @@ from ..model.case import Case
 from ..model.target import Target
 from ..reduction.reducer import Reducer
 from ..support.children import Child
-from ..targets.mesa.target import MesaTarget
 from ..targets.registry import open_target
 from .baseline import Blame
 from .runner import Runner
 from .settings import Job
 from .tasks import Batch, Reduction, Result, Sample, Task
 
+_log = logging.getLogger(__name__)
+
 REDUCTION_SECONDS = 10
 _MOST_SECONDS_FOR_A_BATCH = 2
 
 
 class Worker:
+    """Holds a process's targets open, and answers the coordinator's tasks."""
+
     def __init__(self, job: Job) -> None:
         # A shader is thousands of objects, and most die without the collector's help.
         gc.set_threshold(5_000)
@@ -39,8 +43,8 @@ class Worker:
         if settings.baseline is not None:
             baseline = self._open(settings.baseline, settings.baseline_build)
         self.check_builds()
-        if isinstance(self.target, MesaTarget):
-            self.target.bridge.line_counts = job.line_counts
+        if job.line_counts:
+            self.target.count_lines_into(job.line_counts)
         self.runner = Runner(job, self.target, baseline)
         self._resources.enter_context(self.runner.proofs)
         self._counted = {"cpu": 0.0, "target": 0.0}
@@ -94,12 +98,14 @@ class Worker:
         runner, numbers = self.runner, iter(batch.numbers)
         runner.resting = batch.resting
         for number in numbers:
+            _log.debug("case %d", number)
             runner.run_case(number, partial(runner.trials.numbered, number))
             if time.monotonic() > deadline:
                 break
         runner.result.unfinished = list(numbers)
 
     def _reduce(self, task: Reduction) -> None:
+        _log.debug("reducing %s", task.symptom.label)
         runner, baseline = self.runner, self.runner.baseline
         if (failing := self._failure_of(task.text, task.symptom)) is None:
             return

@@ -1,92 +1,32 @@
-"""Runs chains of passes on one source, and judges each step."""
+"""Runs chains of passes on one source, and has the contracts judge each step."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import groupby
 
-from ...interp.concrete.obligations import has_obligations
-from ...interp.lowering.liberties import can_take_liberties, with_liberties_taken
-from ...interp.policy import Policy
 from ...ir.errors import UnsupportedError, ValidationError
 from ...ir.nodes import Shader
 from ...ir.validator import validate
 from ..model.outcome import Outcome
-from ..model.pass_spec import Barriers, Contract, PassCall
-from ..model.target import FALSE_PROGRESS, Chain, Failure, NotAcceptedError, Step, Target
+from ..model.pass_spec import Chain, PassCall, PassSpec
+from ..model.step import THOROUGH, CheckSettings, Failure, Step
+from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
-from ..passes.catalogue import FLAG_DROPPERS, ZEROES_AT_THE_END
-from ..passes.driver_loops import REPEATED
-from ..targets.mesa.target import MesaTarget
-from .contracts.cycles import CycleDetector
-from .contracts.settling import ENDLESS_PROGRESS, ROUNDS, never_settles, rounds_with
-from .contracts.zeroing import unzeroed_memory
+from .contracts import contracts_of
+from .contracts.contract import Contract, Evidence, LiveRun
 from .oracle import Oracle
+from .rules_in_force import barrier_rule_after
 from .subject import Subject
+from .vm.machine import machine_of
 from .vm.screen import Claim, Screen, Screening
 
 
-def policy_after(chain: Sequence[PassCall], target: Target) -> Policy:
-    for call in chain:
-        if call.spec.rewrites_floats:
-            return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
-    return Policy.BIT_EXACT
-
-
-def _contract_of(chain: Sequence[PassCall]) -> Contract:
-    if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
-        return Contract.OBLIGATIONS
-    contract = Contract.SAME_BARRIERS
-    for call in chain:
-        if call.spec.barriers is Barriers.UNKNOWN:
-            contract = Contract.ORDERING
-        elif call.spec.barriers is not Barriers.KEEPS:
-            return Contract.NONE
-    return contract
-
-
-def judge_step(
-    oracle: Oracle, before: Shader, after: Shader, chain: Sequence[PassCall], target: Target
-) -> Outcome:
-    """`chain` made `after` from the oracle's source, and its last pass started from `before`."""
-    policy = policy_after(chain, target)
-    outcome = _judge_contract(oracle, before, after, policy, _contract_of(chain))
-    if outcome.verdict is Verdict.OK and chain[-1].spec.name in FLAG_DROPPERS:
-        return _lost_flag(oracle, before, after, policy) or outcome
-    return outcome
-
-
-def _judge_contract(
-    oracle: Oracle, before: Shader, after: Shader, policy: Policy, contract: Contract
-) -> Outcome:
-    outcome = oracle.judge(after, policy)
-    if outcome.verdict is not Verdict.OK or contract is Contract.NONE:
-        return outcome
-    if contract is Contract.OBLIGATIONS:
-        return oracle.judge_obligations(before, after, policy) or outcome
-    return oracle.judge_ordering(after, policy, contract is Contract.SAME_BARRIERS) or outcome
-
-
-def _lost_flag(oracle: Oracle, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
-    def fails(judge: Oracle, shader: Shader) -> Outcome | None:
-        outcome = judge.judge(with_liberties_taken(shader), policy)
-        return outcome if outcome.verdict is Verdict.MISCOMPILE else None
-
-    if not can_take_liberties(after) or (failure := fails(oracle, after)) is None:
-        return None
-    # An earlier pass may have dropped the flag that mattered.
-    assert failure.witness
-    if fails(oracle, before) or not fails(Oracle(before, 0, 0, [failure.witness.input]), after):
-        return None
-    message = "the pass drops a float flag that the result depends on"
-    return replace(failure, verdict=Verdict.CONTRACT, message=message, signature=message)
-
-
 class Checker:
-    """Each step is compared with the first source, so that a fault made of two passes shows."""
+    """Checks any number of chains on one source, which share its runs and their common steps."""
 
     def __init__(self, target: Target, oracle: Oracle, screening: Screening | None = None) -> None:
-        """With `screening`, a Mesa target's checks go to the native VM first, and count there."""
+        """With `screening`, checks that the native VM can read go there first, and count there."""
         self.oracle = oracle
         self.subject = Subject(target, oracle.shader)
         self._screening = screening
@@ -96,130 +36,117 @@ class Checker:
 
     @cached_property
     def screen(self) -> Screen | None:
-        target = self.subject.target
-        if self._screening is None or not isinstance(target, MesaTarget):
+        if self._screening is None or (machine := machine_of(self.subject.target)) is None:
             return None
         try:
-            return Screen(target.machine, self.oracle, self.subject.runner.words, self._screening)
+            return Screen(machine, self.oracle, self.subject.runner.words, self._screening)
         except NotAcceptedError:
             return None
 
-    def check(self, chain: Sequence[PassCall], thorough: bool = True) -> Iterator[Outcome]:
+    def check(
+        self, chain: Sequence[PassCall], settings: CheckSettings = THOROUGH
+    ) -> Iterator[Outcome]:
         """An outcome for each step, up to the first that is not `ok`.
 
-        A step that an earlier chain of this checker took from the same state is left out. Unless
-        `thorough`, round trips, kept metadata, zeroing and most endless progress go unchecked.
+        A step that an earlier chain of this checker took from the same state is left out.
         """
+        subject = self.subject
         try:
-            planned = self.subject.plan(chain)
-            steps = self.subject.run(planned, thorough)
+            planned = subject.plan(chain)
+            steps = subject.run(planned, settings)
         except NotAcceptedError as refusal:
             yield Outcome(Verdict.SKIPPED, str(refusal), chain=tuple(chain))
             return
-        current = self._source
+        live, current = LiveRun(subject, planned, settings, self.screen), self._source
         effective: Chain = ()
-        repeats = len(set(planned)) < len(planned)
-        cycles = CycleDetector(planned, self.subject.target) if repeats else None
         for number, step in enumerate(steps, 1):
-            key = (*effective, planned[number - 1])
+            key, live.number = (*effective, planned[number - 1]), number
             outcome = self._judged.get(key)
             is_changed = step.result is not None
             if outcome is None or (outcome.fetch_after is not None) != is_changed or step.failure:
-                outcome = self._judge(step, current, key)
-                outcome.chain, outcome.fetch_before = planned[:number], current.result
-                # The first pass stands for all, as this costs as much as several checks.
-                if step.progress and (not is_changed or (thorough and not effective)):
-                    outcome = self._judge_settling(outcome)
-                if thorough and outcome.pass_name in ZEROES_AT_THE_END:
-                    outcome = self._judge_zeroing(outcome)
-                if cycles:
-                    outcome = cycles.judge(number, step, outcome)
-                if step.unchecked:
-                    outcome.notes.append(f"not checked: {step.unchecked}")
-                self._judged[key] = outcome
+                evidence = Evidence(self.oracle, subject.target, key, current, step, live)
+                outcome = self._judged[key] = _judge_live(evidence, live)
+                if is_changed:
+                    live.changes.append((number, step))
                 yield outcome
             if outcome.verdict is not Verdict.OK:
                 return
             if is_changed:
                 current, effective = step, key
 
-    def _judge_settling(self, outcome: Outcome) -> Outcome:
-        if outcome.verdict is not Verdict.OK or outcome.pass_name not in REPEATED:
-            return outcome
-        subject, (*earlier, call) = self.subject, outcome.chain
-        with suppress(NotAcceptedError, UnsupportedError):
-            if all(
-                never_settles(subject.run(subject.plan([*earlier, *one * ROUNDS])), len(one))
-                for one in rounds_with(call, subject.target)
-            ):
-                cause = ENDLESS_PROGRESS
-                return replace(outcome, verdict=Verdict.HANG, message=cause, signature=cause)
-        return outcome
 
-    def _judge_zeroing(self, outcome: Outcome) -> Outcome:
-        if outcome.verdict is not Verdict.OK:
-            return outcome
-        source = outcome.before or self.subject.shader
-        return unzeroed_memory(outcome, source, self.subject.target) or outcome
+def judge_pair(
+    oracle: Oracle, before: Shader, after: Shader, chain: Sequence[PassCall], target: Target
+) -> Outcome:
+    """For two shaders that were given: `chain` made `after`, and its last pass began at `before`.
 
-    def _judge(self, step: Step, before: Step, effective: Chain) -> Outcome:
-        if step.failure:
-            return _outcome_of(step.failure)
-        if step.result is None:
-            return self._judge_unchanged(step, before, effective)
-        outcome = self._judge_change(before, step, effective)
-        if step.progress is False and not outcome.verdict.is_defect:
-            message = "the pass changed the shader, but reported no progress"
-            outcome = replace(
-                outcome, verdict=Verdict.CONTRACT, message=message, signature=FALSE_PROGRESS
-            )
-            outcome.witness = None
-        if outcome.compared or _can_decode(step):
-            outcome.fetch_after = step.result
-        return outcome
-
-    def _judge_unchanged(self, step: Step, before: Step, effective: Chain) -> Outcome:
-        spec = effective[-1].spec
-        if spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
-            is_lowered = self.screen and self.screen.is_lowered(before.snapshot)
-            if not is_lowered and has_obligations(shader := _shader_of(before)):
-                return judge_step(self.oracle, shader, shader, effective, self.subject.target)
-        swept = bool(spec.cleans_up_after and step.released and effective[:-1])
-        return Outcome(Verdict.OK, compared=swept)
-
-    def _judge_change(self, before: Step, after: Step, effective: Chain) -> Outcome:
-        target = self.subject.target
-
-        def interpret() -> Outcome:
-            try:
-                shaders = _shader_of(before), _shader_of(after)
-                return judge_step(self.oracle, *shaders, effective, target)
-            except UnsupportedError as error:
-                return Outcome(Verdict.UNSUPPORTED, str(error))
-            except (ValueError, LookupError, AssertionError):
-                # Mesa's validator lets some shaders pass that have no meaning.
-                try:
-                    validate(_shader_of(after))
-                except ValidationError as error:
-                    return _outcome_of(Failure.of_broken_rule(error))
-                raise
-
-        if (screen := self.screen) is None:
-            return interpret()
-        claim = Claim(before, after, policy_after(effective, target), _contract_of(effective))
-        return screen.judge(claim, effective[-1].spec.name in FLAG_DROPPERS, interpret)
+    Raises `UnsupportedError` if either cannot run.
+    """
+    steps = Step(result=lambda: before), Step(result=lambda: after)
+    evidence = Evidence(oracle, target, tuple(chain), *steps)
+    return _ask(contracts_of(evidence.spec), evidence, Outcome(Verdict.OK))
 
 
-def _outcome_of(failure: Failure) -> Outcome:
-    return Outcome(failure.verdict, failure.message, failure.signature)
+def _ask(contracts: Iterable[Contract], evidence: Evidence, so_far: Outcome) -> Outcome:
+    """Each contract in turn. The first defect stands, and a doubt stops most of the later ones."""
+    for contract in contracts:
+        if so_far.verdict is Verdict.OK or (
+            contract.outranks_doubt and not so_far.verdict.is_defect
+        ):
+            found = contract.judge(evidence)
+            so_far = found.following(so_far) if found else so_far
+    return so_far
 
 
-def _shader_of(step: Step) -> Shader:
-    assert step.result
-    return step.result()
+@lru_cache(maxsize=1024)
+def _by_screening(spec: PassSpec) -> list[tuple[bool, list[Contract]]]:
+    """The pass's contracts, in runs that the native VM checks as one or does not check."""
+    runs = groupby(contracts_of(spec), lambda contract: contract.is_screened)
+    return [(is_screened, list(run)) for is_screened, run in runs]
 
 
-def _can_decode(step: Step) -> bool:
+def _judge_live(evidence: Evidence, live: LiveRun) -> Outcome:
+    step, outcome = evidence.step, Outcome(Verdict.OK)
+    for is_screened, contracts in _by_screening(evidence.spec):
+        if is_screened and live.screen and step.result and outcome.verdict is Verdict.OK:
+            outcome = _screened(contracts, evidence, live.screen).following(outcome)
+        else:
+            outcome = _interpreted(contracts, evidence, outcome)
+    outcome.chain, outcome.fetch_before = live.planned[: live.number], evidence.earlier.result
+    if step.result and (outcome.compared or _can_decode(evidence)):
+        outcome.fetch_after = step.result
+    if step.unchecked:
+        outcome.notes.append(f"not checked: {step.unchecked}")
+    return outcome
+
+
+def _screened(contracts: list[Contract], evidence: Evidence, screen: Screen) -> Outcome:
+    claim = Claim(
+        evidence.earlier,
+        evidence.step,
+        evidence.policy,
+        barrier_rule_after(evidence.chain),
+        keeps_float_flags="float_flags" in evidence.spec.contracts,
+    )
+    return screen.judge(claim, lambda: _interpreted(contracts, evidence, Outcome(Verdict.OK)))
+
+
+def _interpreted(contracts: list[Contract], evidence: Evidence, so_far: Outcome) -> Outcome:
+    """As `_ask`, for a result that may have no meaning."""
+    try:
+        return _ask(contracts, evidence, so_far)
+    except UnsupportedError as error:
+        return Outcome(Verdict.UNSUPPORTED, str(error))
+    except (ValueError, LookupError, AssertionError):
+        # Mesa's validator lets some shaders pass that have no meaning.
+        try:
+            validate(evidence.after)
+        except ValidationError as error:
+            return Outcome.of(Failure.of_broken_rule(error))
+        raise
+
+
+def _can_decode(evidence: Evidence) -> bool:
     with suppress(UnsupportedError):
-        return bool(_shader_of(step))
+        return bool(evidence.after)
     return False

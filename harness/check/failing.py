@@ -32,6 +32,8 @@ class Symptom(NamedTuple):
 
 @dataclass(frozen=True)
 class Failing:
+    """A source and the outcome that it fails with: what is reduced, saved and replayed."""
+
     shader: Shader
     outcome: Outcome
 

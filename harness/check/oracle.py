@@ -9,7 +9,6 @@ from ...generators.inputs.fitted import fit_inputs
 from ...interp.concrete.agent import involves_agent
 from ...interp.concrete.allocations import internal_sizes
 from ...interp.concrete.inputs import Input, Inputs
-from ...interp.concrete.obligations import lost_obligation
 from ...interp.concrete.ordering import OrderingCheck, Violation
 from ...interp.concrete.refinement import Severity, first_difference, severities
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
@@ -59,6 +58,8 @@ def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
 
 
 class Oracle:
+    """One source with its inputs and runs, which says whether another shader refines it."""
+
     def __init__(
         self,
         shader: Shader,
@@ -132,7 +133,7 @@ class Oracle:
     def effective(self, policy: Policy) -> Policy:
         return policy if self._has_floats else Policy.BIT_EXACT
 
-    def _source_run(self, policy: Policy, batch: int) -> Run:
+    def source_run(self, policy: Policy, batch: int) -> Run:
         key = (self.effective(policy), batch)
         if key not in self.runs:
             self.runs[key] = run_source(self.shader, self.batches[batch], key[0], self.fuel)
@@ -142,7 +143,7 @@ class Oracle:
         """One for each batch of inputs, or none if the source has no semantics here."""
         policy = next(iter(self.runs))[0] if self.runs else Policy.BIT_EXACT
         try:
-            return [self._source_run(policy, batch) for batch in range(len(self.batches))]
+            return [self.source_run(policy, batch) for batch in range(len(self.batches))]
         except UnsupportedError:
             return []
 
@@ -177,7 +178,7 @@ class Oracle:
     def is_blind(self, policy: Policy) -> bool:
         """Whether the float tiers leave open all that the source stores, on every input."""
         if policy not in self._blind:
-            runs = (self._source_run(policy, n) for n in range(len(self.batches)))
+            runs = (self.source_run(policy, n) for n in range(len(self.batches)))
             self._blind[policy] = (
                 self._has_floats
                 and policy is not Policy.BIT_EXACT
@@ -190,7 +191,7 @@ class Oracle:
     def _compare(self, after: Shader, policy: Policy) -> Outcome:
         worst = Outcome(Verdict.VACUOUS)
         for batch in range(len(self.batches)):
-            source = self._source_run(policy, batch)
+            source = self.source_run(policy, batch)
             if source.stops and not source.finished.any():
                 continue
             target = run_target(after, source)
@@ -204,7 +205,7 @@ class Oracle:
             elif worst.verdict is Verdict.VACUOUS:
                 worst = Outcome(Verdict.OK, compared=True)
         if worst.verdict is Verdict.VACUOUS:
-            drops = drop_reasons(self._source_run(policy, n) for n in range(len(self.batches)))
+            drops = drop_reasons(self.source_run(policy, n) for n in range(len(self.batches)))
             reasons = "; ".join(reason for reason, _ in drops.most_common(3))
             worst.message = f"no input gave the source a defined run: {reasons}"
             if "out of" in reasons:
@@ -222,7 +223,7 @@ class Oracle:
             return None
         incomplete = None
         for number, inputs in enumerate(self.batches):
-            key = (self._source_run(policy, number).policy, number)
+            key = (self.source_run(policy, number).policy, number)
             if key not in self._ordering_checks:
                 self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
             found = self._ordering_checks[key].violation(after, keeps_barriers)
@@ -235,16 +236,6 @@ class Oracle:
                     Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
                 )
         return incomplete
-
-    def judge_obligations(self, before: Shader, after: Shader, policy: Policy) -> Outcome | None:
-        """A failure of `lower_memory_model`, which made `after` from `before`."""
-        for number, inputs in enumerate(self.batches):
-            if lost := lost_obligation(before, after, self._source_run(policy, number)):
-                reason, lane = lost
-                witness = None if lane is None else Witness(inputs.lane(lane), None, policy)
-                message = f"a memory-ordering obligation is lost: {reason}"
-                return Outcome(Verdict.CONTRACT, message, reason, compared=True, witness=witness)
-        return None
 
     def judge_unknown_pass(self, after: Shader) -> Outcome:
         """As `judge`, by each instruction's flags. A difference in a sine, say, is suspect."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ProofLimits:
+    """The time, depth and memory that one proof may take."""
+
     seconds: float = 10
     unroll: int = 8
     """How often a loop may repeat, where that depends on the input."""

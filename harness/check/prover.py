@@ -3,6 +3,7 @@
 Nothing that z3 finds is reported until the interpreter has replayed it.
 """
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,6 +31,8 @@ from ..model.verdict import Verdict
 from .oracle import Oracle
 from .proof_limits import ProofLimits
 
+_log = logging.getLogger(__name__)
+
 _TIERED = (
     "float results count only where their flags define them, "
     "which for inexact arithmetic is on small operands that need no rounding"
@@ -47,6 +50,8 @@ Premise = Callable[[Callable[[Instr], list[Node]]], Term]
 
 @dataclass(frozen=True)
 class Claim:
+    """What is to be proved: that `after` refines `before`, wherever the premise holds."""
+
     before: Shader
     after: Shader
     policy: Policy
@@ -57,6 +62,8 @@ class Claim:
 
 
 class Prover:
+    """Decides claims, one at a time, with a z3 process that it keeps between them."""
+
     def __init__(self, limits: ProofLimits) -> None:
         self.limits = limits
         self._process = Z3Process(limits.memory_mib)
@@ -73,7 +80,12 @@ class Prover:
             return Outcome(Verdict.UNSUPPORTED, str(error))
 
     def decide(self, claim: Claim) -> Outcome:
-        return self._attempt(claim, _Proof.decide)
+        started = time.monotonic()
+        outcome = self._attempt(claim, _Proof.decide)
+        _log.debug(
+            "%s after %.3f s: %s", outcome.verdict, time.monotonic() - started, outcome.message
+        )
+        return outcome
 
     def prove(self, oracle: Oracle, after: Shader, policy: Policy) -> Outcome:
         """As `Oracle.judge`, for all inputs. One of the oracle's must give a defined run."""

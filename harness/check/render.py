@@ -17,6 +17,8 @@ _NUMBERING = re.compile(r"%\d+|\bb\d+\b|\s+")
 
 
 class Alignment(NamedTuple):
+    """The lines of two shaders, matched for a diff."""
+
     old: list[str]
     new: list[str]
     matcher: difflib.SequenceMatcher[tuple[str, ...]]

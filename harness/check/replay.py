@@ -10,8 +10,8 @@ from ..model.case import Case, series
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
-from ..targets.mesa.target import MesaTarget
-from ..targets.registry import open_target, saved_chain
+from ..passes.lists import saved_chain
+from ..targets.registry import open_target
 from .checker import Checker
 from .oracle import Oracle
 from .render import outcome_lines
@@ -22,6 +22,8 @@ REPLAY_INPUTS = 64
 
 
 class Status(StrEnum):
+    """How a case's verdict compares with the one that it expects."""
+
     AS_EXPECTED = "as expected"
     FIXED = "fixed"
     SKIPPED = "skipped"
@@ -46,15 +48,10 @@ def run_case(case: Case, target: Target) -> Outcome:
     return outcome
 
 
-def release_of(target: Target) -> str:
-    """The name under which a corpus holds its expectations, such as `mesa-26.1`."""
-    if not isinstance(target, MesaTarget):
-        return target.name
-    return "mesa-" + ".".join(target.manifest.version.split(".")[:2])
-
-
 @dataclass(frozen=True)
 class Replayed:
+    """What became of one case file."""
+
     path: Path
     pass_name: str
     verdict: Verdict
@@ -78,15 +75,17 @@ def _status(verdict: Verdict, expected: Verdict) -> Status:
 
 
 class Replayer:
+    """Replays case files on one target. It is also a worker's handler."""
+
     def __init__(self, target_name: str, expect_like: str | None) -> None:
         self.target = open_target(target_name)
         if expect_like is None:
-            self._names = self.target.name, release_of(self.target)
+            self._names = self.target.name, self.target.release
         elif series(expect_like):
             self._names = expect_like, expect_like
         else:
             with open_target(expect_like) as model:
-                self._names = model.name, release_of(model)
+                self._names = model.name, model.release
 
     def replay(self, path: Path) -> Replayed:
         case = Case.read(path)

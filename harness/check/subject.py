@@ -10,8 +10,9 @@ from ...ir.loop_forms import add_continue_constructs
 from ...ir.nodes import Shader
 from ...ir.traits import Trait, traits_of
 from ..model.outcome import Outcome
-from ..model.pass_spec import PassCall, PassSpec
-from ..model.target import Chain, ChainRunner, NotAcceptedError, Step, Target
+from ..model.pass_spec import Chain, PassCall, PassSpec
+from ..model.step import QUICK, ChainRequest, CheckSettings, Step
+from ..model.target import ChainRunner, NotAcceptedError, Target
 from ..passes.catalogue import LOWERINGS
 
 
@@ -35,6 +36,8 @@ def _preparation(target: Target, spec: PassSpec, before: int) -> tuple[Chain, in
 
 
 class Subject:
+    """Plans and runs chains on one source. It judges nothing."""
+
     def __init__(self, target: Target, shader: Shader) -> None:
         self.target = target
         traits = traits_of(shader)
@@ -68,26 +71,26 @@ class Subject:
             planned = self._plans[chain] = tuple(calls)
         return planned
 
-    def expect(self, chains: Iterable[tuple[Sequence[PassCall], bool]]) -> None:
-        """These are about to run, each thorough or not. A refusal shows when one does."""
+    def expect(self, requests: Iterable[ChainRequest]) -> None:
+        """These are about to run. A refusal shows when one does."""
         with suppress(NotAcceptedError):
-            self.runner.expect((self.plan(chain), thorough) for chain, thorough in chains)
+            self.runner.expect(ChainRequest(self.plan(chain), given) for chain, given in requests)
 
     def clock(self) -> float:
         """Seconds, in which a chain's failure passes when it is asked for, whenever it ran."""
         runner = vars(self).get("runner")
         return time.monotonic() - (runner.seconds_ahead if runner else 0)
 
-    def run(self, planned: Sequence[PassCall], thorough: bool = False) -> list[Step]:
-        return self.runner.run(tuple(planned), thorough)
+    def run(self, planned: Sequence[PassCall], settings: CheckSettings = QUICK) -> list[Step]:
+        return self.runner.run(ChainRequest(tuple(planned), settings))
 
-    def transform(self, chain: Sequence[PassCall]) -> Shader | Outcome:
+    def transform(
+        self, chain: Sequence[PassCall], settings: CheckSettings = QUICK
+    ) -> Shader | Outcome:
         """The shader after `chain`, or the failure that stopped it."""
         planned = self.plan(chain)
-        steps = self.run(planned)
+        steps = self.run(planned, settings)
         if steps and (failure := steps[-1].failure):
-            return Outcome(
-                failure.verdict, failure.message, failure.signature, planned[: len(steps)]
-            )
+            return Outcome.of(failure, planned[: len(steps)])
         results = [step.result for step in steps if step.result]
         return results[-1]() if results else self.shader

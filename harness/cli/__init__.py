@@ -10,6 +10,7 @@ import click
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..model.verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
 from ..support.printable import printable
+from ..support.verbosity import set_verbose
 from .commands import LazyGroup
 
 _EXIT_INTERRUPTED = 130
@@ -66,3 +67,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(
             "internal error; please report it with the command that you ran", EXIT_INTERNAL_ERROR
         )
+    finally:
+        set_verbose(False)

@@ -5,6 +5,8 @@ from typing import Any, Final
 
 import click
 
+from ..support.verbosity import set_verbose
+
 COMMANDS: Final = {
     "check": ("checking.check", "Check that a transformation keeps a shader's behaviour."),
     "fuzz": ("fuzzing.fuzz", "Run passes on random shaders, and reduce what fails."),
@@ -29,9 +31,32 @@ COMMANDS: Final = {
 """Where each is defined, and its line in the help."""
 
 
+def _turn_on(_context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        set_verbose(True)
+
+
+_VERBOSE = click.Option(
+    ["--verbose", "-v"], is_flag=True, expose_value=False, is_eager=True, callback=_turn_on,
+    help="Log what it does to standard error.",
+)  # fmt: skip
+
+
+def _with_verbose(command: click.Command) -> click.Command:
+    """It may stand anywhere on the command line, so every command and group takes it."""
+    if _VERBOSE not in command.params:
+        command.params.append(_VERBOSE)
+    for inner in getattr(command, "commands", {}).values():
+        _with_verbose(inner)
+    return command
+
+
 class LazyGroup(click.Group):
+    """Lists every command at once, and imports only the one that is run."""
+
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
+        _with_verbose(self)
         for name, (_, line) in COMMANDS.items():
             self.add_command(click.Command(name, short_help=line))
 
@@ -40,5 +65,6 @@ class LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] in COMMANDS:
             module, _, name = COMMANDS[args[0]][0].partition(".")
-            self.add_command(getattr(import_module(f".{module}", __package__), name))
+            command = getattr(import_module(f".{module}", __package__), name)
+            self.add_command(_with_verbose(command))
         return super().resolve_command(ctx, args)

@@ -9,10 +9,10 @@ from ..support.files import read_toml
 from .options import FILE
 
 
-def _load(context: click.Context, own: click.Parameter, path: Path | None) -> None:
+def _load(context: click.Context, _option: click.Parameter, path: Path | None) -> None:
     if path is None:
         return
-    by_key = {o.opts[0][2:]: o for o in context.command.params if o is not own}
+    by_key = {o.opts[0][2:]: o for o in context.command.params if o.expose_value}
     context.default_map = defaults = {}
     for key, value in read_toml(path).items():
         option = by_key.get(key.replace("_", "-"))

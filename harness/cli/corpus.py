@@ -16,7 +16,6 @@ from ..check.replay import (
     Replayer,
     Status,
     case_files,
-    release_of,
     run_case,
 )
 from ..model.case import Case, remarks
@@ -128,7 +127,7 @@ def _verdicts(case: Case, names: tuple[str, ...]) -> dict[str, Verdict]:
     for name in names or target_names():
         try:
             with open_target(name) as target:
-                outcome, release = run_case(case, target), release_of(target)
+                outcome, release = run_case(case, target), target.release
         except NirfuzzError as error:
             if names:
                 raise

@@ -20,6 +20,8 @@ _MOST_ROWS = 12
 
 
 class Dashboard:
+    """Shows a running campaign's counts and new findings."""
+
     def __init__(self, coordinator: Coordinator) -> None:
         self._coordinator = coordinator
         self._console = Console(stderr=True, highlight=False, markup=False, emoji=False)

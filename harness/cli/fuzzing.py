@@ -26,14 +26,14 @@ from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
 from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, summarise
 from ..campaign.worker import Worker
-from ..check.vm.build import build_vm
+from ..check.vm.machine import machine_of
 from ..model.pass_spec import PassRequest
 from ..model.target import Target
+from ..passes.lists import requested_passes
 from ..report.as_json import summary_json
 from ..report.as_text import change_rates, summary_lines
 from ..targets.mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
-from ..targets.mesa.target import MesaTarget
-from ..targets.registry import open_target, requested_passes
+from ..targets.registry import open_target
 from ..workers.cluster import ClusterPool
 from ..workers.pool import LocalPool, Pool
 from . import options
@@ -236,8 +236,9 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         if request.engine == "atheris":
             check_can_guide(target)
         counter = resources.enter_context(LineCounter(target)) if request.coverage else None
-        if request.interpreter == "native" and isinstance(target, MesaTarget):
-            build_vm(target.dialect)
+        if request.interpreter == "native":
+            # Compiled here, so that a failure is one message and not one for each worker.
+            machine_of(target)
         settings = _settings(request, target, passes)
         for name in sorted({d.pass_name for d in known} - {*target.passes, *target.unavailable}):
             hint = nearest_hint(name, target.passes)

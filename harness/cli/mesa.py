@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ...ir.errors import NirfuzzError
-from ..targets.mesa.target import MesaTarget
+from ..check.vm.machine import machine_of
 from ..targets.registry import open_target, target_names
 from . import options
 from .progress import ProgressDisplay
@@ -69,6 +69,8 @@ def build(
             raise NirfuzzError(f"give --name for the target built from {path}")
         else:
             build_from_path(path, name, extra_files, progress, flavour)
+        progress("Building the native VM")
+        machine_of(open_target(name))
     summary = _summary(name)
     if as_json:
         options.print_json(summary)
@@ -89,12 +91,12 @@ def _summary(name: str) -> dict[str, object]:
             "source": None,
             "passes": 0,
         }
-    manifest = target.manifest if isinstance(target, MesaTarget) else None
+    origin = target.origin
     return {
         "name": name,
         "description": target.description,
-        "version": manifest and manifest.version,
-        "source": manifest and manifest.source,
+        "version": origin and origin.version,
+        "source": origin and str(origin.source),
         "passes": len(target.passes),
     }
 

@@ -1,5 +1,6 @@
 """Checks the files that `check`, `prove` and `reduce` are given, on concrete inputs."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from ...interp.policy import INDETERMINATE
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
-from ..check.checker import Checker, judge_step
+from ..check.checker import Checker, judge_pair
 from ..check.oracle import Oracle
 from ..check.render import outcome_json
 from ..importing.reader import ImportOptions, read_case, read_source
@@ -18,13 +19,17 @@ from ..model.outcome import Outcome
 from ..model.pass_spec import PassCall
 from ..model.target import Target
 from ..model.verdict import Verdict
-from ..targets.registry import requested_passes, saved_chain
+from ..passes.lists import requested_passes, saved_chain
+
+_log = logging.getLogger(__name__)
 
 DEFAULT_INPUTS = 1024
 
 
 @dataclass
 class Effort:
+    """How many inputs a command tries, and which."""
+
     seed: int | None = None
     inputs: int = DEFAULT_INPUTS
     fuel: int = DEFAULT_FUEL
@@ -38,6 +43,8 @@ class Effort:
 
 @dataclass
 class Report:
+    """A command's verdict, with the oracle and the steps that led to it."""
+
     outcome: Outcome
     oracle: Oracle | None = None
     steps: list[Outcome] = field(default_factory=list)
@@ -65,7 +72,7 @@ def _check_pair(
     before, after = loaded.shaders
     oracle = effort.oracle(Case.of(sources[0], before, loaded.assumptions), after)
     outcome = (
-        judge_step(oracle, before, after, chain, target)
+        judge_pair(oracle, before, after, chain, target)
         if chain
         else oracle.judge_unknown_pass(after)
     )
@@ -79,6 +86,8 @@ def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effor
     case = read_case(path, target, pass_list)
     chain, oracle = chain_for(case, pass_list, target), effort.oracle(case)
     steps = list(Checker(target, oracle).check(chain))
+    for step in steps:
+        _log.debug("%s: %s", step.pass_name, step.verdict)
     outcome = steps[-1]
     outcome.notes += [*(text for step in steps[:-1] for text in step.notes), *case.assumptions]
     if outcome.verdict is Verdict.SKIPPED and case.expected and target.name not in case.expected:

@@ -10,6 +10,7 @@ import click
 from ...generators.profiles import PROFILES, profile_named
 from ...interp.concrete.run import DEFAULT_FUEL
 from ..check.proof_limits import ProofLimits
+from ..passes.lists import EXAMPLE
 from ..support.printable import printable
 from ..targets.registry import DEFAULT_TARGET
 from ..workers.pool import usable_cores
@@ -84,7 +85,7 @@ def _joined(
 
 passes = click.option(
     "--pass", "pass_list", multiple=True, callback=_joined, metavar="P,…",
-    help="Passes, with arguments by name: 'opt_cse,opt_peephole_select(limit=8)'.",
+    help=f"Passes, with arguments by name: '{EXAMPLE}'.",
 )  # fmt: skip
 
 

@@ -12,6 +12,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 class ProgressDisplay:
+    """Shows how far a long command has got. It is a `Progress`."""
+
     def __init__(self, announces_changes: bool) -> None:
         """With `announces_changes`, each new activity gets a line that stays."""
         console = Console(stderr=True)

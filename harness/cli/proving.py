@@ -9,11 +9,11 @@ import click
 
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError, UnsupportedError
-from ..check.checker import policy_after
 from ..check.oracle import Oracle
 from ..check.proof_limits import ProofLimits
 from ..check.prover import Prover
 from ..check.render import outcome_lines
+from ..check.rules_in_force import policy_after
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict

@@ -20,9 +20,6 @@ from ..rules.cache import ProofCache
 from ..rules.report import report_json, report_lines
 from ..rules.runner import Judgement, RuleChecker
 from ..support.files import make_folder, write_whole
-from ..targets.mesa.home import target_folder
-from ..targets.mesa.rule_loader import load_rules
-from ..targets.mesa.target import MesaTarget
 from ..targets.registry import open_target
 from . import options
 from .progress import ProgressDisplay
@@ -34,7 +31,7 @@ def _squeezed(text: str) -> str:
     return re.sub(r"""[\s'"]""", "", text)
 
 
-def _chosen(rules: list[Rule], filters: Sequence[str]) -> list[Rule]:
+def _chosen(rules: Sequence[Rule], filters: Sequence[str]) -> list[Rule]:
     wanted = list(map(_squeezed, filters))
     texts = (_squeezed(f"{rule.pass_name}: {rule} {'XFAIL' * rule.is_known}") for rule in rules)
     chosen = [r for r, text in zip(rules, texts, strict=True) if all(w in text for w in wanted)]
@@ -82,31 +79,19 @@ def rules(
 ) -> int:
     """Prove the algebraic rules of a Mesa tree, at every bit size.
 
-    This executes the tree's nir_opt_algebraic.py, in a child process. Proofs are cached, so a
+    This executes the tree's file of rules, in a child process. Proofs are cached, so a
     second run proves only the rules that changed.
     """
     started, limits = time.monotonic(), ProofLimits(seconds, memory_mib=memory_mib)
     with open_target(target_name) as target, closing(ProofCache(limits)) as cache:
-        if not isinstance(target, MesaTarget):
-            raise NirfuzzError(
-                f"{target.name} has no algebraic rules; give a Mesa build with --target"
-            )
-        tree = target.tree
-        chosen = _chosen(load_rules(tree.algebraic_rules), filters)
-        notes = [cache.problem] if cache.problem else []
-        if (
-            tree.algebraic_rules.stat().st_mtime
-            > (target_folder(target.name) / "manifest.json").stat().st_mtime
-        ):
-            notes.append(
-                "the rules changed after the target was built, so its pass lacks new ones; "
-                f"run: {target.manifest.rebuild_command}"
-            )
+        book = target.rule_book()
+        chosen = _chosen(book.rules, filters)
+        notes = [*filter(None, [cache.problem]), *book.notes]
         if out:
             make_folder(out)
         judged: dict[int, Judgement] = {}
         verdicts: Counter[str] = Counter()
-        checker = RuleChecker(target, tree, limits, cache)
+        checker = RuleChecker(target, book.option_flags, limits, cache)
         with (
             ProgressDisplay(announces_changes=False) as progress,
             closing(checker.check(chosen, jobs)) as judgements,

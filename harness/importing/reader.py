@@ -1,6 +1,5 @@
 """Reads a shader of any kind that nirfuzz takes: NIR text, SPIR-V or GLSL."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -14,43 +13,27 @@ from ...ir.text.scanner import Source
 from ...ir.validator import validate
 from ..model.case import Case
 from ..model.target import Target
-from ..targets.mesa.front_end import translate_spirv
-from ..targets.mesa.home import Manifest, built_targets
-from ..targets.mesa.target import MesaTarget
+from ..passes.front_end import needs_raw_import
+from ..targets.registry import spirv_reader
 from .glsl import compile_glsl, is_glsl
 from .preparation import give_plain_names, number_textures
 from .spirv import Module, is_spirv
 
-_PREPARING_PASSES = re.compile(r"lower_returns|inline_functions|lower_variable_initializers")
-
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """Which entry point of a module to import, and in what state."""
+
     entry_point: str | None = None
     specialisation: Mapping[int, str] = field(default_factory=dict)
     is_raw: bool = False
-
-
-def _front_end(target: Target) -> MesaTarget:
-    """`target` or, if that is no Mesa, the newest build. It starts no process that would last."""
-    if isinstance(target, MesaTarget):
-        return target
-    versions = {}
-    for name in built_targets():
-        with suppress(NirfuzzError):
-            versions[name] = list(map(int, re.findall(r"\d+", Manifest.load(name).version)[:3]))
-    if not versions:
-        raise NirfuzzError(
-            "SPIR-V and GLSL need a Mesa target, and none is built: see `nirfuzz mesa build --help`"
-        )
-    return MesaTarget(max(versions, key=versions.__getitem__))
 
 
 def import_spirv(data: bytes, target: Target, options: ImportOptions) -> Shader:
     module = Module(data)
     entry_point = module.entry_point(options.entry_point)
     module.specialise(options.specialisation)
-    shader = translate_spirv(_front_end(target), bytes(module), entry_point, options.is_raw)
+    shader = spirv_reader(target).translate_spirv(bytes(module), entry_point, options.is_raw)
     if not all(shader.workgroup_size):
         raise NirfuzzError("its workgroup has a size of 0")
     if any(var.type.size > MAX_MEMORY_BYTES for var in shader.all_variables()):
@@ -105,5 +88,5 @@ def import_source(path: Path, target: Target, options: ImportOptions) -> Source:
 
 def read_case(path: Path, target: Target, pass_list: str | None) -> Case:
     """A pass that is to be checked must not have prepared the shader already."""
-    options = ImportOptions(is_raw=bool(_PREPARING_PASSES.search(pass_list or "")))
+    options = ImportOptions(is_raw=needs_raw_import(pass_list or ""))
     return Case.parse(read_source(path, target, options))

@@ -31,6 +31,8 @@ def is_spirv(data: bytes) -> bool:
 
 
 class Module:
+    """A SPIR-V module, read just far enough to pick an entry point and to specialise it."""
+
     def __init__(self, data: bytes) -> None:
         if len(data) % 4 or len(data) < 4 * _HEADER_WORDS:
             raise NirfuzzError("the SPIR-V is cut short: its length is not that of a module")

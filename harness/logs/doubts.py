@@ -5,22 +5,23 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..model.pass_spec import Barriers, PassSpec
+from ..model.pass_spec import Barriers, Footprint, PassSpec
 from ..model.verdict import Verdict
-from ..passes.catalogue import CATALOGUE
-from .footprints import LOWER_THE_INTERFACE, foreign_changes, interface_change
+from ..passes.catalogue import BY_ANY_NAME
+from .footprints import foreign_changes, interface_change
 from .lineages import Kinship, Lineage, has_hash, pass_of
 from .versions import Version
 
-_SPECS = {name: spec for spec in CATALOGUE.values() for name in (spec.name, *spec.aliases)}
 _OPTIMISATION = re.compile(r"(?:^|_)opt(?:imi[sz]e)?(?:_|$)")
 
 
 def spec_of(name: str) -> PassSpec | None:
-    return _SPECS.get(name.removeprefix("nir_"))
+    return BY_ANY_NAME.get(name.removeprefix("nir_"))
 
 
 class Doubt(NamedTuple):
+    """Why a step is not blamed on its pass, and the verdict that it gets instead."""
+
     verdict: Verdict
     reason: str
     kinship: Kinship = Kinship.SAME
@@ -99,7 +100,7 @@ class Discrepancy:
     def _other_interface(self) -> Doubt | None:
         spec = self.spec
         change = interface_change(self.lineage.latest.sketch, self.after.sketch)
-        if spec and spec.name in LOWER_THE_INTERFACE:
+        if spec and Footprint.NEW_INTERFACE in spec.footprint:
             reason = "the result rests on layouts, addresses or constant data that no dump shows"
             return Doubt(Verdict.UNSUPPORTED, reason)
         if change and not spec:

@@ -20,6 +20,8 @@ _PLACE = re.compile(r".*?:(\d+):\d+: ")
 
 @dataclass
 class Reason:
+    """One cause of steps without a result, and how often it came up."""
+
     line: int
     """Where it was first met."""
     pass_name: str | None
@@ -28,6 +30,8 @@ class Reason:
 
 @dataclass
 class Tally:
+    """The counts of a whole log."""
+
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     first_dumps: int = 0
     doubted: int = 0

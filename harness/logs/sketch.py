@@ -29,6 +29,8 @@ _WITHIN_THE_SHADER = re.compile(
 
 @dataclass
 class Sketch:
+    """Counts of the things in a dump, by which two dumps are told alike or apart."""
+
     parts: Counter[str] = field(default_factory=Counter)
     """How many it has of each opcode, `@intrinsic`, constant, `if`, `loop` and kind of variable."""
     interface: set[str] = field(default_factory=set)

@@ -7,7 +7,7 @@ from functools import cache
 from ...interp.walker import entrypoint_of
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.text.loader import InvalidResultError, Loaded, load
-from ..check.checker import judge_step
+from ..check.checker import judge_pair
 from ..check.oracle import Oracle
 from ..model.outcome import Outcome
 from ..model.pass_spec import Barriers, PassSpec
@@ -24,6 +24,8 @@ _MOST_REMEMBERED = 4096
 
 @dataclass
 class Step:
+    """Two dumps of one shader, and the verdict on the pass between them."""
+
     name: Name | None
     outcome: Outcome
     shader: int | None = None
@@ -55,6 +57,8 @@ class FirstDump:
 
 @dataclass
 class StepChecker:
+    """Turns the dumps of a log into judged steps."""
+
     target: Target
     """It selects the float tiers, as it does for `check BEFORE AFTER`."""
     seed: int
@@ -164,7 +168,7 @@ class StepChecker:
         before, after = loaded.shaders
         oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
         if spec:
-            outcome = judge_step(oracle, before, after, [spec.with_defaults()], self.target)
+            outcome = judge_pair(oracle, before, after, [spec.with_defaults()], self.target)
         else:
             outcome = oracle.judge_unknown_pass(after)
         entrypoints = {entrypoint_of(shader).name for shader in loaded.shaders}

@@ -23,6 +23,8 @@ class _Parsed:
 
 
 class Version:
+    """One dump, parsed and sketched when that is first needed."""
+
     def __init__(self, dump: Dump) -> None:
         self.dump = dump
         self.source = dump.source()

@@ -21,6 +21,8 @@ _PLACE = r"([^\s+=]+)(?:\+(\d{1,9}))?"
 
 @dataclass
 class Case:
+    """A shader with all that it takes to check it again: passes, input and expectations."""
+
     shader: Shader
     passes: str = ""
     """As `--pass` takes them."""

@@ -8,6 +8,7 @@ from ...interp.concrete.refinement import Difference
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from .pass_spec import PassCall
+from .step import Failure
 from .verdict import Verdict
 
 
@@ -22,6 +23,8 @@ class Witness:
 
 @dataclass(slots=True)
 class Outcome:
+    """The verdict on one step, with all that it takes to show it."""
+
     verdict: Verdict
     message: str = ""
     signature: str = ""
@@ -38,6 +41,10 @@ class Outcome:
     fetch_after: Callable[[], Shader] | None = None
     """Most of a campaign's shaders are never looked at, and so never decoded."""
 
+    @classmethod
+    def of(cls, failure: Failure, chain: tuple[PassCall, ...] = ()) -> "Outcome":
+        return cls(failure.verdict, failure.message, failure.signature, chain)
+
     @property
     def pass_name(self) -> str:
         return self.chain[-1].spec.name if self.chain else ""
@@ -52,6 +59,13 @@ class Outcome:
 
     def set_shaders(self, before: Shader, after: Shader) -> None:
         self.fetch_before, self.fetch_after = (lambda: before), (lambda: after)
+
+    def following(self, earlier: "Outcome") -> "Outcome":
+        """This outcome, changed to keep what an earlier contract learnt of the same step."""
+        self.compared |= earlier.compared
+        self.is_disputed |= earlier.is_disputed
+        self.notes[:0] = earlier.notes
+        return self
 
     def about(self, step: "Outcome") -> "Outcome":
         """This verdict, on the passes and shaders of `step`."""

@@ -1,23 +1,19 @@
-"""What every target offers: passes, and a way to run a chain of them on a shader."""
+"""What every target offers: passes, a way to run them, and a word on what else it can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
 
 from ...generators.choices import Choices
-from ...ir.errors import ValidationError
+from ...generators.rules.rule import Rule
+from ...ir.errors import NirfuzzError
 from ...ir.nodes import Instr, Shader
-from ...ir.text.printer import print_shader
 from ...ir.traits import Trait
-from .pass_spec import PassCall, PassSpec
-from .verdict import Verdict
-
-FALSE_PROGRESS = "false progress"
-UNDECLARED_METADATA = "metadata not declared"
-NO_RETURN = "no return"
-"""Signatures that more than one place knows. Known-defects files hold them, so they stay."""
+from .pass_spec import PassSpec
+from .step import ChainRequest, Step
 
 
 class NotAcceptedError(Exception):
@@ -25,42 +21,23 @@ class NotAcceptedError(Exception):
 
 
 @dataclass(frozen=True)
-class Failure:
-    """A pass did not hand back a valid shader."""
+class MesaOrigin:
+    """The Mesa tree that a target was built from."""
 
-    verdict: Verdict
-    message: str
-    signature: str
-    """The part of the message that stays the same from one shader to the next."""
-
-    @classmethod
-    def of_broken_rule(cls, error: ValidationError) -> Self:
-        rule = "".join(c for c in str(error).partition(" (in ")[0] if not c.isdigit())
-        return cls(Verdict.INVALID, str(error), rule)
+    version: str
+    source: Path
+    extra_passes: Sequence[str]
+    """The target's passes that are the user's, and not the tree's."""
 
 
-class Step(NamedTuple):
-    """What one pass of a chain did."""
+@dataclass(frozen=True)
+class RuleBook:
+    """A target's algebraic rules, as its tree has them now."""
 
-    progress: bool | None = None
-    """What the pass reported, if it reports at all."""
-    result: Callable[[], Shader] | None = None
-    """Fetches the new shader. `None` if nothing changed."""
-    failure: Failure | None = None
-    released: bool = False
-    """Whether the shader owns less than before."""
-    unchecked: str = ""
-    """Contracts that could not be checked, and why."""
-    snapshot: bytes = b""
-    """The new shader as the target sent it, if it did. Equal snapshots need no decoding."""
-
-    @property
-    def state(self) -> bytes | str | None:
-        """Equal for steps of one target that leave equal shaders."""
-        return self.snapshot or (print_shader(self.result()) if self.result else None)
-
-
-Chain: TypeAlias = tuple[PassCall, ...]
+    rules: Sequence[Rule]
+    option_flags: Mapping[str, int]
+    """The enumerators that the rules' conditions may name."""
+    notes: Sequence[str]
 
 
 class ChainRunner(ABC):
@@ -72,17 +49,20 @@ class ChainRunner(ABC):
     """The time that has gone to the failures of chains that are still to be asked for."""
 
     @abstractmethod
-    def run(self, chain: Chain, thorough: bool) -> list[Step]:
-        """A step for each pass. A step that failed is the last.
+    def run(self, request: ChainRequest) -> list[Step]:
+        """A step for each pass. A step that failed is the last."""
 
-        If `thorough`, it also checks the costlier contracts: round trips and kept metadata.
-        """
-
-    def expect(self, chains: Iterable[tuple[Chain, bool]]) -> None:  # noqa: B027
+    def expect(self, requests: Iterable[ChainRequest]) -> None:  # noqa: B027
         """`run` is about to be asked for these, so it may run them together."""
 
 
 class Target(ABC):
+    """Something whose passes can be tested.
+
+    A subclass must list its passes and run them. All else is optional: the defaults here are those
+    of a target that cannot do it. Callers ask for the ability, and never for the class.
+    """
+
     name: str
     description: str
     passes: Mapping[str, PassSpec]
@@ -91,15 +71,25 @@ class Target(ABC):
     rejects: Trait = Trait.NONE
     honours_preserve_flags = True
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""
-    target_seconds = 0.0
-    """CPU time spent so far in the target's import, passes, validation and export."""
-    hurried_seconds: float | None = None
-    """If set, a pass gets only this much CPU time."""
+
+    origin: MesaOrigin | None = None
+    tables: Mapping[str, Any] | None = None
+    """Its numbering of opcodes, intrinsics and flags, if its shaders are word streams."""
+    can_inherit_damage = False
+    """Whether its passes share a heap that one may corrupt, until `close` gives them a new one."""
+    reads_spirv = False
+    coverage_build: Path | None = None
+    """The folder with the compiler's notes, if it counts the lines that run."""
 
     @property
     @abstractmethod
     def build(self) -> str:
         """A short digest of its code, which tells whether two targets are the same."""
+
+    @property
+    @abstractmethod
+    def target_seconds(self) -> float:
+        """CPU time spent so far in the target's import, passes, validation and export."""
 
     @abstractmethod
     def load(self, shader: Shader) -> ChainRunner:
@@ -109,25 +99,42 @@ class Target(ABC):
     def knows(self, name: str) -> bool:
         """Whether its NIR has this ALU opcode, intrinsic, atomic operation or compiler option."""
 
-    def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
-        """An expression that one of its algebraic rules looks for, if it has any."""
-        return None
-
-    @contextmanager
-    def in_a_hurry(self, seconds: float) -> Iterator[None]:
-        """For the many runs of a reduction. A hang that it shows must be confirmed outside it."""
-        self.hurried_seconds = seconds
-        try:
-            yield
-        finally:
-            self.hurried_seconds = None
+    @property
+    def release(self) -> str:
+        """The name under which a corpus holds its expectations, such as `mesa-26.1`."""
+        return "mesa-" + ".".join(self.origin.version.split(".")[:2]) if self.origin else self.name
 
     def why_not(self, pass_name: str) -> str:
         reason = self.unavailable.get(pass_name, "it has no such pass")
         return f"{self.name} cannot run {pass_name}: {reason}"
 
+    def rule_book(self) -> RuleBook:
+        raise NirfuzzError(f"{self.name} has no algebraic rules; give a Mesa build with --target")
+
+    def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
+        """An expression that one of its algebraic rules looks for, if it has any."""
+        return None
+
+    def translate_spirv(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
+        """Unless `is_raw`, the shader is inlined, as it is before any Vulkan driver sees it."""
+        raise NirfuzzError(f"{self.name} does not read SPIR-V")
+
+    @property
+    def python_modules(self) -> Sequence[ModuleType]:
+        """The code of its passes, if a fuzzer can trace that from inside this process."""
+        return ()
+
+    @property
+    def edge_counters(self) -> memoryview | None:
+        """A count for each edge that its passes take, if it keeps them itself."""
+        return None
+
+    def count_lines_into(self, folder: Path) -> None:
+        """From now on, it leaves gcov's counts in `folder` when it is closed."""
+        raise NirfuzzError(f"{self.name} cannot count lines")
+
     def close(self) -> None:  # noqa: B027
-        """Release any process that the target holds."""
+        """Release any process that the target holds. It starts another if it is used again."""
 
     def __enter__(self) -> Self:
         return self

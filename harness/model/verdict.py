@@ -11,6 +11,8 @@ EXIT_INTERNAL_ERROR: Final = 70
 
 
 class Verdict(StrEnum):
+    """The result of a check, in one word. These words are public."""
+
     OK = "ok"
     PROVED = "proved"
     BOUNDED = "bounded"

@@ -1,5 +1,6 @@
 """Shrinks a failing case while it stays valid and defined, and fails in the same way."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -14,11 +15,14 @@ from ..check.checker import Checker
 from ..check.failing import Failing, Symptom
 from ..check.vm.screen import Screening
 from ..model.pass_spec import PassCall
+from ..model.step import THOROUGH, CheckSettings
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
 from . import control_edits, detail_edits, goto_edits, value_edits
 from .shape import PLAIN_OPS
 from .tidy import Edits, dead_ends, tidy
+
+_log = logging.getLogger(__name__)
 
 _SEEN_AT_ONCE = (Verdict.MISCOMPILE, Verdict.SUSPECT)
 """Without the slow contracts."""
@@ -89,6 +93,8 @@ def _is_declared(shader: Shader, instr: Instr) -> bool:
 
 
 class Reducer:
+    """Tries edits of one failing case, and keeps each that leaves it smaller and failing."""
+
     def __init__(
         self,
         target: Target,
@@ -110,6 +116,10 @@ class Reducer:
         """Candidates on which the native VM and the interpreter disagree."""
         is_wrong = failing.outcome.verdict is Verdict.MISCOMPILE
         self._screening = Screening(is_trusted=is_wrong) if is_screened else None
+        self._hurry = CheckSettings(
+            failing.outcome.verdict not in _SEEN_AT_ONCE,
+            _HURRIED_SECONDS + failing.size * _SECONDS_FOR_AN_INSTRUCTION,
+        )
         self._deadline = time.monotonic() + seconds
         self._refused: set[tuple[object, ...]] = set()
         endings, work = _endings(Checker(target, failing.oracle(), self._screening))
@@ -124,9 +134,8 @@ class Reducer:
     def reduce(self) -> Failing:
         """The smallest case that was found in time."""
         first = self.best
-        with self.target.in_a_hurry(_HURRIED_SECONDS + first.size * _SECONDS_FOR_AN_INSTRUCTION):
-            while self._shorten_chain() or self._round(_COARSE) or self._round(_FINE):
-                pass
+        while self._shorten_chain() or self._round(_COARSE) or self._round(_FINE):
+            pass
         others = filter(None, map(self._confirmed, self.others.values()))
         self.others = {other.symptom: other for other in others}
         confirmed = self._confirmed(self.best)
@@ -146,11 +155,13 @@ class Reducer:
         if not is_late and not (is_trusted and outcome.verdict is Verdict.MISCOMPILE):
             return failing
         checker = Checker(self.target, failing.oracle(), self._screening and Screening())
-        again = self._last_of(checker, outcome.chain, thorough=True)
+        again = self._last_of(checker, outcome.chain, THOROUGH)
         return again if again.symptom == failing.symptom else None
 
-    def _last_of(self, checker: Checker, chain: Sequence[PassCall], thorough: bool) -> Failing:
-        found = [Failing(checker.oracle.shader, o) for o in checker.check(chain, thorough)]
+    def _last_of(
+        self, checker: Checker, chain: Sequence[PassCall], settings: CheckSettings
+    ) -> Failing:
+        found = [Failing(checker.oracle.shader, o) for o in checker.check(chain, settings)]
         self.disputed += [failing for failing in found if failing.outcome.is_disputed]
         return found[-1]
 
@@ -171,7 +182,7 @@ class Reducer:
 
     def _is_better(self, shader: Shader, checker: Checker, chain: Sequence[PassCall]) -> bool:
         """If so, it becomes the best."""
-        found = self._last_of(checker, chain, self.best.outcome.verdict not in _SEEN_AT_ONCE)
+        found = self._last_of(checker, chain, self._hurry)
         last = found.outcome
         if found.symptom != self.best.symptom:
             is_new = found.symptom not in self.others and len(self.others) < _MOST_OTHERS
@@ -184,6 +195,7 @@ class Reducer:
         is_sound = _soundness(shader, _endings(checker)[0]) >= self._soundness
         if not is_sound or not self._counts(found):
             return False
+        _log.debug("down to %d instructions and %d passes", found.size, len(last.chain))
         self.best = found
         return True
 

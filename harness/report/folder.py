@@ -10,7 +10,6 @@ from ..check.replay import run_case
 from ..model.case import Case
 from ..model.target import Target
 from ..support.files import make_folder, write_whole
-from ..targets.mesa.target import MesaTarget
 from .as_html import html_page
 from .as_json import summary_json
 from .as_junit import junit_xml
@@ -19,7 +18,7 @@ from .cpp import cpp_test
 
 
 def _unit_test(finding: Finding, target: Target | str) -> str:
-    if not isinstance(target, MesaTarget):
+    if isinstance(target, str) or target.origin is None:
         raise NirfuzzError(target if isinstance(target, str) else "the target is not Mesa")
     case = Case.parse(Source(finding.sample.text))
     outcome = run_case(case, target)

@@ -27,6 +27,8 @@ _SIZES_BY_INTEREST = (32, 16, 64, 8, 1)
 
 @dataclass
 class Refutation:
+    """A rule's counterexample, and what the real pass made of it."""
+
     verdict: Verdict
     reason: str
     sizes: str
@@ -43,6 +45,8 @@ def _rarity(instance: Instance) -> list[int]:
 
 
 class Confirmer:
+    """Tries one refuted rule on the real pass, which alone makes it a defect."""
+
     def __init__(self, target: Target, policy: Policy, rule: Rule, setting: Setting | None) -> None:
         """`setting` turns the rule on."""
         self.target = target

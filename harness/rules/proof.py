@@ -35,6 +35,8 @@ _EXAMPLES = 6
 
 @dataclass
 class Counterexample:
+    """Values of a rule's variables on which its two sides differ."""
+
     instance: int
     values: Values
     undef: int = 0
@@ -43,6 +45,8 @@ class Counterexample:
 
 @dataclass
 class Proof:
+    """What was shown of one rule, over all its sizes."""
+
     verdict: Verdict
     """`miscompile` here only means refuted: the real pass has yet to confirm it."""
     reason: str = ""

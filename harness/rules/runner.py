@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
@@ -19,9 +19,8 @@ from ...interp.symbolic.z3_process import DIED
 from ...ir.errors import NirfuzzError
 from ..check.proof_limits import ProofLimits
 from ..check.prover import Prover
+from ..model.target import Target
 from ..model.verdict import Verdict
-from ..targets.mesa.target import MesaTarget
-from ..targets.mesa.tree import MesaTree
 from .cache import ProofCache
 from .confirm import Confirmer, Refutation
 from .proof import Proof, prove_rule
@@ -29,6 +28,8 @@ from .proof import Proof, prove_rule
 
 @dataclass
 class Judgement:
+    """The last word on a rule: its proof and, if that failed, the real pass's part."""
+
     rule: Rule
     proof: Proof
     refutation: Refutation | None
@@ -57,13 +58,15 @@ class _Task(NamedTuple):
 
 
 class RuleChecker:
+    """Proves rules, each distinct one once, and confirms those that are refuted."""
+
     def __init__(
-        self, target: MesaTarget, tree: MesaTree, limits: ProofLimits, cache: ProofCache
+        self, target: Target, flags: Mapping[str, int], limits: ProofLimits, cache: ProofCache
     ) -> None:
         self._target = target
         self._limits = limits
         self._cache = cache
-        self._flags = tree.option_flags()
+        self._flags = flags
         self._policy = Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
 
     def check(self, rules: Sequence[Rule], jobs: int) -> Generator[tuple[int, Judgement]]:

@@ -1,5 +1,6 @@
 """Worker processes that answer one request at a time, and never outlive their parent."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -14,11 +15,16 @@ from typing import Any, ClassVar, Protocol
 import psutil
 
 from ...ir.errors import NirfuzzError
+from .verbosity import is_verbose, set_verbose
+
+_log = logging.getLogger(__name__)
 
 _SECONDS_TO_END = 15
 
 
 class Handler(Protocol):
+    """What a worker process does with its tasks."""
+
     def run(self, task: Any) -> object: ...
 
     def close(self) -> None: ...
@@ -38,7 +44,7 @@ class Child:
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         descriptors = (theirs.fileno(), lifeline)
-        start = f"from {__name__} import _start; _start{descriptors}"
+        start = f"from {__name__} import _start; _start{(*descriptors, is_verbose())}"
         paths = os.pathsep.join(filter(None, sys.path))
         with ours, theirs:
             self._process = subprocess.Popen(
@@ -53,6 +59,7 @@ class Child:
             )
             self.connection = Connection(ours.detach())
         os.close(lifeline)
+        _log.debug("started worker %d", self._process.pid)
         Child.running.add(self._process.pid)
         self.send(main)
 
@@ -81,6 +88,7 @@ class Child:
             _kill_with_descendants(self._process.pid)
         self._process.wait()
         os.close(self._lifeline)
+        _log.debug("worker %d ended with status %d", self._process.pid, self._process.returncode)
         Child.running.discard(self._process.pid)
 
 
@@ -95,11 +103,12 @@ def _kill_with_descendants(pid: int) -> None:
                 process.kill()
 
 
-def _start(requests: int, lifeline: int) -> None:
+def _start(requests: int, lifeline: int, verbose: bool) -> None:
     def end_with_parent() -> None:
         os.read(lifeline, 1)
         _kill_with_descendants(os.getpid())
 
+    set_verbose(verbose)
     os.set_inheritable(requests, False)
     threading.Thread(target=end_with_parent, daemon=True).start()
     with reporting_errors(parent := Connection(requests)):

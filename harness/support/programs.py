@@ -1,5 +1,6 @@
 """Runs the outside programs that a build needs, and reports their failures in one message."""
 
+import logging
 import os
 import re
 import shlex
@@ -11,8 +12,12 @@ from typing import Protocol
 
 from ...ir.errors import NirfuzzError
 
+_log = logging.getLogger(__name__)
+
 
 class Progress(Protocol):
+    """Is told what a long job is doing, and how far it has got."""
+
     def __call__(self, activity: str, done: int = 0, total: int | None = None) -> None: ...
 
 
@@ -36,6 +41,7 @@ def run(
     command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] | None = None
 ) -> subprocess.CompletedProcess[str]:
     """Run to the end, with both output streams in `stdout` and messages in English."""
+    _log.debug("in %s: %s", folder, shlex.join(map(str, command)))
     return subprocess.run(
         command,
         cwd=folder,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Final, Generic, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from ...ir.errors import UnsupportedError
 from ...ir.flags import (
@@ -19,7 +20,7 @@ from ...ir.intrinsics import ENUM_INDICES, INTRINSICS, REDUCTION_OPS, IntrinsicO
 from ...ir.opcodes import ALU_OPS, AluOp
 from ...ir.textures import TEX_DEREFS, TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
-from ..model.target import NotAcceptedError
+from ..model.target import NotAcceptedError, Target
 
 K = TypeVar("K")
 
@@ -142,6 +143,8 @@ class _Union(dict[int, int]):
 
 
 class BitSet(Numbering[int]):
+    """A numbering of flags, which also translates their unions."""
+
     def __init__(self, what: str, values: Mapping[int, int]) -> None:
         super().__init__(f"{what} bit", values)
         self.to_mesa, self.from_mesa = _Union(self.to_mesa), _Union(self.from_mesa)
@@ -159,6 +162,8 @@ class IntrinsicForm(NamedTuple):
 
 
 class Dialect:
+    """All that it takes to write a shader for one tree, and to read one from it."""
+
     def __init__(self, description: Mapping[str, Any]) -> None:
         self.description = description
         self.constants: Mapping[str, int] = _VULKAN_DESCRIPTOR_TYPES | description["constants"]
@@ -208,6 +213,16 @@ class Dialect:
             by_name = self.enums[index].to_mesa.items()
             return Numbering(index, {ENUM_INDICES[index].index(k): v for k, v in by_name})
         return self.bit_sets.get(BIT_SET_OF_INDEX.get(index, ""))
+
+
+_dialects = WeakKeyDictionary[Target, Dialect]()
+
+
+def dialect_of(target: Target) -> Dialect | None:
+    """`None` for a target whose shaders are not word streams."""
+    if target not in _dialects and target.tables is not None:
+        _dialects[target] = Dialect(target.tables)
+    return _dialects.get(target)
 
 
 def _has_our_shape(entry: Mapping[str, Any]) -> bool:

@@ -72,6 +72,8 @@ def _run_remotely(
 
 
 class ClusterPool(Pool):
+    """Runs tasks on whatever workers a Dask scheduler has."""
+
     def __init__(
         self, make_handler: Callable[[], Handler], address: str, note: Callable[[str], None]
     ) -> None:

@@ -24,6 +24,8 @@ class WorkerRefusedError(ChildLostError):
 
 
 class Pool(ABC):
+    """Takes tasks while it has room, and gives their results as they come."""
+
     @property
     @abstractmethod
     def has_room(self) -> bool: ...
@@ -46,6 +48,8 @@ class Pool(ABC):
 
 
 class LocalPool(Pool):
+    """A fixed number of child processes. One that dies or is stuck is replaced."""
+
     def __init__(self, make_handler: Callable[[], Handler], jobs: int) -> None:
         self._main = partial(serve, make_handler)
         self._idle: list[Child] = []

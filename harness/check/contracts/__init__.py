@@ -1,1 +1,35 @@
-"""The promises that a pass is held to, one to a file."""
+"""The promises that a pass is held to, one to a module. `contract.py` says what one is."""
+
+from functools import lru_cache
+from importlib import import_module
+from typing import Final
+
+from ....ir.errors import NirfuzzError, nearest_hint
+from ...model.pass_spec import PassSpec
+from .contract import Contract
+
+_MODULES = (
+    "survival",
+    "refinement",
+    "ordering",
+    "obligations",
+    "float_flags",
+    "progress",
+    "settling",
+    "zeroing",
+    "cycles",
+)
+"""In the order in which they judge a step, and under the names that a `PassSpec` uses."""
+
+CONTRACTS: Final[dict[str, Contract]] = {
+    name: import_module(f".{name}", __name__).CONTRACT for name in _MODULES
+}
+
+
+@lru_cache(maxsize=1024)
+def contracts_of(spec: PassSpec) -> tuple[Contract, ...]:
+    """Those that bind the pass. A misspelt name must not leave a promise unchecked."""
+    for name in spec.contracts.keys() - CONTRACTS.keys():
+        hint = nearest_hint(name, CONTRACTS)
+        raise NirfuzzError(f"{spec.name} declares the unknown contract '{name}'{hint}")
+    return tuple(contract for contract in CONTRACTS.values() if contract.binds(spec))

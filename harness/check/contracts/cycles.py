@@ -1,31 +1,30 @@
-"""Finds passes that undo each other for ever, in a chain that repeats as a driver's loop does."""
-
-from collections.abc import Sequence
-from dataclasses import replace
+"""Passes of a driver's loop do not undo each other for ever."""
 
 from ...model.outcome import Outcome
-from ...model.pass_spec import PassCall
-from ...model.target import Step, Target
 from ...model.verdict import Verdict
 from ...passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
+from .contract import Contract, Evidence, breach
 
 
-class CycleDetector:
-    def __init__(self, chain: Sequence[PassCall], target: Target) -> None:
-        self._chain = chain
-        self._needed = MAIN_LOOP_CLEAN_UPS & target.passes.keys() | CLEAN_UPS
-        self._seen: dict[tuple[PassCall, object], int] = {}
-        self._changers: dict[int, str] = {}
+class Cycles(Contract):
+    """In a chain that repeats as that loop does, no pass may give the same shader twice."""
 
-    def judge(self, number: int, step: Step, outcome: Outcome) -> Outcome:
-        """`outcome` is that of step `number`, from 1. It becomes a hang if it closes a cycle."""
-        if outcome.verdict is not Verdict.OK or step.result is None:
-            return outcome
-        chain, self._changers[number] = self._chain, outcome.pass_name
-        earlier = self._seen.setdefault((chain[number - 1], step.state), number)
-        if not self._needed <= {c.spec.name for c in chain[earlier:number]} <= {*DRIVER_LOOP}:
-            return outcome
-        names = sorted({name for n, name in self._changers.items() if n > earlier})
+    def judge(self, evidence: Evidence) -> Outcome | None:
+        if not evidence.is_changed or (live := evidence.live) is None:
+            return None
+        planned, call = live.planned, evidence.chain[-1]
+        same_pass = ((n, step) for n, step in live.changes if planned[n - 1] == call)
+        earlier = next((n for n, step in same_pass if step.state == evidence.step.state), None)
+        if earlier is None:
+            return None
+        needed = MAIN_LOOP_CLEAN_UPS & evidence.target.passes.keys() | CLEAN_UPS
+        if not needed <= {c.spec.name for c in planned[earlier : live.number]} <= {*DRIVER_LOOP}:
+            return None
+        changers = [planned[n - 1] for n, _ in live.changes if n > earlier]
+        names = sorted({changer.spec.name for changer in (*changers, call)})
         undoing = "undo each other" if names[1:] else "undoes its own change"
         message = f"{' and '.join(names)} {undoing}, so a driver's loop never ends"
-        return replace(outcome, verdict=Verdict.HANG, message=message, signature=message)
+        return breach(message, verdict=Verdict.HANG)
+
+
+CONTRACT = Cycles()

@@ -1,4 +1,4 @@
-"""Checks that a pass which is to zero shared memory does so.
+"""A pass that is to zero shared memory does so.
 
 No defined run of the source reads those bytes, so refinement cannot tell. The pass runs again on
 a probe: a shader with the source's sizes and options, which stores any bits that it finds set.
@@ -16,12 +16,12 @@ from ....ir.nodes import Function, Shader
 from ....ir.text.loader import parse
 from ....ir.text.printer import print_shader
 from ...model.outcome import Outcome
-from ...model.pass_spec import PassCall
-from ...model.target import Target
+from ...model.pass_spec import PassCall, PassSpec
 from ...model.verdict import Verdict
-from ...passes.catalogue import CATALOGUE, ZEROES_AT_THE_END
+from ...passes.catalogue import CATALOGUE
 from ..oracle import Oracle
 from ..subject import Subject
+from .contract import Contract, Evidence, breach
 
 NOT_ZEROED: Final = "the pass leaves shared memory that it is to zero"
 _INPUTS = 4
@@ -29,31 +29,39 @@ _INPUTS = 4
 _WORD = 4
 
 
-def unzeroed_memory(outcome: Outcome, source: Shader, target: Target) -> Outcome | None:
-    """The failure of the last pass of `outcome`, if it misses a word or does not wait for one."""
-    call = outcome.chain[-1]
-    if not (size := _promised_bytes(call, source)):
-        return None
-    probe, is_late = _empty_like(source), ZEROES_AT_THE_END[call.spec.name]
-    if not is_late:
-        _report_set_bits(probe, size)
-    if isinstance(result := Subject(target, probe).transform([call]), Outcome):
-        message = f"{NOT_ZEROED}: on a shader that only reads it, {result.message}"
-    else:
-        if is_late:
-            _wait_for_all(result := clone(result))
-            _report_set_bits(result, size)
-        if _reports_none(print_shader(replace(result, options={}))):
+class Zeroing(Contract):
+    """The pass must miss no word, and wait for each. Its term `at_the_end` says when it zeroes."""
+
+    def binds(self, spec: PassSpec) -> bool:
+        return "zeroing" in spec.contracts
+
+    def judge(self, evidence: Evidence) -> Outcome | None:
+        if (live := evidence.live) is None or not live.settings.is_thorough:
             return None
-        message = f"{NOT_ZEROED}: an invocation can see other bits in its first {size} bytes"
-    return replace(outcome, verdict=Verdict.CONTRACT, message=message, signature=NOT_ZEROED)
+        call, source = evidence.chain[-1], evidence.before
+        if not (size := _promised_bytes(call, source)):
+            return None
+        probe, is_late = _empty_like(source), call.spec.contracts["zeroing"]["at_the_end"]
+        if not is_late:
+            _report_set_bits(probe, size)
+        result = Subject(evidence.target, probe).transform([call], live.settings.quick)
+        if isinstance(result, Outcome):
+            cause = f"on a shader that only reads it, {result.message}"
+        else:
+            if is_late:
+                _wait_for_all(result := clone(result))
+                _report_set_bits(result, size)
+            if _reports_none(print_shader(replace(result, options={}))):
+                return None
+            cause = f"an invocation can see other bits in its first {size} bytes"
+        return breach(f"{NOT_ZEROED}: {cause}", NOT_ZEROED)
 
 
 def _promised_bytes(call: PassCall, source: Shader) -> int:
-    """As the catalogue's call works it out. A Python pass is held to the default arguments."""
+    """As the pass's call works it out. A Python pass is held to the default arguments."""
     if not call.arguments:
         call = CATALOGUE[call.spec.name].with_defaults()
-    given = dict(zip(call.spec.parameters, call.arguments, strict=True))
+    given = call.named_arguments
     limit, chunk = given["limit"], given["chunk_size"]
     assert isinstance(limit, int) and isinstance(chunk, int)
     return min(source.shared_size, limit) & -chunk
@@ -98,3 +106,6 @@ def _reports_none(text: str) -> bool:
     probe = parse(text)
     _report_set_bits(expected := _empty_like(probe), 0)
     return Oracle(expected, 0, _INPUTS).judge(probe, Policy.BIT_EXACT).verdict is Verdict.OK
+
+
+CONTRACT = Zeroing()

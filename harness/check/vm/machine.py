@@ -6,7 +6,8 @@ from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from ....interp.concrete.inputs import Inputs
 from ....interp.concrete.numpy_floats import Lanes
 from ....interp.policy import Policy
 from ....ir.errors import UnsupportedError
-from ...model.pass_spec import Contract
+from ...model.target import Target
 from ...wire import stream
-from ...wire.dialect import Dialect
+from ...wire.dialect import Dialect, dialect_of
+from ..rules_in_force import BarrierRule
+from .build import build_vm
 from .programs import program_for
 from .protocol import MAX_KEY_WORDS, Answer
 from .tables import kernel_opcodes
@@ -62,6 +65,8 @@ _holders: dict[Path, object] = {}
 
 
 class Machine:
+    """Calls into the VM, and compiles each kernel when the VM first asks for it."""
+
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self._path = path
         self._library = _library(path)
@@ -84,8 +89,8 @@ class Machine:
         self._call(self._library.vm_load, words, len(words), described, len(described), *arrays)
         _holders[self._path] = token
 
-    def judge(self, after: bytes, policy: Policy, contract: Contract, before: bytes) -> Answer:
-        arguments = after, len(after), policy.value, contract, before, len(before)
+    def judge(self, after: bytes, policy: Policy, rule: BarrierRule, before: bytes) -> Answer:
+        arguments = after, len(after), policy.value, rule, before, len(before)
         return self._call(self._library.vm_judge, *arguments)
 
     def wrong_input(self) -> int:
@@ -131,3 +136,13 @@ class Machine:
         if answer is Answer.DECLINED:
             raise DeclinedError(self._library.vm_decline_reason().decode())
         return answer
+
+
+MACHINES: Final = WeakKeyDictionary[Target, Machine]()
+
+
+def machine_of(target: Target) -> Machine | None:
+    """The VM for a target whose shaders are word streams. It is compiled if it has to be."""
+    if target not in MACHINES and (dialect := dialect_of(target)):
+        MACHINES[target] = Machine(build_vm(dialect), dialect)
+    return MACHINES.get(target)

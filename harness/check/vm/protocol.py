@@ -16,6 +16,8 @@ DETAILS: Final = ("nearest", "zero", "up", "down", "exp2", "log2", "sin", "cos",
 
 
 class Answer(IntEnum):
+    """What the VM says of a call."""
+
     PASSES = 0
     WRONG = auto()
     """It is a miscompile."""

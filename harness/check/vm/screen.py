@@ -11,10 +11,10 @@ from ....interp.concrete.inputs import Inputs
 from ....interp.concrete.ordering import OTHER_BARRIERS, TOO_MANY_BARRIERS
 from ....interp.policy import Policy
 from ...model.outcome import Outcome, Witness
-from ...model.pass_spec import Contract
-from ...model.target import Step
+from ...model.step import Step
 from ...model.verdict import Verdict
 from ..oracle import WRONG_RESULT, Oracle, unchecked_ordering
+from ..rules_in_force import BarrierRule
 from .machine import DeclinedError, Machine, NativeRun
 from .protocol import Answer
 
@@ -41,21 +41,26 @@ class Screening:
 
 
 class Claim(NamedTuple):
+    """What the VM is to confirm of one step."""
+
     before: Step
     """The last that changed the shader. The source is one without a snapshot."""
     after: Step
     policy: Policy
-    contract: Contract
+    rule: BarrierRule
+    keeps_float_flags: bool
 
 
 class Screen:
+    """The VM as a filter for one source. Where the two differ, the interpreter is right."""
+
     def __init__(self, machine: Machine, oracle: Oracle, words: bytes, record: Screening) -> None:
         """`words` are the oracle's shader, as the target takes it."""
         self._machine = machine
         self._oracle = oracle
         self._words = words
         self._record = record
-        self._answers: dict[tuple[bytes, Policy, Contract, bytes], Answer] = {}
+        self._answers: dict[tuple[bytes, Policy, BarrierRule, bytes], Answer] = {}
         self._source_runs: dict[Policy, Counter[str]] = {}
 
     def _loaded(self) -> Machine:
@@ -70,10 +75,10 @@ class Screen:
         return self._machine
 
     def _answer(self, claim: Claim) -> Answer:
-        before, after, policy, contract = claim
-        earlier = (before.snapshot or self._words) if contract is Contract.OBLIGATIONS else b""
+        before, after, policy, rule, _ = claim
+        earlier = (before.snapshot or self._words) if rule is BarrierRule.OBLIGATIONS else b""
         # Different passes often give the same result.
-        key = after.snapshot, policy, contract, earlier
+        key = after.snapshot, policy, rule, earlier
         if (answer := self._answers.get(key)) not in _NOTES:
             answer = self._answers[key] = self._loaded().judge(*key)
         return answer
@@ -88,11 +93,11 @@ class Screen:
         if not self._loaded().survives_liberties(claim.after.snapshot, claim.policy):
             raise DeclinedError("a result that depends on float flags that it lacks")
 
-    def judge(self, claim: Claim, drops_flags: bool, interpret: Callable[[], Outcome]) -> Outcome:
+    def judge(self, claim: Claim, interpret: Callable[[], Outcome]) -> Outcome:
         """`interpret` makes the same check, and where it is asked, its word stands."""
         try:
             answer = self._answer(claim)
-            if drops_flags and answer in _NOTES:
+            if claim.keeps_float_flags and answer in _NOTES:
                 self._require_flags_kept(claim)
         except DeclinedError as declined:
             self._record.declined[str(declined)] += 1
@@ -112,7 +117,7 @@ class Screen:
         return outcome
 
     def is_lowered(self, words: bytes) -> bool:
-        """Whether no barrier is left for `lower_memory_model`. False if the VM cannot tell."""
+        """Whether no barrier is left with obligations to lower. False if the VM cannot tell."""
         with suppress(DeclinedError):
             return not self._machine.has_obligations(words or self._words)
         return False

@@ -21,13 +21,19 @@ from ....ir.limits import MAX_MEMORY_BYTES
 from ....ir.opcodes import AluOp
 from ....ir.textures import TexParams
 from ....ir.types import RUNTIME_ARRAY_LENGTH, SCALARS
-from ...model.pass_spec import Contract
 from ...wire import stream
 from ...wire.decode import TEX_PARAMETER_WORDS
 from ...wire.dialect import BIT_SET_OF_INDEX, BIT_SETS, ENUMS, Dialect, IntrinsicForm
+from ..rules_in_force import BarrierRule
 from . import protocol
 
 _TAGS = "ALU CONST INTRINSIC DEREF UNDEF PHI CALL JUMP TEX BLOCK IF LOOP END"
+_ENUMS: dict[str, type[Enum]] = {
+    "policy": policy.Policy,
+    "barrier_rule": BarrierRule,
+    "answer": protocol.Answer,
+    "key": protocol.Key,
+}
 _NUMBERS = {
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
     "IMAGE_BYTES": interface.IMAGE_BYTES,
@@ -79,9 +85,8 @@ def _constants() -> Iterator[str]:
     yield f'#define TOO_MANY_PAGES "{TOO_MANY_PAGES}"'
     for tag, bits in dict(mode=Mode, access=Access, alu=AluFlag, semantics=Semantics).items():  # noqa: C408
         yield _valued_enum(tag, {name: bit for name, bit in vars(bits).items() if name.isupper()})
-    kinds: list[type[Enum]] = [policy.Policy, Contract, protocol.Answer, protocol.Key]
-    for kind in kinds:
-        yield _valued_enum(kind.__name__.lower(), {member.name: member.value for member in kind})
+    for tag, kind in _ENUMS.items():
+        yield _valued_enum(tag, {member.name: member.value for member in kind})
     ops = INTRINSICS.values()
     yield _enum("intrinsic_name", "name", ["none", *INTRINSICS])
     yield _enum("action", "action", sorted({op.action for op in ops}))

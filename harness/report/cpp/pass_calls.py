@@ -1,124 +1,117 @@
-"""Turns the catalogue's C calls into C++, with the arguments of a finding filled in."""
-
-import re
-from typing import NamedTuple
+"""Writes the calls of passes as C++, with the arguments of a finding filled in."""
 
 from ....ir.errors import UnsupportedError
-from ...model.pass_spec import Flags, PassCall
-from ...passes.catalogue import CATALOGUE
-from ...targets.mesa.home import BRIDGE_SOURCES
-from ...targets.mesa.target import MesaTarget
+from ...model.c_call import Arg, CallWriter, Options, When, parts_of
+from ...model.parameters import Flags
+from ...model.pass_spec import PassCall
+from ...model.target import Target
+from ...passes.declaring import HELPERS
+from ...wire.dialect import dialect_of
 from .source_file import SourceFile
 from .text import number, string
 
-_FLAG_TYPES = {
-    "nir_var_": "nir_variable_mode",
-    "nir_move_": "nir_move_options",
-    "nir_opt_if_": "nir_opt_if_options",
-}
-_ONCE_VOID = ("sweep", "opt_group_loads")
-_LITERAL = re.compile(r"&\((\w+)\)\{(.*)\}")
-_SUPPORT_FUNCTION = re.compile(r"^(?:/\*.*\*/\n)?static inline .*\n(\w+)\((?s:.*?)^}$", re.M)
-
-
-class PassCode(NamedTuple):
-    setup: list[str]
-    call: str
-    """An expression, which is `void` in releases where the pass reports nothing."""
-    name: str
+_ZEROS = ("0", "NULL", "false")
 
 
 class PassCalls:
-    def __init__(self, file: SourceFile, target: MesaTarget) -> None:
+    """Gives the statements that run a pass and validate its result, in one test's file."""
+
+    def __init__(self, file: SourceFile, target: Target) -> None:
         self.file = file
         self.target = target
         self._locals = 0
-        support = (BRIDGE_SOURCES / "pass_support.h").read_text()
-        self._support = {found[1]: found[0] for found in _SUPPORT_FUNCTION.finditer(support)}
 
     def run(self, call: PassCall, shader: str = "b->shader") -> list[str]:
-        code = self._code(call, shader)
-        return [*code.setup, f"{code.call};", _validation(code, shader)]
+        setup, expression = self._code(call, shader)
+        return [*setup, f"{expression};", _validation(call, shader)]
 
     def run_for_progress(self, call: PassCall, assignment: str) -> list[str]:
-        code = self._code(call, "b->shader")
-        progress = code.call
-        if call.spec.name in _ONCE_VOID or call.spec.name not in CATALOGUE:
+        setup, progress = self._code(call, "b->shader")
+        if call.spec.was_void:
             progress = f"{self.file.helper('progress_of')}([&] {{ return {progress}; }})"
-        return [*code.setup, f"{assignment} {progress};", _validation(code, "b->shader")]
+        return [*setup, f"{assignment} {progress};", _validation(call, "b->shader")]
 
-    def _code(self, call: PassCall, shader: str) -> PassCode:
-        name = call.spec.name
-        if name in self.target.manifest.extra_passes:
-            raise UnsupportedError(f"{name} comes from --extra-pass, so Mesa's tree lacks it")
-        forms = list(call.spec.calls if name in CATALOGUE else [f"nir_{name}(shader)"])
-        setup: list[str] = []
-        forms = [self._with_arguments(form, call, setup) for form in forms]
-        forms = self._with_options(forms, setup)
-        for function, text in self._support.items():
-            if any(re.search(rf"\b{function}\b", line) for line in [*forms, *setup]):
-                self.file.define(function, text.replace("static inline ", "", 1))
-        if len(forms) == 1:
-            return PassCode(setup, re.sub(r"\bshader\b", shader, forms[0]), name)
-        tried = ", ".join(f"FORM({re.sub(r'(?<=[(])shader', 'it', form)})" for form in forms)
-        return PassCode(
-            setup, f"{self.file.helper('first_that_compiles')}({shader}, {tried})", name
-        )
-
-    def _local(self, stem: str) -> str:
+    def new_local(self, stem: str) -> str:
         self._locals += 1
         return f"{stem}{self._locals}"
 
-    def _with_arguments(self, form: str, call: PassCall, setup: list[str]) -> str:
-        values = {}
-        for (name, parameter), value in zip(
-            call.spec.parameters.items(), call.arguments, strict=True
-        ):
-            if isinstance(value, frozenset):
-                assert isinstance(parameter, Flags)
-                values[name] = self._flags(parameter, value)
-            elif isinstance(value, bool):
-                form = re.sub(rf"\b{name} \? (\w+) : (\w+)", r"\1" if value else r"\2", form)
-                values[name] = str(value).lower()
-            elif f"&{name}" in form:
-                values[name] = self._local(name)
-                setup.append(f"uint32_t {values[name]} = {value};")
-            else:
-                values[name] = number(value)
-        return re.sub(r"(?<![.\w])\w+", lambda word: values.get(word[0], word[0]), form)
+    def _code(self, call: PassCall, shader: str) -> tuple[list[str], str]:
+        """The statements that must come first, and the expression."""
+        name, origin = call.spec.name, self.target.origin
+        if origin and name in origin.extra_passes:
+            raise UnsupportedError(f"{name} comes from --extra-pass, so Mesa's tree lacks it")
+        writer, forms = _FromArguments(self, call), call.spec.calls
+        writer.shader = "it" if forms[1:] else shader
+        texts = list(dict.fromkeys(map(writer.write, forms)))
+        if not forms[1:]:
+            return writer.setup, texts[0]
+        tried = ", ".join(f"FORM({text})" for text in texts)
+        return writer.setup, f"{self.file.helper('first_that_compiles')}({shader}, {tried})"
 
-    def _flags(self, parameter: Flags, chosen: frozenset[str]) -> str:
-        known = {
-            flag: name
-            for flag, name in parameter.enumerators.items()
-            if name in self.target.dialect.constants
-        }
-        first = next(iter(known.values()), "0")
-        types = (type_ for prefix, type_ in _FLAG_TYPES.items() if first.startswith(prefix))
-        type_name = next(types, f"decltype({first})")
-        return self.file.flags(type_name, (name for flag, name in known.items() if flag in chosen))
 
-    def _with_options(self, forms: list[str], setup: list[str]) -> list[str]:
-        """C++ has no compound literals, so a struct of options becomes a local."""
-        literals = [found for form in forms if (found := _LITERAL.search(form))]
-        if not literals:
-            return forms
-        name = self._local("pass_options")
-        fields = [dict(re.findall(r"\.(\w+) = ([^,]*[^,\s])", found[2])) for found in literals]
-        given = {f: value for f, value in fields[0].items() if value not in ("0", "NULL", "false")}
-        if len(literals) < len(forms):
+class _FromArguments(CallWriter):
+    """Each parameter is a literal. What C++ cannot write in place becomes a local, in `setup`."""
+
+    def __init__(self, calls: PassCalls, call: PassCall) -> None:
+        self.setup: list[str] = []
+        self._calls = calls
+        self._file = calls.file
+        self._call = call
+        self._locals: dict[str, str] = {}
+
+    def argument(self, name: str) -> str:
+        value, parameter = self._call.named_arguments[name], self._call.spec.parameters[name]
+        if not isinstance(value, frozenset):
+            return self.write(value) if isinstance(value, bool) else number(value)
+        dialect = dialect_of(self._calls.target)
+        assert dialect and isinstance(parameter, Flags)
+        known = {f: c for f, c in parameter.enumerators.items() if c in dialect.constants}
+        c_type = parameter.c_type or f"decltype({next(iter(known.values()), 0)})"
+        return self._file.flags(c_type, (c_name for flag, c_name in known.items() if flag in value))
+
+    def address_of(self, name: str) -> str:
+        if name not in self._locals:
+            self._locals[name] = self._calls.new_local(name)
+            self.setup.append(f"uint32_t {self._locals[name]} = {self.argument(name)};")
+        return f"&{self._locals[name]}"
+
+    def helper(self, name: str) -> str:
+        text = (HELPERS / f"{name}.h").read_text()
+        return self._file.define(name, text.replace("static inline ", "", 1))
+
+    def choice(self, when: When) -> str:
+        if isinstance(when.condition, Arg):
+            is_on = self._call.named_arguments[when.condition.name]
+            return self.write(when.then if is_on else when.otherwise)
+        return super().choice(when)
+
+    def options(self, struct: Options) -> str:
+        """C++ has no compound literals. All forms of a call share one local."""
+        if struct.c_type not in self._locals:
+            self._locals[struct.c_type] = self._declare(struct)
+        return self._locals[struct.c_type]
+
+    def _declare(self, struct: Options) -> str:
+        forms, name = self._call.spec.calls, self._calls.new_local("pass_options")
+        versions = [part for form in forms for part in parts_of(form) if isinstance(part, Options)]
+        values = {field: self.write(value) for field, value in struct.fields.items()}
+        given = {field: value for field, value in values.items() if value not in _ZEROS}
+        if len(versions) < len(forms):
+            # Not every release has the type, so the test must not name it.
             settings = "".join(f" o.{field} = {value};" for field, value in given.items())
-            helper = self.file.helper("pass_options")
-            setup.append(f"{helper} {name}{{[]([[maybe_unused]] auto &o) {{{settings} }}}};")
-            return [_LITERAL.sub(name, form) for form in forms]
-        setup.append(f"{literals[0][1]} {name} = {{}};")
+            helper = self._file.helper("pass_options")
+            self.setup.append(f"{helper} {name}{{[]([[maybe_unused]] auto &o) {{{settings} }}}};")
+            return name
+        self.setup.append(f"{struct.c_type} {name} = {{}};")
         for field, value in given.items():
-            if all(field in others for others in fields):
-                setup.append(f"{name}.{field} = {value};")
+            if all(field in version.fields for version in versions):
+                self.setup.append(f"{name}.{field} = {value};")
             else:
-                setup.append(f"{self.file.helper('SET_IF_PRESENT')}({name}, {field}, {value});")
-        return list(dict.fromkeys(_LITERAL.sub(f"&{name}", form) for form in forms))
+                self.setup.append(
+                    f"{self._file.helper('SET_IF_PRESENT')}({name}, {field}, {value});"
+                )
+        return f"&{name}"
 
 
-def _validation(code: PassCode, shader: str) -> str:
-    return f"nir_validate_shader({shader}, {string(f'after nir_{code.name}')});"
+def _validation(call: PassCall, shader: str) -> str:
+    return f"nir_validate_shader({shader}, {string(f'after nir_{call.spec.name}')});"

@@ -12,7 +12,8 @@ from ...check.contracts.settling import ENDLESS_PROGRESS, ROUNDS, rounds_with
 from ...check.subject import Subject
 from ...model.outcome import Outcome
 from ...model.pass_spec import PassCall
-from ...model.target import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA, NotAcceptedError
+from ...model.step import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA
+from ...model.target import NotAcceptedError
 from ...model.verdict import Verdict
 from ...passes.catalogue import LOWERINGS
 from ...targets.mesa.postmortem import CONTRACTS
@@ -103,8 +104,8 @@ class _Test:
 
     def _builder(self, shader: Shader, name: str) -> str:
         # It refuses what the tree lacks, with the reason.
-        encode(shader, self.target.dialect)
-        return define_builder(self.file, self.target.dialect, shader, name)
+        encode(shader, self.target.client.dialect)
+        return define_builder(self.file, self.target.client.dialect, shader, name)
 
     def _build(self) -> list[str]:
         shader = self.subject.shader

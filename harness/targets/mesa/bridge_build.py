@@ -1,33 +1,40 @@
-"""Generates the part of the bridge that depends on the tree, and compiles and links the whole."""
+"""Probes what a tree offers, and compiles and links the bridge for it."""
 
+import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ....ir.errors import NirfuzzError
-from ...model.pass_spec import Flags, PassSpec
-from ...passes.catalogue import CATALOGUE, undeclared_pass
+from ...model.c_call import Expression
+from ...model.parameters import Flags
+from ...model.pass_spec import PassSpec
+from ...passes.catalogue import BY_ANY_NAME, CATALOGUE
+from ...passes.declaring import undeclared_pass
+from ...passes.front_end import BEFORE_EXPORT, PREPARATION
 from ...support.programs import failure, run
 from ...wire.dialect import ENUMERATORS
+from . import glue
 from .home import BRIDGE_SOURCES
 from .libraries import Flavour, Toolchain
 from .probes import STRICT, failing_probes
 from .tree import MesaTree, passes_defined_in
+
+_log = logging.getLogger(__name__)
 
 _FEATURES = {
     "EXACT_FIELD": "return ((nir_alu_instr *)args)->exact;",
     "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
     "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
     "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
-    "OPT_COPY_PROP": "return nir_opt_copy_prop(shader);",
     "PAIRED_SHUFFLES": "return nir_intrinsic_shuffle_up_intel;",
     "PRINTF_INFO": "return shader->printf_info_count;",
     "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
     "SPIRV": "struct spirv_to_nir_options o = { .skip_os_break_in_debug_build = true }; "
-    "o.amd_trinary_minmax = true; nir_remove_non_entrypoints(shader); "
+    "o.amd_trinary_minmax = true; "
     'return !spirv_to_nir(args, 0, NULL, 0, MESA_SHADER_COMPUTE, "", &o, shader->options);',
     "VALID_FP_MATH_CTRL": "return nir_op_infos[0].valid_fp_math_ctrl;",
 }
@@ -35,6 +42,8 @@ _FEATURES = {
 
 @dataclass
 class BuiltBridge:
+    """A linked bridge, and what its tree turned out to have."""
+
     executable: Path
     features: list[str]
     options: list[str]
@@ -67,45 +76,60 @@ def build_bridge(
     folder.mkdir(exist_ok=True)
     extra = extra_passes(extra_files)
     specs = _candidate_passes(tree, extra)
-    header = f'#include "{BRIDGE_SOURCES}/pass_support.h"\n'
-    header += "".join(f"bool {function}(nir_shader *);\n" for function in extra.values())
+    header = glue.header(extra.values())
 
     enumerators = sorted({*ENUMERATORS, *_flag_enumerators()})
     options = tree.compiler_options()
     probes = {f"feature {name}": body for name, body in _FEATURES.items()}
     probes |= {f"constant {name}": f"return {name};" for name in enumerators}
     probes |= {
-        f"option {name}": f"{_set_option('args', name, '*args')} return 0;" for name in options
+        f"option {name}": f"{glue.set_option('args', name, '*args')} return 0;" for name in options
     }
-    probes |= {f"call {call}": _pass_body(spec, call) for spec in specs for call in spec.calls}
+    forms = [(spec.calls, spec.parameters) for spec in specs]
+    forms += [(calls, {}) for calls in (*PREPARATION, *BEFORE_EXPORT)]
+    bodies = [glue.body(call, parameters) for calls, parameters in forms for call in calls]
+    probes |= {body: body for body in bodies}
     failed = failing_probes(probes, header, toolchain, folder)
 
+    for probe, complaint in failed.items():
+        _log.debug("this tree lacks %s: %s", probe, complaint)
+
+    def chosen(calls: Sequence[Expression], parameters: Iterable[str] = ()) -> glue.Form | None:
+        ways = (glue.Form(call, glue.body(call, parameters)) for call in calls)
+        return next((form for form in ways if form.body not in failed), None)
+
+    steps = [list(map(chosen, stage)) for stage in (PREPARATION, BEFORE_EXPORT)]
     features = [name for name in _FEATURES if f"feature {name}" not in failed]
+    if not all(map(all, steps)):
+        features = [name for name in features if name != "SPIRV"]
     features += [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
     (folder / "probed.h").write_text("".join(f"#define HAVE_{name} 1\n" for name in features))
     options = [name for name in options if f"option {name}" not in failed]
     enumerators = [name for name in enumerators if f"constant {name}" not in failed]
-    bodies, unavailable = {}, {}
+    passes, unavailable = {}, {}
     for spec in specs:
-        if call := next((call for call in spec.calls if f"call {call}" not in failed), None):
-            bodies[spec.name] = probes[f"call {call}"]
+        if form := chosen(spec.calls, spec.parameters):
+            passes[spec.name] = form
         else:
-            unavailable[spec.name] = _reason(failed[f"call {spec.calls[0]}"])
+            unavailable[spec.name] = _reason(failed[glue.body(spec.calls[0], spec.parameters)])
 
     linker = _Linker(toolchain, folder)
     objects = linker.compile([*sorted(BRIDGE_SOURCES.glob("*.c")), *map(Path.resolve, extra_files)])
     # nir.h also declares functions that live in other libraries, or nowhere.
-    while undefined := linker.link(objects, _glue(header, enumerators, options, bodies), bodies):
+    fixed = f'#include "{BRIDGE_SOURCES}/bridge.h"\n{header}'
+    fixed += glue.tables(enumerators, options) + glue.front_end(*steps)
+    while undefined := linker.link(objects, fixed + glue.pass_table(passes), passes):
         for name in undefined:
-            del bodies[name]
+            del passes[name]
             unavailable[name] = "it is declared, but NIR's libraries do not define it"
-    return BuiltBridge(linker.executable, features, options, list(bodies), unavailable)
+    return BuiltBridge(linker.executable, features, options, list(passes), unavailable)
 
 
 def _candidate_passes(tree: MesaTree, extra: dict[str, str]) -> list[PassSpec]:
-    declared = {name for spec in CATALOGUE.values() for name in (spec.name, *spec.aliases)}
     found = {function.removeprefix("nir_"): function for function in tree.plain_passes()} | extra
-    others = [undeclared_pass(name, found[name], False) for name in found if name not in declared]
+    others = [
+        undeclared_pass(name, found[name], False) for name in found if name not in BY_ANY_NAME
+    ]
     return [*CATALOGUE.values(), *others]
 
 
@@ -118,40 +142,6 @@ def _reason(complaint: str) -> str:
     if "implicit declaration" in complaint or "undeclared function" in complaint:
         return "this Mesa does not have it"
     return f"its call does not compile against this Mesa: {complaint}"
-
-
-def _set_option(options: str, name: str, value: str) -> str:
-    return f"((nir_shader_compiler_options *){options})->{name} = {value};"
-
-
-def _pass_body(spec: PassSpec, call: str) -> str:
-    arguments = (f"uint32_t {name} = args[{i}]; " for i, name in enumerate(spec.parameters))
-    return f"{''.join(arguments)}return PROGRESS_OF({call});"
-
-
-def _glue(header: str, enumerators: list[str], options: list[str], bodies: dict[str, str]) -> str:
-    lines = [
-        f'#include "{BRIDGE_SOURCES}/bridge.h"',
-        header,
-        "const struct constant constants[] = {",
-    ]
-    lines += [f'   {{ "{name}", {name} }},' for name in enumerators]
-    lines += ["   { NULL, 0 },", "};"]
-    lines += [
-        "void set_option(nir_shader_compiler_options *all, unsigned number, uint32_t value) {"
-    ]
-    lines += [
-        f"   if (number == {number}) {_set_option('all', name, 'value')}"
-        for number, name in enumerate(options)
-    ]
-    lines += ["}"]
-    lines += [
-        f"static int probe_{name}(nir_shader *shader, const uint32_t *args) {{ {body} }}"
-        for name, body in bodies.items()
-    ]
-    lines += ["int (*const passes[])(nir_shader *, const uint32_t *) = {"]
-    lines += [f"   probe_{name}," for name in bodies]
-    return "\n".join([*lines, "};", ""])
 
 
 def link_flags(toolchain: Toolchain) -> list[str]:
@@ -187,9 +177,9 @@ class _Linker:
             raise failure(f"compiling {source.name}", result.stdout, self.log)
         return output
 
-    def link(self, objects: list[Path], glue: str, bodies: dict[str, str]) -> list[str]:
+    def link(self, objects: list[Path], text: str, passes: dict[str, glue.Form]) -> list[str]:
         """The passes that keep the bridge from linking: none, once it has linked."""
-        (self.folder / "glue.c").write_text(glue)
+        (self.folder / "glue.c").write_text(text)
         objects = [*objects, *self.compile([self.folder / "glue.c"])]
         command: list[str | Path] = [
             *self.toolchain.link,
@@ -200,9 +190,7 @@ class _Linker:
         ]
         result = run(command, self.toolchain.folder)
         missing = re.findall(r"undefined (?:reference to|symbol:) \W?(\w+)", result.stdout)
-        undefined = [
-            name for name, body in bodies.items() if any(f"({m}(" in body for m in missing)
-        ]
+        undefined = [name for name, form in passes.items() if form.uses_any_of(missing)]
         if result.returncode and not undefined:
             raise failure("linking the bridge", result.stdout, self.log)
         return undefined

@@ -11,8 +11,8 @@ from filelock import FileLock
 from ....ir.builder import Builder
 from ....ir.errors import NirfuzzError
 from ....ir.nodes import Function, Shader
-from ...check.vm.build import build_vm
 from ...model.target import NotAcceptedError
+from ...passes.own import OWN_TARGETS
 from ...support.home import home
 from ...support.programs import Progress, failure, require_compilers, run
 from ...wire.dialect import Dialect
@@ -21,7 +21,6 @@ from ...wire.stream import pack
 from .bridge_build import build_bridge, extra_passes
 from .debian import fetch_tarball, series_of, tarball_version
 from .home import (
-    RESERVED_NAMES,
     RULES_FILE,
     Manifest,
     bridge_fingerprint,
@@ -69,7 +68,7 @@ def build_from_path(
 def _check_request(name: str | None, extra_files: Sequence[Path]) -> None:
     if name is not None and not is_target_name(name):
         raise NirfuzzError(f"'{name}' cannot name a target: use letters, digits, '.', '_' and '-'")
-    if name in RESERVED_NAMES:
+    if name in OWN_TARGETS:
         raise NirfuzzError(f"the name '{name}' is reserved for nirfuzz's own passes")
     extra_passes(extra_files)
     require_compilers()
@@ -134,8 +133,6 @@ def _build(
         except NirfuzzError as error:
             progress(f"Shaders will lack the patterns of this tree's rules: {error}")
             rules = "[]"
-        progress("Building the native VM")
-        build_vm(dialect)
         (folder / RULES_FILE).write_text(rules)
         bridge.executable.replace(folder / "bridge")
         manifest.save(folder)

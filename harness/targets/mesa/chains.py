@@ -1,21 +1,18 @@
 """Runs chains of passes on one shader in the bridge, many to a request."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ....ir.nodes import Shader
-from ...model.target import Chain, ChainRunner, Step
+from ...model.step import ChainRequest, Step
+from ...model.target import ChainRunner
 from ...wire import stream
 from ...wire.decode import decode
+from .client import BridgeClient
 from .postmortem import explain, may_be_inherited
 from .process import BridgeDiedError
 
-if TYPE_CHECKING:
-    from .target import MesaTarget
-
 _INHERITED_DEATH = "a death of Mesa that a new process did not repeat; --sanitize finds its cause"
 
-_Request = tuple[Chain, bool]
 _UNCHANGED = {
     code + released: Step(progress, released=bool(released))
     for code, progress in enumerate(stream.PROGRESS)
@@ -24,45 +21,46 @@ _UNCHANGED = {
 
 
 class _Decoding:
-    __slots__ = ("_options", "_shader", "_target", "_words")
+    __slots__ = ("_client", "_options", "_shader", "_words")
 
-    def __init__(self, words: bytes, target: "MesaTarget", options: dict[str, int]) -> None:
-        self._words, self._target, self._options = words, target, options
+    def __init__(self, words: bytes, client: BridgeClient, options: dict[str, int]) -> None:
+        self._words, self._client, self._options = words, client, options
         self._shader: Shader | None = None
 
     def __call__(self) -> Shader:
         if self._shader is None:
-            self._shader = decode(self._words, self._target.dialect, self._options)
+            self._shader = decode(self._words, self._client.dialect, self._options)
         return self._shader
 
 
 class MesaRunner(ChainRunner):
-    def __init__(self, target: "MesaTarget", shader: Shader) -> None:
-        self._target = target
+    """Sends the expected chains together, and works out which step a death belongs to."""
+
+    def __init__(self, client: BridgeClient, shader: Shader) -> None:
+        self._client = client
         self._options = shader.options
-        self._settings = target.settings_of(shader)
-        self.words = target.encode(shader)
-        self._expected: dict[_Request, None] = {}
-        self._results: dict[_Request, list[Step] | BridgeDiedError] = {}
+        self._option_words = client.options_of(shader)
+        self.words = client.encode(shader)
+        self._expected: dict[ChainRequest, None] = {}
+        self._results: dict[ChainRequest, list[Step] | BridgeDiedError] = {}
 
-    def expect(self, chains: Iterable[_Request]) -> None:
-        self._expected = dict.fromkeys(chains)
+    def expect(self, requests: Iterable[ChainRequest]) -> None:
+        self._expected = dict.fromkeys(requests)
 
-    def run(self, chain: Chain, thorough: bool) -> list[Step]:
-        request = chain, thorough
+    def run(self, request: ChainRequest) -> list[Step]:
         is_expected = self._expected.pop(request, False) is None
         if request not in self._results:
             later = (other for other in self._expected if other not in self._results)
             self._send([request, *later] if is_expected else [request])
         if isinstance(result := self._results.pop(request), BridgeDiedError):
             self.seconds_ahead -= result.seconds
-            return self._steps_despite(result, chain, thorough)
+            return self._steps_despite(result, request)
         return result
 
-    def _send(self, requests: list[_Request]) -> None:
+    def _send(self, requests: list[ChainRequest]) -> None:
         """The first gets its result. A death leaves later ones without."""
         try:
-            reply = self._target.exchange(self._settings, self.words, requests)
+            reply = self._client.exchange(self._option_words, self.words, requests)
         except BridgeDiedError as death:
             self._results[requests[death.chain]] = death.with_traceback(None)
             self.seconds_ahead += death.seconds
@@ -72,7 +70,7 @@ class MesaRunner(ChainRunner):
                 return
         self._results.update(zip(requests, self._steps_in(reply, requests), strict=False))
 
-    def _steps_in(self, reply: bytes, requests: list[_Request]) -> Iterator[list[Step]]:
+    def _steps_in(self, reply: bytes, requests: list[ChainRequest]) -> Iterator[list[Step]]:
         words, position = memoryview(reply).cast("I"), 0
         for chain, _ in requests:
             if chain and position == len(words):
@@ -83,30 +81,32 @@ class MesaRunner(ChainRunner):
                 position = start + words[position + 1]
                 if position > start:
                     snapshot = reply[4 * start : 4 * position]
-                    result = _Decoding(snapshot, self._target, self._options)
+                    result = _Decoding(snapshot, self._client, self._options)
                     step = Step(step.progress, result, None, step.released, "", snapshot)
                 steps.append(step)
             yield steps
 
-    def _steps_despite(self, death: BridgeDiedError, chain: Chain, thorough: bool) -> list[Step]:
+    def _steps_despite(self, death: BridgeDiedError, request: ChainRequest) -> list[Step]:
         """Runs again what it must, to tell which step the death belongs to."""
-        failure = explain(death, self._target.bridge.executable)
+        chain, settings = request
+        failure = explain(death, self._client.bridge.executable)
         # Damage can surface as any failure, so each kind must first happen in a new process.
         kind = tuple(call.spec.name for call in chain[death.step :][:1]), failure.signature
         is_import = death.stage == stream.STAGE_IMPORT
         if death.was_fresh and death.step in (0, stream.BEFORE_ANY_STEP) and not is_import:
-            self._target.own_deaths.add(kind)
-        if may_be_inherited(death) and (is_import or kind not in self._target.own_deaths):
-            steps = self.run(chain, thorough)
+            self._client.own_deaths.add(kind)
+        if may_be_inherited(death) and (is_import or kind not in self._client.own_deaths):
+            steps = self.run(request)
             is_settled = not steps or steps[-1].failure or steps[0].unchecked
             return steps if is_settled else _with_note(steps, _INHERITED_DEATH)
         if is_import:
-            raise self._target.refusal(death) from death
+            raise self._client.refusal(death) from death
         if death.step == stream.BEFORE_ANY_STEP:
             cause = failure.signature.replace("result", "source")
-            return _with_note(self.run(chain, False), f"round trips or kept metadata, as {cause}")
+            steps = self.run(ChainRequest(chain, settings.quick))
+            return _with_note(steps, f"round trips or kept metadata, as {cause}")
         # The snapshots of the earlier passes died too, and one of them may be the culprit.
-        steps = self.run(chain[: death.step], thorough) if death.step else []
+        steps = self.run(ChainRequest(chain[: death.step], settings)) if death.step else []
         return steps if steps and steps[-1].failure else [*steps, Step(failure=failure)]
 
 

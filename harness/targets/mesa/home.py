@@ -9,12 +9,13 @@ from typing import Any, Final
 
 from ....ir.errors import NirfuzzError
 from ...passes.catalogue import CATALOGUE
+from ...passes.declaring import HELPERS
+from ...passes.front_end import BEFORE_EXPORT, PREPARATION
 from ...support.home import home
 from ...wire.dialect import ENUMERATORS
 
 BRIDGE_SOURCES: Final = Path(__file__).parent / "bridge"
 RULES_FILE: Final = "rules.json"
-RESERVED_NAMES: Final = ("builtin", "historic")
 
 
 def is_target_name(name: str) -> bool:
@@ -32,10 +33,12 @@ def built_targets() -> list[str]:
 def bridge_fingerprint() -> str:
     """Changes whenever a bridge built earlier would no longer fit this nirfuzz."""
     digest = hashlib.sha256()
-    for path in sorted(BRIDGE_SOURCES.glob("*.[ch]")):
+    for path in sorted(
+        [*BRIDGE_SOURCES.glob("*.[ch]"), *HELPERS.glob("*.h")], key=lambda p: p.name
+    ):
         digest.update(path.read_bytes())
     calls = [(spec.name, spec.calls, list(spec.parameters)) for spec in CATALOGUE.values()]
-    digest.update(repr((calls, ENUMERATORS)).encode())
+    digest.update(repr((calls, PREPARATION, BEFORE_EXPORT, ENUMERATORS)).encode())
     return digest.hexdigest()
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -14,16 +14,14 @@ from typing import Self
 from ....ir.errors import NirfuzzError
 from ...model.pass_spec import PassSpec
 from ...model.target import Target
-from .home import target_folder
-from .target import MesaTarget
 
-_HELPERS = {"opt_cse": "nir_instr_set.c"}
-"""Files that do the real work of a pass."""
 _ANALYSES = ("nir_loop_analyze.c", "nir_range_analysis.c", "nir_search.c")
 
 
 @dataclass
 class FileCoverage:
+    """The line counts of one of Mesa's files."""
+
     path: Path
     passes: list[str]
     """Those that it implements. An analysis has none."""
@@ -56,17 +54,17 @@ class LineCounter:
     """Owns the folder where bridges leave their counts, so that only one run's are read."""
 
     def __init__(self, target: Target) -> None:
-        if not isinstance(target, MesaTarget) or not target.has_coverage:
+        if target.coverage_build is None:
             raise NirfuzzError(
                 f"--coverage needs a target from mesa build --coverage, which {target.name} is not"
             )
         if (gcov := shutil.which(os.environ.get("GCOV", "gcov"))) is None:
             raise NirfuzzError("--coverage needs gcov, which comes with gcc; or set $GCOV")
         self._gcov = gcov
-        self._build = target_folder(target.name) / "build"
+        self._build = target.coverage_build
         self.folder = Path(tempfile.mkdtemp())
 
-    def read(self, passes: Iterable[PassSpec]) -> list[FileCoverage]:
+    def read(self, passes: Sequence[PassSpec]) -> list[FileCoverage]:
         """The bridges must have ended."""
         try:
             return _read(self._gcov, self._build, self.folder, passes)
@@ -80,10 +78,10 @@ class LineCounter:
         shutil.rmtree(self.folder)
 
 
-def _read(gcov: str, build: Path, counts: Path, passes: Iterable[PassSpec]) -> list[FileCoverage]:
+def _read(gcov: str, build: Path, counts: Path, passes: Sequence[PassSpec]) -> list[FileCoverage]:
     notes = sorted(build.glob("src/compiler/nir/*.p/*.gcno"))
     names = {f"nir_{name}": spec.name for spec in passes for name in (spec.name, *spec.aliases)}
-    helpers = {file: name for name, file in _HELPERS.items() if name in names.values()}
+    helpers = {file: spec.name for spec in passes for file in spec.helper_files}
     files = []
     for note in notes:
         # gcov looks for the counts beside the compiler's notes.

@@ -7,7 +7,7 @@ import subprocess
 from functools import lru_cache
 from pathlib import Path
 
-from ...model.target import NO_RETURN, UNDECLARED_METADATA, Failure
+from ...model.step import NO_RETURN, UNDECLARED_METADATA, Failure
 from ...model.verdict import Verdict
 from ...wire import stream
 from .process import BridgeDiedError

@@ -1,5 +1,6 @@
 """The bridge as a child process, which outlives Mesa's deaths or is started again."""
 
+import logging
 import mmap
 import os
 import select
@@ -16,6 +17,8 @@ from pathlib import Path
 from typing import IO
 
 from ....ir.errors import NirfuzzError
+
+_log = logging.getLogger(__name__)
 
 SANITIZER_SETTINGS = {
     "ASAN_OPTIONS": "detect_leaks=0:hard_rss_limit_mb=4096:quarantine_size_mb=64",
@@ -36,6 +39,8 @@ _WALL_CLOCK_FACTOR = 10
 
 @dataclass
 class BridgeDiedError(Exception):
+    """Mesa died during a request. This holds where, and what it left behind."""
+
     step: int
     stage: int
     returncode: int
@@ -69,6 +74,8 @@ def _read_reply(replies: IO[bytes]) -> bytes | None:
 
 
 class Bridge:
+    """Sends requests to the bridge's process, and starts it whenever it is not running."""
+
     def __init__(self, executable: Path) -> None:
         self.executable = executable
         self.line_counts: Path | None = None
@@ -99,6 +106,7 @@ class Bridge:
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        _log.debug("starting %s", self.executable)
         environment = bridge_environment()
         environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
         try:
@@ -151,6 +159,7 @@ class Bridge:
             self.close()
             # It ends quietly if it is told to, or if its child is killed between requests.
             returncode = -signal.SIGPROF if is_stuck else child.returncode or -signal.SIGTERM
+        _log.debug("Mesa died in step %d with status %d:\n%s", step, returncode, log)
         lost = time.monotonic() - self.busy_seconds - started
         raise BridgeDiedError(step, stage, returncode, log, was_fresh, chain, reply or b"", lost)
 

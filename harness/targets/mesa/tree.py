@@ -11,6 +11,7 @@ from lzma import LZMAError
 from pathlib import Path
 
 from ....ir.errors import NirfuzzError
+from ...passes.catalogue import RULE_SCRIPT
 from ...support.programs import Progress
 
 _NIR = "src/compiler/nir"
@@ -29,6 +30,8 @@ def passes_defined_in(path: Path) -> list[str]:
 
 @dataclass(frozen=True)
 class MesaTree:
+    """A folder of Mesa's source, which is only ever read."""
+
     root: Path
 
     @classmethod
@@ -84,7 +87,7 @@ class MesaTree:
 
     @property
     def algebraic_rules(self) -> Path:
-        return self.root / _NIR / "nir_opt_algebraic.py"
+        return self.root / _NIR / RULE_SCRIPT
 
     def option_flags(self) -> dict[str, int]:
         """The values of the one-bit enumerators that compiler options are made of."""

@@ -25,9 +25,11 @@ from ....ir.text.printer import print_shader
 from ....ir.traits import Trait
 from ....ir.validator import validate
 from ...model.pass_spec import Barriers, PassSpec
-from ...model.target import NO_RETURN, Chain, ChainRunner, Failure, Step, Target
+from ...model.step import NO_RETURN, ChainRequest, CheckSettings, Failure, Step
+from ...model.target import ChainRunner, Target
 from ...model.verdict import Verdict
-from ...passes.catalogue import CATALOGUE, undeclared_pass
+from ...passes.catalogue import CATALOGUE
+from ...passes.declaring import undeclared_pass
 
 _BASE_SECONDS = 2
 _PARTS_PER_EXTRA_SECOND = 5000
@@ -78,18 +80,21 @@ def _spec_for(name: str, function: Pass) -> PassSpec:
 
 
 class PythonTarget(Target):
+    """Runs functions in this process on a copy of the shader, and validates what they leave."""
+
     def __init__(self, name: str, description: str, functions: Mapping[str, Pass]) -> None:
         self.name = name
         self.description = description
         self.passes = {name: _spec_for(name, function) for name, function in functions.items()}
         self.unavailable = {}
+        self._seconds = 0.0
         self._functions = {
             name: function if hasattr(function, "is_nir_pass") else nir_pass()(function)
             for name, function in functions.items()
         }
 
     @property
-    def modules(self) -> list[ModuleType]:
+    def python_modules(self) -> list[ModuleType]:
         """Those that define its passes, and those of their package that they import from."""
         own = {inspect.getmodule(inspect.unwrap(f)) for f in self._functions.values()}
         found = {module for module in own if module}
@@ -100,10 +105,14 @@ class PythonTarget(Target):
 
     @cached_property
     def build(self) -> str:
-        files = (Path(module.__file__) for module in self.modules if module.__file__)
+        files = (Path(module.__file__) for module in self.python_modules if module.__file__)
         functions = [(name, f.__module__) for name, f in self._functions.items()]
         code = b"".join(path.read_bytes() for path in files) + repr(functions).encode()
         return hashlib.sha256(code).hexdigest()[:12]
+
+    @property
+    def target_seconds(self) -> float:
+        return self._seconds
 
     def knows(self, name: str) -> bool:
         return True
@@ -111,21 +120,22 @@ class PythonTarget(Target):
     def load(self, shader: Shader) -> ChainRunner:
         return _PythonRunner(self, shader)
 
-    def run_chain(self, source: Shader, chain: Chain, thorough: bool) -> list[Step]:
+    def run_chain(self, source: Shader, request: ChainRequest) -> list[Step]:
+        chain, settings = request
         started = time.process_time()
         steps: list[Step] = []
         working, latest = clone(source), source
         parts = fingerprint(working)
         for number, call in enumerate(chain, 1):
             function = self._functions[call.spec.name]
-            step = _run_pass(function, working, latest, parts, thorough, self.hurried_seconds)
+            step = _run_pass(function, working, latest, parts, settings)
             if step.result:
                 latest = working if number == len(chain) else clone(working)
                 step = step._replace(result=partial(_itself, latest))
             steps.append(step)
             if step.failure:
                 break
-        self.target_seconds += time.process_time() - started
+        self._seconds += time.process_time() - started
         return steps
 
 
@@ -134,8 +144,8 @@ class _PythonRunner(ChainRunner):
     target: PythonTarget
     source: Shader
 
-    def run(self, chain: Chain, thorough: bool) -> list[Step]:
-        return self.target.run_chain(self.source, chain, thorough)
+    def run(self, request: ChainRequest) -> list[Step]:
+        return self.target.run_chain(self.source, request)
 
 
 def _itself(shader: Shader) -> Shader:
@@ -147,16 +157,15 @@ def _run_pass(
     shader: Shader,
     unchanged: Shader,
     parts: list[object],
-    thorough: bool,
-    hurried_seconds: float | None,
+    settings: CheckSettings,
 ) -> Step:
     """`unchanged` is a copy of `shader`, and `parts` its fingerprint, which is kept up to date."""
-    for defined in (f for f in shader.functions if f.body and thorough):
+    for defined in (f for f in shader.functions if f.body and settings.is_thorough):
         cfg_of(defined)
     owned = shader.owned
     seconds = _BASE_SECONDS + len(parts) / _PARTS_PER_EXTRA_SECOND
     try:
-        with _time_limit(hurried_seconds or seconds), redirect_stdout(sys.stderr):
+        with _time_limit(settings.seconds or seconds), redirect_stdout(sys.stderr):
             progress = function(shader)
     except _OutOfTime as error:
         message = f"the pass did not return in time\n{_place(error, skip=1)}"
@@ -178,7 +187,7 @@ def _run_pass(
                 progress is True or print_shader(shader) != print_shader(unchanged)
             )
             failure = _stale_metadata(shader)
-            if thorough and changed and not failure:
+            if settings.is_thorough and changed and not failure:
                 failure = _broken_round_trip(shader)
     except ValidationError as error:
         failure = Failure.of_broken_rule(error)

@@ -9,7 +9,7 @@ from nirfuzz.harness.check.failing import Failing
 from nirfuzz.harness.check.replay import SHIPPED_CORPUS, run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
-from nirfuzz.harness.model.target import FALSE_PROGRESS, NO_RETURN
+from nirfuzz.harness.model.step import FALSE_PROGRESS, NO_RETURN
 from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.targets.mesa.process import BridgeDiedError
 from nirfuzz.harness.wire import stream
@@ -25,7 +25,7 @@ def chain_of(mesa, *names):
 @pytest.fixture
 def run_after_death(new_mesa, monkeypatch):
     """Runs passes, whose first request dies of a corrupted heap as described."""
-    deaths, exchange = [], new_mesa.bridge.exchange
+    deaths, exchange = [], new_mesa.client.bridge.exchange
 
     def die_once(*request):
         if deaths:
@@ -36,7 +36,7 @@ def run_after_death(new_mesa, monkeypatch):
         deaths.append(BridgeDiedError(step, stage, -signal.SIGABRT, "corrupted size", was_fresh))
         return new_mesa.load(shader(PLAIN)).run(chain_of(new_mesa, *names), False)
 
-    monkeypatch.setattr(new_mesa.bridge, "exchange", die_once)
+    monkeypatch.setattr(new_mesa.client.bridge, "exchange", die_once)
     monkeypatch.setattr(new_mesa, "own_deaths", set())
     return run
 

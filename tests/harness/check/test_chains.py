@@ -9,6 +9,7 @@ from nirfuzz.harness.campaign.trials import Trial, Trials
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.oracle import NOTHING_DEFINED, Oracle
 from nirfuzz.harness.check.subject import Subject
+from nirfuzz.harness.model.step import QUICK, THOROUGH
 from nirfuzz.harness.model.target import NotAcceptedError
 from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.driver_loops import CLEAN_UPS
@@ -126,20 +127,20 @@ def test_a_result_without_a_meaning_is_invalid_though_its_target_accepts_it(monk
     monkeypatch.setattr("nirfuzz.harness.targets.python.target.validate", lambda source: None)
     target = target_with(shortens=shortens)
     chain = [target.passes["shortens"].with_defaults()]
-    (outcome,) = Checker(target, Oracle(shader(WILDCARDS), 0, 4)).check(chain, thorough=False)
+    (outcome,) = Checker(target, Oracle(shader(WILDCARDS), 0, 4)).check(chain, QUICK)
     assert (outcome.verdict, "do not pair up" in outcome.message) == ("invalid", True)
 
 
-def alone_with_clean_ups(name, function, thorough=True, **clean_ups):
+def alone_with_clean_ups(name, function, settings=THOROUGH, **clean_ups):
     target = target_with(*CLEAN_UPS, **clean_ups, **{name: function})
     checker = Checker(target, Oracle(shader(SAME), 0, 4))
-    (outcome,) = checker.check([target.passes[name].with_defaults()], thorough)
+    (outcome,) = checker.check([target.passes[name].with_defaults()], settings)
     return outcome
 
 
 @pytest.mark.parametrize(("name", "expected"), [("opt_shrink_stores", "hang"), ("opt_move", "ok")])
 def test_endless_progress_is_a_hang_if_drivers_loop_on_the_pass(name, expected):
-    assert alone_with_clean_ups(name, lambda source: True, thorough=False).verdict == expected
+    assert alone_with_clean_ups(name, lambda source: True, settings=QUICK).verdict == expected
 
 
 def test_idle_progress_may_wait_for_a_clean_up():

@@ -200,3 +200,17 @@ def test_help_needs_no_heavy_import():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_listed_command_exists(name):
     assert f"Usage: nirfuzz {name} [OPTIONS]" in nirfuzz(name, "--help").out
+
+
+@pytest.mark.parametrize("place", [0, 1, 4])
+def test_verbose_logs_to_standard_error_and_changes_nothing_else(place):
+    arguments = ["check", ROOT / "tests/formats/case-1.nir", "--pass=opt_cse", "--json"]
+    loud = nirfuzz(*arguments[:place], "--verbose", *arguments[place:])
+    plain = nirfuzz(*arguments)
+    assert (loud.code, loud.out, plain.err) == (plain.code, plain.out, "")
+    assert "opening the target builtin" in loud.err and "opt_cse: ok" in loud.err
+
+
+def test_verbose_reaches_the_workers(tmp_path, capfd):
+    nirfuzz("fuzz", "--cases", "1", "--seed", "1", "--out", tmp_path / "out", "-v")
+    assert "campaign.worker: case 0" in capfd.readouterr().err

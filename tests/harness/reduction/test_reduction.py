@@ -11,9 +11,10 @@ from nirfuzz.harness.check.failing import Failing
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
+from nirfuzz.harness.passes.lists import requested_passes
 from nirfuzz.harness.reduction.reducer import Reducer
 from nirfuzz.harness.reduction.shape import shape_of
-from nirfuzz.harness.targets.registry import open_target, requested_passes
+from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import Loop, validate, walk
 from nirfuzz.ir.text.scanner import Source
 from support import DUMPS, ROOT, nirfuzz, outcomes, shader, shader_text

@@ -117,9 +117,9 @@ refines(const struct shader *after, const struct run *source)
    return worst == SAME;
 }
 
-/* `before` is read only for CONTRACT_OBLIGATIONS. */
+/* `before` is read only for BARRIER_RULE_OBLIGATIONS. */
 EXPORT int
-vm_judge(const void *after_words, size_t after_size, enum policy policy, enum contract contract,
+vm_judge(const void *after_words, size_t after_size, enum policy policy, enum barrier_rule rule,
          const void *before_words, size_t before_size)
 {
    ANSWER_OR_ESCAPE();
@@ -129,17 +129,17 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum co
       return wrong_input < 0 ? ANSWER_DIFFERS : ANSWER_WRONG;
    if (sources[source->policy].is_blind && !refines(after, source_run(POLICY_BIT_EXACT)))
       return ANSWER_DIFFERS;
-   if (contract == CONTRACT_OBLIGATIONS) {
+   if (rule == BARRIER_RULE_OBLIGATIONS) {
       const struct shader *before = read_shader(&work, before_words, before_size / 4);
       return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
    }
-   if (contract == CONTRACT_NONE || !inputs.source->has_barriers)
+   if (rule == BARRIER_RULE_NONE || !inputs.source->has_barriers)
       return ANSWER_PASSES;
    if (!sources[source->policy].ordering) {
       sources[source->policy].ordering = start_ordering(source, source_fuel);
       whole = kept.used;
    }
-   return judge_ordering(sources[source->policy].ordering, after, contract == CONTRACT_SAME_BARRIERS);
+   return judge_ordering(sources[source->policy].ordering, after, rule == BARRIER_RULE_SAME_BARRIERS);
 }
 
 /* Whether the target still refines the source when it does the worst that its float flags allow. */

@@ -1,4 +1,4 @@
-/* The bridge runs Mesa's passes for nirfuzz. wire.py describes the word stream that it speaks. */
+/* The bridge runs Mesa's passes for nirfuzz. wire/stream.py describes the word stream that it speaks. */
 #pragma once
 
 #include "nir.h"
@@ -105,3 +105,5 @@ struct constant {
 extern const struct constant constants[];
 extern int (*const passes[])(nir_shader *shader, const uint32_t *args);
 void set_option(nir_shader_compiler_options *options, unsigned number, uint32_t value);
+void prepare_import(nir_shader *shader);
+void finish_import(nir_shader *shader);

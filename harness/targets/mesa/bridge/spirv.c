@@ -11,23 +11,6 @@ report_error(void *data, enum nir_spirv_debug_level level, size_t offset, const 
       fprintf(stderr, "%s\n", message);
 }
 
-/* What a Vulkan driver may count on: one function, and no initialisers of temporaries. */
-static void
-prepare(nir_shader *shader)
-{
-   nir_lower_variable_initializers(shader, nir_var_function_temp);
-   nir_lower_returns(shader);
-   nir_inline_functions(shader);
-   nir_remove_non_entrypoints(shader);
-#if HAVE_OPT_COPY_PROP
-   nir_opt_copy_prop(shader);
-#else
-   nir_copy_prop(shader);
-#endif
-   nir_opt_deref(shader);
-   nir_lower_variable_initializers(shader, nir_var_shader_temp);
-}
-
 int
 translate_spirv(const char *entry_point, bool raw)
 {
@@ -54,10 +37,8 @@ translate_spirv(const char *entry_point, bool raw)
       return 1;
    nir_validate_shader(shader, "after spirv_to_nir");
    if (!raw)
-      prepare(shader);
-
-   /* The word stream has no place for the location that says which system value a variable is. */
-   nir_lower_system_values(shader);
+      prepare_import(shader);
+   finish_import(shader);
    nir_validate_shader(shader, "after its preparation");
    export_shader(shader, &out);
    return fwrite(out.data, sizeof(uint32_t), out.count, stdout) != out.count;

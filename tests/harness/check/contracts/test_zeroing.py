@@ -6,14 +6,13 @@ from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.contracts.zeroing import NOT_ZEROED
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.vm.screen import Screening
-from nirfuzz.harness.passes.catalogue import ZEROES_AT_THE_END
+from nirfuzz.harness.passes.lists import requested_passes
 from nirfuzz.harness.targets.python.target import PythonTarget
-from nirfuzz.harness.targets.registry import requested_passes
 from nirfuzz.ir import Builder
 from nirfuzz.ir.flags import Mode, Semantics
 from support import first_defect, shader
 
-EARLY, LATE = ZEROES_AT_THE_END
+EARLY, LATE = ZEROERS = "zero_initialize_shared_memory", "clear_shared_memory"
 PAIR = "workgroup_size: 2, 1, 1\nshared_size: 16"
 
 
@@ -49,12 +48,12 @@ def last_outcome(target, passes, header, screening=None):
     return outcome
 
 
-@pytest.mark.parametrize("name", ZEROES_AT_THE_END)
+@pytest.mark.parametrize("name", ZEROERS)
 def test_a_pass_that_zeroes_every_word_is_right(name):
     assert last_outcome(zeroes(name), name, PAIR).verdict == "ok"
 
 
-@pytest.mark.parametrize("name", ZEROES_AT_THE_END)
+@pytest.mark.parametrize("name", ZEROERS)
 @pytest.mark.parametrize("fault", [{"pairs": [0]}, {"pairs": [1]}, {"value": 1 << 31}])
 def test_a_word_that_is_left_breaks_the_contract(name, fault):
     outcome = last_outcome(zeroes(name, **fault), name, PAIR)
@@ -66,13 +65,13 @@ def test_the_zeros_must_be_there_before_the_shader_reads(fault):
     assert last_outcome(zeroes(EARLY, **fault), EARLY, PAIR).signature == NOT_ZEROED
 
 
-@pytest.mark.parametrize("name", ZEROES_AT_THE_END)
+@pytest.mark.parametrize("name", ZEROERS)
 def test_a_campaign_sees_a_pass_that_does_nothing(name):
     idle = PythonTarget("mine", "", {name: lambda source: False})
     assert first_defect(idle, name, seed=1, cases=200).signature == NOT_ZEROED
 
 
-@pytest.mark.parametrize("name", ZEROES_AT_THE_END)
+@pytest.mark.parametrize("name", ZEROERS)
 @pytest.mark.parametrize("arguments", ["chunk_size=4", "chunk_size=16", "chunk_size=8, limit=16"])
 @pytest.mark.parametrize("header", ["shared_size: 44", "workgroup_size: 3, 2, 1\nshared_size: 100"])
 def test_mesa_zeroes_what_it_is_asked_to(mesa, name, arguments, header):

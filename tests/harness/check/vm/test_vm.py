@@ -23,16 +23,18 @@ from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.failing import Failing
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.replay import run_case
+from nirfuzz.harness.check.rules_in_force import BarrierRule
 from nirfuzz.harness.check.subject import Subject
 from nirfuzz.harness.check.vm import screen
 from nirfuzz.harness.check.vm.build import build_vm
+from nirfuzz.harness.check.vm.machine import machine_of
 from nirfuzz.harness.check.vm.protocol import Answer
 from nirfuzz.harness.check.vm.screen import Screening
 from nirfuzz.harness.model.case import Case
-from nirfuzz.harness.model.pass_spec import Contract
+from nirfuzz.harness.model.step import QUICK, ChainRequest
+from nirfuzz.harness.passes.lists import saved_chain
 from nirfuzz.harness.reduction.reducer import Reducer
 from nirfuzz.harness.targets.mesa.process import BridgeDiedError
-from nirfuzz.harness.targets.registry import saved_chain
 from nirfuzz.harness.wire.stream import STAGE_PASS
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import ALU_OPS, Builder, Function, NirfuzzError, Shader, parse
@@ -106,7 +108,7 @@ def test_undefined_runs_stop_for_the_same_reason(new_mesa, reason):
     source = shader(UNDEFINED[reason])
     source.workgroup_size = (1 + ("race" in reason), 1, 1)
     assert disagreement(new_mesa, source, 1, Policy.BIT_EXACT) is None
-    assert reason in new_mesa.machine.run(Policy.BIT_EXACT).stops
+    assert reason in machine_of(new_mesa).run(Policy.BIT_EXACT).stops
 
 
 @pytest.mark.parametrize(("half", "verdict"), [("x", "ok"), ("y", "miscompile")])
@@ -117,8 +119,10 @@ def test_only_the_bytes_past_the_end_of_a_buffer_stray(new_mesa, half, verdict):
     )
     assert oracle.batches[0].interface.resources[-1].size == 36
     assert oracle.judge(wide, Policy.BIT_EXACT).verdict == verdict
-    new_mesa.machine.load(new_mesa.encode(source), oracle.batches[0], oracle.fuel)
-    answer = new_mesa.machine.judge(new_mesa.encode(wide), Policy.BIT_EXACT, Contract.NONE, b"")
+    machine_of(new_mesa).load(new_mesa.client.encode(source), oracle.batches[0], oracle.fuel)
+    answer = machine_of(new_mesa).judge(
+        new_mesa.client.encode(wide), Policy.BIT_EXACT, BarrierRule.NONE, b""
+    )
     assert answer is (Answer.PASSES if verdict == "ok" else Answer.WRONG)
 
 
@@ -126,7 +130,7 @@ def test_the_comparison_can_fail(new_mesa, monkeypatch):
     right, wrong = (
         shader(f"32 %1 = in 0\n32 %2 = {op} %1, #3\nout 0 %2") for op in ("iadd", "isub")
     )
-    words = new_mesa.encode(wrong)
+    words = new_mesa.client.encode(wrong)
     monkeypatch.setattr(new_mesa, "encode", lambda _: words)
     assert "memory" in disagreement(new_mesa, right, 0, Policy.BIT_EXACT)
 
@@ -166,8 +170,8 @@ def test_a_campaign_counts_the_same_with_either(old_mesa):
 def test_a_dispute_is_an_internal_error_with_its_case(
     old_mesa, monkeypatch, tmp_path, answer, verdict
 ):
-    monkeypatch.setattr(old_mesa.machine, "judge", lambda *_: answer)
-    monkeypatch.setattr(old_mesa.machine, "wrong_input", lambda: 0)
+    monkeypatch.setattr(machine_of(old_mesa), "judge", lambda *_: answer)
+    monkeypatch.setattr(machine_of(old_mesa), "wrong_input", lambda: 0)
     monkeypatch.setattr(screen, "AUDITED_ONE_IN", 1)
     result = run_cases(old_mesa, "opt_dead_write_vars", 150 if verdict == "miscompile" else 10)
     assert f"the native VM disputes the interpreter's '{verdict}'" in result.tally.errors
@@ -193,7 +197,7 @@ def test_a_death_costs_the_other_chains_of_its_request_nothing(new_mesa):
     names = ("opt_dce", "opt_cse,opt_if", "opt_if", "opt_cse", "opt_dce,opt_cse")
     together, alone = Subject(new_mesa, source), Subject(new_mesa, source)
     chains = [together.plan(saved_chain(name, new_mesa)) for name in names]
-    together.runner.expect((chain, False) for chain in chains)
+    together.runner.expect(ChainRequest(chain, QUICK) for chain in chains)
     results = [
         [[(s.snapshot, s.failure) for s in side.run(chain)] for chain in chains]
         for side in (together, alone)
@@ -241,8 +245,8 @@ def test_a_screened_reduction_keeps_only_the_option_that_it_needs(new_mesa):
 def test_a_reduction_that_the_vm_misleads_says_so_and_starts_again(old_mesa, monkeypatch):
     case = Case.read(ROOT / "corpus/opt_dead_write_vars-atomic-reads.nir")
     failing = Failing(case.shader, run_case(case, old_mesa))
-    monkeypatch.setattr(old_mesa.machine, "judge", lambda *_: Answer.WRONG)
-    monkeypatch.setattr(old_mesa.machine, "wrong_input", lambda: 0)
+    monkeypatch.setattr(machine_of(old_mesa), "judge", lambda *_: Answer.WRONG)
+    monkeypatch.setattr(machine_of(old_mesa), "wrong_input", lambda: 0)
     best = (reducer := Reducer(old_mesa, failing, 10, is_screened=True)).reduce()
     assert reducer.disputed
     assert best.size <= failing.size
@@ -250,7 +254,7 @@ def test_a_reduction_that_the_vm_misleads_says_so_and_starts_again(old_mesa, mon
 
 
 def test_it_is_clean_under_the_sanitizers(new_mesa):
-    build_vm(new_mesa.dialect, vm_under_sanitizers.FLAGS)
+    build_vm(new_mesa.client.dialect, vm_under_sanitizers.FLAGS)
     runtime = subprocess.check_output(
         [os.environ.get("CC", "cc"), "-print-file-name=libasan.so"], text=True
     )
@@ -264,7 +268,7 @@ def test_it_is_clean_under_the_sanitizers(new_mesa):
 def test_without_a_compiler_it_names_the_other_interpreter(new_mesa, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     with pytest.raises(NirfuzzError, match="--interpreter numpy"):
-        build_vm(new_mesa.dialect, ["-DNEVER_BUILT"])
+        build_vm(new_mesa.client.dialect, ["-DNEVER_BUILT"])
 
 
 def test_a_report_says_who_made_the_checks(new_mesa, tmp_path):

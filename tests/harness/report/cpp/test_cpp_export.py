@@ -14,8 +14,8 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.subject import Subject
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
-from nirfuzz.harness.model.pass_spec import parse_passes
 from nirfuzz.harness.model.verdict import Verdict
+from nirfuzz.harness.passes.lists import parse_passes
 from nirfuzz.harness.report.cpp import cpp_test
 from nirfuzz.harness.report.cpp.shader_code import define_builder
 from nirfuzz.harness.report.cpp.source_file import SourceFile
@@ -290,7 +290,7 @@ def test_generated_shaders_are_built_as_they_are(mesa, compilers):
     compiler, file, tests = compilers[mesa.name], SourceFile(), []
     shaders = list(generated(mesa, 2 * len(PROFILES), 60))
     for number, each in enumerate(shaders):
-        build = define_builder(file, mesa.dialect, each, f"build{number}")
+        build = define_builder(file, mesa.client.dialect, each, f"build{number}")
         path = compiler.folder / f"{number}.words"
         tests.append(
             f'TEST_F(nir_shaders_test, n{number}) {{ {build}(b); save(b->shader, "{path}"); }}'
@@ -301,7 +301,7 @@ def test_generated_shaders_are_built_as_they_are(mesa, compilers):
     assert result.returncode == 0, result.stdout[-3000:]
     for number, each in enumerate(shaders):
         words = (compiler.folder / f"{number}.words").read_bytes()
-        built = decode(words, mesa.dialect, each.options)
+        built = decode(words, mesa.client.dialect, each.options)
         assert print_shader(replace(built, name=each.name)) == print_shader(each)
 
 

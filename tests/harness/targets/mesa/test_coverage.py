@@ -84,12 +84,12 @@ def compiled(home):
 def measure(passes, *requests):
     """A request is the argument of `nir_opt_cse`, or `None` to restart the bridge."""
     with open_target("counted") as target, LineCounter(target) as counter:
-        target.bridge.line_counts = counter.folder
+        target.client.bridge.line_counts = counter.folder
         for request in (*requests, None):
             if request is None:
-                target.bridge.close()
+                target.client.bridge.close()
             else:
-                target.bridge.exchange(struct.pack("i", request), 10)
+                target.client.bridge.exchange(struct.pack("i", request), 10)
         files = counter.read([target.passes[name] for name in passes])
     return {file.path.name: file for file in files}
 

@@ -24,11 +24,11 @@ def test_generated_shaders_survive_the_bridge(mesa):
     for seed in range(240):
         profile = list(PROFILES)[seed % len(PROFILES)]
         generated = generate(SeededChoices(seed), profile, limits=Limits(mesa.rejects, mesa.knows))
-        assert print_shader(mesa.round_trip(generated)) == print_shader(generated)
+        assert print_shader(mesa.client.round_trip(generated)) == print_shader(generated)
 
 
 def test_gotos_survive_the_bridge_and_can_be_lowered(mesa, tmp_path):
-    assert print_shader(mesa.round_trip(shader(GOTOS))) == print_shader(shader(GOTOS))
+    assert print_shader(mesa.client.round_trip(shader(GOTOS))) == print_shader(shader(GOTOS))
     (path := tmp_path / "gotos.nir").write_text(shader_text(GOTOS))
     result = nirfuzz("check", path, "--pass", "opt_cse", "--target", mesa.name, "--json").json
     assert (result["verdict"], result["chain"]) == ("ok", ["lower_goto_ifs", "opt_cse"])
@@ -161,14 +161,14 @@ def test_sound_passes_raise_no_alarm(new_mesa, tmp_path):
 )
 def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeypatch, last_words):
     deaths = [BridgeDiedError(0, stream.STAGE_PASS, -signal.SIGABRT, last_words, False)]
-    exchange = mesa.bridge.exchange
+    exchange = mesa.client.bridge.exchange
 
     def die_once(*request):
         if deaths:
             raise deaths.pop()
         return exchange(*request)
 
-    monkeypatch.setattr(mesa.bridge, "exchange", die_once)
+    monkeypatch.setattr(mesa.client.bridge, "exchange", die_once)
     runner = mesa.load(shader("32 %1 = in 0\nout 0 %1"))
     (step,) = runner.run((mesa.passes["opt_dce"].with_defaults(),), False)
     assert step.failure is None

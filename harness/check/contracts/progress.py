@@ -1,0 +1,19 @@
+"""A pass that changes the shader says so."""
+
+from ...model.outcome import Outcome
+from ...model.step import FALSE_PROGRESS
+from .contract import Contract, Evidence, breach
+
+
+class Progress(Contract):
+    """Drivers skip their clean-ups and keep old analyses after a pass that reports none."""
+
+    outranks_doubt = True
+
+    def judge(self, evidence: Evidence) -> Outcome | None:
+        if evidence.step.progress is False and evidence.is_changed:
+            return breach("the pass changed the shader, but reported no progress", FALSE_PROGRESS)
+        return None
+
+
+CONTRACT = Progress()

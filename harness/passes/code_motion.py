@@ -1,0 +1,96 @@
+"""Passes that move, merge and delete instructions, and make none."""
+
+from typing import Final
+
+from ...ir.traits import Trait
+from ..model.c_call import Arg, When, call
+from ..model.parameters import Flags, Number, Switch
+from ..model.pass_spec import Footprint
+from .declaring import CONSTRUCTS, LATE_FORMS, declare
+
+_MOVABLE = Flags.of(
+    "nir_move_{}",
+    "const_undef alu copies comparisons load_ubo load_ssbo load_global load_image "
+    "tex_sample tex_load query_image",
+    c_type="nir_move_options",
+)
+_GROUPING = When(Arg("same_resource_only"), "nir_group_same_resource_only", "nir_group_all")
+
+PASSES: Final = (
+    declare(
+        "opt_cse",
+        "duplicates",
+        accepts=LATE_FORMS,
+        helper_files=("nir_instr_set.c",),
+        footprint=Footprint.ONLY_MOVES,
+        is_repeated=True,
+    ),
+    declare(
+        "opt_dce",
+        "default",
+        rejects=CONSTRUCTS,
+        accepts=LATE_FORMS,
+        footprint=Footprint.ONLY_MOVES,
+        is_repeated=True,
+    ),
+    declare(
+        "opt_copy_prop",
+        "alu",
+        aliases=("copy_prop",),
+        accepts=LATE_FORMS,
+        footprint=Footprint.ONLY_MOVES,
+        is_repeated=True,
+    ),
+    declare("opt_licm", "loops", footprint=Footprint.ONLY_MOVES),
+    declare(
+        "opt_gcm",
+        "control",
+        takes={"value_number": Switch(True)},
+        rejects=CONSTRUCTS,
+        footprint=Footprint.ONLY_MOVES,
+        is_repeated=True,
+    ),
+    declare(
+        "opt_sink",
+        "control",
+        takes={"options": _MOVABLE},
+        rejects=CONSTRUCTS,
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare(
+        "opt_move",
+        "default",
+        takes={"options": _MOVABLE},
+        rejects=CONSTRUCTS,
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare("opt_rematerialize_compares", "selects"),
+    declare("opt_comparison_pre", "idioms", rewrites_floats=True, footprint=Footprint.INTEGER_CODE),
+    declare(
+        "opt_group_loads",
+        "textures",
+        call("nir_opt_group_loads", _GROUPING, Arg("max_distance")),
+        call("nir_group_loads", _GROUPING, Arg("max_distance")),
+        takes={"same_resource_only": Switch(), "max_distance": Number((200, 8))},
+        was_void=True,
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare(
+        "convert_from_ssa",
+        "control",
+        # Its reg_for_ssa_def asserts that only phi webs are converted.
+        call("nir_convert_from_ssa", True, False),
+        call("nir_convert_from_ssa", True),
+        rejects=CONSTRUCTS | Trait.POINTER_VALUES,
+        adds=Trait.REGISTERS,
+    ),
+    declare(
+        "sweep",
+        "default",
+        rejects=CONSTRUCTS,
+        accepts=LATE_FORMS,
+        was_void=True,
+        cleans_up_after=("opt_cse", "opt_dce"),
+        footprint=Footprint.ONLY_MOVES,
+    ),
+)

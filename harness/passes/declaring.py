@@ -1,0 +1,97 @@
+"""The vocabulary in which passes are declared.
+
+A `rejects` entry needs an assertion or a stated precondition in Mesa: it hides every failure of
+that pass on that construct.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Final, TypedDict, Unpack
+
+from ...ir.traits import Trait
+from ..model.c_call import Arg, Expression, call
+from ..model.parameters import Argument, Flags, Parameter
+from ..model.pass_spec import Barriers, Footprint, PassSpec
+
+HELPERS: Final = Path(__file__).parent / "helpers"
+"""A header for each `Helper`. It must be both C and C++, as exported tests copy it."""
+
+CONSTRUCTS: Final = Trait.CONTINUE_CONSTRUCTS
+DIVERGENT: Final = CONSTRUCTS | Trait.RETURNS
+"""Divergence analysis asserts on these."""
+REGISTERS: Final = Trait.REGISTERS | Trait.REGISTER_ARRAYS
+LATE_FORMS: Final = Trait.WIDE_BOOLEANS | REGISTERS
+"""Drivers leave SSA and 1-bit booleans last."""
+_EARLY = Trait.GOTOS | LATE_FORMS
+"""What a pass rejects unless it says otherwise. Drivers structure control flow first."""
+
+TEMPS: Final = "function_temp shader_temp"
+_MODE_ENUMERATORS = {
+    "function_temp": "nir_var_function_temp",
+    "shader_temp": "nir_var_shader_temp",
+    "shared": "nir_var_mem_shared",
+    "ssbo": "nir_var_mem_ssbo",
+    "global": "nir_var_mem_global",
+    "ubo": "nir_var_mem_ubo",
+    "push_const": "nir_var_mem_push_const",
+}
+
+
+class _Facts(TypedDict, total=False):
+    """The fields of `PassSpec` that a declaration gives as they are."""
+
+    was_void: bool
+    helper_files: tuple[str, ...]
+    adds: Trait
+    footprint: Footprint
+    rewrites_floats: bool
+    barriers: Barriers
+    is_repeated: bool
+    contracts: Mapping[str, Mapping[str, Argument]]
+    enabled_by: tuple[str, ...]
+    cleans_up_after: tuple[str, ...]
+
+
+def declare(
+    name: str,
+    profile: str,
+    *calls: Expression,
+    takes: Mapping[str, Parameter] | None = None,
+    aliases: tuple[str, ...] = (),
+    rejects: Trait = Trait.NONE,
+    accepts: Trait = Trait.NONE,
+    removes: Trait = Trait.NONE,
+    **facts: Unpack[_Facts],
+) -> PassSpec:
+    """Without `calls`, Mesa's function takes the parameters in order, after the shader."""
+    parameters = takes or {}
+    plain_calls = (call(f"nir_{known}", *map(Arg, parameters)) for known in (name, *aliases))
+    return PassSpec(
+        name,
+        aliases,
+        parameters,
+        calls or tuple(plain_calls),
+        profile=profile,
+        rejects=(rejects | _EARLY) & ~(accepts | removes),
+        removes=removes,
+        **facts,
+    )
+
+
+def undeclared_pass(name: str, function: str, in_default_set: bool) -> PassSpec:
+    """A pass known only by its C function. It gets the most cautious preconditions and tier."""
+    return PassSpec(
+        name,
+        calls=(call(function),),
+        was_void=True,
+        rejects=_EARLY | CONSTRUCTS,
+        rewrites_floats=True,
+        barriers=Barriers.UNKNOWN,
+        in_default_set=in_default_set,
+    )
+
+
+def modes(names: str) -> Flags:
+    """A set of variable modes, all on by default."""
+    enumerators = {name: _MODE_ENUMERATORS[name] for name in names.split()}
+    return Flags(enumerators, frozenset(enumerators), "nir_variable_mode")

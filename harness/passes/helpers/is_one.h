@@ -1,0 +1,5 @@
+static inline bool
+is_one(unsigned number)
+{
+   return number == 1;
+}

@@ -1,0 +1,62 @@
+"""Reads the lists of passes that users write, on the command line and in case files."""
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from ...ir.errors import NirfuzzError, nearest_hint
+from ..model.parameters import Argument
+from ..model.pass_spec import PassCall, PassRequest, PassSpec
+from ..model.target import Target
+from .catalogue import CATALOGUE
+
+EXAMPLE: Final = "opt_cse,opt_peephole_select(limit=8)"
+
+_REQUEST = re.compile(r"\s*(\w+)\s*(?:\(([^()]*)\))?\s*(?:,|$)")
+
+
+def requested_passes(text: str, target: Target) -> list[PassRequest]:
+    """A pass that nirfuzz knows and the target lacks is no error here: it is skipped later."""
+    return parse_passes(text, list({**CATALOGUE, **target.passes}.values()))
+
+
+def saved_chain(text: str, target: Target) -> list[PassCall]:
+    """That of a case file. Arguments for Mesa's pass are dropped for a namesake that takes none."""
+    return [
+        PassRequest(target.passes.get(request.spec.name, request.spec), request.given).call()
+        for request in parse_passes(text, list({**target.passes, **CATALOGUE}.values()))
+    ]
+
+
+def parse_passes(text: str, known: Sequence[PassSpec]) -> list[PassRequest]:
+    """Read a list such as `EXAMPLE`. A `nir_` prefix is allowed."""
+    by_name = {name: spec for spec in known for name in (spec.name, *spec.aliases)}
+    requests: list[PassRequest] = []
+    position = 0
+    while not requests or position < len(text):
+        found = _REQUEST.match(text, position)
+        if found is None:
+            raise NirfuzzError(
+                f"cannot read the pass list '{text}' at column {position + 1}; "
+                f"write it as in {EXAMPLE}"
+            )
+        position = found.end()
+        name = found[1] if found[1] in by_name else found[1].removeprefix("nir_")
+        if name not in by_name:
+            raise NirfuzzError(f"unknown pass '{found[1]}'{nearest_hint(name, by_name)}")
+        requests.append(PassRequest(by_name[name], _parse_arguments(by_name[name], found[2] or "")))
+    return requests
+
+
+def _parse_arguments(spec: PassSpec, text: str) -> dict[str, Argument]:
+    given: dict[str, Argument] = {}
+    for item in filter(str.strip, text.split(",")):
+        name, _, value = (part.strip() for part in item.partition("="))
+        if name not in spec.parameters:
+            takes = ", ".join(f"{known}=" for known in spec.parameters) or "none"
+            raise NirfuzzError(f"{spec.name} has no argument '{name}'; it takes {takes}")
+        try:
+            given[name] = spec.parameters[name].parse(value)
+        except ValueError as error:
+            raise NirfuzzError(f"{name} of {spec.name} must be {error}, not '{value}'") from error
+    return given

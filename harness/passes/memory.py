@@ -1,0 +1,118 @@
+"""Passes on accesses by offset, barriers, shared memory and registers."""
+
+from typing import Final
+
+from ...ir.traits import Trait
+from ..model.c_call import Arg, Expression, Helper, Options, When, call, options
+from ..model.parameters import Number, Switch
+from ..model.pass_spec import Barriers, Footprint
+from .declaring import CONSTRUCTS, REGISTERS, declare, modes
+
+_VECTORIZER: dict[str, Expression] = {
+    "callback": When(Arg("wide"), Helper("fits_a_wide_access"), Helper("fits_one_access")),
+    "modes": Arg("modes"),
+    "robust_modes": When(Arg("robust"), Arg("modes"), 0),
+}
+_ROUNDING: dict[str, Expression] = {
+    "round_up_components": When(Arg("wide"), Helper("next_power_of_two"), None)
+}
+_OFFSET_LIMITS = dict.fromkeys(
+    ("uniform_max", "shared_max", "shared_atomic_max", "buffer_max"), Arg("limit")
+)
+_ZEROED = call(Helper("shared_bytes_to_zero"), Arg("limit"), Arg("chunk_size")), Arg("chunk_size")
+_CHUNKS = {
+    "chunk_size": Number((4, 8, 16), closed=True),
+    "limit": Number((1 << 16, 16), closed=True),
+}
+_EARLY_EXITS = Trait.RETURNS | Trait.HALTS | Trait.CALLS
+"""Every invocation must reach the barrier that a zeroing pass adds."""
+
+PASSES: Final = (
+    declare(
+        "opt_load_store_vectorize",
+        "buffers",
+        *(
+            call(
+                "nir_opt_load_store_vectorize", Options("nir_load_store_vectorize_options", fields)
+            )
+            for fields in (_VECTORIZER | _ROUNDING, _VECTORIZER)
+        ),
+        takes={
+            "modes": modes("ssbo global shared ubo push_const"),
+            "wide": Switch(),
+            "robust": Switch(),
+        },
+        rejects=Trait.COPIES | Trait.MEMCPYS | Trait.SHARED_WITHOUT_LAYOUT,
+        adds=Trait.REINTERPRETATION,
+        footprint=Footprint.INTEGER_CODE,
+        is_repeated=True,
+    ),
+    declare("opt_load_store_update_alignments", "buffers"),
+    declare(
+        "opt_offsets",
+        "buffers",
+        call("nir_opt_offsets", Options("nir_opt_offsets_options", _OFFSET_LIMITS)),
+        takes={"limit": Number((0xFFFF, 16))},
+        footprint=Footprint.INTEGER_CODE,
+        is_repeated=True,
+    ),
+    declare(
+        "opt_access",
+        "buffers",
+        call("nir_opt_access", options("nir_opt_access_options", is_vulkan=Arg("is_vulkan"))),
+        takes={"is_vulkan": Switch(True)},
+        rejects=Trait.COPIES | Trait.MEMCPYS,
+        # It takes the shader to be the only writer.
+        barriers=Barriers.CHANGES,
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare("opt_barrier_modes", "barriers", rejects=Trait.CALLS, barriers=Barriers.CHANGES),
+    declare(
+        "opt_acquire_release_barriers",
+        "barriers",
+        call("nir_opt_acquire_release_barriers", "SCOPE_DEVICE"),
+        rejects=Trait.CALLS,
+        barriers=Barriers.CHANGES,
+    ),
+    declare(
+        "opt_shrink_stores", "buffers", takes={"shrink_image_store": Switch(True)}, is_repeated=True
+    ),
+    declare(
+        "lower_memory_model",
+        "barriers",
+        rejects=CONSTRUCTS | Trait.CALLS,
+        barriers=Barriers.LOWERS_MEMORY_MODEL,
+    ),
+    declare(
+        "opt_combine_barriers",
+        "barriers",
+        call("nir_opt_combine_barriers", None, None),
+        barriers=Barriers.CHANGES,
+    ),
+    declare(
+        "zero_initialize_shared_memory",
+        "buffers",
+        # It asserts that there is something to do.
+        When(
+            call(Helper("has_shared_bytes"), Arg("chunk_size")),
+            call("nir_zero_initialize_shared_memory", *_ZEROED),
+            False,
+        ),
+        takes=_CHUNKS,
+        rejects=_EARLY_EXITS,
+        barriers=Barriers.CHANGES,
+        contracts={"zeroing": {"at_the_end": False}},
+        footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
+    ),
+    declare(
+        "clear_shared_memory",
+        "buffers",
+        call("nir_clear_shared_memory", *_ZEROED),
+        takes=_CHUNKS,
+        rejects=_EARLY_EXITS,
+        barriers=Barriers.CHANGES,
+        contracts={"zeroing": {"at_the_end": True}},
+        footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
+    ),
+    declare("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS, accepts=REGISTERS),
+)

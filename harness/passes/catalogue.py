@@ -457,6 +457,8 @@ CATALOGUE: Final = {
     for spec in (*_CONTROL_FLOW, *_CODE_MOTION, *_ARITHMETIC, *_VARIABLES, *_MEMORY, *_SUBGROUPS)
 }
 
+CONSTANT_FOLDER: Final = CATALOGUE["opt_constant_folding"]
+
 LOWERINGS: Final[dict[Trait, PassSpec]] = {
     trait: spec for spec in CATALOGUE.values() for trait in spec.removes
 }

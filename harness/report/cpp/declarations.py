@@ -8,11 +8,10 @@ from .source_file import SourceFile, enumerator
 from .text import INDENT, braced, identifier, number, string
 
 _LONG_STANDING_OPTIONS = ("max_unroll_iterations", "max_unroll_iterations_aggressive")
-_BYTES_IN_A_LINE = 16
 
 
 def option_lines(file: SourceFile, shader: Shader) -> list[str]:
-    """For the fixture's `options`."""
+    """The statements that set the fixture's `options` to the shader's."""
     lines = []
     for name, value in shader.options.items():
         if name == "force_indirect_unrolling":
@@ -25,7 +24,7 @@ def option_lines(file: SourceFile, shader: Shader) -> list[str]:
 
 
 class Declarations:
-    """Appends to `lines`, and gives each thing a C++ name."""
+    """Declares a shader's header, types and variables in `lines`, and gives each a C++ name."""
 
     def __init__(self, file: SourceFile, lines: list[str]) -> None:
         self.file = file
@@ -54,17 +53,8 @@ class Declarations:
         if shader.float_controls:
             controls = self.file.bit_set("float_controls", shader.float_controls)
             self.lines.append(f"b->shader->info.float_controls_execution_mode = {controls};")
-        if data := shader.constant_data:
-            rows = (
-                data[at : at + _BYTES_IN_A_LINE] for at in range(0, len(data), _BYTES_IN_A_LINE)
-            )
-            self.lines += [
-                "static const uint8_t data[] = {",
-                *(INDENT + " ".join(f"{byte}," for byte in row) for row in rows),
-                "};",
-                "b->shader->constant_data = ralloc_memdup(b->shader, data, sizeof(data));",
-                "b->shader->constant_data_size = sizeof(data);",
-            ]
+        if shader.constant_data:
+            self.lines += self.file.render("constant_data", data=shader.constant_data)
 
     def type(self, t: Type) -> str:
         """An expression. A struct is declared first, if this is its first use."""

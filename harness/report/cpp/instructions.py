@@ -37,6 +37,8 @@ _SIGNED_INDICES = ("base",)
 
 
 class Instructions:
+    """Appends the calls that build one shader's instructions, and names their results."""
+
     def __init__(
         self, declarations: Declarations, dialect: Dialect, used: Collection[Instr]
     ) -> None:

@@ -1,12 +1,17 @@
-"""Gathers the includes and definitions that one test needs, and no others."""
+"""Assembles one C++ file from templates, with only the includes and helpers that it uses."""
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
+
+import jinja2
 
 from ...wire.dialect import BIT_SETS, ENUMS
-from .helpers import HELPERS, INCLUDES
-from .text import indented, wrapped
+from .text import braced, comment, indented, number, string, wrapped
 
+_TEMPLATES = Path(__file__).parent / "templates"
+_INCLUDE = re.compile(r'^#include (?:<(.+)>|"(\w+)\.h")\n', re.MULTILINE)
+_STAND_IN = re.compile(r"(?<=[\s(]::)\w+")
 _NOT_IN_EVERY_RELEASE = re.compile(
     r"nir_fp_\w+|FLOAT_CONTROLS_(SIGNED_ZERO|INF|NAN)_PRESERVE_FP\d+"
     r"|nir_move_(load_global|load_image|query_image|tex_sample|tex_load)"
@@ -19,48 +24,73 @@ _BIT_SET_TYPES = {
     "float_controls": "unsigned",
 }
 
+# Nothing is escaped by default: a shader's text must go through `c_string` or `comment`.
+_ENVIRONMENT = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_TEMPLATES),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_ENVIRONMENT.filters |= {
+    "braced": braced,
+    "c_string": string,
+    "comment": comment,
+    "indented": indented,
+    "lines": "\n".join,
+    "literal": number,
+}
+
 
 def enumerator(what: str, name: str) -> str:
     return ENUMS[what][name]
 
 
 class SourceFile:
+    """The parts of a test file so far. Each is written once, in the order of its first use."""
+
     def __init__(self) -> None:
-        self._includes: dict[str, None] = {}
+        self._headers: dict[str, None] = {}
         self._definitions: dict[str, str] = {}
-        self._optional_flags: dict[str, None] = {}
-        self._particulars: list[str] = []
+        self._stand_ins: dict[str, None] = {}
+        self._functions: list[tuple[str, str, list[str]]] = []
 
     def include(self, *headers: str) -> None:
-        self._includes |= dict.fromkeys(INCLUDES.get(h, f"#include <{h}>") for h in headers)
+        self._headers |= dict.fromkeys(headers)
+
+    def render(self, template: str, **fields: object) -> list[str]:
+        """The lines of `templates/TEMPLATE.jinja`, which may call `helper` and `bit_set`."""
+        fields |= {"helper": self.helper, "bit_set": self.bit_set}
+        return _ENVIRONMENT.get_template(f"{template}.jinja").render(fields).splitlines()
 
     def define(self, name: str, text: str) -> str:
+        """Put `text` before the test, unless `name` is there already. Gives the name."""
         self._definitions.setdefault(name, text.strip("\n"))
         return name
 
     def add_function(self, name: str, parameters: str, body: list[str]) -> str:
         """One that is particular to the finding. These go last, where a reader starts."""
-        self._particulars += [
-            "\n".join(["void", f"{name}({parameters})", "{", *indented(body), "}"])
-        ]
+        self._functions.append((name, parameters, body))
         return name
 
     def helper(self, name: str) -> str:
-        """Define one of `HELPERS`, after those that it calls. Gives its name."""
-        helper = HELPERS[name]
-        self.include(*helper.includes)
-        for other in helper.needs:
-            self.helper(other)
-        for flag in re.findall(r"(?<=[\s(]::)\w+", helper.text):
-            self._optional_flags[flag] = None
-        return self.define(name, helper.text)
+        """Define `templates/helpers/NAME.h`, after the helpers that it includes. Gives the name."""
+        if name in self._definitions:
+            return name
+        text = (_TEMPLATES / "helpers" / f"{name}.h").read_text()
+        for header, other in _INCLUDE.findall(text):
+            if header:
+                self.include(header)
+            else:
+                self.helper(other)
+        self._stand_ins |= dict.fromkeys(_STAND_IN.findall(text))
+        return self.define(name, _INCLUDE.sub("", text))
 
     def flags(self, type_name: str, names: Iterable[str]) -> str:
         """A union of enumerators. One that a tree lacks counts as 0 there."""
         parts = []
         for name in names:
             if _NOT_IN_EVERY_RELEASE.fullmatch(name):
-                self._optional_flags[name] = None
+                self._stand_ins[name] = None
                 name = f"::{name}"
             parts.append(name)
         if len(parts) == 1 and not parts[0].startswith("::"):
@@ -72,13 +102,14 @@ class SourceFile:
         return self.flags(_BIT_SET_TYPES[what], names)
 
     def text(self, heading: list[str], ending: list[str]) -> str:
-        parts = ["\n".join(heading), '#include "nir_test.h"', "\n".join(self._includes)]
-        if self._optional_flags:
-            zeros = "".join(f"enum {{ {name} = 0 }};\n" for name in self._optional_flags)
-            parts.append(
-                "/* Stand-ins for flags that some releases lack. `::name` prefers Mesa's own. */\n"
-                f"namespace {{\n{zeros}}}"
-            )
-        parts += ["namespace {", *self._definitions.values(), *self._particulars, "\n".join(ending)]
-        lines = "\n\n".join(filter(None, [*parts, "} /* namespace */"])).split("\n")
+        """The whole file, from its first comment to the test that ends it."""
+        lines = self.render(
+            "file",
+            heading=heading,
+            headers=self._headers,
+            stand_ins=self._stand_ins,
+            definitions=self._definitions.values(),
+            functions=self._functions,
+            ending=ending,
+        )
         return "".join(f"{wrapped(line)}\n" for line in lines)

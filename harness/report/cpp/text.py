@@ -1,4 +1,4 @@
-"""C++ tokens. Whatever a shader or Mesa said goes through these, so that it stays text."""
+"""Writes C++ tokens. Whatever a shader or Mesa said goes through these, so that it stays text."""
 
 import re
 import textwrap

@@ -11,6 +11,7 @@ from nirfuzz.generators.program import generate
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.contracts.settling import ENDLESS_PROGRESS
 from nirfuzz.harness.check.oracle import Oracle
+from nirfuzz.harness.check.replay import case_files, release_of, run_case
 from nirfuzz.harness.check.subject import Subject
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
@@ -322,3 +323,28 @@ def test_the_evaluator_agrees_with_the_interpreter(new_mesa, compilers):
     program = compilers[new_mesa.name].build("evaluated", joined(list(files.values())))
     for name in files:
         assert_passes(program, name)
+
+
+def test_corpus_cases_that_fold_fail_just_where_the_defect_is(old_mesa, new_mesa, compilers):
+    files, verdicts = {}, {}
+    for path in case_files([]):
+        case, name = Case.read(path), path.stem
+        outcomes = {target: run_case(case, target) for target in (old_mesa, new_mesa)}
+        for target, outcome in outcomes.items():
+            if case.expected_on(target.name, release_of(target)).is_defect:
+                text = cpp_test(target, case.shader, outcome, name)
+                files |= {name: text} if "class evaluator" in text else {}
+        verdicts[name] = {target.name: outcome.verdict for target, outcome in outcomes.items()}
+    assert len(files) >= 50
+    for release, compiler in compilers.items():
+        ours = {name: verdicts[name][release] for name in files}
+        # A release that lacks the pass or an opcode cannot compile the test.
+        ours = {
+            n: v for n, v in ours.items() if v in (Verdict.OK, Verdict.MISCOMPILE, Verdict.HANG)
+        }
+        program = compiler.build("corpus", joined([files[name] for name in ours]))
+        for name, verdict in ours.items():
+            if verdict is Verdict.OK:
+                assert_passes(program, name)
+            else:
+                assert "[  FAILED  ] 1 test" in run_test(program, name).stdout, (release, name)

@@ -1,8 +1,7 @@
-"""The C++ with which a test tells whether two shaders are the same."""
+#include <map>
+#include <sstream>
+#include <string>
 
-from .source_file import SourceFile
-
-_LISTING = """
 /* What a shader does, as text. Unlike nir_print_shader, it leaves out names and analyses. */
 std::string
 listing(nir_shader *shader)
@@ -13,12 +12,12 @@ listing(nir_shader *shader)
       numbers.emplace(var, numbers.size());
       out << "var " << var->data.mode << " " << glsl_get_type_name(var->type) << " access "
           << var->data.access << " at " << var->data.binding << " " << var->data.driver_location
-          << (var->constant_initializer ? " initialized\\n" : "\\n");
+          << (var->constant_initializer ? " initialized\n" : "\n");
    };
    out << "shared " << shader->info.shared_size << " scratch " << shader->scratch_size << " data";
    for (unsigned i = 0; i < shader->constant_data_size; i++)
       out << " " << +((uint8_t *)shader->constant_data)[i];
-   out << "\\n";
+   out << "\n";
    nir_foreach_variable_in_shader(var, shader)
       declare(var);
 
@@ -28,7 +27,7 @@ listing(nir_shader *shader)
       nir_index_blocks(impl);
       nir_index_ssa_defs(impl);
       nir_foreach_block_unstructured(block, impl) {
-         out << "block " << block->index << " to " << block->successors[0]->index << "\\n";
+         out << "block " << block->index << " to " << block->successors[0]->index << "\n";
          nir_foreach_instr(instr, block) {
             std::string text = nir_instr_as_str(instr, shader);
             if (nir_def *def = nir_instr_def(instr)) {
@@ -44,17 +43,11 @@ listing(nir_shader *shader)
             }
             if (instr->type == nir_instr_type_deref || instr->type == nir_instr_type_intrinsic)
                text = text.substr(0, text.find("  //"));
-            out << text << "\\n";
+            out << text << "\n";
          }
          if (nir_if *nif = impl->structured ? nir_block_get_following_if(block) : NULL)
-            out << "if %" << nif->condition.ssa->index << " " << nif->control << "\\n";
+            out << "if %" << nif->condition.ssa->index << " " << nif->control << "\n";
       }
    }
    return out.str();
 }
-"""
-
-
-def listing(file: SourceFile, shader: str = "b->shader") -> str:
-    file.include("map", "sstream", "string")
-    return f"{file.define('listing', _LISTING)}({shader})"

@@ -22,6 +22,7 @@ from nirfuzz.harness.report.cpp.shader_code import define_builder
 from nirfuzz.harness.report.cpp.source_file import SourceFile
 from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.harness.wire.decode import decode
+from nirfuzz.interp.concrete.inputs import Input
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import Block, UnsupportedError, clone, print_shader
 from support import DUMPS, SCALE, shader
@@ -112,11 +113,11 @@ def real_finding(target, name, passes):
     return case.shader, outcome
 
 
-def pretended_miscompile(target, source, chain):
+def pretended_miscompile(target, source, chain, given=(), policy=Policy.BY_EXACTNESS):
     """As if the chain had dropped every store. Its test asks for what the source stores."""
     subject, emptied = Subject(target, source), clone(source)
     emptied.entrypoint.body, emptied.entrypoint.structured = [Block()], True
-    outcome = Oracle(source, 0, 16).judge(emptied, Policy.BY_EXACTNESS)
+    outcome = Oracle(source, 0, 16, given).judge(emptied, policy)
     before = subject.transform(chain)
     if outcome.verdict is not Verdict.MISCOMPILE or isinstance(before, Outcome):
         return None
@@ -311,7 +312,7 @@ LOWERINGS = ["opt_dce", "lower_locals_to_regs", "lower_explicit_io", "opt_large_
 
 def test_the_evaluator_agrees_with_the_interpreter(new_mesa, compilers):
     files = {}
-    for number, source in enumerate(generated(new_mesa, 12, 40)):
+    for number, source in enumerate(generated(new_mesa, len(PROFILES), 40)):
         chain = chain_of(new_mesa, LOWERINGS[number % len(LOWERINGS)])
         *_, checked = Checker(new_mesa, Oracle(source, 0, 16)).check(chain)
         if checked.verdict is not Verdict.OK:
@@ -325,26 +326,114 @@ def test_the_evaluator_agrees_with_the_interpreter(new_mesa, compilers):
         assert_passes(program, name)
 
 
-def test_corpus_cases_that_fold_fail_just_where_the_defect_is(old_mesa, new_mesa, compilers):
-    files, verdicts = {}, {}
+def test_corpus_cases_that_fold_fail_until_they_are_fixed(old_mesa, new_mesa, compilers):
+    failing, fixed = {old_mesa: {}, new_mesa: {}}, {}
     for path in case_files([]):
         case, name = Case.read(path), path.stem
-        outcomes = {target: run_case(case, target) for target in (old_mesa, new_mesa)}
-        for target, outcome in outcomes.items():
+        for target, files in failing.items():
             if case.expected_on(target.name, release_of(target)).is_defect:
-                text = cpp_test(target, case.shader, outcome, name)
+                text = cpp_test(target, case.shader, run_case(case, target), name)
                 files |= {name: text} if "class evaluator" in text else {}
-        verdicts[name] = {target.name: outcome.verdict for target, outcome in outcomes.items()}
-    assert len(files) >= 50
-    for release, compiler in compilers.items():
-        ours = {name: verdicts[name][release] for name in files}
-        # A release that lacks the pass or an opcode cannot compile the test.
-        ours = {
-            n: v for n, v in ours.items() if v in (Verdict.OK, Verdict.MISCOMPILE, Verdict.HANG)
-        }
-        program = compiler.build("corpus", joined([files[name] for name in ours]))
-        for name, verdict in ours.items():
-            if verdict is Verdict.OK:
-                assert_passes(program, name)
-            else:
-                assert "[  FAILED  ] 1 test" in run_test(program, name).stdout, (release, name)
+        if name in failing[old_mesa] and run_case(case, new_mesa).verdict is Verdict.OK:
+            fixed[name] = failing[old_mesa][name]
+    assert len(failing[old_mesa]) >= 27
+    assert len(failing[new_mesa]) >= 46
+    assert fixed
+    for target, files in failing.items():
+        passing = fixed if target is new_mesa else {}
+        program = compilers[target.name].build("corpus", joined([*(files | passing).values()]))
+        for name in files:
+            assert "[  FAILED  ] 1 test" in run_test(program, name).stdout, name
+        for name in passing:
+            assert_passes(program, name)
+
+
+SYSTEM_VALUES = """
+    32x3 %1 = @load_num_workgroups
+    32x3 %2 = @load_global_invocation_id
+    32x3 %3 = @load_base_workgroup_id
+    32x3 %4 = iadd %1, %2
+    32x3 %5 = iadd %4, %3
+    @store_ssbo (%5, #0, #0) (wrmask=xyz, align_mul=4)
+"""
+LOOSE_FLOATS = """
+    32 %1 = in 0
+    32 %2 = in 1
+    32 %3 = fmul %1, %2 // exact, preserve:inf,nan
+    32 %4 = fmul %2, %2 // exact, preserve:inf,nan
+    out 0 %3
+    out 1 %4
+"""
+SABOTAGE = {
+    "unknown_before": ("   evaluator source(", "nir_load_subgroup_size(b);"),
+    "unknown_after": ("   evaluator result(", "nir_load_subgroup_size(b);"),
+    "disagreeing": (
+        "   evaluator source(",
+        "nir_store_ssbo(b, nir_imm_zero(b, 3, 32), nir_imm_int(b, 0), nir_imm_int(b, 0));",
+    ),
+}
+"""Where to add an instruction that the evaluator lacks, or that the interpreter did not run."""
+
+
+@pytest.fixture(scope="module")
+def folding(new_mesa, compilers):
+    """The files, and a program of them all."""
+
+    def export(name, body, given):
+        source, chain = shader(body), chain_of(new_mesa, "opt_dce")
+        outcome = pretended_miscompile(new_mesa, source, chain, [given], Policy.BY_FLAGS)
+        return cpp_test(new_mesa, source, outcome, name)
+
+    placed = Input(workgroup=(5, 0, 0), sizes={"dispatch.y": 7})
+    floats = Input({"ssbo0": {0: 0x7FC00000}, "ssbo1": {0: 1, 4: 1}})
+    files = {"system": export("system", SYSTEM_VALUES, placed)}
+    files["loose"] = export("loose", LOOSE_FLOATS, floats)
+    files["lost"] = export("lost", LOOSE_FLOATS, floats).replace(
+        "nir_opt_dce(b->shader);",
+        "for (int i = 0; i < 2; i++) nir_instr_remove(nir_block_last_instr(nir_start_block(b->impl)));",
+    )
+    for name, (place, code) in SABOTAGE.items():
+        files[name] = export(name, SYSTEM_VALUES, placed).replace(place, code + place)
+    return files, compilers[new_mesa.name].build("folding", joined(list(files.values())))
+
+
+def test_system_values_are_those_of_the_failing_input(folding):
+    files, program = folding
+    assert "result = {6, 7, 2};" in files["system"]
+    assert_passes(program, "system")
+
+
+def test_a_computed_nan_or_zero_need_only_be_one(folding):
+    _, program = folding
+    assert_passes(program, "loose")
+    said = run_test(program, "lost").stdout
+    assert "and not a NaN" in said
+    assert "and not a zero of either sign" in said
+
+
+@pytest.mark.parametrize("name", SABOTAGE)
+def test_an_evaluator_that_falls_short_blames_itself_and_not_mesa(folding, name):
+    result = run_test(folding[1], name)
+    assert result.returncode == 0, result.stdout
+    assert "[  SKIPPED ] 1 test" in result.stdout
+    assert "the test itself is at fault" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("body", "header", "reason"),
+    [
+        ("32 %1 = @get_ssbo_size (#0)\nout 0 %1", "", "it has get_ssbo_size"),
+        ("32 %1 = @ssbo_atomic (#0, #0, #3) (atomic_op=inc_wrap)", "", "it has an atomic inc_wrap"),
+        (
+            "32 %1 = @ssbo_atomic (#0, #0, #3) (atomic_op=iadd)",
+            "workgroup_size: 2, 1, 1",
+            "it has several invocations",
+        ),
+    ],
+)
+def test_what_the_evaluator_lacks_gets_the_faulty_result(new_mesa, body, header, reason):
+    source = shader(body, header)
+    outcome = pretended_miscompile(new_mesa, source, chain_of(new_mesa, "opt_dce"))
+    text = cpp_test(new_mesa, source, outcome, "x")
+    assert f"cannot fold the result, as {reason}." in text
+    assert "build_faulty_result(&faulty)" in text

@@ -18,8 +18,10 @@ from .cpp import cpp_test
 
 
 def _unit_test(finding: Finding, target: Target | str) -> str:
-    if isinstance(target, str) or target.origin is None:
-        raise NirfuzzError(target if isinstance(target, str) else "the target is not Mesa")
+    if isinstance(target, str):
+        raise NirfuzzError(target)
+    if target.origin is None:
+        raise NirfuzzError("the target is not Mesa")
     case = Case.parse(Source(finding.sample.text))
     outcome = run_case(case, target)
     if outcome.verdict is not finding.sample.symptom.verdict:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...ir.limits import MAX_FILE_BYTES, MAX_LINES
 from ...ir.text.excerpt import ELISION
-from ...ir.text.margins import LearntMargin, rows_of
+from ...ir.text.margins import margin_like, rows_of, without
 from ...ir.text.rows import Row
 from ...ir.text.scanner import Source
 
@@ -37,6 +37,8 @@ _MOST_SILENT_NAMES = 64
 
 
 class Name(NamedTuple):
+    """A pass's name, where the log prints it."""
+
     text: str
     line: int
 
@@ -49,6 +51,8 @@ class Rejection(NamedTuple):
 
 @dataclass(eq=False)
 class Dump:
+    """One printed shader, with what the log around it says of where it came from."""
+
     path: str
     line: int
     name: Name | None
@@ -79,11 +83,13 @@ _IDENTIFYING = {
 
 
 class Framer:
+    """Turns a log's lines into dumps and rejections, holding one dump at a time."""
+
     def __init__(self, path: str) -> None:
         self.passes = 0
         """How many of Mesa's passes were named, or others that made a dump."""
         self._path = path
-        self._margin: LearntMargin | None = None
+        self._margin: re.Pattern[str] | None = None
         self._dump: Dump | None = None
         self._depth = 0
         self._in_struct = False
@@ -96,10 +102,8 @@ class Framer:
         self._is_rejected = False
 
     def events(self, lines: Iterable[str]) -> Iterator[Dump | Rejection]:
-        for row, _ in rows_of(lines):
-            raw = row
-            if self._margin:
-                row = self._margin.removed(row)
+        for raw in rows_of(lines):
+            row = without(self._margin, raw) if self._margin else raw
             if not (text := row.text.strip()):
                 continue
             if "MESA_SHADER_" in text and (header := _HEADER.search(text)):
@@ -128,10 +132,10 @@ class Framer:
         yield from self._end()
 
     def _learn_margin(self, row: Row) -> Row:
-        self._margin = margin = LearntMargin(row.text[: row.text.rindex("shader:")])
-        if self._remark and (named := _PASS.fullmatch(margin.removed(self._remark).text.strip())):
-            self._note_name(Name(named[1], self._remark.number), is_finished=bool(named[2]))
         start = row.text.rindex("shader:")
+        self._margin = margin = margin_like(row.text[:start])
+        if self._remark and (named := _PASS.fullmatch(without(margin, self._remark).text.strip())):
+            self._note_name(Name(named[1], self._remark.number), is_finished=bool(named[2]))
         return row._replace(text=" " * start + row.text[start:])
 
     def _note_name(self, name: Name, is_finished: bool) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from ..errors import ParseError
-from .margins import LearntMargin, rows_of
+from .margins import margin_like, rows_of, without
 from .rows import Row, check_length
 
 _CODE = re.compile(
@@ -27,8 +27,6 @@ _FENCE = re.compile(r"\s*+(?:```|~~~)")
 _GLSL_STRUCT_END = re.compile(r"\s*+\}[^;]*+;")
 ELISION = re.compile(r"\s*+[\[<(]?\s*+(?:\.\.\.|\u2026|snip)\s*+[\]>)]?\s*+$")
 
-_Quoted = tuple[Row, int]
-
 
 def excerpt(lines: Sequence[str], path: str) -> list[Row]:
     """The rows from the dump's first line to its last, and any directives beside them.
@@ -38,21 +36,22 @@ def excerpt(lines: Sequence[str], path: str) -> list[Row]:
     """
     for number, line in enumerate(lines, 1):
         check_length(line, path, number)
-    quoted = _fenced(_without_other_margin(list(rows_of(lines))))
-    rows = [row for row, _ in quoted]
+    rows = _fenced(_without_other_margin(list(rows_of(lines))))
     if (start := _opening(rows)) is None:
         return rows
-    depth = quoted[start][1]
+    depth = rows[start].quotes
     ends = (n for n in reversed(range(len(rows))) if _CODE.match(rows[n].text))
-    end = 1 + next((n for n in ends if quoted[n][1] == depth or _IMPL.search(rows[n].text)), start)
+    end = 1 + next(
+        (n for n in ends if rows[n].quotes == depth or _IMPL.search(rows[n].text)), start
+    )
     if rows[end - 1].text.strip() != "}":
         end = len(rows)
     _refuse_a_second_shader(rows[start:end], path)
     if not _STAGE.match(rows[start].text):
-        while start and quoted[start - 1][1] == depth and _FIELD.match(rows[start - 1].text):
+        while start and rows[start - 1].quotes == depth and _FIELD.match(rows[start - 1].text):
             start -= 1
     directives = [row for row in (*rows[:start], *rows[end:]) if _DIRECTIVE.match(row.text)]
-    return directives + _without_replies(quoted[start:end], depth, path)
+    return directives + _without_replies(rows[start:end], depth, path)
 
 
 def _refuse_a_second_shader(rows: Sequence[Row], path: str) -> None:
@@ -65,23 +64,23 @@ def _refuse_a_second_shader(rows: Sequence[Row], path: str) -> None:
         has_code = has_code or bool(_IMPL.search(row.text))
 
 
-def _without_other_margin(quoted: list[_Quoted]) -> list[_Quoted]:
+def _without_other_margin(rows: list[Row]) -> list[Row]:
     samples = [
         row.text[: found.start()]
-        for row, _ in quoted
+        for row in rows
         if "impl" in row.text and (found := _IMPL.search(row.text))
     ]
     if not samples or not all(sample.strip() for sample in samples) or "//" in samples[0]:
-        return quoted
-    margin = LearntMargin(samples[0])
-    return [(margin.removed(row), depth) for row, depth in quoted]
+        return rows
+    margin = margin_like(samples[0])
+    return [without(margin, row) for row in rows]
 
 
-def _fenced(quoted: list[_Quoted]) -> list[_Quoted]:
+def _fenced(rows: list[Row]) -> list[Row]:
     """Markdown's blocks that hold NIR, if there are any. Others may hold GLSL, or C."""
     parts = [
         list(part)
-        for is_fence, part in groupby(quoted, lambda item: bool(_FENCE.match(item[0].text)))
+        for is_fence, part in groupby(rows, lambda row: bool(_FENCE.match(row.text)))
         if not is_fence
     ]
     marks = ("impl ", "impl\t", "decl_", "MESA_SHADER_", "nirfuzz:")
@@ -91,10 +90,10 @@ def _fenced(quoted: list[_Quoted]) -> list[_Quoted]:
         if any(
             any(mark in row.text for mark in marks)
             and (_OPENING.match(row.text) or _DIRECTIVE.match(row.text))
-            for row, _ in part
+            for row in part
         )
     ]
-    return [item for part in kept for item in part] or quoted
+    return [row for part in kept for row in part] or rows
 
 
 def _opening(rows: Sequence[Row]) -> int | None:
@@ -111,18 +110,18 @@ def _opening(rows: Sequence[Row]) -> int | None:
     return struct
 
 
-def _without_replies(quoted: Sequence[_Quoted], depth: int, path: str) -> list[Row]:
+def _without_replies(quoted: Sequence[Row], depth: int, path: str) -> list[Row]:
     rows: list[Row] = []
     follows_code = False
-    for row, its_depth in quoted:
+    for row in quoted:
         text = row.text.strip()
         column = len(row.text) - len(row.text.lstrip()) + 1
-        if its_depth == depth or (_CODE.match(text) and _OPENING.match(text)):
+        if row.quotes == depth or (_CODE.match(text) and _OPENING.match(text)):
             if ELISION.match(text):
                 raise ParseError("part of the dump is left out here", path, row.number, column)
             rows.append(row)
-        elif text and (follows_code or its_depth > depth):
+        elif text and (follows_code or row.quotes > depth):
             reason = "the quoting changes inside the dump: did a mailer wrap a long line?"
             raise ParseError(reason, path, row.number, column)
-        follows_code = bool(text) and its_depth == depth
+        follows_code = bool(text) and row.quotes == depth
     return rows

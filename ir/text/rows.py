@@ -15,13 +15,19 @@ _MOST_TOKENS_TO_ALIGN = 150
 
 
 class Row(NamedTuple):
+    """One line for the parser, with what an error needs to point into the user's file."""
+
     number: int
     text: str
     original: str = ""
     """The user's line, with blanks for all that is not NIR. Empty if no column has moved."""
+    quotes: int = 0
+    """How deep a mail quotes it."""
 
     def rewritten(self, text: str) -> "Row":
-        return self if text == self.text else Row(self.number, text, self.original or self.text)
+        if text == self.text:
+            return self
+        return Row(self.number, text, self.original or self.text, self.quotes)
 
 
 def check_length(text: str, path: str, number: int) -> None:
@@ -31,7 +37,7 @@ def check_length(text: str, path: str, number: int) -> None:
 
 
 def check_text(row: Row, path: str) -> None:
-    number, text, original = row
+    number, text, original, _ = row
     check_length(text, path, number)
     if control := CONTROL_CHARACTER.search(text):
         reason = f"not a NIR dump: the file holds the binary character {control[0]!r}"

@@ -47,7 +47,7 @@ class Source:
     def lines(self) -> Iterator["Line"]:
         """Every line of the shader that is not blank, in today's syntax."""
         if not self._is_untouched:
-            for number, text, original in self._shader_rows:
+            for number, text, original, _ in self._shader_rows:
                 if original:
                     yield _MovedLine(self.path, number, text, original)
                 else:
@@ -65,7 +65,7 @@ class Source:
         if "nirfuzz:" not in self.text:
             return None
         rows = [Row(1, self._first_line)] if self._is_untouched else self._pasted_rows
-        for number, text, original in rows:
+        for number, text, original, _ in rows:
             if found := _FORMAT.match(text):
                 return found[1], number, original_column(text, original, found.start(1))
         return None

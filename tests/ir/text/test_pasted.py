@@ -25,6 +25,7 @@ SURROUNDINGS = {
     "reply in between": lambda text: dressed(text, "> {}").replace("> impl", "\nNow:\n\n> impl"),
     "quoted fence": lambda text: dressed(f"See:\n```\n{text}```\nOdd?", ">> {}"),
     "web archive": lambda text: html.escape(dressed(text, "> {}")),
+    "terminal reset": lambda text: dressed(text, "\x1b]0;title\x07{}\x1b(B\x1b[m"),
     "old mac": lambda text: text.replace("\n", "\r"),
     "serial console": lambda text: text.replace("\n", "\r\r\n"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
@@ -47,6 +48,10 @@ def test_an_error_points_into_the_pasted_text(clean, name):
     with pytest.raises(ParseError, match="hexadecimal") as caught:
         parse(pasted)
     assert pasted.split("\n")[caught.value.line - 1][caught.value.column - 1 :].startswith("?0x")
+
+
+def test_a_variable_is_no_entity():
+    assert "&regs" in print_shader(parse(dressed(CASE.replace("buf ", "regs "), "> {}")))
 
 
 def test_a_line_that_gitlab_split_is_joined():

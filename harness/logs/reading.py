@@ -8,9 +8,12 @@ import os
 import stat
 import sys
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any, Self
+
+import webencodings
 
 from ...ir.errors import NirfuzzError
 from ...ir.limits import MAX_LINE_LENGTH
@@ -26,10 +29,12 @@ _UNPACKERS = {
     b"\x04\x22\x4d\x18": "lz4 -dc",
 }
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError)
-_SAMPLE_BYTES = 4096
+_SAMPLE_LENGTH = 4096
 
 
 class LogFile:
+    """Streams a log's lines, in memory that does not grow with the log."""
+
     def __init__(self, path: Path) -> None:
         """`-` is standard input."""
         self._is_stdin = str(path) == "-"
@@ -57,35 +62,44 @@ class LogFile:
 
     def lines(self) -> Iterator[str]:
         """A line over the limit is cut just past it, so that the parser refuses it."""
-        count, text = 0, None
+        count = 0
         try:
-            text = self._text()
-            while line := text.readline(MAX_LINE_LENGTH + 1):
-                rest = line
-                while len(rest) > MAX_LINE_LENGTH and not rest.endswith("\n"):
-                    rest = text.readline(MAX_LINE_LENGTH + 1)
+            for line in _split(self._text()):
                 count += 1
-                yield line.removesuffix("\n")
+                yield line
         except _DAMAGE as error:
             if not count:
                 raise NirfuzzError(f"{self.name}: cannot read the file: {error}") from error
             self.damage = f"nothing after line {count} can be read: {error}"
-        finally:
-            # The wrapper would close standard input with itself.
-            if text and not text.closed:
-                text.detach()
 
-    def _text(self) -> io.TextIOWrapper:
-        stream, start = self._file, self._file.peek(_SAMPLE_BYTES)
+    def _text(self) -> Iterator[str]:
+        chunks, _ = webencodings.iter_decode(self._bytes(), "utf-8", errors="replace")
+        first = next(chunks, "")
+        sample = first[:_SAMPLE_LENGTH]
+        if 10 * sum(character < "\t" for character in sample) > len(sample):
+            raise NirfuzzError(f"{self.name}: not a log: the file is binary")
+        return chain([first], chunks)
+
+    def _bytes(self) -> Iterator[bytes]:
+        stream, start = self._file, self._file.peek()
         for magic, command in _UNPACKERS.items():
             if start.startswith(magic):
                 raise NirfuzzError(f"{self.name}: unpack it first: {command} FILE | nirfuzz log -")
         for magic, opener in _OPENERS.items():
             if start.startswith(magic):
                 stream = opener(stream)
-        sample = stream.peek(_SAMPLE_BYTES)[:_SAMPLE_BYTES]
-        # Windows PowerShell writes UTF-16 when it redirects output to a file.
-        encoding = "utf-16" if sample[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        if encoding != "utf-16" and 10 * sum(byte < 9 for byte in sample) > len(sample):
-            raise NirfuzzError(f"{self.name}: not a log: the file is binary")
-        return io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
+        # Unlike `read`, this gives all that precedes damage, and does not wait for a pipe to fill.
+        while chunk := stream.read1(io.DEFAULT_BUFFER_SIZE):
+            yield chunk
+
+
+def _split(chunks: Iterable[str]) -> Iterator[str]:
+    line = ""
+    for chunk in chunks:
+        more, *starts = chunk.split("\n")
+        line += more[: MAX_LINE_LENGTH + 1 - len(line)]
+        for start in starts:
+            yield line
+            line = start
+    if line:
+        yield line

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+import webencodings
+
 from ..errors import NirfuzzError, ParseError, UnsupportedError, nearest_hint
 from ..limits import MAX_FILE_BYTES, MAX_LINE_LENGTH, MAX_LINES
 from .excerpt import excerpt
@@ -34,15 +36,15 @@ class Source:
             raise NirfuzzError(f"{path}: cannot read the file: {error.strerror}") from error
         if len(data) > MAX_FILE_BYTES:
             raise NirfuzzError(f"{path}: the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-        # Windows PowerShell writes UTF-16 when it redirects output to a file.
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         try:
-            return cls(data.decode(encoding), str(path))
+            # It heeds a BOM: Windows PowerShell writes UTF-16 when it redirects output.
+            text, _ = webencodings.decode(data, "utf-8", errors="strict")
         except UnicodeDecodeError as error:
             before = error.object[: error.start]
             line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
             reason = "not a NIR dump: the file is binary, or not UTF-8"
             raise ParseError(reason, str(path), line, column) from error
+        return cls(text, str(path))
 
     def lines(self) -> Iterator["Line"]:
         """Every line of the shader that is not blank, in today's syntax."""

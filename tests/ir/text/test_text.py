@@ -30,12 +30,22 @@ def test_a_raw_dump_prints_and_parses_again(path):
         SAMPLE.replace("\n", "\r\n").encode(),
         SAMPLE.encode("utf-8-sig"),
         SAMPLE.encode("utf-16"),
+        f"\ufeff{SAMPLE}".encode("utf-16-be"),
         SAMPLE.replace("    ", "\t").encode(),
         SAMPLE.replace(" ", "\t").encode(),
         SAMPLE.replace("\n", "  \t\n").encode(),
         SAMPLE.rstrip().encode(),
     ],
-    ids=["crlf", "bom", "utf-16", "tab indents", "only tabs", "trailing space", "no last newline"],
+    ids=[
+        "crlf",
+        "bom",
+        "utf-16",
+        "big-endian",
+        "tab indents",
+        "only tabs",
+        "trailing space",
+        "no last newline",
+    ],
 )
 def test_the_way_a_file_was_saved_changes_nothing(saved, tmp_path):
     (path := tmp_path / "saved.nir").write_bytes(saved)

@@ -6,9 +6,10 @@ from .nodes import Block, Function, If, Loop, Node, block_at, blocks
 
 
 class Cfg:
-    """A snapshot: build a new one after changing control flow.
+    """Tells which blocks of a function lead to which, and which dominate which.
 
-    The function's lists must be well formed, and its jumps must have somewhere to go.
+    It is a snapshot: build a new one after changing control flow. The function's lists must be
+    well formed, and its jumps must have somewhere to go.
     """
 
     def __init__(self, function: Function) -> None:
@@ -99,9 +100,6 @@ class Cfg:
                 spans[child] = range(first, first + sizes[child])
                 first += sizes[child]
         return spans
-
-    def is_reachable(self, block: Block) -> bool:
-        return block in self.immediate_dominator
 
     def dominates(self, above: Block, below: Block) -> bool:
         """As in Mesa, a block dominates itself, and every block dominates an unreachable one."""

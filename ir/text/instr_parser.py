@@ -44,6 +44,8 @@ _PRESERVE_NOTE = re.compile(r"(?:^|,\s*)preserve:([\w,]+)$")
 
 
 class InstrParser:
+    """Builds one function's instructions from their lines, and links each use to its value."""
+
     def __init__(
         self,
         types: TypeParser,

@@ -1,4 +1,4 @@
-"""From text to valid shaders that are ready to run."""
+"""Turns text into valid shaders that are ready to run. It is the way into this package."""
 
 from dataclasses import dataclass
 
@@ -12,11 +12,13 @@ from .type_parser import find_member_uses
 
 
 class InvalidResultError(ParseError):
-    """The first of several shaders is valid, and a later one parses but is not."""
+    """Tells a pass's invalid result from bad input: a shader after the first fails validation."""
 
 
 @dataclass
 class Loaded:
+    """Valid versions of one shader, and what was assumed in order to read them."""
+
     shaders: list[Shader]
     assumptions: list[str]
     """What was assumed about layouts that matter, and about a missing header."""

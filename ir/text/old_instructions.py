@@ -39,6 +39,8 @@ _DEEPEST_INDIRECTION = 4
 
 
 class Shape(NamedTuple):
+    """A value's bit size and number of components, which prints as today's `32x4`."""
+
     bits: int
     width: int
 
@@ -51,6 +53,8 @@ def _shape(found: re.Match[str]) -> Shape:
 
 
 class InstructionTranslator:
+    """Turns each old line of one function into the lines that say the same today."""
+
     def __init__(self, function: str, parameters: dict[str, dict[int, Shape]]) -> None:
         """It notes in `parameters` the shapes that calls and `load_param` show, by function."""
         self._function = function

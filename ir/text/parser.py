@@ -61,6 +61,8 @@ def _mark_entrypoint(shader: Shader) -> None:
 
 
 class _ShaderParser:
+    """Parses what stands outside function bodies, and hands each body to a `_BodyParser`."""
+
     def __init__(self, source: Source, uses: MemberUses) -> None:
         self.source = source
         self.result = Parsed(Shader(), is_raw_dump(source), {})
@@ -172,7 +174,10 @@ class _ShaderParser:
 
 
 class _BodyParser:
-    """Hand-written text may leave out any block label that nothing refers to, and `else`."""
+    """Parses the control flow of one function.
+
+    Hand-written text may leave out any block label that nothing refers to, and `else`.
+    """
 
     def __init__(self, outer: _ShaderParser, function: Function) -> None:
         self.outer = outer

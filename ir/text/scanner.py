@@ -20,7 +20,7 @@ _FORMAT = re.compile(r"\s*+//\s*+nirfuzz:\s*+format\s++(\S+)")
 
 @dataclass(frozen=True)
 class Source:
-    """Text, and the name that messages give it."""
+    """What the parser reads: a text, its name in messages, and the shader's lines within it."""
 
     text: str
     path: str = "<text>"
@@ -184,7 +184,7 @@ class Line:
 
 
 class _MovedLine(Line):
-    """One that was rewritten. Its errors point into the line as the user has it."""
+    """A line that was rewritten. Its errors point into the line as the user has it."""
 
     __slots__ = ("_original",)
 

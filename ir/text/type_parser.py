@@ -60,7 +60,10 @@ def _without_layout(type_text: str) -> str:
 
 
 class TypeParser:
-    """With `uses`, a name that nothing declares is a struct, whose members come from there."""
+    """Parses the types of one shader, and keeps those that it declares by name.
+
+    With `uses`, a name that nothing declares is a struct, whose members come from there.
+    """
 
     def __init__(self, uses: MemberUses | None) -> None:
         self._uses = uses

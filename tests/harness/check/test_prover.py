@@ -84,7 +84,10 @@ def test_the_samples(after):
         assert checked.code == 2 or proved.json["verdict"] == checked.json["verdict"]
     elif after.parent.name == "inexact-float":
         assert proved.json["verdict"] in ("proved", "unknown")
-    elif after.parent.name != "uub-imul-wrap":
+    elif after.parent.name == "uub-imul-wrap":
+        # Random inputs miss the one value that shows it.
+        assert (proved.code, proved.json["verdict"]) == (1, "miscompile")
+    else:
         assert (proved.code, proved.json["verdict"]) in ((0, "proved"), (0, "bounded"))
 
 

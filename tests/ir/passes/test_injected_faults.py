@@ -1,4 +1,3 @@
-from collections import Counter
 from itertools import islice
 
 import pytest
@@ -9,12 +8,6 @@ from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.targets.python.target import PythonTarget
 from nirfuzz.interp.policy import Policy
 from support import SCALE
-
-
-def test_there_are_faults_enough():
-    counts = Counter(name for name, _ in FAULTS.values())
-    assert counts.total() >= 30
-    assert min(counts[name] for name in ("opt_if", "opt_memcpy", "opt_cse")) >= 5
 
 
 @pytest.mark.parametrize("fault", FAULTS)

@@ -98,7 +98,7 @@ straddles_pages(const struct run *run, struct pointer pointer, struct offsets of
 static struct offsets
 each_byte(struct offsets words, unsigned size)
 {
-   struct offsets bytes = { words.count * size, NEW(&scratch, int64_t, words.count * size) };
+   struct offsets bytes = { words.count * size, NEW(&scratch, int64_t, (words.count * size)) };
    for (unsigned i = 0; i < bytes.count; i++)
       bytes.at[i] = words.at[i / size] + i % size;
    return bytes;

@@ -46,7 +46,7 @@ read_resources(struct reader *words)
 static const uint64_t *
 make_junk(void)
 {
-   uint64_t *junk = NEW(&kept, uint64_t, inputs.count * JUNK_ROWS);
+   uint64_t *junk = NEW(&kept, uint64_t, (inputs.count * JUNK_ROWS));
    for (size_t input = 0; input < inputs.count; input++) {
       uint64_t seed = inputs.undef[input];
       for (unsigned row = 0; row < JUNK_ROWS; row++)

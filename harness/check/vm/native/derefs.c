@@ -175,7 +175,7 @@ layout_of(const struct type *type)
 static struct offsets
 tiled(struct offsets offsets, struct offsets starts)
 {
-   struct offsets all = { .at = NEW(&scratch, int64_t, (size_t)offsets.count * starts.count) };
+   struct offsets all = { .at = NEW(&scratch, int64_t, ((size_t)offsets.count * starts.count)) };
    for (unsigned i = 0; i < starts.count; i++) {
       for (unsigned k = 0; k < offsets.count; k++)
          all.at[all.count++] = starts.at[i] + offsets.at[k];

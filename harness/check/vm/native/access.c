@@ -19,13 +19,15 @@ struct pointer
 moved(const struct run *run, struct pointer pointer, int64_t by)
 {
    lane *offsets = new_rows(run, 1);
-   EACH_LANE(run, n) offsets[n] = pointer.offsets[n] + by;
+   EACH_LANE(run, n)
+      offsets[n] = pointer.offsets[n] + by;
    return (struct pointer){ offsets, pointer.regions };
 }
 
 /* Memory has room for a whole word at any position. */
 static void
-gather(const struct run *run, lane *restrict into, const uint8_t *memory, const int64_t *positions, unsigned size)
+gather(const struct run *run, lane *restrict into, const uint8_t *memory, const int64_t *positions,
+       unsigned size)
 {
    lane all = ones(8 * size);
    EACH_LANE(run, n) {
@@ -36,27 +38,34 @@ gather(const struct run *run, lane *restrict into, const uint8_t *memory, const 
 }
 
 static void
-scatter(const struct run *run, uint8_t *restrict memory, const int64_t *positions, const lane *from, unsigned size)
+scatter(const struct run *run, uint8_t *restrict memory, const int64_t *positions, const lane *from,
+        unsigned size)
 {
    if (size == 4)
-      EACH_LANE(run, n) memcpy(memory + positions[n], &from[n], 4);
+      EACH_LANE(run, n)
+         memcpy(memory + positions[n], &from[n], 4);
    else if (size == 1)
-      EACH_LANE(run, n) memory[positions[n]] = from[n];
+      EACH_LANE(run, n)
+         memory[positions[n]] = from[n];
    else if (size == 2)
-      EACH_LANE(run, n) memcpy(memory + positions[n], &from[n], 2);
+      EACH_LANE(run, n)
+         memcpy(memory + positions[n], &from[n], 2);
    else
-      EACH_LANE(run, n) memcpy(memory + positions[n], &from[n], 8);
+      EACH_LANE(run, n)
+         memcpy(memory + positions[n], &from[n], 8);
 }
 
 /* As in `interp/byte_marks.py`. */
 uint64_t
 loose_pattern(unsigned size)
 {
-   return ((MARK_LOOSE | __builtin_ctz(size) << 3) * EACH_BYTE | 0xE0C0A08060402000) & ones(8 * size);
+   return ((MARK_LOOSE | __builtin_ctz(size) << 3) * EACH_BYTE | 0xE0C0A08060402000) &
+          ones(8 * size);
 }
 
 static void
-read_row(const struct run *run, const int64_t *positions, unsigned size, struct value *out, size_t at)
+read_row(const struct run *run, const int64_t *positions, unsigned size, struct value *out,
+         size_t at)
 {
    gather(run, out->bits + at, run->data, positions, size);
    if (!run->is_source)
@@ -65,33 +74,40 @@ read_row(const struct run *run, const int64_t *positions, unsigned size, struct 
    gather(run, marks, run->marks, positions, size);
    EACH_LANE(run, n) {
       lane shape = marks[n] & ~(MARK_INEXACT * EACH_BYTE);
-      seen |= marks[n] = (shape == pattern ? MARK_LOOSE : shape != 0) | (shape != marks[n] ? MARK_INEXACT : 0);
+      seen |= marks[n] =
+         (shape == pattern ? MARK_LOOSE : shape != 0) | (shape != marks[n] ? MARK_INEXACT : 0);
    }
    out->is_marked |= seen != 0;
 }
 
 static void
-write_row(const struct run *run, const int64_t *positions, unsigned size, const struct value *value, size_t at)
+write_row(const struct run *run, const int64_t *positions, unsigned size, const struct value *value,
+          size_t at)
 {
    scatter(run, run->data, positions, value->bits + at, size);
    if (!run->is_source)
       return;
    lane *restrict words = new_rows(run, 1), pattern = loose_pattern(size);
    const lane *marks = value->is_marked ? value->marks + at : run->zeros;
-   EACH_LANE(run, n) words[n] = (marks[n] & (MARK_INDETERMINATE | MARK_INEXACT)) * EACH_BYTE | (marks[n] & MARK_LOOSE ? pattern : 0);
+   EACH_LANE(run, n)
+      words[n] = (marks[n] & (MARK_INDETERMINATE | MARK_INEXACT)) * EACH_BYTE |
+                 (marks[n] & MARK_LOOSE ? pattern : 0);
    scatter(run, run->marks, positions, words, size);
    memset(run->marks + run->sink, 0, 8);
 }
 
 /* A target may merge two stores from either side of a page's edge. It then goes by bytes. */
 static bool
-straddles_pages(const struct run *run, struct pointer pointer, struct offsets offsets, unsigned size, const flag *mask)
+straddles_pages(const struct run *run, struct pointer pointer, struct offsets offsets,
+                unsigned size, const flag *mask)
 {
    if (run->is_source || pointer.regions[0] != REGION_GLOBAL)
       return false;
    flag straddles = 0;
    for (unsigned i = 0; i < offsets.count; i++)
-      EACH_LANE(run, n) straddles |= mask[n] & ((pointer.offsets[n] + offsets.at[i]) % PAGE_BYTES + size > PAGE_BYTES);
+      EACH_LANE(run, n)
+         straddles |=
+            mask[n] & ((pointer.offsets[n] + offsets.at[i]) % PAGE_BYTES + size > PAGE_BYTES);
    return straddles;
 }
 
@@ -110,25 +126,28 @@ strays(const struct run *run, const int64_t *positions, const flag *mask)
 {
    flag *restrict missed = new_mask(run);
    int64_t sink = run->sink;
-   EACH_LANE(run, n) missed[n] = mask[n] & (positions[n] == sink);
+   EACH_LANE(run, n)
+      missed[n] = mask[n] & (positions[n] == sink);
    return any(run, missed) ? missed : NULL;
 }
 
 static void
-load_by_bytes(struct run *run, const struct instr *instr, struct pointer pointer, struct offsets offsets,
-              unsigned size, const flag *mask, uint32_t access, struct value *out)
+load_by_bytes(struct run *run, const struct instr *instr, struct pointer pointer,
+              struct offsets offsets, unsigned size, const flag *mask, uint32_t access,
+              struct value *out)
 {
    struct value bytes = new_value(run, &scratch, offsets.count * size);
    load(run, instr, pointer, each_byte(offsets, size), 8, mask, access, &bytes);
    memset(out->bits, 0, offsets.count * run->stride * sizeof(lane));
    for (unsigned i = 0; i < offsets.count * size; i++)
-      EACH_LANE(run, n) out->bits[i / size * run->stride + n] |= bytes.bits[i * run->stride + n] << i % size * 8;
+      EACH_LANE(run, n)
+         out->bits[i / size * run->stride + n] |= bytes.bits[i * run->stride + n] << i % size * 8;
 }
 
 /* `instr` only picks the bits of a target's bytes that stray. */
 void
-load(struct run *run, const struct instr *instr, struct pointer pointer, struct offsets offsets, unsigned bits,
-     const flag *mask, uint32_t access, struct value *out)
+load(struct run *run, const struct instr *instr, struct pointer pointer, struct offsets offsets,
+     unsigned bits, const flag *mask, uint32_t access, struct value *out)
 {
    unsigned size = bits / 8;
    const int64_t *positions = reach(run, pointer, offsets, size, mask, READ, access);
@@ -145,8 +164,9 @@ load(struct run *run, const struct instr *instr, struct pointer pointer, struct 
 }
 
 void
-load_booleans(struct run *run, const struct instr *instr, struct pointer pointer, struct offsets offsets,
-              unsigned bits, const flag *mask, uint32_t access, struct value *out)
+load_booleans(struct run *run, const struct instr *instr, struct pointer pointer,
+              struct offsets offsets, unsigned bits, const flag *mask, uint32_t access,
+              struct value *out)
 {
    load(run, instr, pointer, offsets, 8 * BOOL_BYTES, mask, access, out);
    for (size_t at = 0; at < offsets.count * run->stride; at += run->stride) {
@@ -156,19 +176,22 @@ load_booleans(struct run *run, const struct instr *instr, struct pointer pointer
          *mark = (mask[n] && words[n] > 1) | (*mark & MARK_LOOSE ? MARK_INDETERMINATE : *mark);
          out->is_marked |= *mark != 0;
       }
-      EACH_LANE(run, n) words[n] = words[n] ? ones(bits) : 0;
+      EACH_LANE(run, n)
+         words[n] = words[n] ? ones(bits) : 0;
    }
 }
 
 void
-store(struct run *run, struct pointer pointer, struct offsets offsets, unsigned bits, const struct value *value,
-      const flag *mask, uint32_t access)
+store(struct run *run, struct pointer pointer, struct offsets offsets, unsigned bits,
+      const struct value *value, const flag *mask, uint32_t access)
 {
    unsigned size = bits / 8;
    if (straddles_pages(run, pointer, offsets, size, mask)) {
       struct value bytes = new_value(run, &scratch, offsets.count * size);
       for (unsigned i = 0; i < offsets.count * size; i++)
-         EACH_LANE(run, n) bytes.bits[i * run->stride + n] = value->bits[i / size * run->stride + n] >> i % size * 8;
+         EACH_LANE(run, n)
+            bytes.bits[i * run->stride + n] =
+               value->bits[i / size * run->stride + n] >> i % size * 8;
       store(run, pointer, each_byte(offsets, size), 8, &bytes, mask, access);
       return;
    }
@@ -179,8 +202,8 @@ store(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
 
 /* The components of the instruction's value that its write mask names. */
 void
-store_value(struct run *run, const struct instr *instr, struct pointer pointer, int64_t step, const flag *mask,
-            bool is_boolean)
+store_value(struct run *run, const struct instr *instr, struct pointer pointer, int64_t step,
+            const flag *mask, bool is_boolean)
 {
    const struct instr *data = source(instr, ROLE_VALUE);
    uint32_t write_mask = index_of(instr, INDEX_WRITE_MASK) & ones(data->width);
@@ -192,7 +215,8 @@ store_value(struct run *run, const struct instr *instr, struct pointer pointer, 
       if (parts.is_marked)
          copy_rows(run, parts.marks + at, marks_of(run, data, __builtin_ctz(rest)), 1);
       if (is_boolean)
-         EACH_LANE(run, n) parts.bits[at + n] = parts.bits[at + n] != 0;
+         EACH_LANE(run, n)
+            parts.bits[at + n] = parts.bits[at + n] != 0;
    }
    unsigned bits = is_boolean ? 8 * BOOL_BYTES : data->bits;
    store(run, pointer, spaced(step, write_mask), bits, &parts, mask, index_of(instr, INDEX_ACCESS));
@@ -208,7 +232,8 @@ overlaps_in_part(const int64_t *goal, const int64_t *origin, size_t end, size_t 
       low[1] = MIN(low[1], origin[at]), high[1] = MAX(high[1], origin[at]);
       is_same &= goal[at] == origin[at];
    }
-   for (size_t at = 0; !is_same && low[0] <= high[1] && low[1] <= high[0] && at < end; at += stride) {
+   for (size_t at = 0; !is_same && low[0] <= high[1] && low[1] <= high[0] && at < end;
+        at += stride) {
       for (size_t other = 0; other < end; other += stride) {
          if (goal[at] == origin[other])
             return true;
@@ -218,24 +243,29 @@ overlaps_in_part(const int64_t *goal, const int64_t *origin, size_t end, size_t 
 }
 
 static void
-move_bytes(const struct run *run, uint8_t *memory, const int64_t *goal, const int64_t *origin, size_t end)
+move_bytes(const struct run *run, uint8_t *memory, const int64_t *goal, const int64_t *origin,
+           size_t end)
 {
    uint8_t *restrict bytes = NEW(&scratch, uint8_t, end);
    for (size_t at = 0; at < end; at += run->stride)
-      EACH_LANE(run, n) bytes[at + n] = memory[origin[at + n]];
+      EACH_LANE(run, n)
+         bytes[at + n] = memory[origin[at + n]];
    for (size_t at = 0; at < end; at += run->stride)
-      EACH_LANE(run, n) memory[goal[at + n]] = bytes[at + n];
+      EACH_LANE(run, n)
+         memory[goal[at + n]] = bytes[at + n];
 }
 
 /* Moves bytes, marks included. Each pair has the destination first. */
 void
-copy(struct run *run, const struct instr *instr, const struct pointer pointers[2], const struct offsets offsets[2],
-     const flag *mask)
+copy(struct run *run, const struct instr *instr, const struct pointer pointers[2],
+     const struct offsets offsets[2], const flag *mask)
 {
    if (offsets[0].count != offsets[1].count)
       decline("a copy between types that differ");
-   const int64_t *origin = reach(run, pointers[1], offsets[1], 1, mask, READ, index_of(instr, INDEX_SRC_ACCESS));
-   const int64_t *goal = reach(run, pointers[0], offsets[0], 1, mask, WRITE, index_of(instr, INDEX_DST_ACCESS));
+   const int64_t *origin =
+      reach(run, pointers[1], offsets[1], 1, mask, READ, index_of(instr, INDEX_SRC_ACCESS));
+   const int64_t *goal =
+      reach(run, pointers[0], offsets[0], 1, mask, WRITE, index_of(instr, INDEX_DST_ACCESS));
    size_t end = offsets[0].count * run->stride;
    run->bytes_copied += offsets[0].count;
    move_bytes(run, run->data, goal, origin, end);
@@ -274,13 +304,15 @@ atomic_action(const struct run *run, const struct instr *instr)
 
 /* The invocations of a workgroup take turns, in their order. */
 void
-atomic(struct run *run, const struct instr *instr, struct pointer pointer, const flag *mask, struct value *out)
+atomic(struct run *run, const struct instr *instr, struct pointer pointer, const flag *mask,
+       struct value *out)
 {
    unsigned size = instr->bits / 8, op = index_of(instr, INDEX_ATOMIC_OP);
-   const int64_t *positions =
-      reach(run, pointer, spaced(0, 1), size, mask, atomic_action(run, instr), index_of(instr, INDEX_ACCESS));
+   const int64_t *positions = reach(run, pointer, spaced(0, 1), size, mask,
+                                    atomic_action(run, instr), index_of(instr, INDEX_ACCESS));
    struct value old = new_value(run, &scratch, 1), new = new_value(run, &scratch, 1);
-   const struct instr *data = source(instr, ROLE_DATA), *srcs[] = { source(instr, ROLE_COMPARE), data };
+   const struct instr *data = source(instr, ROLE_DATA),
+                      *srcs[] = { source(instr, ROLE_COMPARE), data };
    struct operands operands = { 1, { old.bits }, { old.marks }, .is_marked = true };
    for (unsigned i = !srcs[0]; i < COUNT_OF(srcs); i++) {
       operands.bits[operands.count] = bits_of(run, srcs[i], 0);

@@ -1,6 +1,7 @@
 /* Gives each variable, register, window and resource of a run its place in memory.
  *
- * The order is that of `interp/allocations.py`, as a target's unwritten bytes depend on their place.
+ * The order is that of `interp/allocations.py`, as a target's unwritten bytes depend on their
+ * place.
  */
 #include "run.h"
 
@@ -22,13 +23,15 @@ is_shared_block(const struct variable *var)
 static bool
 is_internal(const struct variable *var)
 {
-   return var->mode & (MODE_TEMPS | MODE_SHARED | MODE_CONSTANT) && !is_external(var) && !is_shared_block(var);
+   return var->mode & (MODE_TEMPS | MODE_SHARED | MODE_CONSTANT) && !is_external(var) &&
+          !is_shared_block(var);
 }
 
 int64_t
 register_size(const struct instr *declaration)
 {
-   return (int64_t)index_of(declaration, INDEX_NUM_COMPONENTS) * (index_of(declaration, INDEX_BIT_SIZE) / 8 ?: BOOL_BYTES);
+   return (int64_t)index_of(declaration, INDEX_NUM_COMPONENTS) *
+          (index_of(declaration, INDEX_BIT_SIZE) / 8 ?: BOOL_BYTES);
 }
 
 static struct region *
@@ -43,13 +46,16 @@ size_regions(struct run *run)
 {
    const struct shader *shader = run->shader;
    struct region *regions = run->regions;
-   struct region **all = NEW(&scratch, struct region *, shader->num_allocations + FIRST_ALLOCATION), **next = all;
+   struct region **all = NEW(&scratch, struct region *, shader->num_allocations + FIRST_ALLOCATION),
+                 **next = all;
    if ((shader->offset_modes & MODE_SHARED && !shader->shared_size) ||
        (shader->offset_modes & MODE_FUNCTION_TEMP && !shader->scratch_size))
       decline("shared or scratch memory of no stated size");
    regions[REGION_SHARED] = (struct region){ .size = shader->shared_size, .mode = MODE_SHARED };
-   regions[REGION_SCRATCH] = (struct region){ .size = shader->scratch_size, .mode = MODE_FUNCTION_TEMP };
-   regions[REGION_CONSTANT] = (struct region){ .size = shader->constant_data.length, .mode = MODE_CONSTANT };
+   regions[REGION_SCRATCH] =
+      (struct region){ .size = shader->scratch_size, .mode = MODE_FUNCTION_TEMP };
+   regions[REGION_CONSTANT] =
+      (struct region){ .size = shader->constant_data.length, .mode = MODE_CONSTANT };
    for (const struct instr *reg = shader->registers; reg; reg = reg->intrinsic->next_register) {
       *next = region_of_register(run, reg);
       int64_t size = register_size(reg) * (index_of(reg, INDEX_NUM_ARRAY_ELEMS) ?: 1);
@@ -90,8 +96,11 @@ create_memory(struct run *run, int64_t shared, int64_t private)
       run->marks = ZEROED(run->arena, uint8_t, run->sink + 8);
       memset(run->marks + external_end, MARK_INDETERMINATE, run->sink - external_end);
    }
-   EACH_INPUT(run, n) fill_with_junk(run->data + external_end + n * shared, shared, inputs->junk + n * JUNK_ROWS);
-   EACH_LANE(run, n) fill_with_junk(run->data + shared_end + n * private, private, inputs->junk + run->input_of[n] * JUNK_ROWS);
+   EACH_INPUT(run, n)
+      fill_with_junk(run->data + external_end + n * shared, shared, inputs->junk + n * JUNK_ROWS);
+   EACH_LANE(run, n)
+      fill_with_junk(run->data + shared_end + n * private, private,
+                     inputs->junk + run->input_of[n] * JUNK_ROWS);
    if (run->is_source || run->shader->has_claims) {
       run->claims = ZEROED(run->arena, uint8_t, external_end);
       run->broken_claims = ZEROED(run->arena, uint8_t, inputs->count);
@@ -114,14 +123,16 @@ lay_out(struct run *run, struct region **regions)
       bool is_shared = (*region)->mode == MODE_SHARED;
       int64_t *starts = NEW(run->arena, int64_t, run->lanes), size = sizes[is_shared];
       int64_t first = (is_shared ? run->external_end : shared_end) + used[is_shared];
-      EACH_LANE(run, n) starts[n] = first + size * (is_shared ? run->input_of[n] : n);
+      EACH_LANE(run, n)
+         starts[n] = first + size * (is_shared ? run->input_of[n] : n);
       (*region)->starts = starts;
       used[is_shared] += round_up((*region)->size, 8);
    }
 }
 
 static void
-set_bytes(struct run *run, const struct region *region, int64_t offset, const void *bytes, size_t size)
+set_bytes(struct run *run, const struct region *region, int64_t offset, const void *bytes,
+          size_t size)
 {
    EACH_LANE(run, n) {
       memcpy(run->data + region->starts[n] + offset, bytes, size);
@@ -141,7 +152,8 @@ initialise_leaf(const struct type *leaf, int64_t offset, void *context)
 {
    struct initialisation *state = context;
    for (unsigned i = 0; i < leaf->length; i++, state->words += leaf->bits == 64 ? 2 : 1)
-      set_bytes(state->run, state->region, offset + i * leaf->step, state->words, leaf->scalar_size);
+      set_bytes(state->run, state->region, offset + i * leaf->step, state->words,
+                leaf->scalar_size);
 }
 
 static void
@@ -150,16 +162,19 @@ initialise(struct run *run, const struct variable *variables, unsigned count)
    for (unsigned i = 0; i < count; i++) {
       const struct variable *var = &variables[i];
       if (var->initializer) {
-         struct initialisation state = { run, &run->regions[region_of_variable(run, var)], var->initializer };
+         struct initialisation state = { run, &run->regions[region_of_variable(run, var)],
+                                         var->initializer };
          visit_leaves(var->type, 0, initialise_leaf, &state);
       }
    }
 }
 
 static const struct resource *
-find_resource(const struct inputs *inputs, uint32_t mode, uint32_t descriptor_set, lane binding, struct name name)
+find_resource(const struct inputs *inputs, uint32_t mode, uint32_t descriptor_set, lane binding,
+              struct name name)
 {
-   for (const struct resource *it = inputs->resources; it < inputs->resources + inputs->num_resources; it++) {
+   for (const struct resource *it = inputs->resources;
+        it < inputs->resources + inputs->num_resources; it++) {
       if (it->mode == mode && it->descriptor_set == descriptor_set && it->binding == binding &&
           it->variable.length == name.length && !memcmp(it->variable.text, name.text, name.length))
          return it;
@@ -171,11 +186,13 @@ static unsigned
 region_of_resource(struct run *run, const struct resource *resource)
 {
    const struct inputs *inputs = run->inputs;
-   unsigned number = resource - inputs->resources, place = FIRST_ALLOCATION + run->shader->num_allocations + number;
+   unsigned number = resource - inputs->resources,
+            place = FIRST_ALLOCATION + run->shader->num_allocations + number;
    if (!run->regions[place].starts) {
       int64_t *starts = NEW(run->arena, int64_t, run->lanes);
       const int64_t *in_row = inputs->starts + number * inputs->count;
-      EACH_LANE(run, n) starts[n] = (int64_t)run->input_of[n] * inputs->size + in_row[run->input_of[n]];
+      EACH_LANE(run, n)
+         starts[n] = (int64_t)run->input_of[n] * inputs->size + in_row[run->input_of[n]];
       run->regions[place] = (struct region){ starts, resource->size, resource->mode };
    }
    return place;
@@ -188,9 +205,11 @@ allocate(struct run *run, const struct run *source)
 {
    const struct shader *shader = run->shader;
    const struct inputs *inputs = run->inputs;
-   run->regions = ZEROED(run->arena, struct region, FIRST_ALLOCATION + shader->num_allocations + inputs->num_resources);
+   run->regions = ZEROED(run->arena, struct region,
+                         FIRST_ALLOCATION + shader->num_allocations + inputs->num_resources);
    lay_out(run, size_regions(run));
-   run->regions[REGION_NOWHERE].starts = run->regions[REGION_GLOBAL].starts = (const int64_t *)run->zeros;
+   run->regions[REGION_NOWHERE].starts = run->regions[REGION_GLOBAL].starts =
+      (const int64_t *)run->zeros;
    run->regions[REGION_GLOBAL].mode = MODE_GLOBAL;
    const struct resource *global = find_resource(inputs, MODE_GLOBAL, 0, 0, unnamed);
    if (global)
@@ -198,14 +217,16 @@ allocate(struct run *run, const struct run *source)
    size_t size = inputs->count * GLOBAL_PAGES * sizeof(int64_t);
    run->pages = source ? source->pages : memset(take(run->arena, size), 0xFF, size);
    if (shader->constant_data.length)
-      set_bytes(run, &run->regions[REGION_CONSTANT], 0, shader->constant_data.text, shader->constant_data.length);
+      set_bytes(run, &run->regions[REGION_CONSTANT], 0, shader->constant_data.text,
+                shader->constant_data.length);
    initialise(run, shader->variables, shader->num_globals);
 }
 
 static void
 forget_region(struct run *run, const struct region *region)
 {
-   EACH_LANE(run, n) memset(run->marks + region->starts[n], MARK_INDETERMINATE, region->size);
+   EACH_LANE(run, n)
+      memset(run->marks + region->starts[n], MARK_INDETERMINATE, region->size);
 }
 
 /* Each call has fresh locals and registers. */
@@ -230,9 +251,11 @@ region_of_variable(struct run *run, const struct variable *var)
    if (!region->starts && is_shared_block(var)) {
       *region = (struct region){ run->regions[REGION_SHARED].starts, var->type->size, var->mode };
    } else if (!region->starts) {
-      uint32_t set = var->mode & BOUND ? var->descriptor_set : 0, binding = var->mode & BOUND ? var->binding : 0;
-      const struct resource *resource = find_resource(run->inputs, var->mode, set, binding, var->name)
-                                           ?: find_resource(run->inputs, var->mode, set, binding, unnamed);
+      uint32_t set = var->mode & BOUND ? var->descriptor_set : 0,
+               binding = var->mode & BOUND ? var->binding : 0;
+      const struct resource *resource =
+         find_resource(run->inputs, var->mode, set, binding, var->name)
+            ?: find_resource(run->inputs, var->mode, set, binding, unnamed);
       if (!resource || !is_external(var))
          decline("a variable that the source has no memory for");
       *region = run->regions[region_of_resource(run, resource)];
@@ -246,7 +269,8 @@ region_of_variable(struct run *run, const struct variable *var)
 static void
 check_lowered_access(const struct shader *source, uint32_t mode, const struct resource *resource)
 {
-   for (unsigned i = 0; i < source->num_globals && !(resource && resource->is_reached_by_offset); i++) {
+   for (unsigned i = 0; i < source->num_globals && !(resource && resource->is_reached_by_offset);
+        i++) {
       const struct variable *var = &source->variables[i];
       if (var->mode == mode && (!resource || mode == MODE_IMAGE || var->type->kind == ARRAY))
          decline("a binding that may be any of the source's variables");

@@ -5,19 +5,19 @@
 #define EXPORT __attribute__((visibility("default")))
 
 /* The jump comes back with the reason for giving up. */
-#define ANSWER_OR_ESCAPE()          \
-   do {                             \
-      release(&kept, whole);        \
-      release(&work, 0);            \
-      release(&scratch, 0);         \
-      switch (setjmp(escape)) {     \
-      case 0:                       \
-         break;                     \
-      case ANSWER_LACKS_KERNEL:     \
+#define ANSWER_OR_ESCAPE()           \
+   do {                              \
+      release(&kept, whole);         \
+      release(&work, 0);             \
+      release(&scratch, 0);          \
+      switch (setjmp(escape)) {      \
+      case 0:                        \
+         break;                      \
+      case ANSWER_LACKS_KERNEL:      \
          return ANSWER_LACKS_KERNEL; \
-      default:                      \
-         return ANSWER_DECLINED;    \
-      }                             \
+      default:                       \
+         return ANSWER_DECLINED;     \
+      }                              \
    } while (0)
 
 static struct inputs inputs;
@@ -39,7 +39,8 @@ read_resources(struct reader *words)
    inputs.resources = resources;
    for (struct resource *it = resources; it < resources + inputs.num_resources; it++) {
       const uint32_t *head = skip(words, 7);
-      *it = (struct resource){ get_name(words), head[0], head[1], head[2], head[3], head[4], head[5], head[6] };
+      *it = (struct resource){ get_name(words), head[0], head[1], head[2],
+                               head[3],         head[4], head[5], head[6] };
    }
 }
 
@@ -50,15 +51,16 @@ make_junk(void)
    for (size_t input = 0; input < inputs.count; input++) {
       uint64_t seed = inputs.undef[input];
       for (unsigned row = 0; row < JUNK_ROWS; row++)
-         junk[input * JUNK_ROWS + row] = scramble(seed * (2 * row + 1)) | -(uint64_t)(seed == UNDEF_ONES);
+         junk[input * JUNK_ROWS + row] =
+            scramble(seed * (2 * row + 1)) | -(uint64_t)(seed == UNDEF_ONES);
    }
    return junk;
 }
 
 /* `interface` is the count of inputs, the size of one, the fuel, and the resources. */
 EXPORT int
-vm_load(const void *shader, size_t shader_size, const void *interface, size_t interface_size, const uint8_t *data,
-        const int64_t *starts, const uint64_t *undef, const int64_t *workgroup)
+vm_load(const void *shader, size_t shader_size, const void *interface, size_t interface_size,
+        const uint8_t *data, const int64_t *starts, const uint64_t *undef, const int64_t *workgroup)
 {
    whole = 0;
    inputs.source = NULL;
@@ -139,7 +141,8 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum co
       sources[source->policy].ordering = start_ordering(source, source_fuel);
       whole = kept.used;
    }
-   return judge_ordering(sources[source->policy].ordering, after, contract == CONTRACT_SAME_BARRIERS);
+   return judge_ordering(sources[source->policy].ordering, after,
+                         contract == CONTRACT_SAME_BARRIERS);
 }
 
 /* Whether the target still refines the source when it does the worst that its float flags allow. */
@@ -149,7 +152,8 @@ vm_judge_liberties(const void *words, size_t size, enum policy policy)
    ANSWER_OR_ESCAPE();
    struct shader *after = read_shader(&work, words, size / 4);
    after->takes_liberties = true;
-   return after->uses_sampler || refines(after, source_run(policy)) ? ANSWER_PASSES : ANSWER_DIFFERS;
+   return after->uses_sampler || refines(after, source_run(policy)) ? ANSWER_PASSES
+                                                                    : ANSWER_DIFFERS;
 }
 
 /* It differs if a barrier still has semantics that `lower_memory_model` removes. */
@@ -160,10 +164,11 @@ vm_is_lowered(const void *words, size_t size)
    return read_shader(&work, words, size / 4)->has_obligations ? ANSWER_DIFFERS : ANSWER_PASSES;
 }
 
-/* The end of the source's run or, with `words`, of that target's. A target's `marks` stay as they are. */
+/* The end of the source's run or, with `words`, of that target's. A target's `marks` stay as they
+ * are. */
 EXPORT int
-vm_run(const void *words, size_t size, enum policy policy, uint8_t *memory, uint8_t *marks, const char **stops,
-       flag *inexact_path, uint64_t *work_done)
+vm_run(const void *words, size_t size, enum policy policy, uint8_t *memory, uint8_t *marks,
+       const char **stops, flag *inexact_path, uint64_t *work_done)
 {
    ANSWER_OR_ESCAPE();
    const struct run *run = source_run(policy);

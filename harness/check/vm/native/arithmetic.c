@@ -32,7 +32,8 @@ kernel_for(const struct run *run, unsigned op, unsigned bits, unsigned flags, un
 {
    struct {
       uint32_t kind, op, bits, flags, constants, controls, policy, liberties;
-   } key = { KEY_ALU, op, bits, flags & ALU_NO_WRAP, .policy = run->is_source ? POLICY_BIT_EXACT : POLICY_TARGET };
+   } key = { KEY_ALU, op, bits, flags & ALU_NO_WRAP,
+             .policy = run->is_source ? POLICY_BIT_EXACT : POLICY_TARGET };
    unsigned float_flags = opcodes[op].float_flags, missing = float_flags & ~flags;
    if (float_flags) {
       bool reads_flags = run->is_source && run->policy != POLICY_BIT_EXACT;
@@ -54,16 +55,19 @@ kernel_of(const struct run *run, const struct instr *alu)
       unsigned constants = 0, sized_by = opcodes[alu->op].sized_by;
       for (unsigned i = 0; i < alu->num_srcs; i++)
          constants |= (alu->srcs[i]->tag == TAG_CONST) << i;
-      value->kernel = kernel_for(run, alu->op, sized_by ? alu->srcs[sized_by - 1]->bits : 0, alu->words[0], constants);
+      value->kernel = kernel_for(run, alu->op, sized_by ? alu->srcs[sized_by - 1]->bits : 0,
+                                 alu->words[0], constants);
    }
    return value->kernel;
 }
 
 /* A scalar operation that is no instruction of the shader, and cannot give poison. */
 void
-apply(const struct run *run, unsigned op, unsigned bits, const struct operands *operands, struct value *out)
+apply(const struct run *run, unsigned op, unsigned bits, const struct operands *operands,
+      struct value *out)
 {
-   run_kernel(run, kernel_for(run, op, bits, ALU_FLOAT, 0), operands, 1, out->bits, out->marks, &out->is_marked);
+   run_kernel(run, kernel_for(run, op, bits, ALU_FLOAT, 0), operands, 1, out->bits, out->marks,
+              &out->is_marked);
 }
 
 /* One component of a value, as a value. */
@@ -95,19 +99,22 @@ select_part(const struct run *run, const struct instr *alu, unsigned n, struct v
    const lane *truth = bits_of(run, condition, component(alu, 0, n));
    struct value if_true = moved_part(run, alu, 1, n), if_false = moved_part(run, alu, 2, n);
    flag *restrict chosen = new_mask(run);
-   EACH_LANE(run, i) chosen[i] = truth[i] != 0;
+   EACH_LANE(run, i)
+      chosen[i] = truth[i] != 0;
    copy_value(run, out, &if_false, 1);
    blend(run, out, &if_true, 1, chosen);
    if (!run->is_source || !(value_of(run, condition)->is_marked || condition->bits > 1))
       return;
    const lane *steering = marks_of(run, condition, component(alu, 0, n));
    const lane *marks = out->is_marked ? out->marks : run->zeros, all = ones(condition->bits);
-   EACH_LANE(run, i) out->marks[i] = marks[i] | steered(steering[i]) | (chosen[i] && truth[i] != all);
+   EACH_LANE(run, i)
+      out->marks[i] = marks[i] | steered(steering[i]) | (chosen[i] && truth[i] != all);
    out->is_marked = true;
 }
 
 static void
-compute_parts(const struct run *run, const struct instr *alu, unsigned n, struct value *out, unsigned *count)
+compute_parts(const struct run *run, const struct instr *alu, unsigned n, struct value *out,
+              unsigned *count)
 {
    const struct opcode *op = &opcodes[alu->op];
    const struct kernel *kernel = kernel_of(run, alu);
@@ -122,7 +129,8 @@ compute_parts(const struct run *run, const struct instr *alu, unsigned n, struct
       fill_junk(run, alu, 64, 0, junk, NULL);
       operands.junk = junk;
    }
-   *count = run_kernel(run, kernel, &operands, alu->width - n, out->bits, out->marks, &out->is_marked);
+   *count =
+      run_kernel(run, kernel, &operands, alu->width - n, out->bits, out->marks, &out->is_marked);
 }
 
 void
@@ -134,7 +142,8 @@ execute_alu(struct run *run, const struct instr *alu, struct value *out)
       part.space = NUMBER;
       count = 1;
       if (op->kind == KIND_MOVE) {
-         struct value from = op->widths[0] ? moved_part(run, alu, below(n, alu->num_srcs), 0) : moved_part(run, alu, 0, n);
+         struct value from = op->widths[0] ? moved_part(run, alu, below(n, alu->num_srcs), 0)
+                                           : moved_part(run, alu, 0, n);
          copy_value(run, &part, &from, 1);
       } else if (op->kind == KIND_SELECT) {
          select_part(run, alu, n, &part);
@@ -151,7 +160,8 @@ execute_alu(struct run *run, const struct instr *alu, struct value *out)
 void
 execute_tex(struct run *run, const struct instr *tex, const flag *mask, struct value *out)
 {
-   const uint32_t *parameters = tex->words + 1 + 2 * tex->num_srcs, *non_uniform = parameters + TEX_PARAMETER_WORDS - 2;
+   const uint32_t *parameters = tex->words + 1 + 2 * tex->num_srcs,
+                  *non_uniform = parameters + TEX_PARAMETER_WORDS - 2;
    uint32_t key[MAX_KEY_WORDS] = { KEY_TEX, run->is_source, tex->op, tex->bits, tex->width };
    unsigned length = 5 + TEX_PARAMETER_WORDS;
    memcpy(key + 5, parameters, TEX_PARAMETER_WORDS * sizeof(uint32_t));
@@ -166,12 +176,15 @@ execute_tex(struct run *run, const struct instr *tex, const flag *mask, struct v
          add_operand(run, &operands, tex->srcs[i], n);
    }
    lane *seeds = new_rows(run, 1);
-   EACH_LANE(run, n) seeds[n] = run->inputs->undef[run->input_of[n]];
+   EACH_LANE(run, n)
+      seeds[n] = run->inputs->undef[run->input_of[n]];
    operands.junk = seeds;
-   run_kernel(run, find_kernel(key, length), &operands, tex->width, out->bits, out->marks, &out->is_marked);
+   run_kernel(run, find_kernel(key, length), &operands, tex->width, out->bits, out->marks,
+              &out->is_marked);
    for (unsigned i = 0; i < tex->num_srcs; i++) {
       uint32_t kind = translate(&texture_source_numbering, tex->words[1 + 2 * i]);
-      if ((kind == TEXTURE_SOURCE_TEXTURE_OFFSET && !non_uniform[0]) || (kind == TEXTURE_SOURCE_SAMPLER_OFFSET && !non_uniform[1]))
+      if ((kind == TEXTURE_SOURCE_TEXTURE_OFFSET && !non_uniform[0]) ||
+          (kind == TEXTURE_SOURCE_SAMPLER_OFFSET && !non_uniform[1]))
          require_uniform(run, tex, tex->srcs[i], mask, out);
    }
 }

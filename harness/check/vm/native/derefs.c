@@ -18,15 +18,18 @@ array_stride(const struct instr *deref)
 }
 
 static void
-add_index(const struct run *run, const struct instr *deref, lane *restrict offsets, lane *restrict bad)
+add_index(const struct run *run, const struct instr *deref, lane *restrict offsets,
+          lane *restrict bad)
 {
    const struct type *whole = as_deref(deref->srcs[0])->type;
    const lane *indices = bits_of(run, deref->srcs[1], 0);
    const lane sign = (lane)1 << (deref->srcs[1]->bits - 1), length = whole->length ?: 1u << 31;
    const lane step = deref->op == DEREF_ARRAY ? whole->step : array_stride(deref->srcs[0]);
-   EACH_LANE(run, n) offsets[n] += ((indices[n] ^ sign) - sign) * step;
+   EACH_LANE(run, n)
+      offsets[n] += ((indices[n] ^ sign) - sign) * step;
    if (run->is_source && deref->op == DEREF_ARRAY)
-      EACH_LANE(run, n) bad[n] |= (indices[n] ^ sign) - sign >= length;
+      EACH_LANE(run, n)
+         bad[n] |= (indices[n] ^ sign) - sign >= length;
 }
 
 static void
@@ -38,7 +41,8 @@ point_by_number(const struct run *run, const struct instr *cast, struct value *o
       region = REGION_GLOBAL;
    else if (modes == MODE_SHARED || modes == MODE_FUNCTION_TEMP)
       region = modes == MODE_SHARED ? REGION_SHARED : REGION_SCRATCH;
-   else if (modes != MODE_GLOBAL && (cast->srcs[0]->tag == TAG_UNDEF || cast->srcs[0]->tag == TAG_PHI))
+   else if (modes != MODE_GLOBAL &&
+            (cast->srcs[0]->tag == TAG_UNDEF || cast->srcs[0]->tag == TAG_PHI))
       fill(run, out->bits, 0);
    else
       decline("a cast from a number to this mode");
@@ -79,14 +83,18 @@ execute_deref(struct run *run, const struct instr *deref, struct value *out)
       as_deref(deref->srcs[0]);
    copy_value(run, out, value_of(run, deref->srcs[0]), 1);
    if (run->is_source) {
-      const lane *first = marks_of(run, deref->srcs[0], 0), *last = marks_of(run, deref->srcs[deref->num_srcs - 1], 0);
-      EACH_LANE(run, n) out->marks[n] = steered(first[n] | last[n]);
+      const lane *first = marks_of(run, deref->srcs[0], 0),
+                 *last = marks_of(run, deref->srcs[deref->num_srcs - 1], 0);
+      EACH_LANE(run, n)
+         out->marks[n] = steered(first[n] | last[n]);
    }
    if (deref->op == DEREF_CAST) {
       cast(run, deref, out);
    } else if (deref->op == DEREF_STRUCT) {
-      lane offset = deref->srcs[0]->deref->type->fields[deref->deref->field].offset, *restrict offsets = out->bits;
-      EACH_LANE(run, n) offsets[n] += offset;
+      lane offset = deref->srcs[0]->deref->type->fields[deref->deref->field].offset,
+           *restrict offsets = out->bits;
+      EACH_LANE(run, n)
+         offsets[n] += offset;
    } else if (deref->op != DEREF_ARRAY_WILDCARD) {
       add_index(run, deref, out->bits, out->marks);
    }
@@ -187,7 +195,8 @@ static void
 copy_booleans(struct run *run, const struct instr *instr, const struct pointer pointers[2],
               const struct layout layouts[2], const struct offsets starts[2], const flag *mask)
 {
-   struct offsets to = tiled(layouts[0].booleans, starts[0]), from = tiled(layouts[1].booleans, starts[1]);
+   struct offsets to = tiled(layouts[0].booleans, starts[0]),
+                  from = tiled(layouts[1].booleans, starts[1]);
    if (to.count != from.count || starts[0].count != starts[1].count)
       decline("a copy between types that differ");
    for (size_t i = 0, used = scratch.used; i < to.count; i++, release(&scratch, used)) {
@@ -195,8 +204,10 @@ copy_booleans(struct run *run, const struct instr *instr, const struct pointer p
       const struct type *origin = layouts[1].boolean_leaves[i % layouts[1].booleans.count];
       struct value truths = new_value(run, &scratch, origin->length);
       uint32_t every = ones(origin->length);
-      load_booleans(run, instr, moved(run, pointers[1], from.at[i]), spaced(origin->step, every), 1, mask, 0, &truths);
-      store(run, moved(run, pointers[0], to.at[i]), spaced(goal->step, every), 8 * BOOL_BYTES, &truths, mask, 0);
+      load_booleans(run, instr, moved(run, pointers[1], from.at[i]), spaced(origin->step, every), 1,
+                    mask, 0, &truths);
+      store(run, moved(run, pointers[0], to.at[i]), spaced(goal->step, every), 8 * BOOL_BYTES,
+            &truths, mask, 0);
    }
 }
 
@@ -221,7 +232,8 @@ copy_deref(struct run *run, const struct instr *instr, const flag *mask)
    struct offsets padding = tiled(layouts[0].padding, starts[0]);
    const int64_t *positions = locate(run, pointers[0], padding, 1, mask);
    for (size_t at = 0; at < padding.count * run->stride; at += run->stride)
-      EACH_LANE(run, n) run->marks[positions[at + n]] = MARK_INDETERMINATE;
+      EACH_LANE(run, n)
+         run->marks[positions[at + n]] = MARK_INDETERMINATE;
    run->marks[run->sink] = 0;
 }
 
@@ -232,13 +244,16 @@ memcpy_deref(struct run *run, const struct instr *instr, const flag *mask)
    require_defined(run, instr->srcs[2], mask, "a memcpy's size is undefined", 1);
    const lane *sizes = bits_of(run, instr->srcs[2], 0);
    flag *lanes = new_mask(run), *is_live = new_mask(run);
-   EACH_LANE(run, n) is_live[n] = mask[n] & run->alive[n];
+   EACH_LANE(run, n)
+      is_live[n] = mask[n] & run->alive[n];
    for (size_t used = scratch.used, done = 0;; release(&scratch, used)) {
       lane size = 0;
-      EACH_LANE(run, n) size = is_live[n] && sizes[n] > done && (!size || sizes[n] < size) ? sizes[n] : size;
+      EACH_LANE(run, n)
+         size = is_live[n] && sizes[n] > done && (!size || sizes[n] < size) ? sizes[n] : size;
       if (!(done = size))
          return;
-      EACH_LANE(run, n) lanes[n] = mask[n] & (sizes[n] == size);
+      EACH_LANE(run, n)
+         lanes[n] = mask[n] & (sizes[n] == size);
       struct pointer pointers[2];
       for (unsigned side = 0; side < 2; side++)
          pointers[side] = pointer_of(run, instr->srcs[side], lanes);

@@ -81,22 +81,28 @@ static void
 widen(double *restrict into, const lane *from, unsigned bits)
 {
    if (bits == 16)
-      EACH_IN_BLOCK(n) into[n] = half_of(from[n]);
+      EACH_IN_BLOCK(n)
+         into[n] = half_of(from[n]);
    else if (bits == 32)
-      EACH_IN_BLOCK(n) into[n] = single_of(from[n]);
+      EACH_IN_BLOCK(n)
+         into[n] = single_of(from[n]);
    else
-      EACH_IN_BLOCK(n) into[n] = double_of(from[n]);
+      EACH_IN_BLOCK(n)
+         into[n] = double_of(from[n]);
 }
 
 static void
 narrow(lane *restrict into, const double *from, unsigned bits, unsigned mode)
 {
    if (bits == 16)
-      EACH_IN_BLOCK(n) into[n] = half_bits(from[n], mode);
+      EACH_IN_BLOCK(n)
+         into[n] = half_bits(from[n], mode);
    else if (bits == 32)
-      EACH_IN_BLOCK(n) into[n] = single_bits(from[n]);
+      EACH_IN_BLOCK(n)
+         into[n] = single_bits(from[n]);
    else
-      EACH_IN_BLOCK(n) into[n] = double_bits(from[n]);
+      EACH_IN_BLOCK(n)
+         into[n] = double_bits(from[n]);
 }
 
 static double
@@ -116,19 +122,22 @@ library(unsigned function, double x, double y)
    }
 }
 
-#define EXACT(primitive, result)           \
-   case PRIMITIVE_##primitive:             \
-      EACH_IN_BLOCK(n) out[n] = (result);  \
+#define EXACT(primitive, result) \
+   case PRIMITIVE_##primitive:   \
+      EACH_IN_BLOCK(n)           \
+         out[n] = (result);      \
       return
 
-#define ROUNDED(primitive, result)       \
-   case PRIMITIVE_##primitive:           \
-      EACH_IN_BLOCK(n) x[n] = (result);  \
+#define ROUNDED(primitive, result) \
+   case PRIMITIVE_##primitive:     \
+      EACH_IN_BLOCK(n)             \
+         x[n] = (result);          \
       break
 
 /* Not inlined, so that no operation moves across a change of the rounding mode. */
 static __attribute__((noinline)) void
-compute(const struct step *step, unsigned mode, lane *restrict out, const lane *a, const lane *b, const lane *c)
+compute(const struct step *step, unsigned mode, lane *restrict out, const lane *a, const lane *b,
+        const lane *c)
 {
    double x[BLOCK_LANES], y[BLOCK_LANES], z[BLOCK_LANES];
    /* These would round twice on the way through a double. */
@@ -167,7 +176,8 @@ compute(const struct step *step, unsigned mode, lane *restrict out, const lane *
 }
 
 void
-run_float_step(const struct step *step, lane *restrict out, const lane *a, const lane *b, const lane *c)
+run_float_step(const struct step *step, lane *restrict out, const lane *a, const lane *b,
+               const lane *c)
 {
    unsigned mode = step->detail;
    if (mode != DETAIL_ZERO && mode != DETAIL_UP && mode != DETAIL_DOWN) {

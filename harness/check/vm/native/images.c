@@ -5,7 +5,8 @@
 static const uint8_t *
 extent_of(const struct instr *instr)
 {
-   const uint8_t *extent = image_extents[index_of(instr, INDEX_IMAGE_DIM)][index_of(instr, INDEX_IMAGE_ARRAY) != 0];
+   const uint8_t *extent =
+      image_extents[index_of(instr, INDEX_IMAGE_DIM)][index_of(instr, INDEX_IMAGE_ARRAY) != 0];
    if (!extent[0])
       decline("an unknown kind of image");
    return extent;
@@ -26,7 +27,8 @@ format_of(const struct run *run, const struct instr *instr, struct pointer image
 }
 
 static struct pointer
-texel_of(struct run *run, const struct instr *instr, struct pointer image, int64_t size, const flag *mask)
+texel_of(struct run *run, const struct instr *instr, struct pointer image, int64_t size,
+         const flag *mask)
 {
    const uint8_t *extent = extent_of(instr);
    const struct instr *coord = source(instr, ROLE_COORD), *lod = source(instr, ROLE_LOD);
@@ -44,15 +46,18 @@ texel_of(struct run *run, const struct instr *instr, struct pointer image, int64
    if (lod && lod->tag != TAG_UNDEF) {
       require_defined(run, lod, mask, "an image's level is undefined", 1);
       const lane *levels = bits_of(run, lod, 0);
-      EACH_LANE(run, n) outside[n] |= levels[n] != 0;
+      EACH_LANE(run, n)
+         outside[n] |= levels[n] != 0;
    }
-   EACH_LANE(run, n) offsets[n] = outside[n] ? -(lane)IMAGE_BYTES : image.offsets[n] / HANDLE_BYTES * IMAGE_BYTES + offsets[n] * size;
+   EACH_LANE(run, n)
+      offsets[n] = outside[n] ? -(lane)IMAGE_BYTES
+                              : image.offsets[n] / HANDLE_BYTES * IMAGE_BYTES + offsets[n] * size;
    return (struct pointer){ offsets, image.regions };
 }
 
 static void
-load_texel(struct run *run, const struct instr *instr, struct pointer texel, const struct format *format,
-           const flag *mask, struct value *out)
+load_texel(struct run *run, const struct instr *instr, struct pointer texel,
+           const struct format *format, const flag *mask, struct value *out)
 {
    struct offsets offsets = spaced(format->bits / 8, ones(MIN(format->channels, instr->width)));
    load(run, instr, texel, offsets, format->bits, mask, index_of(instr, INDEX_ACCESS), out);
@@ -64,8 +69,8 @@ load_texel(struct run *run, const struct instr *instr, struct pointer texel, con
 }
 
 static void
-store_texel(struct run *run, const struct instr *instr, struct pointer texel, const struct format *format,
-            const flag *mask)
+store_texel(struct run *run, const struct instr *instr, struct pointer texel,
+            const struct format *format, const flag *mask)
 {
    const struct instr *data = source(instr, ROLE_VALUE);
    struct value channels = new_value(run, &scratch, format->channels);
@@ -85,7 +90,8 @@ store_texel(struct run *run, const struct instr *instr, struct pointer texel, co
 }
 
 void
-access_image(struct run *run, const struct instr *instr, struct pointer image, const flag *mask, struct value *out)
+access_image(struct run *run, const struct instr *instr, struct pointer image, const flag *mask,
+             struct value *out)
 {
    enum action action = instr->intrinsic->form->action;
    if (action == ACTION_SIZE) {

@@ -17,7 +17,8 @@ base_of(struct run *run, const struct instr *instr, const flag *mask)
       fill(run, regions, region_of_binding(run, mode, bindings[0]));
    } else {
       require_defined(run, block, mask, "a binding is undefined", 1);
-      EACH_LANE(run, n) regions[n] = mask[n] ? region_of_binding(run, mode, bindings[n]) : REGION_NOWHERE;
+      EACH_LANE(run, n)
+         regions[n] = mask[n] ? region_of_binding(run, mode, bindings[n]) : REGION_NOWHERE;
    }
    return (struct pointer){ run->zeros, regions };
 }
@@ -31,9 +32,13 @@ address_of(struct run *run, const struct instr *instr, const flag *mask)
    require_defined(run, offset, mask, "an address is undefined", 1);
 
    lane *restrict offsets = new_rows(run, 1), broken = 0;
-   const lane shift = below(index_of(instr, INDEX_OFFSET_SHIFT), 32), base = index_of(instr, INDEX_BASE);
-   const lane multiple = index_of(instr, INDEX_ALIGN_MUL) ?: form->action == ACTION_ATOMIC ? MAX(instr->bits / 8, 1) : 1;
-   const lane remainder = index_of(instr, INDEX_ALIGN_OFFSET) % multiple, all = ones(base ? 32 : 64);
+   const lane shift = below(index_of(instr, INDEX_OFFSET_SHIFT), 32),
+              base = index_of(instr, INDEX_BASE);
+   const lane multiple = index_of(instr, INDEX_ALIGN_MUL)
+                            ?: form->action == ACTION_ATOMIC ? MAX(instr->bits / 8, 1)
+                                                             : 1;
+   const lane remainder = index_of(instr, INDEX_ALIGN_OFFSET) % multiple,
+              all = ones(base ? 32 : 64);
    EACH_LANE(run, n) {
       offsets[n] = ((given[n] << shift) + base) & all;
       broken |= (offsets[n] & (multiple - 1)) ^ remainder;
@@ -50,15 +55,16 @@ address_of(struct run *run, const struct instr *instr, const flag *mask)
 }
 
 static void
-load_or_store(struct run *run, const struct instr *instr, struct pointer pointer, int64_t step, bool is_boolean,
-              const flag *mask, struct value *out)
+load_or_store(struct run *run, const struct instr *instr, struct pointer pointer, int64_t step,
+              bool is_boolean, const flag *mask, struct value *out)
 {
    if (source(instr, ROLE_VALUE)) {
       store_value(run, instr, pointer, step, mask, is_boolean);
       return;
    }
    struct offsets offsets = spaced(step, ones(instr->width));
-   (is_boolean ? load_booleans : load)(run, instr, pointer, offsets, instr->bits, mask, index_of(instr, INDEX_ACCESS), out);
+   (is_boolean ? load_booleans : load)(run, instr, pointer, offsets, instr->bits, mask,
+                                       index_of(instr, INDEX_ACCESS), out);
 }
 
 static void
@@ -86,7 +92,8 @@ access_memory(struct run *run, const struct instr *instr, const flag *mask, stru
    } else if (form->action == ACTION_ATOMIC) {
       atomic(run, instr, pointer, mask, out);
    } else if (by_offset) {
-      load_or_store(run, instr, pointer, (source(instr, ROLE_VALUE) ?: instr)->bits / 8, false, mask, out);
+      load_or_store(run, instr, pointer, (source(instr, ROLE_VALUE) ?: instr)->bits / 8, false,
+                    mask, out);
    } else {
       const struct type *leaf = instr->srcs[0]->deref->type;
       load_or_store(run, instr, pointer, leaf->step, leaf->bits == 1, mask, out);
@@ -100,16 +107,20 @@ static void
 access_register(struct run *run, const struct instr *instr, const flag *mask, struct value *out)
 {
    const struct instr *reg = source(instr, ROLE_REG), *index = source(instr, ROLE_INDEX);
-   if (reg->tag != TAG_INTRINSIC || reg->intrinsic->form->action != ACTION_DECL_REG || !register_size(reg))
+   if (reg->tag != TAG_INTRINSIC || reg->intrinsic->form->action != ACTION_DECL_REG ||
+       !register_size(reg))
       decline("an access to something that is no register");
-   if (index_of(instr, INDEX_LEGACY_FABS) || index_of(instr, INDEX_LEGACY_FNEG) || index_of(instr, INDEX_LEGACY_FSAT))
+   if (index_of(instr, INDEX_LEGACY_FABS) || index_of(instr, INDEX_LEGACY_FNEG) ||
+       index_of(instr, INDEX_LEGACY_FSAT))
       decline("a register access with a legacy modifier");
    if (index)
       require_defined(run, index, mask, "a register's index is undefined", 1);
    const lane *elements = index ? bits_of(run, index, 0) : run->zeros, size = register_size(reg);
    lane *offsets = new_rows(run, 1);
-   EACH_LANE(run, n) offsets[n] = (uint32_t)(index_of(instr, INDEX_BASE) + elements[n]) * size;
-   struct pointer pointer = { offsets, fill(run, new_rows(run, 1), FIRST_ALLOCATION + reg->intrinsic->number) };
+   EACH_LANE(run, n)
+      offsets[n] = (uint32_t)(index_of(instr, INDEX_BASE) + elements[n]) * size;
+   struct pointer pointer = { offsets, fill(run, new_rows(run, 1),
+                                            FIRST_ALLOCATION + reg->intrinsic->number) };
    int64_t step = size / index_of(reg, INDEX_NUM_COMPONENTS);
    load_or_store(run, instr, pointer, step, index_of(reg, INDEX_BIT_SIZE) == 1, mask, out);
 }
@@ -118,7 +129,8 @@ static lane
 system_value(const struct run *run, unsigned name, unsigned axis, size_t n)
 {
    const uint32_t *sizes = run->shader->workgroup_size;
-   unsigned x = sizes[0] ?: 1, y = sizes[1] ?: 1, size = sizes[axis] ?: 1, index = n % run->invocations;
+   unsigned x = sizes[0] ?: 1, y = sizes[1] ?: 1, size = sizes[axis] ?: 1,
+            index = n % run->invocations;
    lane position = axis == 0 ? index % x : axis == 1 ? index / x % y : index / (x * y);
    lane group = run->inputs->workgroup[axis * run->inputs->count + run->input_of[n]];
    switch (name) {
@@ -148,7 +160,8 @@ load_parameter(struct run *run, const struct instr *instr, struct value *out)
    if (!run->call)
       decline("a parameter of the entry point");
    const struct instr *call = run->call->instr;
-   const struct instr *argument = call->srcs[below(index_of(instr, INDEX_PARAM_IDX), call->num_srcs)];
+   const struct instr *argument =
+      call->srcs[below(index_of(instr, INDEX_PARAM_IDX), call->num_srcs)];
    if (argument->width != instr->width)
       decline("a parameter of another width");
    copy_value(run, out, value_of(run, argument), instr->width);
@@ -189,7 +202,9 @@ execute_intrinsic(struct run *run, const struct instr *instr, const flag *mask, 
       break;
    case ACTION_SYSTEM_VALUE:
       for (unsigned axis = 0; axis < instr->width; axis++)
-         EACH_LANE(run, n) out->bits[axis * run->stride + n] = system_value(run, form->name, below(axis, 3), n) & ones(instr->bits);
+         EACH_LANE(run, n)
+            out->bits[axis * run->stride + n] =
+               system_value(run, form->name, below(axis, 3), n) & ones(instr->bits);
       break;
    case ACTION_SUBGROUP:
       execute_subgroup(run, instr, mask, out);

@@ -16,6 +16,8 @@ bool stores_something_defined(const struct run *source);
 
 struct ordering;
 struct ordering *start_ordering(const struct run *source, uint64_t fuel);
-enum answer judge_ordering(const struct ordering *, const struct shader *after, bool keeps_barriers);
+enum answer judge_ordering(const struct ordering *, const struct shader *after,
+                           bool keeps_barriers);
 
-bool keeps_obligations(const struct shader *before, const struct shader *after, const struct run *source);
+bool keeps_obligations(const struct shader *before, const struct shader *after,
+                       const struct run *source);

@@ -23,7 +23,8 @@ entry_for(const uint32_t *key, unsigned length)
       hash = (hash + key[i]) * 0x9E3779B97F4A7C15;
    for (hash = scramble(hash);; hash++) {
       struct entry *entry = &table[hash % TABLE_SIZE];
-      if (!entry->kernel || (entry->key[0] == length && !memcmp(entry->key + 1, key, length * sizeof(*key))))
+      if (!entry->kernel ||
+          (entry->key[0] == length && !memcmp(entry->key + 1, key, length * sizeof(*key))))
          return entry;
    }
 }
@@ -60,9 +61,10 @@ takes_junk(const struct kernel *kernel)
    return kernel->takes_junk;
 }
 
-#define LANES(primitive, result)           \
-   case PRIMITIVE_##primitive:             \
-      EACH_IN_BLOCK(n) out[n] = (result);  \
+#define LANES(primitive, result) \
+   case PRIMITIVE_##primitive:   \
+      EACH_IN_BLOCK(n)           \
+         out[n] = (result);      \
       break
 
 /* Idle lanes hold anything, so no operand may trap. */
@@ -101,8 +103,8 @@ run_step(const struct step *step, lane *restrict out, const lane *a, const lane 
 }
 
 unsigned
-run_kernel(const struct run *run, const struct kernel *kernel, const struct operands *operands, unsigned room,
-           lane *bits, lane *marks, bool *is_marked)
+run_kernel(const struct run *run, const struct kernel *kernel, const struct operands *operands,
+           unsigned room, lane *bits, lane *marks, bool *is_marked)
 {
    unsigned count = kernel->num_operands, first_step = 2 * count + 1;
    if (operands->count != count || kernel->num_results > room)
@@ -121,14 +123,16 @@ run_kernel(const struct run *run, const struct kernel *kernel, const struct oper
       registers[2 * count] = operands->junk ? operands->junk + at : NULL;
       for (unsigned i = 0; i < num_steps; i++) {
          const uint16_t *args = kernel->steps[i].args;
-         run_step(&kernel->steps[i], rows + i * BLOCK_LANES, registers[args[0]], registers[args[1]], registers[args[2]]);
+         run_step(&kernel->steps[i], rows + i * BLOCK_LANES, registers[args[0]], registers[args[1]],
+                  registers[args[2]]);
          registers[first_step + i] = rows + i * BLOCK_LANES;
       }
       for (unsigned i = 0; i < kernel->num_results; i++) {
          memcpy(bits + i * run->stride + at, registers[results[i]], BLOCK_LANES * sizeof(lane));
          if (with_marks) {
             const lane *row = registers[results[kernel->num_results + i]];
-            EACH_IN_BLOCK(n) seen |= marks[i * run->stride + at + n] = row[n];
+            EACH_IN_BLOCK(n)
+               seen |= marks[i * run->stride + at + n] = row[n];
          }
       }
    }

@@ -23,4 +23,5 @@ extern uint32_t wanted_key[MAX_KEY_WORDS];
 extern unsigned wanted_length;
 
 void add_kernel(const void *program, size_t size);
-void run_float_step(const struct step *step, lane *restrict out, const lane *a, const lane *b, const lane *c);
+void run_float_step(const struct step *step, lane *restrict out, const lane *a, const lane *b,
+                    const lane *c);

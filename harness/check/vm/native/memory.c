@@ -17,7 +17,9 @@ translate_address(struct run *run, size_t n, uint64_t address, unsigned size)
       if (pages[slot] == NO_PAGE && run->is_source && run->alive[n])
          pages[slot] = page;
       if (pages[slot] == page)
-         return region->size && within + size <= PAGE_BYTES ? region->starts[n] + slot * PAGE_BYTES + within : run->sink;
+         return region->size && within + size <= PAGE_BYTES
+                   ? region->starts[n] + slot * PAGE_BYTES + within
+                   : run->sink;
    }
    if (run->is_source)
       stop(run, n, TOO_MANY_PAGES);
@@ -26,18 +28,23 @@ translate_address(struct run *run, size_t n, uint64_t address, unsigned size)
 
 /* A row of positions for each offset. Idle lanes and stray words get the sink. */
 int64_t *
-locate(struct run *run, struct pointer pointer, struct offsets offsets, unsigned size, const flag *mask)
+locate(struct run *run, struct pointer pointer, struct offsets offsets, unsigned size,
+       const flag *mask)
 {
-   int64_t *restrict positions = NEW(&scratch, int64_t, offsets.count * run->stride), sink = run->sink;
+   int64_t *restrict positions = NEW(&scratch, int64_t, offsets.count * run->stride),
+                     sink = run->sink;
    lane differing = 0, first = pointer.regions[0];
-   EACH_LANE(run, n) differing |= pointer.regions[n] ^ first;
+   EACH_LANE(run, n)
+      differing |= pointer.regions[n] ^ first;
    /* Backwards, as that is the order in which the interpreter gives out pages. */
    for (unsigned i = offsets.count; i--;) {
       int64_t *restrict row = positions + i * run->stride, at = offsets.at[i];
       if (!differing && first != REGION_GLOBAL) {
-         const int64_t *restrict starts = run->regions[first].starts, last = run->regions[first].size - size;
+         const int64_t *restrict starts = run->regions[first].starts,
+                                 last = run->regions[first].size - size;
          EACH_LANE(run, n) {
-            int64_t inside = pointer.offsets[n] + at, is_valid = -(int64_t)(mask[n] & (inside >= 0) & (inside <= last));
+            int64_t inside = pointer.offsets[n] + at,
+                    is_valid = -(int64_t)(mask[n] & (inside >= 0) & (inside <= last));
             row[n] = sink ^ ((sink ^ (starts[n] + (inside & is_valid))) & is_valid);
          }
          continue;
@@ -48,7 +55,9 @@ locate(struct run *run, struct pointer pointer, struct offsets offsets, unsigned
          if (mask[n] && pointer.regions[n] == REGION_GLOBAL)
             row[n] = translate_address(run, n, inside, size);
          else
-            row[n] = mask[n] && inside >= 0 && inside <= region->size - size ? region->starts[n] + inside : sink;
+            row[n] = mask[n] && inside >= 0 && inside <= region->size - size
+                        ? region->starts[n] + inside
+                        : sink;
       }
    }
    return positions;
@@ -68,7 +77,8 @@ record_claims(struct run *run, size_t n, int64_t position, unsigned size, uint64
 
 /* Always inlined, so that each size gets its own loop. */
 static inline __attribute__((always_inline)) void
-record_row(struct run *run, const lane *regions, const int64_t *row, unsigned size, unsigned action, uint32_t access)
+record_row(struct run *run, const lane *regions, const int64_t *row, unsigned size, unsigned action,
+           uint32_t access)
 {
    bool is_atomic_write = action == WRITE && access & ACCESS_ATOMIC && !run->is_source;
    EACH_LANE(run, n) {
@@ -76,12 +86,15 @@ record_row(struct run *run, const lane *regions, const int64_t *row, unsigned si
          continue;
       const struct region *region = &run->regions[regions[n]];
       uint32_t claimed = access | region->access;
-      bool is_observable = region->mode & MODE_OBSERVABLE, is_constant = claimed & ACCESS_NEVER_WRITTEN;
+      bool is_observable = region->mode & MODE_OBSERVABLE,
+           is_constant = claimed & ACCESS_NEVER_WRITTEN;
       if (is_observable && run->claims) {
-         unsigned claims = (is_constant ? NEVER_WRITTEN : 0) | (claimed & ACCESS_NON_READABLE ? NEVER_READ : 0);
+         unsigned claims =
+            (is_constant ? NEVER_WRITTEN : 0) | (claimed & ACCESS_NON_READABLE ? NEVER_READ : 0);
          record_claims(run, n, row[n], size, MIN(action, UPDATE) | claims);
       }
-      for (unsigned byte = 0; is_observable && run->write_counts && action != READ && byte < size; byte++)
+      for (unsigned byte = 0; is_observable && run->write_counts && action != READ && byte < size;
+           byte++)
          run->write_counts[row[n] + byte]++;
       if (run->races && !(action == READ && is_observable && is_constant))
          record_touch(run, n, row[n], size, region->mode, is_atomic_write ? ANY_ATOMIC : action);
@@ -89,7 +102,8 @@ record_row(struct run *run, const lane *regions, const int64_t *row, unsigned si
 }
 
 static void
-record(struct run *run, const lane *regions, const int64_t *row, unsigned size, unsigned action, uint32_t access)
+record(struct run *run, const lane *regions, const int64_t *row, unsigned size, unsigned action,
+       uint32_t access)
 {
    if (size == 4)
       record_row(run, regions, row, 4, action, access);
@@ -103,13 +117,14 @@ record(struct run *run, const lane *regions, const int64_t *row, unsigned size, 
 
 /* As `locate`, for an access that is about to happen. A target's load may be speculative. */
 int64_t *
-reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned size, const flag *mask,
-      unsigned action, uint32_t access)
+reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned size,
+      const flag *mask, unsigned action, uint32_t access)
 {
    if (size != 1 && size != 2 && size != 4 && size != 8)
       decline("an access to less than a byte");
    int64_t *positions = locate(run, pointer, offsets, size, mask), sink = run->sink;
-   for (int64_t *row = positions; row < positions + offsets.count * run->stride; row += run->stride) {
+   for (int64_t *row = positions; row < positions + offsets.count * run->stride;
+        row += run->stride) {
       int64_t strays = 0, lowest = sink;
       EACH_LANE(run, n) {
          strays |= mask[n] & (row[n] == sink);
@@ -119,7 +134,8 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
          if (mask[n] && row[n] == sink)
             stop(run, n, action == READ ? "a load is out of bounds" : "a store is out of bounds");
       }
-      if (run->races || (lowest < run->external_end && (run->claims || (run->write_counts && action != READ))))
+      if (run->races ||
+          (lowest < run->external_end && (run->claims || (run->write_counts && action != READ))))
          record(run, pointer.regions, row, size, action, access);
    }
    for (size_t n = 0; action != READ && access & ACCESS_CAN_REORDER && n < run->lanes; n++) {
@@ -134,7 +150,8 @@ check_claims(struct run *run)
 {
    for (size_t input = 0; run->claims && input < run->inputs->count; input++) {
       if (run->broken_claims[input] & WRITE)
-         stop(run, input * run->invocations, "it writes memory that it marks readonly or reorderable");
+         stop(run, input * run->invocations,
+              "it writes memory that it marks readonly or reorderable");
       else if (run->broken_claims[input])
          stop(run, input * run->invocations, "it reads memory that it marks writeonly");
    }

@@ -70,7 +70,8 @@ flip(struct run *run, size_t input, const uint8_t *restrict flips, const flag *s
       return;
    uint8_t *restrict marks = run->marks + input * size;
    for (size_t at = 0; at < size; at++)
-      marks[at] = ((marks[at] & MARK_LOOSE) != 0) & (flips[at] != 0) ? MARK_INDETERMINATE : marks[at];
+      marks[at] =
+         ((marks[at] & MARK_LOOSE) != 0) & (flips[at] != 0) ? MARK_INDETERMINATE : marks[at];
 }
 
 static struct crossing *
@@ -96,7 +97,8 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
       return;
    struct flips flips[MAX_BARRIERS] = { 0 };
    EACH_INPUT(run, input) {
-      if (!agent->scene->is_present[input] || memchr(mask + input * run->invocations, 0, run->invocations))
+      if (!agent->scene->is_present[input] ||
+          memchr(mask + input * run->invocations, 0, run->invocations))
          continue;
       if (agent->counts[input] == MAX_BARRIERS) {
          agent->fell_behind = true;
@@ -109,12 +111,14 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
       if (!flips[number].harsh)
          flips[number] = flips_for(agent, run->inputs->size, number, crossing->modes);
       bool is_gentle = run->inputs->undef[input] <= UNDEF_ONES;
-      flip(run, input, is_gentle ? flips[number].gentle : flips[number].harsh, agent->spared ? agent->spared[place] : NULL);
+      flip(run, input, is_gentle ? flips[number].gentle : flips[number].harsh,
+           agent->spared ? agent->spared[place] : NULL);
    }
 }
 
 static struct agent *
-new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs, flag *const *spared)
+new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs,
+          flag *const *spared)
 {
    struct agent agent = {
       { see, .counts_writes = true },
@@ -138,7 +142,8 @@ start_ordering(const struct run *plain, uint64_t fuel)
       const struct resource *resource = &inputs->resources[i];
       for (size_t at = 0; !(resource->access & ACCESS_NEVER_WRITTEN) && at < resource->size; at++)
          scene->byte_modes[resource->home + at] = resource->mode & MODE_OBSERVABLE;
-      EACH_INPUT(plain, input) scene->is_present[input] &= inputs->starts[i * inputs->count + input] == resource->home;
+      EACH_INPUT(plain, input)
+         scene->is_present[input] &= inputs->starts[i * inputs->count + input] == resource->home;
    }
    struct agent *agent = new_agent(&kept, scene, inputs, NULL);
    ordering->agent = agent;
@@ -169,7 +174,8 @@ is_violated(struct round round, size_t input)
 {
    size_t size = round.source->inputs->size;
    for (size_t i = 0, place = input * MAX_BARRIERS; i < round.ours->counts[input]; i++, place++) {
-      const struct crossing *ours = round.ours->crossings[place], *theirs = round.theirs->crossings[place];
+      const struct crossing *ours = round.ours->crossings[place],
+                            *theirs = round.theirs->crossings[place];
       if (!(ours->semantics & SEMANTICS_RELEASE))
          continue;
       struct comparison bytes = { ours->memory, ours->marks, theirs->memory };
@@ -194,10 +200,12 @@ spare_more(struct round round, flag **spared)
    EACH_INPUT(round.source, input) {
       size_t count = MIN(round.ours->counts[input], round.theirs->counts[input]);
       for (size_t place = input * MAX_BARRIERS, end = place + count; place < end; place++) {
-         const struct crossing *a = round.ours->crossings[place], *b = round.theirs->crossings[place];
+         const struct crossing *a = round.ours->crossings[place],
+                               *b = round.theirs->crossings[place];
          flag *restrict known = spared[place] = spared[place] ?: ZEROED(&work, flag, size);
          for (size_t at = 0; at < size; at++) {
-            flag is_pending = (a->memory[at] != b->memory[at]) | (a->write_counts[at] > b->write_counts[at]);
+            flag is_pending =
+               (a->memory[at] != b->memory[at]) | (a->write_counts[at] > b->write_counts[at]);
             grew |= is_pending & !known[at];
             known[at] |= is_pending;
          }
@@ -228,13 +236,16 @@ judge_ordering(const struct ordering *ordering, const struct shader *after, bool
       if (keeps_barriers && is_lost)
          return ANSWER_DIFFERS;
       if (!is_broken)
-         return is_lost ? ANSWER_OTHER_BARRIERS : round.ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS : ANSWER_PASSES;
+         return is_lost                   ? ANSWER_OTHER_BARRIERS
+                : round.ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS
+                                          : ANSWER_PASSES;
       spared = spared ?: ZEROED(&work, flag *, inputs->count * MAX_BARRIERS);
       if (!spare_more(round, spared))
          return ANSWER_DIFFERS;
       struct agent *ours = new_agent(&work, &ordering->scene, inputs, spared);
       round.ours = ours;
-      round.source = run_source(&work, inputs, round.source->policy, round.source->fuel, &ours->observer);
+      round.source =
+         run_source(&work, inputs, round.source->policy, round.source->fuel, &ours->observer);
    }
    decline("stores that do not settle");
 }

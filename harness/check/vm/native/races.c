@@ -51,13 +51,15 @@ add(struct touches *touches, unsigned by, unsigned action)
    if (touches->by == NOBODY)
       *touches = (struct touches){ by, action, action };
    else
-      *touches = (struct touches){ touches->by == by ? by : SEVERAL, MIN(touches->least, action), MAX(touches->most, action) };
+      *touches = (struct touches){ touches->by == by ? by : SEVERAL, MIN(touches->least, action),
+                                   MAX(touches->most, action) };
 }
 
 static inline bool
 conflict(struct touches touches)
 {
-   return touches.by == SEVERAL && (touches.least != touches.most || touches.most == WRITE || touches.most == UPDATE);
+   return touches.by == SEVERAL &&
+          (touches.least != touches.most || touches.most == WRITE || touches.most == UPDATE);
 }
 
 static inline unsigned
@@ -74,7 +76,8 @@ touch(const struct run *run, struct place *place, size_t input, unsigned by, uns
 }
 
 void
-record_touch(struct run *run, size_t n, int64_t position, unsigned size, uint32_t mode, unsigned action)
+record_touch(struct run *run, size_t n, int64_t position, unsigned size, uint32_t mode,
+             unsigned action)
 {
    struct races *races = run->races;
    unsigned kind = 0;
@@ -122,7 +125,9 @@ void
 record_barrier(struct run *run, const struct instr *instr, const flag *mask)
 {
    bool meets = index_of(instr, INDEX_EXECUTION_SCOPE) >= SCOPE_WORKGROUP;
-   uint32_t modes = index_of(instr, INDEX_MEMORY_SCOPE) >= SCOPE_WORKGROUP ? index_of(instr, INDEX_MEMORY_MODES) : 0;
+   uint32_t modes = index_of(instr, INDEX_MEMORY_SCOPE) >= SCOPE_WORKGROUP
+                       ? index_of(instr, INDEX_MEMORY_MODES)
+                       : 0;
    uint32_t ordering = index_of(instr, INDEX_MEMORY_SEMANTICS) & SEMANTICS_ORDERING;
    for (unsigned i = 0; i < run->inputs->num_resources; i++) {
       if (run->inputs->resources[i].mode & BUFFERS & ~modes)

@@ -12,7 +12,9 @@ word_at(const uint8_t *bytes, size_t size)
 static bool
 is_nan(uint64_t word, unsigned size)
 {
-   return (word & ones(8 * size - 1)) > (size == 2 ? 0x7C00 : size == 4 ? 0x7F800000 : 0x7FF0000000000000);
+   return (word & ones(8 * size - 1)) > (size == 2   ? 0x7C00
+                                         : size == 4 ? 0x7F800000
+                                                     : 0x7FF0000000000000);
 }
 
 static bool
@@ -25,7 +27,8 @@ loose_float_matches(struct comparison bytes, size_t position, size_t end)
        (word_at(bytes.marks + start, size) & ~(MARK_INEXACT * EACH_BYTE)) != loose_pattern(size))
       return true;
    uint64_t theirs = word_at(bytes.target + start, size);
-   return is_nan(word_at(bytes.source + start, size), size) ? is_nan(theirs, size) : !(theirs & ones(8 * size - 1));
+   return is_nan(word_at(bytes.source + start, size), size) ? is_nan(theirs, size)
+                                                            : !(theirs & ones(8 * size - 1));
 }
 
 enum severity
@@ -40,7 +43,8 @@ compare_bytes(struct comparison bytes, size_t size)
          continue;
       for (size_t at = word; at < word + 8; at++) {
          uint8_t mark = bytes.marks[at];
-         if (bytes.source[at] == bytes.target[at] || mark & MARK_INDETERMINATE || (bytes.only && !bytes.only[at]))
+         if (bytes.source[at] == bytes.target[at] || mark & MARK_INDETERMINATE ||
+             (bytes.only && !bytes.only[at]))
             continue;
          if (mark & MARK_LOOSE && loose_float_matches(bytes, at, size))
             continue;

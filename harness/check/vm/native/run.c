@@ -13,7 +13,8 @@ invocations(const struct shader *shader)
 }
 
 static struct run *
-new_run(struct arena *arena, const struct shader *shader, const struct inputs *inputs, enum policy policy)
+new_run(struct arena *arena, const struct shader *shader, const struct inputs *inputs,
+        enum policy policy)
 {
    struct run *run = ZEROED(arena, struct run, 1);
    run->arena = arena;
@@ -31,7 +32,8 @@ new_run(struct arena *arena, const struct shader *shader, const struct inputs *i
    run->inexact_path = ZEROED(arena, flag, inputs->count);
    run->order_matters = ZEROED(arena, flag, inputs->count);
    uint32_t *input_of = NEW(arena, uint32_t, run->lanes);
-   EACH_LANE(run, n) input_of[n] = (uint32_t)n / run->invocations;
+   EACH_LANE(run, n)
+      input_of[n] = (uint32_t)n / run->invocations;
    run->input_of = input_of;
    return run;
 }
@@ -50,7 +52,8 @@ finish(struct run *run, const struct run *source, uint64_t fuel, struct observer
    check_claims(run);
    if (run->races)
       check_races(run);
-   EACH_LANE(run, n) most = MAX(most, run->alive[n] ? iterations[n] : 0);
+   EACH_LANE(run, n)
+      most = MAX(most, run->alive[n] ? iterations[n] : 0);
    run->work = most + run->bytes_copied;
    release(&scratch, used);
    return run;

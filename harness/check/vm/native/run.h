@@ -56,7 +56,14 @@ struct region {
 };
 
 /* The shader's variables and registers follow these, and then the resources. */
-enum { REGION_GLOBAL, REGION_NOWHERE, REGION_SHARED, REGION_SCRATCH, REGION_CONSTANT, FIRST_ALLOCATION };
+enum {
+   REGION_GLOBAL,
+   REGION_NOWHERE,
+   REGION_SHARED,
+   REGION_SCRATCH,
+   REGION_CONSTANT,
+   FIRST_ALLOCATION
+};
 
 struct pointer {
    const lane *offsets, *regions;
@@ -117,7 +124,8 @@ struct run {
 enum { READ = 1, WRITE = 2, UPDATE = READ | WRITE, ANY_ATOMIC };
 
 /* run.c */
-struct run *run_source(struct arena *, const struct inputs *, enum policy, uint64_t fuel, struct observer *);
+struct run *run_source(struct arena *, const struct inputs *, enum policy, uint64_t fuel,
+                       struct observer *);
 struct run *run_target(const struct shader *, const struct run *source, struct observer *);
 
 /* walker.c */
@@ -128,13 +136,15 @@ struct value new_value(const struct run *, struct arena *, unsigned width);
 const lane *bits_of(const struct run *, const struct instr *, unsigned component);
 const lane *marks_of(const struct run *, const struct instr *, unsigned component);
 void copy_value(const struct run *, struct value *into, const struct value *from, unsigned width);
-void blend(const struct run *, struct value *into, const struct value *from, unsigned width, const flag *mask);
+void blend(const struct run *, struct value *into, const struct value *from, unsigned width,
+           const flag *mask);
 void stop(struct run *, size_t lane, const char *reason);
-void require_defined(struct run *, const struct instr *, const flag *mask, const char *reason, unsigned width);
-void require_uniform(struct run *, const struct instr *, const struct instr *index, const flag *mask,
-                     struct value *read);
-void fill_junk(const struct run *, const struct instr *, unsigned bits, unsigned component, lane *row,
-               const flag *where);
+void require_defined(struct run *, const struct instr *, const flag *mask, const char *reason,
+                     unsigned width);
+void require_uniform(struct run *, const struct instr *, const struct instr *index,
+                     const flag *mask, struct value *read);
+void fill_junk(const struct run *, const struct instr *, unsigned bits, unsigned component,
+               lane *row, const flag *where);
 
 static inline struct value *
 value_of(const struct run *run, const struct instr *instr)
@@ -160,7 +170,8 @@ new_mask(const struct run *run)
 static inline lane *
 fill(const struct run *run, lane *row, lane value)
 {
-   EACH_LANE(run, n) row[n] = value;
+   EACH_LANE(run, n)
+      row[n] = value;
    return row;
 }
 
@@ -175,7 +186,8 @@ static inline bool
 any(const struct run *run, const flag *mask)
 {
    flag seen = 0;
-   EACH_LANE(run, n) seen |= mask[n];
+   EACH_LANE(run, n)
+      seen |= mask[n];
    return seen;
 }
 
@@ -196,13 +208,14 @@ struct operands {
 const struct kernel *find_kernel(const uint32_t *key, unsigned length);
 bool takes_junk(const struct kernel *);
 /* Returns how many rows it wrote. It writes `marks` only if it sets `is_marked`. */
-unsigned run_kernel(const struct run *, const struct kernel *, const struct operands *, unsigned room,
-                    lane *bits, lane *marks, bool *is_marked);
+unsigned run_kernel(const struct run *, const struct kernel *, const struct operands *,
+                    unsigned room, lane *bits, lane *marks, bool *is_marked);
 
 /* arithmetic.c */
 void execute_alu(struct run *, const struct instr *, struct value *out);
 void execute_tex(struct run *, const struct instr *, const flag *mask, struct value *out);
-void apply(const struct run *, unsigned op, unsigned bits, const struct operands *, struct value *out);
+void apply(const struct run *, unsigned op, unsigned bits, const struct operands *,
+           struct value *out);
 
 /* allocations.c */
 void allocate(struct run *, const struct run *source);
@@ -213,24 +226,26 @@ int64_t register_size(const struct instr *declaration);
 
 /* memory.c */
 int64_t *locate(struct run *, struct pointer, struct offsets, unsigned size, const flag *mask);
-int64_t *reach(struct run *, struct pointer, struct offsets, unsigned size, const flag *mask, unsigned action,
-               uint32_t access);
+int64_t *reach(struct run *, struct pointer, struct offsets, unsigned size, const flag *mask,
+               unsigned action, uint32_t access);
 void check_claims(struct run *);
 
 /* access.c */
 struct offsets spaced(int64_t step, uint32_t components);
 struct pointer moved(const struct run *, struct pointer, int64_t by);
 uint64_t loose_pattern(unsigned size);
-void load(struct run *, const struct instr *, struct pointer, struct offsets, unsigned bits, const flag *mask,
-          uint32_t access, struct value *out);
-void load_booleans(struct run *, const struct instr *, struct pointer, struct offsets, unsigned bits,
-                   const flag *mask, uint32_t access, struct value *out);
-void store(struct run *, struct pointer, struct offsets, unsigned bits, const struct value *, const flag *mask,
-           uint32_t access);
+void load(struct run *, const struct instr *, struct pointer, struct offsets, unsigned bits,
+          const flag *mask, uint32_t access, struct value *out);
+void load_booleans(struct run *, const struct instr *, struct pointer, struct offsets,
+                   unsigned bits, const flag *mask, uint32_t access, struct value *out);
+void store(struct run *, struct pointer, struct offsets, unsigned bits, const struct value *,
+           const flag *mask, uint32_t access);
 void store_value(struct run *, const struct instr *, struct pointer, int64_t step, const flag *mask,
                  bool is_boolean);
-void copy(struct run *, const struct instr *, const struct pointer[2], const struct offsets[2], const flag *mask);
-void atomic(struct run *, const struct instr *, struct pointer, const flag *mask, struct value *out);
+void copy(struct run *, const struct instr *, const struct pointer[2], const struct offsets[2],
+          const flag *mask);
+void atomic(struct run *, const struct instr *, struct pointer, const flag *mask,
+            struct value *out);
 
 /* derefs.c */
 #define FAR_OUTSIDE (1ull << 62)
@@ -241,11 +256,13 @@ void memcpy_deref(struct run *, const struct instr *, const flag *mask);
 
 /* intrinsics.c, images.c and subgroups.c */
 void execute_intrinsic(struct run *, const struct instr *, const flag *mask, struct value *out);
-void access_image(struct run *, const struct instr *, struct pointer image, const flag *mask, struct value *out);
+void access_image(struct run *, const struct instr *, struct pointer image, const flag *mask,
+                  struct value *out);
 void execute_subgroup(struct run *, const struct instr *, const flag *mask, struct value *out);
 
 /* races.c */
 void watch_races(struct run *);
-void record_touch(struct run *, size_t lane, int64_t position, unsigned size, uint32_t mode, unsigned action);
+void record_touch(struct run *, size_t lane, int64_t position, unsigned size, uint32_t mode,
+                  unsigned action);
 void record_barrier(struct run *, const struct instr *, const flag *mask);
 void check_races(struct run *);

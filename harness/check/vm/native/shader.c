@@ -102,7 +102,8 @@ use(struct parser *parser, uint32_t number, uint32_t block)
       decline("a value used above its definition");
    struct instr *value = parser->values[number];
    value->is_used = true;
-   value->is_lasting |= value->loop && (block < value->loop->first_block || block >= value->loop->end_block);
+   value->is_lasting |=
+      value->loop && (block < value->loop->first_block || block >= value->loop->end_block);
    return value;
 }
 
@@ -169,7 +170,9 @@ read_intrinsic(struct parser *parser, struct instr *instr)
    }
    require_plain(indices[INDEX_FORMAT]);
    shader->offset_modes |= form->mode;
-   shader->has_claims |= ((indices[INDEX_ACCESS] | indices[INDEX_DST_ACCESS] | indices[INDEX_SRC_ACCESS]) & CLAIMS) != 0;
+   shader->has_claims |=
+      ((indices[INDEX_ACCESS] | indices[INDEX_DST_ACCESS] | indices[INDEX_SRC_ACCESS]) & CLAIMS) !=
+      0;
    shader->has_barriers |= involves_agent(instr);
    shader->has_obligations |= (indices[INDEX_MEMORY_SEMANTICS] & SEMANTICS_LOWERED) != 0;
 }
@@ -188,7 +191,8 @@ read_deref(struct parser *parser, struct instr *instr)
    if (instr->op == DEREF_VAR) {
       unsigned globals = parser->shader->num_globals;
       uint32_t number = below(get(words), globals + parser->function->num_locals);
-      deref->var = number < globals ? &parser->globals[number] : &parser->function->locals[number - globals];
+      deref->var =
+         number < globals ? &parser->globals[number] : &parser->function->locals[number - globals];
       return;
    }
    bool is_indexed = instr->op == DEREF_ARRAY || instr->op == DEREF_PTR_AS_ARRAY;
@@ -208,7 +212,8 @@ read_deref(struct parser *parser, struct instr *instr)
 static void
 read_tex(struct parser *parser, struct instr *tex)
 {
-   tex->srcs = NEW(parser->arena, struct instr *, tex->num_srcs = below(get(&parser->words), MAX_WIDTH));
+   tex->srcs =
+      NEW(parser->arena, struct instr *, tex->num_srcs = below(get(&parser->words), MAX_WIDTH));
    for (unsigned i = 0; i < tex->num_srcs; i++) {
       get(&parser->words);
       tex->srcs[i] = get_value(parser);
@@ -222,7 +227,8 @@ read_jump(struct parser *parser, struct instr *jump)
 {
    jump->op = translate(&jump_numbering, jump->op);
    unsigned num_targets = jump->op == JUMP_GOTO_IF ? 2 : jump->op == JUMP_GOTO;
-   if (parser->function->is_structured == (num_targets > 0) && jump->op != JUMP_HALT && jump->op != JUMP_RETURN)
+   if (parser->function->is_structured == (num_targets > 0) && jump->op != JUMP_HALT &&
+       jump->op != JUMP_RETURN)
       decline("a jump that does not suit its function");
    if ((jump->op == JUMP_BREAK || jump->op == JUMP_CONTINUE) && !parser->loop)
       decline("a jump out of no loop");
@@ -288,7 +294,8 @@ static struct node *
 read_node(struct parser *parser, uint32_t head)
 {
    struct node *node = NEW(parser->arena, struct node, 1);
-   *node = (struct node){ .tag = head & 15, .first_block = parser->num_blocks, .end_block = UINT32_MAX };
+   *node =
+      (struct node){ .tag = head & 15, .first_block = parser->num_blocks, .end_block = UINT32_MAX };
    if (node->tag == TAG_BLOCK) {
       parser->function->blocks[below(parser->num_blocks++, parser->function->num_blocks)] = node;
    } else if (node->tag == TAG_IF) {

@@ -25,7 +25,8 @@ const lane *
 marks_of(const struct run *run, const struct instr *instr, unsigned component)
 {
    const struct value *value = value_of(run, instr);
-   return value->is_marked ? value->marks + below(component, instr->width) * run->stride : run->zeros;
+   return value->is_marked ? value->marks + below(component, instr->width) * run->stride
+                           : run->zeros;
 }
 
 void
@@ -39,9 +40,11 @@ copy_value(const struct run *run, struct value *into, const struct value *from, 
 }
 
 static void
-blend_row(const struct run *run, lane *restrict into, const lane *restrict from, const flag *restrict mask)
+blend_row(const struct run *run, lane *restrict into, const lane *restrict from,
+          const flag *restrict mask)
 {
-   EACH_LANE(run, n) into[n] ^= (into[n] ^ from[n]) & -(lane)mask[n];
+   EACH_LANE(run, n)
+      into[n] ^= (into[n] ^ from[n]) & -(lane)mask[n];
 }
 
 /* A number in place of a local pointer is a null or an undef, and points at nothing. */
@@ -58,7 +61,8 @@ pointing_nowhere(const struct run *run, struct value number)
 
 /* `into` takes `from` in the lanes of `mask`. */
 void
-blend(const struct run *run, struct value *into, const struct value *from, unsigned width, const flag *mask)
+blend(const struct run *run, struct value *into, const struct value *from, unsigned width,
+      const flag *mask)
 {
    struct value other;
    if (into->space == LOCAL_POINTER && from->space != LOCAL_POINTER) {
@@ -96,7 +100,8 @@ stop(struct run *run, size_t n, const char *reason)
 }
 
 void
-require_defined(struct run *run, const struct instr *instr, const flag *mask, const char *reason, unsigned width)
+require_defined(struct run *run, const struct instr *instr, const flag *mask, const char *reason,
+                unsigned width)
 {
    for (unsigned component = 0; value_of(run, instr)->is_marked && component < width; component++) {
       const lane *marks = marks_of(run, instr, component);
@@ -110,8 +115,8 @@ require_defined(struct run *run, const struct instr *instr, const flag *mask, co
 
 /* What a target gets from `instr` where NIR gives it no value. Without `where`, in every lane. */
 void
-fill_junk(const struct run *run, const struct instr *instr, unsigned bits, unsigned component, lane *row,
-          const flag *where)
+fill_junk(const struct run *run, const struct instr *instr, unsigned bits, unsigned component,
+          lane *row, const flag *where)
 {
    const uint64_t *junk = run->inputs->junk + (3 * instr->number + component) % JUNK_ROWS;
    EACH_LANE(run, n) {
@@ -122,8 +127,8 @@ fill_junk(const struct run *run, const struct instr *instr, unsigned bits, unsig
 
 /* `read` is the result of `instr`, if that only reads. A target's then gives any bits. */
 void
-require_uniform(struct run *run, const struct instr *instr, const struct instr *index, const flag *mask,
-                struct value *read)
+require_uniform(struct run *run, const struct instr *instr, const struct instr *index,
+                const flag *mask, struct value *read)
 {
    if (run->invocations == 1 || index->tag == TAG_CONST)
       return;

@@ -95,7 +95,8 @@ static lane
 result_of(struct view *view, unsigned component)
 {
    const uint64_t own = view->own;
-   const uint32_t active = view->active, quad = 15u << (own & ~3), before = ones(own), through = ones(own + 1);
+   const uint32_t active = view->active, quad = 15u << (own & ~3), before = ones(own),
+                  through = ones(own + 1);
    switch (view->instr->intrinsic->form->name) {
    case NAME_READ_FIRST_INVOCATION:
       return read_from(view, 0, component, lowest(active));
@@ -113,7 +114,9 @@ result_of(struct view *view, unsigned component)
    case NAME_SHUFFLE_DOWN_INTEL:
       return read_from_pair(view, component, own + own_operand(view, 2));
    case NAME_QUAD_BROADCAST:
-      return read_from(view, 0, component, own_operand(view, 1) < 4 ? (own & ~3) | own_operand(view, 1) : SUBGROUP_SIZE);
+      return read_from(view, 0, component,
+                       own_operand(view, 1) < 4 ? (own & ~3) | own_operand(view, 1)
+                                                : SUBGROUP_SIZE);
    case NAME_QUAD_SWAP_HORIZONTAL:
       return read_from(view, 0, component, own ^ 1);
    case NAME_QUAD_SWAP_VERTICAL:
@@ -206,7 +209,8 @@ identity(unsigned op, unsigned bits)
 }
 
 static void
-combine(const struct run *run, const struct instr *instr, const flag *mask, unsigned component, lane *totals)
+combine(const struct run *run, const struct instr *instr, const flag *mask, unsigned component,
+        lane *totals)
 {
    unsigned name = instr->intrinsic->form->name, op = index_of(instr, INDEX_REDUCTION_OP);
    unsigned cluster = index_of(instr, INDEX_CLUSTER_SIZE) ?: SUBGROUP_SIZE;
@@ -216,7 +220,8 @@ combine(const struct run *run, const struct instr *instr, const flag *mask, unsi
    struct value combined = new_value(run, &scratch, 1);
    fill(run, totals, identity(op, instr->bits));
    for (unsigned peer = 0; peer < run->invocations; peer++) {
-      EACH_LANE(run, n) theirs[n] = given[run->input_of[n] * run->invocations + peer];
+      EACH_LANE(run, n)
+         theirs[n] = given[run->input_of[n] * run->invocations + peer];
       apply(run, reduction_opcodes[op], instr->bits, &operands, &combined);
       EACH_LANE(run, n) {
          unsigned own = n - run->input_of[n] * run->invocations;
@@ -229,24 +234,28 @@ combine(const struct run *run, const struct instr *instr, const flag *mask, unsi
 
 /* A result is marked if any operand of any active invocation is. */
 static void
-mark_result(const struct run *run, const struct instr *instr, const flag *mask, const flag *missing, struct value *out)
+mark_result(const struct run *run, const struct instr *instr, const flag *mask, const flag *missing,
+            struct value *out)
 {
    lane *seen = ZEROED(&scratch, lane, run->inputs->count);
    for (unsigned src = 0; src < instr->num_srcs; src++) {
       for (unsigned i = 0; i < instr->srcs[src]->width; i++) {
          const lane *marks = marks_of(run, instr->srcs[src], i);
-         EACH_LANE(run, n) seen[run->input_of[n]] |= mask[n] ? marks[n] : 0;
+         EACH_LANE(run, n)
+            seen[run->input_of[n]] |= mask[n] ? marks[n] : 0;
       }
    }
    for (size_t at = 0; at < instr->width * run->stride; at += run->stride)
-      EACH_LANE(run, n) out->is_marked |= (out->marks[at + n] = steered(seen[run->input_of[n]]) | missing[n]) != 0;
+      EACH_LANE(run, n)
+         out->is_marked |= (out->marks[at + n] = steered(seen[run->input_of[n]]) | missing[n]) != 0;
 }
 
 void
 execute_subgroup(struct run *run, const struct instr *instr, const flag *mask, struct value *out)
 {
    unsigned name = instr->intrinsic->form->name;
-   bool combines = name == NAME_REDUCE || name == NAME_INCLUSIVE_SCAN || name == NAME_EXCLUSIVE_SCAN;
+   bool combines =
+      name == NAME_REDUCE || name == NAME_INCLUSIVE_SCAN || name == NAME_EXCLUSIVE_SCAN;
    flag *missing = new_mask(run);
    for (unsigned i = 0; i < instr->width; i++) {
       lane *row = out->bits + i * run->stride;

@@ -72,7 +72,8 @@ read_struct(struct type_reader *reader)
    const uint32_t *head = skip(&reader->words, 4);
    bool is_packed = head[1], has_offsets = head[3] < 2;
    struct field *fields = NEW(reader->arena, struct field, head[3]);
-   struct type type = { STRUCT, .is_interface = head[0], .length = head[3], .align = 1, .fields = fields };
+   struct type type = { STRUCT, .is_interface = head[0], .length = head[3], .align = 1,
+                        .fields = fields };
    for (unsigned i = 0; i < type.length; i++) {
       get_name(&reader->words);
       fields[i].type = get_type(reader);
@@ -116,7 +117,9 @@ read_types(struct arena *arena, struct reader *words, unsigned *count)
 {
    uint32_t length = get(words);
    const uint32_t *first = skip(words, length);
-   struct type_reader reader = { arena, { first, first + length }, NEW(arena, const struct type *, length) };
+   struct type_reader reader = { arena,
+                                 { first, first + length },
+                                 NEW(arena, const struct type *, length) };
    while (reader.words.next < reader.words.end) {
       const struct type *type = read_type(&reader);
       reader.types[reader.count++] = type;

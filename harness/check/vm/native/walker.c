@@ -45,13 +45,15 @@ burn_fuel(const struct walker *walker, flag *mask)
 {
    struct run *run = walker->run;
    uint64_t *restrict iterations = walker->iterations, fuel = run->fuel, over = 0;
-   EACH_LANE(run, n) over |= (iterations[n] += mask[n]) > fuel;
+   EACH_LANE(run, n)
+      over |= (iterations[n] += mask[n]) > fuel;
    for (size_t n = 0; over && n < run->lanes; n++) {
       if (iterations[n] > fuel)
          stop(run, n, OUT_OF_FUEL);
    }
    const flag *restrict alive = run->alive;
-   EACH_LANE(run, n) mask[n] &= alive[n];
+   EACH_LANE(run, n)
+      mask[n] &= alive[n];
    return any(run, mask);
 }
 
@@ -77,7 +79,8 @@ choose(const struct walker *walker, const struct instr *phi, const flag *mask, s
    unsigned taken = 0;
    for (unsigned i = 0; i < phi->num_srcs; i++) {
       uint32_t block = phi->words[1 + 2 * i];
-      EACH_LANE(run, n) edge[n] = mask[n] & (came_from[n] == block);
+      EACH_LANE(run, n)
+         edge[n] = mask[n] & (came_from[n] == block);
       if (!any(run, edge))
          continue;
       if (phi->srcs[i]->width != phi->width)
@@ -133,7 +136,8 @@ compute(struct run *run, const struct instr *instr, const flag *mask, struct val
    case TAG_CONST:
       for (unsigned i = 0; i < instr->width; i++) {
          const uint32_t *words = instr->words;
-         fill(run, out->bits + i * run->stride, instr->bits == 64 ? words[2 * i] | (lane)words[2 * i + 1] << 32 : words[i]);
+         fill(run, out->bits + i * run->stride,
+              instr->bits == 64 ? words[2 * i] | (lane)words[2 * i + 1] << 32 : words[i]);
       }
       break;
    case TAG_UNDEF:
@@ -172,7 +176,8 @@ go_to(const struct walker *walker, const struct node *block, uint32_t target, fl
    if (target <= block->first_block)
       burn_fuel(walker, mask);
    bool is_end = target == walker->function->num_blocks;
-   hand_over(walker->run, is_end ? walker->returns : walker->waiting + target * walker->run->stride, mask);
+   hand_over(walker->run, is_end ? walker->returns : walker->waiting + target * walker->run->stride,
+             mask);
 }
 
 static void
@@ -234,7 +239,8 @@ walk_block(const struct walker *walker, const struct node *block, flag *mask)
          return;
    }
    uint32_t *restrict came_from = walker->came_from, number = block->first_block;
-   EACH_LANE(run, n) came_from[n] ^= (came_from[n] ^ number) & -(uint32_t)mask[n];
+   EACH_LANE(run, n)
+      came_from[n] ^= (came_from[n] ^ number) & -(uint32_t)mask[n];
    if (instr)
       jump(walker, block, instr, mask);
 }
@@ -243,7 +249,8 @@ static void
 walk_list(const struct walker *walker, const struct node *node, flag *mask)
 {
    struct run *run = walker->run;
-   for (size_t used = scratch.used; node && any(run, mask); node = node->next, release(&scratch, used)) {
+   for (size_t used = scratch.used; node && any(run, mask);
+        node = node->next, release(&scratch, used)) {
       if (node->tag == TAG_BLOCK) {
          walk_block(walker, node, mask);
       } else if (node->tag == TAG_IF) {

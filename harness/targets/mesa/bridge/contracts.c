@@ -39,13 +39,15 @@ can_analyse_loops(nir_function_impl *impl)
       /* The analysis knows only 1-bit comparisons. */
       if (parent->type == nir_cf_node_if && nir_cf_node_as_if(parent)->condition.ssa->bit_size > 1)
          return false;
-      if (parent->type == nir_cf_node_loop && nir_loop_has_continue_construct(nir_cf_node_as_loop(parent)))
+      if (parent->type == nir_cf_node_loop &&
+          nir_loop_has_continue_construct(nir_cf_node_as_loop(parent)))
          return false;
    }
    return true;
 }
 
-/* Runs the pass again with metadata already there. The validator recomputes what it says it kept. */
+/* Runs the pass again with metadata already there. The validator recomputes what it says it kept.
+ */
 void
 check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args)
 {

@@ -51,10 +51,10 @@ put_name(struct words *out, const char *name)
    put_bytes(out, name, name ? strlen(name) : 0);
 }
 
-#define PUT_ALL(out, ...)                                                 \
-   do {                                                                   \
-      const uint32_t all[] = { __VA_ARGS__ };                             \
-      memcpy(words_extend(out, ARRAY_SIZE(all)), all, sizeof(all));       \
+#define PUT_ALL(out, ...)                                           \
+   do {                                                             \
+      const uint32_t all[] = { __VA_ARGS__ };                       \
+      memcpy(words_extend(out, ARRAY_SIZE(all)), all, sizeof(all)); \
    } while (0)
 
 static unsigned
@@ -65,20 +65,23 @@ type_number(struct exporter *ex, const glsl_type *type)
 
    struct words *out = &ex->types;
    if (glsl_type_is_array(type)) {
-      PUT_ALL(out, TYPE_ARRAY, type_number(ex, type->fields.array), type->length, type->explicit_stride);
+      PUT_ALL(out, TYPE_ARRAY, type_number(ex, type->fields.array), type->length,
+              type->explicit_stride);
    } else if (glsl_type_is_struct_or_ifc(type)) {
       const glsl_struct_field *fields = type->fields.structure;
       for (unsigned i = 0; i < type->length; i++)
          type_number(ex, fields[i].type);
       put(out, TYPE_STRUCT);
       put_name(out, glsl_get_type_name(type));
-      PUT_ALL(out, glsl_type_is_interface(type), type->packed, type->explicit_alignment, type->length);
+      PUT_ALL(out, glsl_type_is_interface(type), type->packed, type->explicit_alignment,
+              type->length);
       for (unsigned i = 0; i < type->length; i++) {
          put_name(out, fields[i].name);
          PUT_ALL(out, number_of(ex, fields[i].type), fields[i].offset);
       }
    } else if (glsl_type_is_image(type)) {
-      PUT_ALL(out, TYPE_IMAGE, type->sampler_dimensionality, type->sampler_array, type->sampled_type);
+      PUT_ALL(out, TYPE_IMAGE, type->sampler_dimensionality, type->sampler_array,
+              type->sampled_type);
    } else if (glsl_type_is_numeric(type) || glsl_type_is_boolean(type)) {
       PUT_ALL(out, TYPE_NUMERIC, type->base_type, type->vector_elements, type->matrix_columns,
               type->explicit_stride, type->interface_row_major, type->explicit_alignment);
@@ -101,7 +104,8 @@ put_initializer(struct exporter *ex, const nir_constant *constant, const glsl_ty
    }
    for (unsigned i = 0; i < constant->num_elements; i++) {
       put_initializer(ex, constant->elements[i],
-                      glsl_type_is_struct_or_ifc(type) ? glsl_get_struct_field(type, i) : glsl_get_array_element(type));
+                      glsl_type_is_struct_or_ifc(type) ? glsl_get_struct_field(type, i)
+                                                       : glsl_get_array_element(type));
    }
 }
 
@@ -114,7 +118,8 @@ put_variables(struct exporter *ex, struct exec_list *variables, unsigned number)
       put_name(ex->out, var->name);
       PUT_ALL(ex->out, var->data.mode, type_number(ex, var->type), var->data.access,
               var->data.descriptor_set, var->data.binding, var->data.driver_location,
-              glsl_type_is_image(glsl_without_array(var->type)) ? var->data.image.format : PIPE_FORMAT_NONE,
+              glsl_type_is_image(glsl_without_array(var->type)) ? var->data.image.format
+                                                                : PIPE_FORMAT_NONE,
               var->constant_initializer != NULL);
       if (var->constant_initializer)
          put_initializer(ex, var->constant_initializer, var->type);

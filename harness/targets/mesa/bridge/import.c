@@ -112,8 +112,9 @@ get_initializer(struct importer *in, const glsl_type *type)
    constant->num_elements = glsl_get_length(type);
    constant->elements = ralloc_array(in->scratch, nir_constant *, constant->num_elements);
    for (unsigned i = 0; i < constant->num_elements; i++) {
-      constant->elements[i] = get_initializer(
-         in, glsl_type_is_struct_or_ifc(type) ? glsl_get_struct_field(type, i) : glsl_get_array_element(type));
+      constant->elements[i] =
+         get_initializer(in, glsl_type_is_struct_or_ifc(type) ? glsl_get_struct_field(type, i)
+                                                              : glsl_get_array_element(type));
    }
    return constant;
 }
@@ -134,8 +135,9 @@ get_variable(struct importer *in)
    const char *name = get_bytes(in, NULL);
    nir_variable_mode mode = get(in);
    const glsl_type *type = in->types[get(in)];
-   nir_variable *var = mode == nir_var_function_temp ? nir_local_variable_create(in->impl, type, name)
-                                                     : nir_variable_create(in->shader, mode, type, name);
+   nir_variable *var = mode == nir_var_function_temp
+                          ? nir_local_variable_create(in->impl, type, name)
+                          : nir_variable_create(in->shader, mode, type, name);
    var->data.access = get(in);
    var->data.descriptor_set = get(in);
    var->data.binding = get(in);
@@ -438,7 +440,9 @@ import_shader(const uint32_t *stream, const nir_shader_compiler_options *options
    /* This helper's signature has been stable, and it sets whatever defaults validation wants. */
    nir_builder builder = nir_builder_init_simple_shader(MESA_SHADER_COMPUTE, options, "nirfuzz");
    exec_node_remove(&builder.impl->function->node);
-   struct importer in = { .next = stream, .scratch = ralloc_context(NULL), .shader = builder.shader };
+   struct importer in = { .next = stream,
+                          .scratch = ralloc_context(NULL),
+                          .shader = builder.shader };
 
    unsigned type_words = get(&in);
    const uint32_t *types_end = in.next + type_words;

@@ -88,7 +88,9 @@ prepare_to_die(void)
 static void
 limit_cpu_time(unsigned milliseconds)
 {
-   setitimer(ITIMER_PROF, &(struct itimerval){ .it_value = { milliseconds / 1000, milliseconds % 1000 * 1000 } }, NULL);
+   setitimer(ITIMER_PROF,
+             &(struct itimerval){ .it_value = { milliseconds / 1000, milliseconds % 1000 * 1000 } },
+             NULL);
 }
 
 static uint64_t

@@ -32,6 +32,12 @@ read_side_data(const nir_shader *shader)
    }
 }
 #else
-void add_side_data(nir_shader *shader) {}
-void read_side_data(const nir_shader *shader) {}
+void
+add_side_data(nir_shader *shader)
+{
+}
+void
+read_side_data(const nir_shader *shader)
+{
+}
 #endif

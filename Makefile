@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV := .venv
 NIRFUZZ := $(VENV)/bin/nirfuzz
 DEMO := $(NIRFUZZ) fuzz --brief --seed 1
+INSTALL := $(VENV)/bin/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: fuzz test clean
+.PHONY: fuzz quick test hooks lock clean
 
 # Fails unless the historic passes show defects (exit 1) and the correct ones none.
 fuzz: $(NIRFUZZ)
@@ -17,18 +18,34 @@ fuzz: $(NIRFUZZ)
 	@echo "To fuzz a real Mesa tree:  $(NIRFUZZ) mesa build PATH/TO/mesa --name mine"
 	@echo "                           $(NIRFUZZ) fuzz --target mine"
 
+quick: $(VENV)/bin/pytest
+	$(VENV)/bin/pytest -q -n auto -m 'not (mesa or outside or slow)'
+
 test: $(VENV)/bin/tox
 	$(VENV)/bin/tox
+
+hooks: $(addprefix $(VENV)/bin/,pre-commit ruff clang-format)
+	$(VENV)/bin/pre-commit install
+
+lock: $(VENV)/bin/uv
+	$(VENV)/bin/uv pip compile --quiet pyproject.toml --output-file constraints.txt \
+		--extra test --group lint --group types --group tools $(if $(UPGRADE),--upgrade) \
+		--universal --python-version 3.11 --no-annotate --custom-compile-command 'make lock'
 
 $(VENV)/bin/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(NIRFUZZ): pyproject.toml | $(VENV)/bin/python
-	$(VENV)/bin/python -m pip install --quiet --editable .
+$(NIRFUZZ): pyproject.toml constraints.txt | $(VENV)/bin/python
+	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/bin/tox: | $(VENV)/bin/python
-	$(VENV)/bin/python -m pip install --quiet 'tox>=4.21'
+$(VENV)/bin/pytest: pyproject.toml constraints.txt | $(VENV)/bin/python
+	$(INSTALL) --editable '.[test]'
+	@touch $@
+
+$(addprefix $(VENV)/bin/,clang-format pre-commit ruff tox uv): constraints.txt | $(VENV)/bin/python
+	$(INSTALL) $(@F)
+	@touch $@
 
 clean:
 	rm -rf $(VENV) .tox build dist *.egg-info

@@ -8,6 +8,16 @@ from nirfuzz.harness.targets.mesa.build import build_from_debian
 from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import NirfuzzError
 
+_MESA_FIXTURES = {"old_mesa", "new_mesa", "mesa"}
+
+
+# It must come before pytest's own hook, which selects by mark.
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _MESA_FIXTURES.intersection(getattr(item, "fixturenames", ())):
+            item.add_marker(pytest.mark.mesa)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

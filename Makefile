@@ -19,7 +19,7 @@ fuzz: $(NIRFUZZ)
 	@echo "                           $(NIRFUZZ) fuzz --target mine"
 
 quick: $(VENV)/bin/pytest
-	$(VENV)/bin/pytest -q -n auto -m 'not (mesa or outside or slow)'
+	$(VENV)/bin/pytest -q -rfE -n auto -m 'not (mesa or outside or slow)'
 
 test: $(VENV)/bin/tox
 	$(VENV)/bin/tox

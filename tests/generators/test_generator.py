@@ -30,6 +30,7 @@ def shaders(count, profile=None, **options):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", PROFILES)
 def test_shaders_are_valid_defined_and_refine_themselves(profile):
     finished = 0

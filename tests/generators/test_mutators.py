@@ -44,6 +44,7 @@ def operations(source):
     return Counter(i.op.name for i in source.instructions() if isinstance(i, Alu | Intrinsic))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", PROFILES)
 def test_mutants_of_mutants_are_valid_and_leave_their_parents_alone(profile):
     changed = 0

@@ -36,6 +36,7 @@ def run_pytest(folder, *options):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("profile", PROFILES)
 def test_each_profile_gives_valid_shaders(profile):
     sizes = []
@@ -51,6 +52,7 @@ def test_each_profile_gives_valid_shaders(profile):
     assert max(sizes) > 15
 
 
+@pytest.mark.slow
 def test_a_shader_shrinks_to_little_but_what_matters():
     def has_loop(drawn):
         return any(isinstance(n, Loop) for f in drawn.functions for n in walk(f.body))
@@ -83,6 +85,7 @@ def test_assert_refines_passes_nothing_but_ok(before, after, verdict):
     assert failure.value.verdict == verdict
 
 
+@pytest.mark.slow
 def test_a_users_module_is_a_target_and_its_exceptions_end_nothing(tmp_path):
     (module := tmp_path / "my passes.py").write_text(MODULE)
     options = ["--seed", 1, "--cases", 20, "--out", tmp_path, "--json"]
@@ -102,6 +105,7 @@ def test_a_module_that_is_no_target(tmp_path, text, cause):
     assert_refused(nirfuzz("passes", "--target", module), cause)
 
 
+@pytest.mark.slow
 def test_cases_are_collected_under_xdist(tmp_path):
     (tmp_path / "mine.py").write_text(MODULE)
     for name, directives in {
@@ -117,6 +121,7 @@ def test_cases_are_collected_under_xdist(tmp_path):
     assert "first difference at ssbo1+0" in result.stdout
 
 
+@pytest.mark.slow
 def test_the_manuals_example_works(tmp_path):
     manual = (ROOT / "docs/pass-authors.md").read_text()
     examples = re.findall(r"```python\n# (\S+)\n(.*?)```", manual, re.DOTALL)

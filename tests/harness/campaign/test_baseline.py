@@ -7,6 +7,8 @@ import pytest
 from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
 from support import nirfuzz
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def compare(tmp_path):

@@ -106,6 +106,7 @@ def test_nor_is_the_fault_of_a_lowering_that_had_to_run_first(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_known_defects_excuse_only_themselves(tmp_path):
     def fuzz(name, code, *options):
         target = module(tmp_path / "mine.py", tidy=code)

@@ -31,6 +31,8 @@ from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import NirfuzzError
 from support import command, contents, nirfuzz, still_running, wait_until
 
+pytestmark = pytest.mark.slow
+
 COUNTS = ("cases", "checks", "changed", "runs", "dropped", "verdicts")
 KILLS = 20
 

@@ -66,6 +66,7 @@ def test_one_value_in_four_billion():
     assert result.json["input"]["words"] == {"ssbo0": {"0": 0x49249249}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "after", sorted(DUMPS.rglob("after*.nir")), ids=lambda p: f"{p.parent.name}-{p.stem}"
 )
@@ -107,6 +108,7 @@ ROUND_TRIPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("use", ROUND_TRIPS.values(), ids=ROUND_TRIPS)
 def test_a_rare_difference_is_found_wherever_it_goes(prove, use):
     start = f"32 %2 = in 1\n32 %9 = in 0\n32 %1 = ishl %9, #2\n{RARE.replace('%1,', '%2,')}"
@@ -141,6 +143,7 @@ def test_a_buffer_may_lie_in_global_memory(prove):
     assert prove(body.format("%4"), body.format("%1"))["verdict"] == "miscompile"
 
 
+@pytest.mark.slow
 def test_a_buffer_may_be_larger_than_the_shader_suggests(prove):
     start = "32 %1 = in 0\n32 %2 = @load_ssbo (#2, %1) (align_mul=4)\n1 %3 = ult %1, #70000\n"
     result = prove(start + "32 %4 = bcsel %3, %2, #0\nout 0 %4", start + "out 0 %2")
@@ -194,6 +197,7 @@ def test_float_tiers(prove, before, after, verdict):
     assert result["verdict"] == verdict
 
 
+@pytest.mark.slow
 def test_results_that_the_tiers_leave_open_are_proved_only_if_the_bits_match(prove):
     start = f"32 %1 = in 0\n{RARE}32 %2 = frcp %1\n"
     options = ("--pass", "opt_algebraic")
@@ -209,6 +213,7 @@ def counter(limit, rest="out 0 %3"):
     return COUNTER.format(limit=limit, rest=rest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "unroll", "verdict"),
     [("umin %1, #8", 8, "proved"), ("umin %1, #9", 8, "bounded"), ("umin %1, #9", 9, "proved"), ("mov %1", 8, "bounded"), ("mov #300", 0, "proved")],
@@ -233,6 +238,7 @@ def test_inputs_past_the_bound_are_run(prove):
     assert prove(before, after)["verdict"] == "miscompile"
 
 
+@pytest.mark.slow
 def test_a_loop_that_only_the_target_has_is_proved_to_end_or_found_to_hang(prove):
     start = "32 %1 = in 0\n32 %2 = umin %1, #12\nout 0 %2"
     assert prove(start, counter("umin %1, #12"))["verdict"] == "proved"
@@ -251,6 +257,7 @@ def test_unstructured_control_flow(prove):
     assert prove(GOTOS, GOTOS.replace("iadd %2, #2", "isub %2, #-2"))["verdict"] == "bounded"
 
 
+@pytest.mark.slow
 def test_a_source_is_vacuous_only_if_no_input_defines_it(prove):
     branch = (
         "32 %1 = in 0\n"
@@ -417,6 +424,7 @@ def test_limits_are_enforced_from_outside():
         assert z3.ask("(check-sat)", time.monotonic() + 300).strip() == "sat"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", range(2))
 def test_no_mutant_that_execution_shows_is_proved(prover, part):
     seen = Counter()
@@ -453,6 +461,7 @@ def spoil(shader):
 """
 
 
+@pytest.mark.slow
 def test_a_campaign_proves_what_it_can_and_finds_what_inputs_miss(tmp_path):
     (module := tmp_path / "rare.py").write_text(RARE_FAULT)
 

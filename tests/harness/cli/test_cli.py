@@ -183,6 +183,7 @@ def test_format_1_stays_readable():
     assert case.text() == (ROOT / "tests/formats/case-1.nir").read_text()
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_instructions(write):
     steps = "".join(f"32 %{n + 1} = iadd %{n}, %10001\n" for n in range(10_001, 110_001))
     path = write(shader_text(f"32 %10001 = in 0\n{steps}out 0 %110001"))

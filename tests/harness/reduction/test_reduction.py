@@ -134,6 +134,7 @@ def test_bindings_stay_within_those_declared(tmp_path):
     assert store.source("block").values[0] < best.shader.num_ssbos
 
 
+@pytest.mark.slow
 def test_a_pass_that_hangs_is_reduced_and_one_that_is_slow_is_not_blamed(tmp_path):
     slow = "[sum(range(10**4)) for _ in iter(lambda t=time.process_time(): time.process_time() < t + 0.2, False)]"
     code = f"any(zero for zero in iter(int, 1)) if {HAS('imul')} else {slow} and False"

@@ -50,6 +50,7 @@ def report(tmp_path_factory):
     return folder / "report", result.json
 
 
+@pytest.mark.outside
 def test_the_page_shows_everything_as_text(report):
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):

@@ -27,6 +27,7 @@ def prove():
         yield lambda *sides: prove_rule(Rule("", *sides), STRICTEST_MODE, Policy.BY_FLAGS, prover)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("search", "licence", "replace"),
     [

@@ -65,6 +65,7 @@ def fuzz(out, cases, *options):
 run = partial(subprocess.run, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_case(cluster):
     victim, survivor = (psutil.Process(w.pid) for w in cluster.add_workers(ONE_BUG, ONE_BUG))
     arguments = fuzz("far", 900, "--json", "--scheduler", cluster.address)
@@ -86,6 +87,7 @@ def test_a_killed_worker_loses_no_case(cluster):
     assert not far["errors"] and not still_running(children)
 
 
+@pytest.mark.slow
 def test_a_worker_with_another_build_is_refused(cluster):
     _, right = cluster.add_workers(HARMLESS, ONE_BUG)
     mixed = run(fuzz("far", 100, "--json", "--scheduler", cluster.address))

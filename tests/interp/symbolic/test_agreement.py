@@ -115,6 +115,7 @@ def assert_terms_agree(z3, rng, inputs, outputs, draws):
     assert found == expected, values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
 def test_every_opcode_at_every_size(z3, part):
     for op in OPS[part::4]:
@@ -140,6 +141,7 @@ def test_every_opcode_at_every_size(z3, part):
                     raise
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bits", [16, 32, 64])
 def test_an_abstraction_assumes_only_what_is_true(bits):
     rng = random.Random(bits)
@@ -184,6 +186,7 @@ def random_term(rng, pool):
     )  # fmt: skip
 
 
+@pytest.mark.slow
 def test_folding_keeps_the_value_of_any_term(z3):
     for seed in range(400 * SCALE):
         rng = random.Random(seed)
@@ -280,6 +283,7 @@ def assert_runs_agree(z3, shader, seed, policy):
     return len(lanes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "profile", [name for name, skew in PROFILES.items() if not skew.statements["exchange"]]
 )

@@ -17,6 +17,7 @@ def opcodes(source):
     return [instr.op.name for instr in source.instructions() if hasattr(instr, "op")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*FIVE, "opt_dce", "opt_copy_prop"])
 def test_a_builtin_pass_is_clean_and_busy(name):
     is_helper = name not in FIVE

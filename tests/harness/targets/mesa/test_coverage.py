@@ -108,6 +108,7 @@ def test_a_missing_gcov_is_refused_before_the_campaign(home, tmp_path, monkeypat
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.outside
 def test_a_failure_of_gcov_is_quoted(compiled, tmp_path, monkeypatch):
     (gcov := tmp_path / "gcov").write_text("#!/bin/sh\necho 'wrong version' >&2\nexit 1\n")
     gcov.chmod(0o755)
@@ -116,6 +117,7 @@ def test_a_failure_of_gcov_is_quoted(compiled, tmp_path, monkeypatch):
         measure(["opt_cse"])
 
 
+@pytest.mark.outside
 def test_the_files_are_those_of_the_passes_and_then_the_analyses(compiled):
     def owners(*passes):
         return [(name, sorted(file.passes)) for name, file in measure(passes, 1).items()]
@@ -132,6 +134,7 @@ def test_the_files_are_those_of_the_passes_and_then_the_analyses(compiled):
     ]
 
 
+@pytest.mark.outside
 def test_counts_add_up_over_restarts_but_not_over_campaigns(compiled):
     first = measure(PASSES, 1, 1, None, 2)
     assert first["nir_opt_cse.c"].counts == {2: 3, 3: 3, 4: 2, 6: 1, 7: 1}
@@ -141,6 +144,7 @@ def test_counts_add_up_over_restarts_but_not_over_campaigns(compiled):
     assert not list(target_folder("counted").rglob("*.gcda"))
 
 
+@pytest.mark.outside
 def test_a_listing_marks_the_lines_that_never_ran(compiled, tmp_path):
     save_listings(list(measure(["opt_cse"], 1, 1).values()), tmp_path / "coverage")
     listing = (tmp_path / "coverage/nir_opt_cse.c.txt").read_text().splitlines()

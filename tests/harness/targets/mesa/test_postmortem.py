@@ -25,6 +25,7 @@ int main(int argc, char **argv) {
 HOOKS = BRIDGE_SOURCES / "report_time.c"
 
 
+@pytest.mark.outside
 @pytest.mark.parametrize(
     ("body", "signature"),
     [

@@ -241,3 +241,10 @@ def test_any_name_of_a_variable_can_be_read_back(name, mode):
     text = print_shader(source)
     assert [var.name[1:] for var in parse(text).variables] == [name[1:], f"{name[1:]}2"]
     assert print_shader(parse(text)) == text
+
+
+@pytest.mark.parametrize("data", [b"impl\nab\xe9 {", b"\x89PNG\r\n", SAMPLE.encode("utf-16")[:-1]])
+def test_a_file_that_cannot_be_decoded_is_refused(data, tmp_path):
+    (path := tmp_path / "shader.nir").write_bytes(data)
+    with pytest.raises(ParseError, match="binary, or not UTF-8"):
+        Source.read(path)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
+import webencodings
+
 from ..errors import NirfuzzError, ParseError, UnsupportedError, nearest_hint
 from ..limits import MAX_FILE_BYTES, MAX_LINE_LENGTH, MAX_LINES
 from .excerpt import excerpt
@@ -18,7 +20,7 @@ _FORMAT = re.compile(r"\s*+//\s*+nirfuzz:\s*+format\s++(\S+)")
 
 @dataclass(frozen=True)
 class Source:
-    """Text, and the name that messages give it."""
+    """What the parser reads: a text, its name in messages, and the shader's lines within it."""
 
     text: str
     path: str = "<text>"
@@ -34,20 +36,20 @@ class Source:
             raise NirfuzzError(f"{path}: cannot read the file: {error.strerror}") from error
         if len(data) > MAX_FILE_BYTES:
             raise NirfuzzError(f"{path}: the file is over the limit of {MAX_FILE_BYTES >> 20} MiB")
-        # Windows PowerShell writes UTF-16 when it redirects output to a file.
-        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
         try:
-            return cls(data.decode(encoding), str(path))
+            # It heeds a BOM: Windows PowerShell writes UTF-16 when it redirects output.
+            text, _ = webencodings.decode(data, "utf-8", errors="strict")
         except UnicodeDecodeError as error:
             before = error.object[: error.start]
             line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
             reason = "not a NIR dump: the file is binary, or not UTF-8"
             raise ParseError(reason, str(path), line, column) from error
+        return cls(text, str(path))
 
     def lines(self) -> Iterator["Line"]:
         """Every line of the shader that is not blank, in today's syntax."""
         if not self._is_untouched:
-            for number, text, original in self._shader_rows:
+            for number, text, original, _ in self._shader_rows:
                 if original:
                     yield _MovedLine(self.path, number, text, original)
                 else:
@@ -65,7 +67,7 @@ class Source:
         if "nirfuzz:" not in self.text:
             return None
         rows = [Row(1, self._first_line)] if self._is_untouched else self._pasted_rows
-        for number, text, original in rows:
+        for number, text, original, _ in rows:
             if found := _FORMAT.match(text):
                 return found[1], number, original_column(text, original, found.start(1))
         return None
@@ -182,7 +184,7 @@ class Line:
 
 
 class _MovedLine(Line):
-    """One that was rewritten. Its errors point into the line as the user has it."""
+    """A line that was rewritten. Its errors point into the line as the user has it."""
 
     __slots__ = ("_original",)
 

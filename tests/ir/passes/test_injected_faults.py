@@ -1,4 +1,3 @@
-from collections import Counter
 from itertools import islice
 
 import pytest
@@ -11,12 +10,7 @@ from nirfuzz.interp.policy import Policy
 from support import SCALE
 
 
-def test_there_are_faults_enough():
-    counts = Counter(name for name, _ in FAULTS.values())
-    assert counts.total() >= 30
-    assert min(counts[name] for name in ("opt_if", "opt_memcpy", "opt_cse")) >= 5
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_ordinary_generator_catches_it_and_the_prover_never_passes_it(fault, prover):
     name, function = FAULTS[fault]

@@ -13,14 +13,13 @@ from ..ir.limits import MAX_MEMORY_BYTES
 from ..ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
 from ..ir.types import Array, Image, bare
 from .lowering import to_core
+from .lowering.addressing import offset_of
 from .lowering.descriptors import DESCRIPTOR
+from .lowering.images import IMAGE_BYTES, image_bytes
 
 PAGE_BYTES: Final = 256
 GLOBAL_PAGES: Final = 8
 """Any global address is valid, but one run may touch only this many pages."""
-IMAGE_BYTES: Final = 512
-TEXEL_BYTES: Final = 16
-"""Of the largest format."""
 SIDES: Final = ("width", "height", "depth")
 WORKGROUPS: Final = 2
 """The size of the dispatch along each axis, unless the workgroup that runs needs more."""
@@ -89,10 +88,6 @@ class Resource:
         return next(iter(self.styles)) if shareable else ""
 
 
-def image_bytes(sides: tuple[int, ...]) -> int:
-    return TEXEL_BYTES * math.prod(sides) if sides else IMAGE_BYTES
-
-
 def is_external(var: Variable) -> bool:
     return bool(var.mode & _EXTERNAL) and var.initializer is None
 
@@ -123,8 +118,9 @@ def offset_reach(value: Instr, shader: Shader, depth: int = 0) -> int:
 def access_reach(access: Intrinsic, shader: Shader) -> int:
     """How many bytes a buffer needs for an offset intrinsic."""
     data = access.source("value") if "value" in access.op.sources else access
-    offset = offset_reach(access.source("offset"), shader) << access.indices.get("offset_shift", 0)
-    end = offset + access.indices.get("base", 0) + data.width * data.bits // 8
+    offset = offset_of(access)
+    start = (offset_reach(offset.value, shader) << offset.shift) + offset.base
+    end = start + data.width * data.bits // 8
     return end if end <= MAX_MEMORY_BYTES // 4 else 0
 
 

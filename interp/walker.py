@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..ir.errors import UnsupportedError
-from ..ir.nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Loop, Node, Phi, Shader
+from ..ir.nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Loop, Node, Phi
 from .survey import Survey
 
 Mask = TypeVar("Mask")
@@ -182,12 +182,6 @@ def _limited(
         for edge, mask in zip(edges, masks, strict=True)
         if mask is not None
     ]
-
-
-def entrypoint_of(shader: Shader) -> Function:
-    if (entrypoint := shader.entrypoint) is None:
-        raise UnsupportedError("no semantics for a shader without exactly one entry point")
-    return entrypoint
 
 
 def argument_of(load_param: Intrinsic, calls: Sequence[Call]) -> Instr:

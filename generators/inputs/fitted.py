@@ -16,8 +16,8 @@ from ...interp.concrete.inputs import Inputs
 from ...interp.concrete.lane_masks import OUT_OF_FUEL
 from ...interp.concrete.numpy_floats import Lanes
 from ...interp.concrete.run import Run, run_source
-from ...interp.concrete.state import invocations
 from ...interp.interface import Interface
+from ...interp.lowering.entry import invocations
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from ..choices import SeededChoices

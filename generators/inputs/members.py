@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...interp.concrete.images import image_extent
 from ...interp.concrete.numpy_floats import Lanes
-from ...interp.concrete.state import invocations
 from ...interp.interface import GLOBAL_KEY, GLOBAL_PAGES, SIDES, WORKGROUPS, Interface, Resource
+from ...interp.lowering.entry import invocations
+from ...interp.lowering.images import image_extent
 from ...ir.flags import Mode
 from ...ir.limits import MAX_MEMORY_BYTES
 from ...ir.nodes import Shader

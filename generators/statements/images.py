@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...interp.concrete.images import image_extent
+from ...interp.lowering.images import image_extent
 from ...ir.flags import Mode
 from ...ir.image_formats import IMAGE_FORMATS
 from ...ir.nodes import Instr, Variable

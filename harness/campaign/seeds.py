@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...generators.inputs.fitted import Fit, fit_inputs
 from ...interp.concrete.run import DEFAULT_FUEL
-from ...interp.concrete.state import invocations
+from ...interp.lowering.entry import invocations
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError
 from ...ir.limits import MAX_FILE_BYTES

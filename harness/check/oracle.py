@@ -7,16 +7,16 @@ from functools import cached_property
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
 from ...interp.concrete.agent import involves_agent
-from ...interp.concrete.allocations import internal_sizes
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.obligations import lost_obligation
 from ...interp.concrete.ordering import OrderingCheck, Violation
 from ...interp.concrete.refinement import Severity, first_difference, severities
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
-from ...interp.concrete.state import invocations
 from ...interp.interface import Interface
+from ...interp.lowering.entry import invocations
 from ...interp.lowering.gaps import reason_for_doubt
 from ...interp.policy import INDETERMINATE, Policy
+from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.foreign import DERIVATIVES

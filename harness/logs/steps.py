@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from ...interp.walker import entrypoint_of
+from ...interp.lowering.entry import entrypoint_of
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.text.loader import InvalidResultError, Loaded, load
 from ..check.checker import judge_step

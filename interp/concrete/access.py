@@ -10,27 +10,17 @@ from functools import lru_cache
 import numpy as np
 
 from ...ir.flags import Access, AluFlag, Mode
-from ...ir.nodes import Instr, Intrinsic
-from ..alu.atomics import ATOMIC_UPDATES
+from ...ir.nodes import Instr
+from ..lowering.core import BOOL_BYTES, READ, UPDATE, WRITE, Atomic, Ends
 from ..policy import INDETERMINATE, LOOSE
 from . import byte_marks
 from .arithmetic import Arithmetic
 from .memory import Memory
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
-from .promises import (
-    ANY_ATOMIC,
-    READ,
-    REORDERABLE_STORE,
-    UPDATE,
-    WRITE,
-    AccessClaims,
-    atomic_action,
-)
+from .promises import ANY_ATOMIC, REORDERABLE_STORE, AccessClaims
 from .races import Contested, RaceDetector
 from .state import Marks, State, any_lane
-
-BOOL_BYTES = 4
 
 
 @lru_cache(maxsize=1024)
@@ -180,40 +170,18 @@ class Accessor:
                 odd[component] |= np.where(mark & LOOSE, INDETERMINATE, mark)
         return values, [mark if any_lane(mark) else None for mark in odd]
 
-    def store_value(
-        self,
-        value: Instr,
-        write_mask: int,
-        pointer: Pointer,
-        step: int,
-        mask: Lanes,
-        access: int = 0,
-        is_boolean: bool = False,
-    ) -> None:
-        state = self.state
-        values, marks = state.values[value], state.marks.get(value)
-        if write_mask + 1 != 1 << value.width:
-            if not write_mask:
-                return
-            chosen = [n for n in range(value.width) if write_mask >> n & 1]
-            values, marks = [values[n] for n in chosen], marks and [marks[n] for n in chosen]
-        if is_boolean:
-            values = [(as_bits(part) != 0).astype(np.uint32) for part in values]
-        elif type(values[0]) is Pointer or len(values) > 1:
-            values = [as_bits(part) for part in values]
-        self.store(pointer, spaced(step, write_mask), values, marks, mask, access)
-
     def copy(
         self,
-        instr: Intrinsic,
+        instr: Instr,
+        ends: Ends,
         pointers: tuple[Pointer, Pointer],
         offsets: tuple[Lanes, Lanes],
         mask: Lanes,
     ) -> None:
         """Move bytes, marks included. Each pair has the destination first."""
-        state, memory, indices = self.state, self.memory, instr.indices
-        origin, outside = self.reach(pointers[1], offsets[1], 1, mask, READ, indices["src_access"])
-        goal, _ = self.reach(pointers[0], offsets[0], 1, mask, WRITE, indices["dst_access"])
+        state, memory = self.state, self.memory
+        origin, outside = self.reach(pointers[1], offsets[1], 1, mask, READ, ends.origin_access)
+        goal, _ = self.reach(pointers[0], offsets[0], 1, mask, WRITE, ends.goal_access)
         data = memory.data[origin]
         if self.races and len(data):
             data = np.array(self.races.spoil(list(data), origin, _mode_of(pointers[1])))
@@ -251,22 +219,22 @@ class Accessor:
         for rank in range(ranks.max(initial=0) + 1):
             yield ranks == rank
 
-    def atomic(self, instr: Intrinsic, pointer: Pointer, mask: Lanes, is_used: bool) -> None:
-        state, size, name = self.state, instr.bits // 8, instr.named("atomic_op")
-        action, access = atomic_action(instr, is_used), instr.indices.get("access", 0)
-        action = action if is_used or state.is_source else ANY_ATOMIC
-        positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, access)
-        operands = [instr.source(role) for role in ("compare", "data") if role in instr.op.sources]
-        data = [as_bits(state.values[operand][0]) for operand in operands]
-        data_marks = [state.marks_of(operand)[0] for operand in operands]
+    def atomic(
+        self, instr: Instr, op: Atomic, pointer: Pointer, mask: Lanes, is_used: bool
+    ) -> None:
+        state, size = self.state, instr.bits // 8
+        action = UPDATE if is_used else op.action_if_unused if state.is_source else ANY_ATOMIC
+        positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, op.access)
+        data = [as_bits(state.values[operand][0]) for operand in op.operands]
+        data_marks = [state.marks_of(operand)[0] for operand in op.operands]
         result, result_mark = data[0], None
         for turn in self._turns(positions[0], mask):
             old = self.memory.words[size][positions[0]]
             old_marks = (state.is_source and self._marks_at(positions, size)) or [None]
             new, new_marks = data, data_marks
-            if name != "xchg":
+            if op.update:
                 new, new_marks = self.arithmetic.apply(
-                    ATOMIC_UPDATES[name], AluFlag.FLOAT, [old, *data], old_marks + data_marks
+                    op.update, AluFlag.FLOAT, [old, *data], old_marks + data_marks
                 )
             self._write(positions, new, new_marks if state.is_source else None, turn)
             result = np.where(turn, old, result)

@@ -12,8 +12,9 @@ import numpy as np
 from ...ir.flags import SCOPES, Access, Mode, Semantics
 from ...ir.nodes import Instr, Intrinsic
 from ..policy import INDETERMINATE, LOOSE
+from ..sampling import scramble
 from .access import Accessor
-from .inputs import UNDEF_ONES, Inputs, scramble
+from .inputs import UNDEF_ONES, Inputs
 from .numpy_floats import Lanes
 
 MAX_BARRIERS: Final = 64

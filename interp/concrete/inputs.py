@@ -3,26 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Final, TypeVar
+from typing import Final
 
 import numpy as np
 
 from ..interface import Interface
-from ..terms import Term
+from ..sampling import scramble
 from .numpy_floats import Lanes
 
 UNDEF_ZEROS: Final = 0
 UNDEF_ONES: Final = 1
 JUNK_ROWS: Final = 61
-
-Words = TypeVar("Words", Lanes, Term)
-
-
-def scramble(seeds: Words) -> Words:
-    """Well-mixed 64-bit words. Zero stays zero."""
-    seeds = (seeds ^ seeds >> 31) * 0x9E3779B97F4A7C15
-    mixed: Words = seeds ^ seeds >> 29
-    return mixed
 
 
 @dataclass

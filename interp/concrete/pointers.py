@@ -35,6 +35,9 @@ class Pointer:
     offset: int | Lanes
     """Signed 64-bit."""
 
+    def moved(self, by: int | Lanes) -> "Pointer":
+        return Pointer(self.region, self.offset + by)
+
 
 def as_bits(component: Component) -> Lanes:
     """Only a global pointer has bits that mean something."""

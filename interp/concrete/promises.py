@@ -3,27 +3,17 @@
 import numpy as np
 
 from ...ir.flags import Access
-from ...ir.nodes import Intrinsic
+from ..lowering.core import READ, UPDATE, WRITE
 from .numpy_floats import Lanes
 from .state import State
 
-READ, WRITE = 1, 2
-UPDATE = READ | WRITE
 ANY_ATOMIC = UPDATE + 1
 """A target's atomic write with no used result. `umin` by 0 may become an exchange, or a store."""
 
 REORDERABLE_STORE = "a store is marked reorderable"
 """In any memory, as passes take an instruction with that flag to have no effect."""
 
-COMMUTATIVE_ATOMICS = ("iadd", "imin", "umin", "imax", "umax", "iand", "ior", "ixor")
 _LOG_LIMIT = 256
-
-
-def atomic_action(atomic: Intrinsic, is_used: bool) -> int:
-    """`UPDATE`, or a higher number that atomics share if they commute."""
-    name = atomic.named("atomic_op")
-    commutes = name in COMMUTATIVE_ATOMICS and not is_used
-    return UPDATE + (1 + COMMUTATIVE_ATOMICS.index(name) + atomic.bits if commutes else 0)
 
 
 _Entry = tuple[Lanes, int, Lanes]

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...ir.flags import Mode, Semantics
+from ..lowering.core import READ, UPDATE, WRITE
 from .numpy_floats import UNSIGNED, Lanes
-from .promises import READ, UPDATE, WRITE
 from .state import State
 
 _BUFFERS = Mode.SSBO | Mode.GLOBAL

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..alu.ieee import infinity_bits
 from ..interface import GLOBAL_KEY
+from ..marks import loose_extent, loose_pattern
 from ..policy import INDETERMINATE, INEXACT, LOOSE
-from .byte_marks import loose_extent, loose_pattern
 from .lane_masks import OUT_OF_FUEL
 from .numpy_floats import Lanes
 from .run import Run

@@ -11,10 +11,12 @@ import numpy as np
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
 from ..lowering import to_core
+from ..lowering.entry import entrypoint_of
 from ..policy import Policy
 from ..survey import Survey
-from ..walker import Walker, entrypoint_of
+from ..walker import Walker
 from .access import Accessor
+from .addresses import Addresses
 from .allocations import Allocations
 from .arithmetic import Arithmetic
 from .inputs import Inputs
@@ -115,7 +117,8 @@ def _run(
     allocations = Allocations(state, survey.intrinsics, source.pages if source else None)
     memory, arithmetic = allocations.memory, Arithmetic(state)
     accessor = Accessor(state, memory, arithmetic, contested)
-    intrinsics = Intrinsics(state, allocations, accessor)
+    addresses = Addresses(state, allocations)
+    intrinsics = Intrinsics(state, addresses, accessor)
     values, lanes = state.values, state.lanes
 
     def constant(instr: Const, _mask: Lanes) -> None:
@@ -135,7 +138,7 @@ def _run(
     handlers: dict[type, Callable[[Any, Lanes], None]] = {
         Alu: arithmetic.execute,
         Const: constant,
-        Deref: intrinsics.derefs.execute,
+        Deref: addresses.follow,
         Intrinsic: observed if observer else intrinsics.execute,
         Tex: partial(sample, state),
         Undef: undef,

@@ -4,20 +4,18 @@ A lane is one invocation on one input. Every instruction computes for all lanes,
 which of them it takes effect.
 """
 
-import math
 from functools import cached_property, lru_cache
 from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...ir.errors import UnsupportedError
 from ...ir.nodes import Call, Instr, Shader
+from ..lowering.entry import invocations
 from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from .inputs import Inputs
 from .numpy_floats import UNSIGNED, Lanes
 
-MAX_INVOCATIONS = 1024
 _MOST_LANES_TO_SHARE = 256
 
 Component: TypeAlias = Any
@@ -26,15 +24,6 @@ Marks: TypeAlias = list[Lanes | None]
 """For each component, the marks of each lane, or `None` where there are none."""
 
 any_lane = np.count_nonzero
-
-
-def invocations(shader: Shader) -> int:
-    count = math.prod(shader.workgroup_size) or 1
-    if count > MAX_INVOCATIONS:
-        raise UnsupportedError(
-            f"no semantics for over {MAX_INVOCATIONS} invocations in a workgroup"
-        )
-    return count
 
 
 def _filled(value: int, bits: int, lanes: int) -> Lanes:

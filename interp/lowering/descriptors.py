@@ -8,7 +8,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import MODE_NAMES, Access, Mode
 from ...ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Shader, Variable
 from ...ir.types import Array, Type, Vector, without_arrays
-from .addressing import claimed_alignment
+from .addressing import offset_of
 from .rewriting import chosen_by, rewrite, unsigned, vector
 
 DESCRIPTOR: Final = "<descriptor>"
@@ -125,9 +125,10 @@ def _through_derefs(builder: Builder, access: Intrinsic) -> Instr:
     if op.action == "size":
         return builder.intrinsic("deref_buffer_array_length", whole, bits=access.bits)
     data = access.source("value") if op.action == "store" else access
-    byte = builder.deref_array(whole, access.source("offset"))
+    offset = offset_of(access)
+    byte = builder.deref_array(whole, offset.value)
     place = builder.deref_cast(byte, op.mode, unsigned(data.bits, data.width))
-    place.align_mul, place.align_offset = claimed_alignment(access)
+    place.align_mul, place.align_offset = offset.multiple, offset.remainder
     operands = [access.source(role) for role in ("value", "compare", "data") if role in op.sources]
     name = op.name.replace("ssbo", "deref").replace("ubo", "deref")
     kept = {key: indices[key] for key in ("access", "write_mask", "atomic_op") if key in indices}

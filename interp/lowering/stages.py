@@ -12,7 +12,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.foreign import indices_in
 from ...ir.nodes import Block, Const, Function, Instr, Intrinsic, Jump, Shader, Variable, as_deref
-from ..walker import entrypoint_of
+from .entry import entrypoint_of
 from .rewriting import rewrite, unsigned
 from .slots import Slot, stable_name
 

@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...ir.flags import Access, AluFlag, Mode
-from ...ir.nodes import Intrinsic
-from ..alu.atomics import ATOMIC_UPDATES
-from ..concrete.access import BOOL_BYTES
-from ..concrete.byte_marks import repeated
-from ..concrete.promises import READ, WRITE, atomic_action
+from ...ir.nodes import Instr
+from ..lowering.core import BOOL_BYTES, READ, UPDATE, WRITE, Atomic, Ends
+from ..marks import repeated
 from ..policy import INDETERMINATE
 from ..terms import select
 from .arithmetic import Arithmetic, inherited_mark
@@ -132,26 +130,14 @@ class Accessor:
         places, _ = self._reach(pointer, at, contents.size, WRITE, access, self.graph.true)
         self._write(places, contents)
 
-    def load_vector(self, instr: Intrinsic, pointer: Pointer, step: int, is_boolean: bool) -> None:
-        access = instr.indices.get("access", 0)
-        offsets = (n * step for n in range(instr.width))
-        loaded = [self.load(pointer, at, instr.bits, access, is_boolean) for at in offsets]
-        self.state.define(instr, loaded)
-
-    def store_vector(self, instr: Intrinsic, pointer: Pointer, step: int, is_boolean: bool) -> None:
-        indices = instr.indices
-        for n, scalar in enumerate(self.state.value(instr.source("value"))):
-            if indices["write_mask"] >> n & 1:
-                self.store(pointer, n * step, scalar, indices.get("access", 0), is_boolean)
-
-    def copy(self, instr: Intrinsic, goal: Pointer, origin: Pointer, pieces: list[Piece]) -> None:
+    def copy(self, ends: Ends, goal: Pointer, origin: Pointer, pieces: list[Piece]) -> None:
         """Move bytes, marks included. All are read before any is written."""
-        indices, moved = instr.indices, []
+        moved = []
         for _, at, size, when in pieces:
-            places, misses = self._reach(origin, at, size, READ, indices["src_access"], when)
+            places, misses = self._reach(origin, at, size, READ, ends.origin_access, when)
             moved.append(self._read(places, size, misses))
         for (at, _, size, when), contents in zip(pieces, moved, strict=True):
-            places, _ = self._reach(goal, at, size, WRITE, indices["dst_access"], when)
+            places, _ = self._reach(goal, at, size, WRITE, ends.goal_access, when)
             self._write(places, contents)
         if self.state.is_source:
             self.state.stop(self._overlaps_in_part(goal, origin, pieces))
@@ -181,16 +167,14 @@ class Accessor:
         marks = graph.const(repeated(INDETERMINATE, size), 8 * size)
         self._write(places, Bytes(self._read(places, size, graph.false).data, marks))
 
-    def atomic(self, instr: Intrinsic, pointer: Pointer, is_used: bool) -> None:
-        state, graph, name = self.state, self.graph, instr.named("atomic_op")
-        size, access = instr.bits // 8, instr.indices.get("access", 0)
-        places, _ = self._reach(pointer, 0, size, atomic_action(instr, is_used), access, graph.true)
+    def atomic(self, instr: Instr, op: Atomic, pointer: Pointer, is_used: bool) -> None:
+        state, graph, size = self.state, self.graph, instr.bits // 8
+        action = UPDATE if is_used else op.action_if_unused
+        places, _ = self._reach(pointer, 0, size, action, op.access, graph.true)
         old = self._as_scalar(self._read(places, size, graph.false))
-        roles = (role for role in ("compare", "data") if role in instr.op.sources)
-        new = [state.value(instr.source(role))[0] for role in roles]
-        if name != "xchg":
-            update = ATOMIC_UPDATES[name]
-            new = self.arithmetic.apply(update, instr.bits, AluFlag.FLOAT, [old, *new])
+        new = [state.value(operand)[0] for operand in op.operands]
+        if op.update:
+            new = self.arithmetic.apply(op.update, instr.bits, AluFlag.FLOAT, [old, *new])
         self._write(places, self._as_bytes(new[0]))
         state.define(instr, [old])
 

@@ -7,8 +7,8 @@ from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Tex
 from ...ir.opcodes import AluOp
 from ..alu.kernels import MOVES, SELECTS, Kernel, KernelKey, build_kernel
-from ..concrete.textures import sampled
 from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
+from ..sampling import sampled
 from ..terms import Term
 from .nodes import Node, operands_first
 from .state import State

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...ir.flags import Access, Mode
-from ..concrete.promises import READ, WRITE
 from ..interface import PAGE_BYTES
+from ..lowering.core import READ, WRITE
 from .graph import Graph
 from .nodes import Node
 from .paths import Path

@@ -1,6 +1,6 @@
-"""Marks in memory, as terms. The encoding is that of `byte_marks`."""
+"""Marks in memory, as terms. The encoding is that of `interp.marks`."""
 
-from ..concrete.byte_marks import PATTERNS, repeated
+from ..marks import PATTERNS, repeated
 from ..policy import INDETERMINATE, INEXACT, LOOSE
 from ..terms import Term, select
 from .graph import Graph

@@ -6,16 +6,16 @@ from functools import cache
 
 from ...ir.flags import Mode
 from ...ir.nodes import Function, Intrinsic, Variable
-from ..concrete.allocations import (
+from ..interface import GLOBAL_KEY, ResourceKey, is_external
+from ..policy import INDETERMINATE
+from ..storage import (
+    check_window,
     initial_bytes,
     internal_sizes,
     is_shared_block,
     owned_by_call,
     unsupported_variable,
 )
-from ..interface import GLOBAL_KEY, ResourceKey, is_external
-from ..lowering.addressing import check_window
-from ..policy import INDETERMINATE
 from .nodes import Node
 from .space import WORD, Bytes, Space, Words, either, unknown_words
 from .state import State

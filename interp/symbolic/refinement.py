@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ...ir.flags import Mode
 from ..alu import ieee
-from ..concrete.byte_marks import PATTERNS, repeated
+from ..marks import PATTERNS, repeated
 from ..policy import INDETERMINATE, INEXACT, LOOSE
 from ..terms import Term, select
 from .nodes import Node, extract

@@ -5,12 +5,13 @@ from typing import Any
 
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
-from ..concrete.state import invocations
 from ..lowering import to_core
+from ..lowering.entry import entrypoint_of, invocations
 from ..policy import Policy
 from ..survey import Survey
-from ..walker import Walker, entrypoint_of
+from ..walker import Walker
 from .access import Accessor
+from .addresses import Addresses
 from .arithmetic import Arithmetic
 from .footprint import Footprint
 from .intrinsics import Intrinsics
@@ -40,12 +41,13 @@ class SymbolicRun:
         self.footprint: Footprint = Footprint(state, source.footprint if source else None)
         arithmetic = Arithmetic(state)
         self.accessor = Accessor(state, arithmetic, self.footprint)
-        intrinsics = Intrinsics(state, self.memory, self.accessor)
+        addresses = Addresses(state, self.memory)
+        intrinsics = Intrinsics(state, addresses, self.accessor)
         self.workgroup = intrinsics.workgroup
         handlers: dict[type, Callable[[Any, Path], None]] = {
             Alu: lambda alu, _: arithmetic.execute(alu),
             Const: lambda k, _: state.define_bits(k, [graph.const(n, k.bits) for n in k.values]),
-            Deref: lambda deref, _: intrinsics.derefs.execute(deref),
+            Deref: lambda deref, _: addresses.follow(deref),
             Intrinsic: lambda intrinsic, _: intrinsics.execute(intrinsic),
             Tex: lambda tex, _: arithmetic.sample(tex),
             Undef: lambda undef, _: state.define(undef, state.undefs(undef.bits, undef.width)),

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from ..concrete.byte_marks import repeated
+from ..marks import repeated
 from ..terms import Term, select
 from .graph import Graph
 from .nodes import Node, concat, extract, signed

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ...ir.flags import WORKGROUP_SCOPE, Semantics
 from ...ir.nodes import Intrinsic
-from ..concrete.promises import READ, UPDATE
+from ..lowering.core import READ, UPDATE
 from ..terms import Term
 from .footprint import Footprint, Touch, covers
 from .memory import Memory

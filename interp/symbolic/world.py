@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ...ir.nodes import Shader
-from ..concrete.state import invocations
 from ..interface import GLOBAL_KEY, MAX_WORKGROUPS, Interface, Resource, ResourceKey
+from ..lowering.entry import invocations
 from ..terms import select
 from .graph import Graph
 from .nodes import Node

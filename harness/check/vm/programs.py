@@ -7,9 +7,9 @@ from operator import or_
 
 from ....interp.alu import ieee
 from ....interp.alu.kernels import Kernel, KernelKey, build_kernel
-from ....interp.concrete.textures import sampled
 from ....interp.lowering.liberties import STAND_IN, spoilt_in_operands
 from ....interp.policy import INDETERMINATE, INEXACT, LOOSE, Policy
+from ....interp.sampling import sampled
 from ....interp.terms import Term, const, select
 from ....ir.flags import AluFlag
 from ....ir.nodes import Tex

@@ -9,10 +9,12 @@ from ....interp import interface, policy
 from ....interp.alu.atomics import ATOMIC_UPDATES
 from ....interp.alu.ieee import float_bits
 from ....interp.alu.kernels import MOVES, SELECTS
-from ....interp.concrete import agent, images, inputs, obligations, ordering, run
+from ....interp.concrete import agent, inputs, obligations, ordering, run
 from ....interp.concrete.lane_masks import OUT_OF_FUEL
 from ....interp.concrete.memory import TOO_MANY_PAGES
-from ....interp.concrete.promises import COMMUTATIVE_ATOMICS, REORDERABLE_STORE
+from ....interp.concrete.promises import REORDERABLE_STORE
+from ....interp.lowering import images
+from ....interp.lowering.core import COMMUTATIVE_ATOMICS
 from ....ir.errors import UnsupportedError
 from ....ir.flags import ATOMIC_OPS, IMAGE_DIMS, SCOPES, Access, AluFlag, Mode, Semantics
 from ....ir.image_formats import IMAGE_FORMATS
@@ -30,7 +32,7 @@ from . import protocol
 _TAGS = "ALU CONST INTRINSIC DEREF UNDEF PHI CALL JUMP TEX BLOCK IF LOOP END"
 _NUMBERS = {
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
-    "IMAGE_BYTES": interface.IMAGE_BYTES,
+    "IMAGE_BYTES": images.IMAGE_BYTES,
     "JUNK_ROWS": inputs.JUNK_ROWS,
     "MARK_INDETERMINATE": policy.INDETERMINATE,
     "MARK_INEXACT": policy.INEXACT,

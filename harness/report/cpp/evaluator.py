@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from string import Template
 from typing import Final
 
-from ....interp.concrete.allocations import is_shared_block
-from ....interp.concrete.images import image_extent
-from ....interp.concrete.state import invocations
-from ....interp.interface import IMAGE_BYTES, PAGE_BYTES, WORKGROUPS
+from ....interp.interface import PAGE_BYTES, WORKGROUPS
+from ....interp.lowering.entry import invocations
+from ....interp.lowering.images import IMAGE_BYTES, image_extent
+from ....interp.storage import is_shared_block
 from ....ir.flags import Mode
 from ....ir.intrinsics import INTRINSICS, IntrinsicOp
 from ....ir.nodes import Call, Deref, Intrinsic, Shader

@@ -5,17 +5,17 @@ from dataclasses import replace
 import numpy as np
 
 from ....interp.alu.ieee import infinity_bits
-from ....interp.concrete.allocations import internal_sizes
-from ....interp.concrete.byte_marks import loose_extent
 from ....interp.concrete.inputs import UNDEF_ONES, UNDEF_ZEROS, Inputs
 from ....interp.concrete.lane_masks import OUT_OF_FUEL
 from ....interp.concrete.memory import NO_PAGE
 from ....interp.concrete.refinement import Severity, severities, wrong_bytes
 from ....interp.concrete.run import run_source, run_target
-from ....interp.concrete.state import invocations
 from ....interp.interface import GLOBAL_KEY, Interface, Resource
 from ....interp.lowering import to_core
+from ....interp.lowering.entry import invocations
+from ....interp.marks import loose_extent
 from ....interp.policy import INEXACT, LOOSE, Policy
+from ....interp.storage import internal_sizes
 from ....ir.flags import WORKGROUP_SCOPE
 from ....ir.nodes import Deref, Intrinsic, Shader, Tex
 from ....ir.types import Vector

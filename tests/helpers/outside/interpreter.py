@@ -10,14 +10,8 @@ from nirfuzz.harness.importing.reader import ImportOptions, import_spirv
 from nirfuzz.interp.concrete.inputs import Inputs
 from nirfuzz.interp.concrete.memory import NO_PAGE
 from nirfuzz.interp.concrete.run import run_source
-from nirfuzz.interp.interface import (
-    GLOBAL_KEY,
-    GLOBAL_PAGES,
-    Interface,
-    Resource,
-    ResourceKey,
-    image_bytes,
-)
+from nirfuzz.interp.interface import GLOBAL_KEY, GLOBAL_PAGES, Interface, Resource, ResourceKey
+from nirfuzz.interp.lowering.images import image_bytes
 from nirfuzz.interp.policy import INDETERMINATE, Policy
 from nirfuzz.ir import NirfuzzError, UnsupportedError, parse, print_shader
 from nirfuzz.ir.flags import Mode

@@ -49,10 +49,12 @@ class Templates:
         self._by_pass: dict[str, list[Rule]] = defaultdict(list)
         for rule in rules:
             self._by_pass[rule.pass_name].append(rule)
+        self._main_rules = max(self._by_pass.values(), key=len, default=[])
+        """The largest set, for a pass that has no rules of its own."""
 
     def draw(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         """One that the shader's options turn on. What it loads stands for any value."""
-        rules = self._by_pass.get(pass_name) or self._by_pass["opt_algebraic"]
+        rules = self._by_pass.get(pass_name) or self._main_rules
         setting = Setting(shader.options, shader.float_controls)
         for _ in range(_TRIES * bool(rules)):
             rule = choices.pick(rules)

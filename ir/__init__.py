@@ -26,6 +26,7 @@ from .nodes import (
 )
 from .opcodes import ALU_OPS
 from .ownership import nir_pass
+from .stages import Stage
 from .text.loader import parse
 from .text.printer import print_shader
 from .validator import validate
@@ -48,6 +49,7 @@ __all__ = [
     "ParseError",
     "Phi",
     "Shader",
+    "Stage",
     "Tex",
     "Undef",
     "UnsupportedError",

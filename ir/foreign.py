@@ -1,7 +1,8 @@
 """Intrinsics that only dumps bring: outputs, discards, and those that are mere functions.
 
-Their indices stay as the text that Mesa printed. A function has no side effect, and gives the same
-result for the same operands. The tests hold these names against Mesa's own flags.
+Their indices print as the text that Mesa gave, and those of a slot are also read into `IoIndices`.
+A function has no side effect, and gives the same result for the same operands. The tests hold these
+names against Mesa's own flags.
 """
 
 import re
@@ -9,6 +10,7 @@ from functools import lru_cache
 from typing import Final
 
 from .intrinsics import IMAGE_PREFIXES, IntrinsicOp
+from .slots import IoIndices, Location, Precision, Slot
 
 DERIVATIVES: Final = tuple(f"dd{axis}{how}" for axis in "xy" for how in ("", "_fine", "_coarse"))
 
@@ -49,6 +51,9 @@ _CHANGING = re.compile(
 
 _DISCARDS = re.compile(r"(terminate|demote|discard)(_if)?")
 _INDEX = re.compile(r"(\w+)=([^\s,()]+)")
+_LOCATION = re.compile(r"\blocation=(\w*)")
+_HALVES = re.compile(r"\b(dualsrc|high_16bits|high_dvec2)\b")
+_MEDIUM_PRECISION = re.compile(r"\bmediump\b")
 
 
 def is_function(name: str, source_count: int) -> bool:
@@ -82,9 +87,33 @@ def foreign_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | N
         eliminable=has_result,
         reorderable=has_result and name not in DERIVATIVES + HELPER_TESTS,
         index_text=index_text,
+        io=_io_indices(index_text),
     )
 
 
 def indices_in(op: IntrinsicOp) -> dict[str, str]:
     """The `name=value` pairs among a foreign intrinsic's indices."""
     return dict(_INDEX.findall(op.index_text or ""))
+
+
+def _number(text: str) -> int:
+    return int(text) if re.fullmatch(r"-?\d{1,10}", text) else 0
+
+
+def _io_indices(text: str) -> IoIndices:
+    indices, found = dict(_INDEX.findall(text)), _LOCATION.search(text)
+    component, count = indices.get("component", "0"), indices.get("slots", "1")[:9]
+    lanes = {"xyzw".find(letter) for letter in indices.get("wrmask", "")}
+    slot = Slot(
+        Location.named(found[1]) if found else None,
+        _number(component),
+        precision=Precision.MEDIUM if _MEDIUM_PRECISION.search(text) else Precision.NONE,
+        halves=tuple(_HALVES.findall(text)),
+    )
+    return IoIndices(
+        slot,
+        _number(indices.get("base", "0")),
+        int(count) if count.isdecimal() else None,
+        None if -1 in lanes else sum(1 << lane for lane in lanes),
+        component != str(slot.component),
+    )

@@ -1,7 +1,7 @@
 """The intrinsics that nirfuzz knows: their sources, results and named indices."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final
 
 from .flags import (
@@ -15,6 +15,7 @@ from .flags import (
     Mode,
 )
 from .image_formats import IMAGE_FORMATS
+from .slots import IoIndices
 
 IMAGE_PREFIXES: Final = ("image_deref", "image", "bindless_image", "image_heap")
 """The ways to name an image. A handle or a heap offset counts as the image's binding."""
@@ -69,6 +70,8 @@ class IntrinsicOp:
     reorderable: bool
     index_text: str | None = None
     """Set only for those of `foreign`."""
+    io: IoIndices = field(default_factory=IoIndices)
+    """What `index_text` says of a slot."""
 
 
 INTRINSICS: Final[dict[str, IntrinsicOp]] = {}

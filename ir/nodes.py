@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Final, TypeAlias
 
 from .intrinsics import ENUM_INDICES, IntrinsicOp
 from .opcodes import AluOp
+from .slots import Slot
+from .stages import Stage
 from .textures import TexParams
 from .types import Type
 
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from .cfg import Cfg
 
 USUAL_SUBGROUP_SIZE: Final = 32
+_NO_SLOT = Slot()
 
 Initializer: TypeAlias = tuple[tuple[int, ...], ...]
 """The bits of each component of each leaf of a variable's type, in the order of `leaves`."""
@@ -31,21 +34,56 @@ class Owned:
     released: bool = field(default=False, kw_only=True)
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, init=False)
 class Variable(Owned):
+    """Memory that derefs reach: a local, a buffer, an image, or a stage's input or output."""
+
     name: str
     mode: int
     type: Type
-    access: int = 0
-    descriptor_set: int = 0
-    binding: int = 0
-    driver_location: int = 0
-    format: str = "none"
-    initializer: Initializer | None = None
-    location: str = ""
-    """Of an input, an output or a system value, as `nir_print` names it."""
-    element: int = 0
-    """Which descriptor of its binding it is. Only `interp.core` makes any but the first."""
+    access: int
+    descriptor_set: int
+    binding: int
+    driver_location: int
+    format: str
+    initializer: Initializer | None
+    element: int
+    """Which descriptor of its binding it is. Only `interp.lowering` makes any but the first."""
+    slot: Slot
+    """Of an input, an output or a system value."""
+
+    # Written out because `location` is an argument, and yet is only a view of `slot`.
+    def __init__(
+        self,
+        name: str,
+        mode: int,
+        type: Type,
+        access: int = 0,
+        descriptor_set: int = 0,
+        binding: int = 0,
+        driver_location: int = 0,
+        format: str = "none",
+        initializer: Initializer | None = None,
+        location: str | None = None,
+        element: int = 0,
+        slot: Slot = _NO_SLOT,
+        *,
+        released: bool = False,
+    ) -> None:
+        self.name, self.mode, self.type, self.access = name, mode, type, access
+        self.descriptor_set, self.binding, self.element = descriptor_set, binding, element
+        self.driver_location, self.format, self.initializer = driver_location, format, initializer
+        self.slot = slot if location is None else slot.at(location)
+        self.released = released
+
+    @property
+    def location(self) -> str:
+        """The location and components of its slot, as `nir_print` names them."""
+        return self.slot.place
+
+    @location.setter
+    def location(self, place: str) -> None:
+        self.slot = self.slot.at(place)
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -247,7 +285,8 @@ class Function(Owned):
 @dataclass(eq=False, slots=True, repr=False)
 class Shader:
     name: str = ""
-    stage: str = "COMPUTE"
+    stage: Stage | str = Stage.COMPUTE
+    """The parser gives a `Stage` for each name that it knows. A stage's name may stand for it."""
     workgroup_size: tuple[int, int, int] = (1, 1, 1)
     num_ubos: int = 0
     num_ssbos: int = 0

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...ir.stages import HEADER_PREFIX, facts_of
 from ..model.pass_spec import Barriers, PassSpec
 from ..model.verdict import Verdict
 from ..passes.catalogue import CATALOGUE
@@ -153,7 +154,7 @@ class Discrepancy:
     def _unknown_pass(self, name: str) -> Doubt | None:
         dump = self.after.dump
         # Between the stages of a pipeline, optimisations do change what each stage computes.
-        is_alone = dump.header.get("shader") in ("MESA_SHADER_COMPUTE", "MESA_SHADER_KERNEL")
+        is_alone = facts_of(dump.header.get("shader", "").removeprefix(HEADER_PREFIX)).stands_alone
         is_sure = has_hash(dump) and all(map(spec_of, self.company()))
         if _OPTIMISATION.search(name) and "lower" not in name and is_alone and is_sure:
             return None

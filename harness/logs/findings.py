@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ...ir.stages import HEADER_PREFIX
 from ..check.render import outcome_json
 from ..model.verdict import Verdict
 from ..support.files import make_folder, write_whole
@@ -51,7 +52,7 @@ class Tally:
 
 def describe_shader(dump: Dump) -> str:
     header = dump.header
-    stage = header.get("shader", "").removeprefix("MESA_SHADER_").lower()
+    stage = header.get("shader", "").removeprefix(HEADER_PREFIX).lower()
     digest = (header.get("source_blake3") or header.get("source_sha1", "")).strip("{")[:10]
     parts = [stage, header.get("name"), header.get("label"), digest * bool(digest.strip("0x"))]
     return " ".join(filter(None, parts)) or "no header"

@@ -25,6 +25,7 @@ from ...ir.nodes import (
     Undef,
     Variable,
 )
+from ...ir.stages import Stage
 from ...ir.textures import TexParams
 from ...ir.types import Array, Field, Image, Matrix, Opaque, Struct, Type, Vector, leaves
 from . import stream
@@ -137,7 +138,7 @@ class _Decoder:
 
     def shader(self, options: dict[str, int]) -> Shader:
         get = self.get
-        shader = Shader(_name(get), "COMPUTE", (get(), get(), get()))
+        shader = Shader(_name(get), Stage.COMPUTE, (get(), get(), get()))
         shader.num_ubos, shader.num_ssbos, shader.num_images = get(), get(), get()
         shader.shared_size, shader.scratch_size = get(), get()
         shader.float_controls = self.dialect.bit_sets["float_controls"].from_mesa[get()]

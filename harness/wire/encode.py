@@ -19,6 +19,7 @@ from ...ir.nodes import (
     Variable,
     blocks,
 )
+from ...ir.stages import Stage
 from ...ir.traits import uses_subgroups
 from ...ir.types import Array, Image, Matrix, Struct, Type, Vector, leaves
 from ..model.target import NotAcceptedError
@@ -28,7 +29,7 @@ from .dialect import Dialect
 
 def encode(shader: Shader, dialect: Dialect) -> bytes:
     """Raises `NotAcceptedError` if the shader holds something that the tree lacks."""
-    if shader.stage != "COMPUTE":
+    if shader.stage != Stage.COMPUTE:
         raise NotAcceptedError(f"the bridge takes compute shaders only, not {shader.stage}")
     if shader.subgroup_size != USUAL_SUBGROUP_SIZE and uses_subgroups(shader):
         raise NotAcceptedError(f"the bridge has no subgroups of {shader.subgroup_size}")

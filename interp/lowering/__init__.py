@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from ...ir.clone import clone
 from ...ir.flags import Mode
 from ...ir.nodes import Intrinsic, Shader
+from ...ir.stages import Stage
 from ...ir.types import Opaque, without_arrays
 from .descriptors import lower_descriptors
 from .stages import lower_stage
@@ -20,7 +21,7 @@ _OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard"))
 
 def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
     return (
-        shader.stage == "COMPUTE"
+        shader.stage == Stage.COMPUTE
         and not any(
             var.mode == Mode.SYSTEM
             or converts(var.format)

@@ -39,7 +39,7 @@ def _driver_loads(shader: Shader) -> Counter[tuple[str, int, int]]:
 
 
 def _outputs(core: Shader) -> set[str]:
-    return {var.name for var in core.variables if var.mode == Mode.SHADER_OUT and var.location}
+    return {var.name for var in core.variables if var.mode == Mode.SHADER_OUT and var.slot.location}
 
 
 def reason_for_doubt(before: Shader, after: Shader) -> str | None:

@@ -1,39 +1,24 @@
 """What tells the inputs and outputs of a shader apart, from one dump to the next."""
 
 import re
-from typing import NamedTuple
 
 from ...ir.flags import Mode
-from ...ir.intrinsics import IntrinsicOp
 from ...ir.nodes import Shader, Variable
-
-_LOCATION = re.compile(r"\blocation=(\w*?)(\d{0,4})(_16BIT)?(?!\w)")
-_HALVES = re.compile(r"\b(dualsrc|high_16bits|high_dvec2)\b")
+from ...ir.slots import Slot
 
 
-class Slot(NamedTuple):
-    """A location such as `VARYING_SLOT_VAR3`. An offset adds to its number."""
-
-    family: str
-    number: int
-
-    @classmethod
-    def of(cls, op: IntrinsicOp) -> "Slot | None":
-        if not (found := _LOCATION.search(op.index_text or "")):
-            return None
-        name, number, is_narrow = found.groups("")
-        halves = "".join(f".{half}" for half in _HALVES.findall(op.index_text or ""))
-        return cls(f"{name}{{}}{is_narrow}{halves}", int(number or 0))
-
-    def name(self, offset: int) -> str:
-        return self.family.format(self.number + offset)
+def slot_name(slot: Slot, offset: int | None) -> str:
+    """Of the slot that lies `offset` locations on or, with `None`, of its whole family."""
+    assert slot.location
+    digits = "{}" if offset is None else str(slot.location.number + offset)
+    return ".".join((str(slot.location._replace(digits=digits)), *slot.halves))
 
 
 def stable_name(var: Variable, shader: Shader) -> str:
     """A dump numbers unnamed variables afresh, so those go by their place, if that is unique."""
 
     def place(other: Variable) -> str:
-        return other.location if other.mode & Mode.STAGE_IO else f"binding{other.binding}"
+        return other.slot.place if other.mode & Mode.STAGE_IO else f"binding{other.binding}"
 
     is_numbered = not var.name or re.search(r"#\d+$", var.name)
     places = [place(other) for other in shader.variables if other.mode == var.mode]

@@ -4,19 +4,16 @@ Its outputs are memory that starts undefined. A discard sets a flag that is comp
 them undefined again.
 """
 
-from typing import Final
-
 from ...ir.builder import Builder
 from ...ir.clone import clone_instr
 from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
-from ...ir.foreign import indices_in
 from ...ir.nodes import Block, Const, Function, Instr, Intrinsic, Jump, Shader, Variable, as_deref
+from ...ir.stages import Stage, facts_of
 from .entry import entrypoint_of
 from .rewriting import rewrite, unsigned
-from .slots import Slot, stable_name
+from .slots import slot_name, stable_name
 
-_COMPUTE_STAGES: Final = ("COMPUTE", "KERNEL")
 _MOST_SLOTS = 64
 _WRITES = ("store", "atomic", "copy", "memcpy")
 
@@ -75,20 +72,18 @@ class _Lowering:
         return builder.phi(write.bits, write.width, results)
 
     def _store_output(self, builder: Builder, store: Intrinsic) -> None:
-        (value, offset), indices, slot = store.srcs, indices_in(store.op), Slot.of(store.op)
-        first, letters = indices.get("component", "0"), indices.get("wrmask", "")
-        count = indices.get("slots", "1")
-        if not slot or not set(letters) <= set("xyzw"[: value.width]) or not count[:9].isdecimal():
+        (value, offset), io = store.srcs, store.op.io
+        slot, first, lanes = io.slot, io.slot.component, io.write_mask
+        if not slot.location or lanes is None or lanes >> value.width or io.slot_count is None:
             raise UnsupportedError(f"no semantics for store_output with ({store.op.index_text})")
-        if value.bits not in (16, 32) or first not in map(str, range(5 - value.width)):
+        if value.bits not in (16, 32) or io.has_odd_component or not 0 <= first <= 4 - value.width:
             raise UnsupportedError("no semantics for a store_output that is not within one slot")
-        components = [min(max(n - int(first), 0), value.width - 1) for n in range(4)]
-        placed = builder.swizzle(value, *components)
-        mask = sum({1 << "xyzw".index(letter) + int(first) for letter in letters})
+        components = [min(max(n - first, 0), value.width - 1) for n in range(4)]
+        placed, mask = builder.swizzle(value, *components), lanes << first
         is_constant = isinstance(offset, Const)
-        offsets = range(min(int(count[:9]), _MOST_SLOTS))
+        offsets = range(min(io.slot_count, _MOST_SLOTS))
         for number in offset.values if isinstance(offset, Const) else offsets:
-            name = slot.name(number) + f".{value.bits}" * (value.bits != 32)
+            name = slot_name(slot, number) + f".{value.bits}" * (value.bits != 32)
             type_ = unsigned(value.bits, 4)
             var = self.slots.setdefault(name, Variable(name, Mode.SHADER_OUT, type_))
             if is_constant:
@@ -116,12 +111,12 @@ def _reset(builder: Builder, outputs: list[Variable]) -> None:
 
 
 def lower_stage(shader: Shader) -> None:
-    if shader.stage not in (*_COMPUTE_STAGES, "VERTEX", "FRAGMENT"):
+    if not (stage := facts_of(shader.stage)).has_semantics:
         raise UnsupportedError(f"no semantics for {shader.stage.lower()} shaders")
     actions = {instr.op.action for instr in shader.instructions() if isinstance(instr, Intrinsic)}
-    if "discard" in actions and shader.stage != "FRAGMENT":
+    if "discard" in actions and not stage.can_discard:
         raise UnsupportedError("no semantics for a discard outside a fragment shader")
-    if shader.stage in _COMPUTE_STAGES and "output" not in actions:
+    if stage.stands_alone and "output" not in actions:
         return
     main, lowering = entrypoint_of(shader), _Lowering(shader)
     if main.params:
@@ -134,7 +129,7 @@ def lower_stage(shader: Shader) -> None:
     outputs = [var for var in shader.variables if var.mode == Mode.SHADER_OUT]
     builder, ending = Builder(Function("start", is_entrypoint=True)), Builder(lowering.finish)
     _reset(builder, outputs)
-    if shader.stage == "FRAGMENT":
+    if stage.can_discard:
         shader.variables.append(lowering.discarded)
         flag = builder.deref_var(lowering.discarded)
         builder.intrinsic("store_deref", flag, builder.const(32, 0))
@@ -142,5 +137,5 @@ def lower_stage(shader: Shader) -> None:
             _reset(ending, outputs)
     builder.call(main)
     builder.call(lowering.finish)
-    main.is_entrypoint, shader.stage = False, "COMPUTE"
+    main.is_entrypoint, shader.stage = False, Stage.COMPUTE
     shader.functions += [builder.function, lowering.finish]

@@ -5,7 +5,6 @@ like any other input, and are often floats that the tiers can follow.
 """
 
 import hashlib
-import re
 from collections.abc import Iterable, Sequence
 from typing import Final
 
@@ -16,12 +15,13 @@ from ...ir.flags import AluFlag, Mode
 from ...ir.foreign import DERIVATIVES, HELPER_TESTS, indices_in
 from ...ir.intrinsics import INTRINSICS
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
+from ...ir.stages import Stage
 from ...ir.textures import COUNTS, LARGEST_COUNT, TexParams
 from ...ir.types import Array, Opaque, without_arrays
 from ..alu.ieee import float_bits
 from ..alu.kernels import MOVES
 from .rewriting import element, is_pointer, rewrite, unsigned, vector
-from .slots import Slot, stable_name
+from .slots import slot_name, stable_name
 
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
@@ -142,9 +142,10 @@ class _Lowering:
 
     def _function(self, builder: Builder, instr: Intrinsic) -> Instr:
         indices, operands = indices_in(instr.op), list(instr.srcs)
-        first, base = (_number(indices.get(key, "0")) for key in ("component", "base"))
-        if slot := Slot.of(instr.op):
-            indices["location"], base = slot.family, slot.number
+        slot, base = instr.op.io.slot, instr.op.io.base
+        first = slot.component
+        if slot.location:
+            indices["location"], base = slot_name(slot, None), slot.location.number
         identity: list[object] = [pair for pair in indices.items() if pair[0] not in _HINTS]
         for position, operand in enumerate(operands):
             if isinstance(operand, Deref):
@@ -165,7 +166,7 @@ class _Lowering:
     def expand(self, builder: Builder, instr: Instr) -> Instr | None:
         # Any other one is part of the core, and must mean the same in a shader that is all core.
         if isinstance(instr, Tex) and (
-            self._shader.stage != "COMPUTE" or any(isinstance(src, Deref) for src in instr.srcs)
+            self._shader.stage != Stage.COMPUTE or any(isinstance(src, Deref) for src in instr.srcs)
         ):
             return self._texture(builder, instr)
         if not isinstance(instr, Intrinsic):
@@ -177,15 +178,11 @@ class _Lowering:
         for src in instr.srcs:
             if isinstance(src, Deref) and (var := src.root().var) and var.mode == Mode.SYSTEM:
                 name = "load_" + var.location.removeprefix("SYSTEM_VALUE_").lower()
-                if var.location and src.var and instr.op.action == "load":
+                if var.slot.location and src.var and instr.op.action == "load":
                     return self._system_value(builder, name, instr)
                 if name in INTRINSICS:
                     raise UnsupportedError(f"no semantics for a copy or a part of {var.location}")
         return None
-
-
-def _number(text: str) -> int:
-    return int(text) if re.fullmatch(r"-?\d{1,10}", text) else 0
 
 
 def lower_uninterpreted(shader: Shader) -> None:

@@ -3,6 +3,8 @@
 from ..flags import ACCESS_NAMES, MODE_NAMES, Mode
 from ..limits import MAX_MEMORY_BYTES
 from ..nodes import Initializer, Shader, Variable
+from ..slots import Interpolation, Precision, Slot
+from ..stages import HEADER_PREFIX, stage_named
 from ..types import FLOAT_SCALARS, Image, Type, leaves, without_arrays
 from .scanner import Line
 from .syntax import COUNT_FIELDS
@@ -25,7 +27,7 @@ class HeaderParser:
     def parse(self, key: str, line: Line) -> None:
         shader = self.shader
         if key == "shader":
-            shader.stage = line.expect(r"MESA_SHADER_(\w+)", "a stage")[1]
+            shader.stage = stage_named(line.expect(rf"{HEADER_PREFIX}(\w+)", "a stage")[1])
         elif key == "name":
             shader.name = line.expect("(.*)", "a name")[1]
         elif key == "workgroup_size":
@@ -82,7 +84,7 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
     mode = default_mode
     if named := line.take(r"([a-z_]+)\s+(?=INTERP_MODE_)"):
         mode = line.flags([named[1]], MODE_NAMES, "mode")
-    line.expect(r"INTERP_MODE_\w+", "a mode or INTERP_MODE_NONE")
+    interpolation = line.expect(r"INTERP_MODE_(\w+)", "a mode or INTERP_MODE_NONE")[1]
     access = 0
     if not line.take(r"none\s"):
         while flag := line.take(rf"({'|'.join(ACCESS_NAMES)})\s"):
@@ -90,8 +92,13 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
     precision = r"(?:high|medium|low)p\s+"
     image = "(?:image[123CB]|subpassInput)"
     image_format = line.take(rf"(?!{precision})(\w+)\s+(?=(?:{precision})?\w*{image}\S*\s)")
-    line.take(precision)
+    qualifier = line.take(f"({precision})")
     var = Variable("", mode, types.parse(line), access)
+    if mode & Mode.STAGE_IO:
+        var.slot = Slot(
+            interpolation=Interpolation.__members__.get(interpolation, Interpolation.NONE),
+            precision=Precision(qualifier[1].rstrip() if qualifier else ""),
+        )
     # The name may be empty, or look like the location after it: `split_array_vars` makes `(v[0])`.
     var.name = line.expect(
         r"(.*?)\s*(?=(?<=\s)(?:\([^\s\[]+(?:,\s*\d+,\s*\d+)?\)(?:\s|$)|=)|$)", "a name"
@@ -101,7 +108,8 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
     if place := line.take(r"\(([^\s,()=]+)(?:,\s*(\d{1,10}),\s*(\d{1,10}))?\)(?:\s+compact)?"):
         location, *numbers = place.groups()
         var.driver_location, var.binding = (int(number or 0) % 2**32 for number in numbers)
-        var.location = location if mode & Mode.STAGE_IO and location[0].isalpha() else ""
+        if mode & Mode.STAGE_IO and location[0].isalpha():
+            var.slot = var.slot.at(location)
     if descriptor_set := line.take(r"\(set=(\d{1,9})\)"):
         var.descriptor_set = int(descriptor_set[1])
     if line.take("="):

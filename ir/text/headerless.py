@@ -6,6 +6,7 @@ from ..errors import UnsupportedError
 from ..flags import Mode
 from ..intrinsics import IntrinsicOp
 from ..nodes import Intrinsic, Shader
+from ..stages import Stage
 from .parser import Parsed
 from .syntax import COUNT_FIELDS
 
@@ -41,16 +42,17 @@ def fill_in_headers(versions: Sequence[Parsed]) -> None:
             setattr(version.shader, _HEADER_FIELDS[key], getattr(whole.shader, _HEADER_FIELDS[key]))
 
 
-def _evident_stage(shaders: Sequence[Shader]) -> str:
+def _evident_stage(shaders: Sequence[Shader]) -> Stage:
     ops = {op for shader in shaders for op in _intrinsics(shader)}
     variables = [var for shader in shaders for var in shader.variables]
-    places = [*(var.location for var in variables), *(op.index_text or "" for op in ops)]
-    if any(op.action == "discard" for op in ops) or any("FRAG_RESULT" in text for text in places):
-        return "FRAGMENT"
+    slots = [*(var.slot for var in variables), *(op.io.slot for op in ops)]
+    has_results = any(slot.location and slot.location.is_fragment_result for slot in slots)
+    if has_results or any(op.action == "discard" for op in ops):
+        return Stage.FRAGMENT
     has_outputs = any(op.action == "output" for op in ops) or any(
-        var.mode == Mode.SHADER_OUT and var.location for var in variables
+        var.mode == Mode.SHADER_OUT and var.slot.location for var in variables
     )
-    return "VERTEX" if has_outputs else "COMPUTE"
+    return Stage.VERTEX if has_outputs else Stage.COMPUTE
 
 
 def header_assumptions(versions: Sequence[Parsed]) -> list[str]:

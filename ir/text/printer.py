@@ -35,6 +35,7 @@ from ..nodes import (
     Variable,
     as_deref,
 )
+from ..stages import HEADER_PREFIX
 from ..types import Image, Struct, Type, Vector, members, nested_types, without_arrays
 from .syntax import COUNT_FIELDS, FORMAT_VERSION, INDEX_SPELLINGS, component_letters
 from .tex_syntax import tex_text
@@ -98,7 +99,7 @@ class _ShaderPrinter:
     def lines(self) -> Iterator[str]:
         shader = self.shader
         yield f"// nirfuzz: format {FORMAT_VERSION}"
-        yield f"shader: MESA_SHADER_{shader.stage}"
+        yield f"shader: {HEADER_PREFIX}{shader.stage}"
         if name := " ".join(shader.name.replace("//", " ").split()):
             yield f"name: {name}"
         yield "workgroup_size: {}, {}, {}".format(*shader.workgroup_size)
@@ -140,12 +141,14 @@ class _ShaderPrinter:
         mode = "" if var.mode & Mode.TEMPS else flag_names(var.mode, MODE_NAMES)[0]
         access = " ".join(flag_names(var.access, ACCESS_NAMES)) or "none"
         image_format = f" {var.format}" if isinstance(without_arrays(var.type), Image) else ""
-        text = f"decl_var {mode} INTERP_MODE_NONE {access}{image_format} {self.type(var.type)}"
-        text += f" {self.variables.of(var)}"
+        slot = var.slot
+        precision = f" {slot.precision}" if slot.precision else ""
+        text = f"decl_var {mode} {slot.interpolation} {access}{image_format}{precision}"
+        text += f" {self.type(var.type)} {self.variables.of(var)}"
         if var.mode == Mode.SYSTEM:
-            text += f" ({var.location or 0})"
+            text += f" ({slot.place or 0})"
         elif var.mode & _BOUND_MODES or var.driver_location or var.binding:
-            text += f" ({var.location or 0}, {var.driver_location}, {var.binding})"
+            text += f" ({slot.place or 0}, {var.driver_location}, {var.binding})"
         if var.descriptor_set:
             text += f" (set={var.descriptor_set})"
         if var.initializer is not None:

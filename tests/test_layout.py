@@ -27,7 +27,7 @@ def test_the_public_api():
     """A name may join these lists, but never leave."""
     public = {layer: importlib.import_module(f"nirfuzz.{layer}").__all__ for layer in LAYERS}
     assert {layer: " ".join(names) for layer, names in public.items()} == {
-        "ir": "ALU_OPS Alu Block Builder Call Const Deref Function If Instr Intrinsic Jump Loop NirfuzzError ParseError Phi Shader Tex Undef UnsupportedError ValidationError Variable blocks clone nir_pass parse print_shader replace_uses validate walk",
+        "ir": "ALU_OPS Alu Block Builder Call Const Deref Function If Instr Intrinsic Jump Loop NirfuzzError ParseError Phi Shader Stage Tex Undef UnsupportedError ValidationError Variable blocks clone nir_pass parse print_shader replace_uses validate walk",
         "interp": "",
         "generators": "shaders",
         "harness": "CheckFailedError assert_pass_correct assert_refines",

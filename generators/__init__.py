@@ -1,4 +1,7 @@
-"""Shaders and inputs from a stream of choices. Only the names in `__all__` are public."""
+"""Makes shaders and inputs from a stream of choices.
+
+Equal choices give equal results. Only the names in `__all__` are public.
+"""
 
 from .strategies import shaders
 

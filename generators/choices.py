@@ -11,7 +11,10 @@ _CHANCE_STEPS = 256
 
 
 class Choices(ABC):
-    """A stream of decisions. By convention 0 is the simplest, so a stream of zeros ends soon."""
+    """A stream of decisions, from which everything random is made.
+
+    By convention 0 is the simplest, so a stream of zeros ends soon.
+    """
 
     @abstractmethod
     def choose(self, count: int) -> int:
@@ -45,9 +48,10 @@ class Choices(ABC):
 
 
 class SeededChoices(Choices):
-    """Gives the same stream for the same seed, on any machine and any version of Python.
+    """The decisions that a seed gives.
 
-    That holds because it uses only `Random.random`, whose sequence Python promises to keep.
+    They are the same on any machine and any version of Python, because it uses only
+    `Random.random`, whose sequence Python promises to keep.
     """
 
     def __init__(self, *seed: int | str) -> None:

@@ -37,6 +37,8 @@ class Root:
 
 
 class Place(NamedTuple):
+    """A part of a root, with the field numbers and indices that lead to it."""
+
     root: Root
     steps: tuple[int | Instr, ...]
     type: Type
@@ -115,6 +117,11 @@ class Declarations:
 
 
 class Places:
+    """Picks places for one function's accesses, and builds their derefs.
+
+    It offers only roots and derefs that are in scope.
+    """
+
     def __init__(self, scope: Scope, declarations: Declarations) -> None:
         self.scope = scope
         self.choices = scope.choices

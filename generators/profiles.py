@@ -39,6 +39,8 @@ _PRIVATE_ROOTS = {"function_temp": 4, "shader_temp": 1, "ubo": 1}
 
 @dataclass(frozen=True)
 class Profile:
+    """The weights and chances that skew shaders toward one family of passes."""
+
     statements: Mapping[str, int]
     """The weight of each kind of statement."""
     roots: Mapping[str, int] = field(default_factory=lambda: _ROOTS)

@@ -48,6 +48,8 @@ class Program:
 
 
 class Scope:
+    """Where one function is being built, and the values that code there may use."""
+
     def __init__(self, program: Program, function: Function) -> None:
         self.program = program
         self.choices = program.choices

@@ -36,6 +36,8 @@ _LARGEST_GUESS = 1 << 16
 
 
 class ResourceKey(NamedTuple):
+    """What identifies a resource, in a source and in its targets."""
+
     mode: int
     descriptor_set: int = 0
     binding: int = 0
@@ -49,6 +51,8 @@ GLOBAL_KEY: Final = ResourceKey(Mode.GLOBAL)
 
 @dataclass(eq=False)
 class Resource:
+    """One buffer, image or other piece of external memory, and where it lies."""
+
     key: ResourceKey
     size: int = _SMALLEST
     home: int = 0
@@ -125,7 +129,11 @@ def access_reach(access: Intrinsic, shader: Shader) -> int:
 
 
 class Interface:
-    """Derived from a source. A target runs against its source's interface."""
+    """The resources of a source, laid out in one row of bytes.
+
+    A target runs against its source's interface, so that their memories can be compared byte by
+    byte.
+    """
 
     def __init__(self, shader: Shader, sizes: Mapping[str, int] | None = None) -> None:
         """`sizes` has those of buffers, of images' sides and of the dispatch, by name."""

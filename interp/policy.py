@@ -12,6 +12,8 @@ INEXACT: Final = 4
 
 
 class Policy(Enum):
+    """Whether a run is a target's or a source's, and how much float arithmetic is left open."""
+
     TARGET = auto()
     """Plain IEEE rules and no marks. Whatever is undefined gets concrete bits."""
     BIT_EXACT = auto()

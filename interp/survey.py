@@ -4,6 +4,11 @@ from ..ir.nodes import Block, If, Instr, Intrinsic, Loop, Node, Phi, Shader
 
 
 class Survey:
+    """The facts that one pass over a shader gives the walker.
+
+    It is stale once the shader changes.
+    """
+
     def __init__(self, shader: Shader) -> None:
         self.intrinsics: list[Intrinsic] = []
         self.lasting: set[Instr] = set()

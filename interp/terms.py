@@ -30,6 +30,8 @@ Value: TypeAlias = "Term | int"
 
 
 class Term:
+    """A primitive applied to its operands. Python's operators build larger terms."""
+
     __slots__ = ("args", "bits", "detail", "op")
 
     def __init__(self, op: str, bits: int, *args: Term, detail: int | str = 0) -> None:

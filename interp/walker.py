@@ -47,6 +47,8 @@ class _Edge(NamedTuple, Generic[Mask, Value]):
 
 
 class Walker(Generic[Mask, Value]):
+    """Runs a shader's control flow for an evaluator, which has the masks and does the rest."""
+
     def __init__(
         self,
         masks: Masks[Mask, Value],

@@ -4,6 +4,8 @@ from typing import Final, NamedTuple
 
 
 class ImageFormat(NamedTuple):
+    """The channels of a texel, and the kind of number that each holds."""
+
     sizes: tuple[int, ...]
     """The bits of each channel, from red on and from the lowest bit up."""
     kind: str

@@ -52,7 +52,10 @@ FLAG_INDICES: Final[Mapping[str, Mapping[str, int]]] = {
 
 @dataclass(frozen=True, eq=False, slots=True)
 class IntrinsicOp:
-    """A width of 0 is the instruction's own, which its result or its stored value gives."""
+    """The signature of an intrinsic.
+
+    A width of 0 is the instruction's own, which its result or its stored value gives.
+    """
 
     name: str
     action: str

@@ -88,7 +88,10 @@ class Variable(Owned):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Instr(Owned):
-    """`bits` and `width` give the shape of the result. Both are 0 when there is none."""
+    """An instruction, which is also the SSA value that it defines.
+
+    `bits` and `width` give the shape of the result. Both are 0 when there is none.
+    """
 
     bits: int
     width: int
@@ -97,17 +100,21 @@ class Instr(Owned):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Const(Instr):
+    """A constant vector."""
+
     values: tuple[int, ...]
     """The bits of each component, as an unsigned number."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Undef(Instr):
-    pass
+    """A value that may have any bits."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Alu(Instr):
+    """An opcode applied to swizzled sources."""
+
     op: AluOp
     swizzles: list[tuple[int, ...]]
     """For each source, the component that each used lane reads."""
@@ -122,6 +129,8 @@ class Alu(Instr):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Phi(Instr):
+    """A value that depends on the block that control came from. Phis open their block."""
+
     preds: list[Block]
     """The block that each source arrives from."""
 
@@ -164,6 +173,8 @@ def as_deref(instr: Instr) -> Deref:
 
 @dataclass(eq=False, slots=True, repr=False)
 class Intrinsic(Instr):
+    """An operation on memory or on the machine, with constant indices beside its sources."""
+
     op: IntrinsicOp
     indices: dict[str, int]
     """A value for each of the opcode's indices."""
@@ -193,6 +204,8 @@ class Intrinsic(Instr):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Tex(Instr):
+    """A texture op."""
+
     kinds: tuple[str, ...]
     """What each source is, such as `coord` or `lod`."""
     params: TexParams
@@ -200,11 +213,15 @@ class Tex(Instr):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Call(Instr):
+    """A call of a function, whose arguments are its sources. It has no result."""
+
     callee: Function
 
 
 @dataclass(eq=False, slots=True, repr=False)
 class Jump(Instr):
+    """A transfer of control. It is the last instruction of its block."""
+
     kind: str
     """`break`, `continue`, `return` or `halt`; in unstructured code also `goto` or `goto_if`."""
     targets: list[Block] = field(default_factory=list)
@@ -213,6 +230,8 @@ class Jump(Instr):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Block(Owned):
+    """Instructions that run in order: any phis first, and any jump last."""
+
     instrs: list[Instr] = field(default_factory=list)
 
     @property
@@ -232,10 +251,14 @@ class Block(Owned):
 
 @dataclass(eq=False, slots=True, repr=False)
 class ConditionUse(Owned):
+    """An if's use of its condition, which a shader owns apart from the if."""
+
     value: Instr
 
 
 class If(Owned):
+    """Runs one of two bodies, by its condition."""
+
     __slots__ = ("else_body", "hint", "then_body", "use")
 
     def __init__(
@@ -258,6 +281,8 @@ class If(Owned):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Loop(Owned):
+    """Repeats its body until a jump leaves it."""
+
     body: list[Node]
     continue_body: list[Node] = field(default_factory=list)
     """The continue construct. It is empty in a plain loop."""
@@ -269,6 +294,8 @@ Node: TypeAlias = Block | If | Loop
 
 @dataclass(eq=False, slots=True, repr=False)
 class Function(Owned):
+    """A function's signature, its locals and its control flow."""
+
     name: str
     params: list[tuple[int, int]] = field(default_factory=list)
     """The bits and width of each parameter."""
@@ -284,6 +311,8 @@ class Function(Owned):
 
 @dataclass(eq=False, slots=True, repr=False)
 class Shader:
+    """A whole shader: its header's fields, its variables and its functions."""
+
     name: str = ""
     stage: Stage | str = Stage.COMPUTE
     """The parser gives a `Stage` for each name that it knows. A stage's name may stand for it."""

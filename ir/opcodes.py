@@ -21,6 +21,8 @@ class Operand(NamedTuple):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class AluOp:
+    """The signature of an ALU opcode."""
+
     name: str
     output: Operand
     inputs: tuple[Operand, ...]

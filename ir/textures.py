@@ -18,6 +18,8 @@ NO_GATHER_OFFSETS: Final = (0, 1, 1, 1, 1, 0, 0, 0)
 
 
 class TexParams(NamedTuple):
+    """All of a texture op that is not a source."""
+
     op: str
     dest_type: str = "float32"
     dim: str = "2D"

@@ -24,6 +24,8 @@ from .types import Vector, laid_out
 
 
 class Trait(Flag):
+    """A set of constructs that a shader has, or that its consumer cannot take."""
+
     NONE = 0
     PLAIN_CONTINUES = auto()
     """A `continue` in a loop without a continue construct."""

@@ -19,6 +19,8 @@ RUNTIME_ARRAY_LENGTH: Final = 16
 
 
 class Scalar(NamedTuple):
+    """A base type's size, and the prefix of its vectors' names."""
+
     bits: int
     vector_prefix: str
 
@@ -88,7 +90,10 @@ class Vector:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Indexing gives a column. In a row-major matrix, `stride` separates the rows."""
+    """Columns of vectors. Indexing gives a column.
+
+    In a row-major matrix, `stride` separates the rows.
+    """
 
     base: str
     columns: int
@@ -122,7 +127,7 @@ class Matrix:
 
 @dataclass(frozen=True)
 class Array:
-    """A `length` of 0 makes an unsized array."""
+    """Elements of one type. A `length` of 0 makes an unsized array."""
 
     element: Type
     length: int
@@ -143,6 +148,8 @@ class Array:
 
 @dataclass(frozen=True)
 class Field:
+    """A member of a struct."""
+
     name: str
     type: Type
     offset: int | None = None

@@ -36,6 +36,8 @@ _MOST_SWITCHES = 4
 
 @dataclass(frozen=True)
 class Setting:
+    """The compiler options and float mode that a rule's condition is judged under."""
+
     options: Mapping[str, int]
     float_controls: int
 

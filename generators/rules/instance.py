@@ -86,6 +86,8 @@ def widths_to_try(search: Operation, replace: Pattern) -> list[int]:
 
 
 class Instance:
+    """A rule with every bit size chosen, from which shaders and expressions are built."""
+
     def __init__(
         self, search: Operation, replace: Pattern, sizes: Sizes, width: int, controls: int
     ) -> None:

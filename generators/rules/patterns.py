@@ -33,12 +33,14 @@ _VARIABLE = re.compile(r"(#?)([A-Za-z]+)" + _TAIL, re.ASCII)
 
 @dataclass(eq=False)
 class Literal:
+    """A constant in a pattern."""
+
     value: bool | int | float
 
 
 @dataclass(eq=False)
 class Variable:
-    """One mention of it."""
+    """One mention of a pattern's variable, with the constraints written there."""
 
     name: str
     bits: int
@@ -49,6 +51,8 @@ class Variable:
 
 @dataclass(eq=False)
 class Operation:
+    """An opcode in a pattern, applied to its sources."""
+
     name: str
     bits: int
     sources: list[Pattern]

@@ -11,6 +11,8 @@ from .patterns import involves_floats
 
 @dataclass(frozen=True, eq=False)
 class Rule:
+    """One rewrite of an algebraic pass: what it looks for, what it puts there, and when."""
+
     pass_name: str
     search: Any
     replace: Any

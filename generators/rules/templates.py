@@ -44,6 +44,8 @@ def _matching_operands(instance: Instance, has_floats: bool) -> Inputs | None:
 
 
 class Templates:
+    """Draws expressions that a tree's rules look for, so that the rules fire."""
+
     def __init__(self, rules: Sequence[Rule], flags: Mapping[str, int]) -> None:
         self._flags = flags
         self._by_pass: dict[str, list[Rule]] = defaultdict(list)

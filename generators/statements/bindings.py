@@ -9,6 +9,8 @@ _READABLE_WORDS = 8
 
 
 class Bindings:
+    """Adds accesses whose binding is computed."""
+
     def __init__(self, scope: Scope, images: Images) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -48,6 +48,8 @@ class _OpenLoop:
 
 
 class ControlFlow:
+    """Adds ifs, loops and jumps to one function."""
+
     def __init__(
         self,
         scope: Scope,

@@ -30,7 +30,10 @@ def _signed(value: int, bits: int) -> int:
 
 @dataclass
 class Counter:
-    """The loop ends once `comparison` of the counter, plus any `offset`, is `exits_on`."""
+    """The induction variable that ends a loop.
+
+    The loop ends once `comparison` of the counter, plus any `offset`, is `exits_on`.
+    """
 
     start: Instr
     step_op: str

@@ -67,6 +67,8 @@ def _is_writable(root: Root) -> bool:
 
 
 class DerefAccess:
+    """Adds loads, stores, atomics and copies of one function's places."""
+
     def __init__(self, scope: Scope, places: Places) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -52,6 +52,8 @@ def _texel_offset(scope: Scope, dim: str) -> Const:
 
 
 class Duplicates:
+    """Adds instructions that a pass must merge with earlier ones, or must tell apart."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.choices = scope.choices

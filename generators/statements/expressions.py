@@ -72,6 +72,8 @@ WRAPPING = ("iadd", "isub", "imul", "ishl")
 
 
 class Expressions:
+    """Adds ALU instructions, vectors, undefs and conditions to one function."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -29,6 +29,8 @@ _ASSOCIATIVE = (
 
 
 class Idioms:
+    """Adds whole groups of instructions that some pass looks for."""
+
     def __init__(self, scope: Scope, expressions: Expressions, ranges: Ranges) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -15,6 +15,8 @@ _FORMATS = ("r32_uint", "r32_sint", "r32g32_uint", "r32g32b32a32_uint", "none")
 
 
 class Images:
+    """Declares storage images, and adds accesses to them."""
+
     def __init__(self, scope: Scope, declarations: Declarations) -> None:
         self.scope = scope
         self.choices = scope.choices

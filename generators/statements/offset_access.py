@@ -59,6 +59,8 @@ class _Base(NamedTuple):
 
 
 class OffsetAccess:
+    """Adds accesses by offset, register accesses and barriers to one function."""
+
     def __init__(self, scope: Scope, expressions: Expressions, declarations: Declarations) -> None:
         self.scope = scope
         self.choices = scope.choices

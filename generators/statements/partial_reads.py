@@ -10,6 +10,8 @@ _FIELD_EDGES = (0, 1, 7, 8, 9, 15, 16, 17, 24, 31)
 
 
 class PartialReads:
+    """Adds a value, and uses of it that read only some of its bits."""
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -42,6 +42,8 @@ def _any_values(bits: int) -> Lanes:
 
 
 class Ranges:
+    """Adds values of a known range, and uses that test its edges."""
+
     def __init__(self, scope: Scope, expressions: Expressions) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -14,6 +14,8 @@ _QUAD_SWAPS = ("quad_swap_horizontal", "quad_swap_vertical", "quad_swap_diagonal
 
 
 class Subgroups:
+    """Adds subgroup operations to one function."""
+
     def __init__(self, scope: Scope, expressions: Expressions) -> None:
         self.scope = scope
         self.choices = scope.choices

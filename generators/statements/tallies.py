@@ -14,6 +14,8 @@ _OWN_ROW, _LEADERS_ROW = 2, 3
 
 
 class Tallies:
+    """Adds atomics that the invocations of a workgroup make on shared counters."""
+
     def __init__(self, scope: Scope, images: Images) -> None:
         self.scope = scope
         self.choices = scope.choices

@@ -9,7 +9,10 @@ _OUTPUT_ALIGNMENT = 16
 
 
 class Workgroup:
-    """Each invocation has a slot in an array, and its own stretch of the output buffer."""
+    """Adds exchanges between the invocations of a workgroup.
+
+    Each invocation has a slot in an array, and its own stretch of the output buffer.
+    """
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope

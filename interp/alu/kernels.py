@@ -24,6 +24,8 @@ SELECTS: Final = {ALU_OPS[name] for name in ("bcsel", "b8csel", "b16csel", "b32c
 
 
 class KernelKey(NamedTuple):
+    """All that decides what an ALU instruction computes. Equal keys share a kernel."""
+
     op: AluOp
     bits: int
     """The size of the unsized operands."""
@@ -36,7 +38,10 @@ class KernelKey(NamedTuple):
 
 @dataclass
 class Kernel:
-    """One lane of a lanewise opcode, or the whole of any other."""
+    """The terms that an instruction computes, and their marks.
+
+    It is one lane of a lanewise opcode, or the whole of any other.
+    """
 
     inputs: list[Term]
     """Each component of each source."""

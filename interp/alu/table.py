@@ -31,6 +31,8 @@ Formula: TypeAlias = Callable[..., Term | list[Term] | Result]
 
 @dataclass(frozen=True)
 class Definition:
+    """The meaning of one opcode, as a formula over terms."""
+
     formula: Formula
     takes_floats: bool = False
     """Whether the formula's first argument is a `Floats`."""

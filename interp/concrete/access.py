@@ -38,6 +38,12 @@ def _mode_of(pointer: Pointer) -> int:
 
 
 class Accessor:
+    """Moves a run's bytes and their marks.
+
+    Every access passes through `reach`, which checks its bounds and records it for promises and
+    races.
+    """
+
     def __init__(
         self, state: State, memory: Memory, arithmetic: Arithmetic, contested: Contested | None
     ) -> None:

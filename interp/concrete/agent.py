@@ -39,7 +39,10 @@ def involves_agent(instr: Instr) -> bool:
 
 @dataclass
 class Crossing:
-    """The n-th barrier of each input. Where an input has fewer, its row is zero."""
+    """What the agent saw at the n-th barrier of each input.
+
+    Where an input has fewer, its row is zero.
+    """
 
     semantics: Lanes
     modes: Lanes
@@ -60,6 +63,8 @@ def byte_modes(inputs: Inputs) -> Lanes:
 
 
 class Agent:
+    """Observes one run, and acts on its memory at each barrier."""
+
     def __init__(self, spared: Spared) -> None:
         self.spared = spared
         self.crossings: dict[int, Crossing] = {}

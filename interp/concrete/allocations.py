@@ -22,6 +22,8 @@ from .state import State
 
 
 class Allocations:
+    """The region of each owner in one run, with its initialiser applied."""
+
     def __init__(self, state: State, intrinsics: Sequence[Intrinsic], pages: Lanes | None) -> None:
         self.state = state
         self._sizes = sizes = internal_sizes(state.shader, intrinsics)

@@ -51,6 +51,8 @@ def evaluate(op: AluOp, bits: int, args: list[Lanes]) -> Lanes:
 
 
 class Arithmetic:
+    """Computes the ALU results of one run, and their marks, in all lanes."""
+
     def __init__(self, state: State) -> None:
         self.state = state
         self._values = state.values

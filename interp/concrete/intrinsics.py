@@ -20,6 +20,8 @@ from .subgroups import Subgroups
 
 
 class Intrinsics:
+    """Executes the intrinsics of one run, by their action."""
+
     def __init__(self, state: State, addresses: Addresses, accessor: Accessor) -> None:
         self.state = state
         self.allocations = addresses.allocations

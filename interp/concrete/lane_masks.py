@@ -16,6 +16,11 @@ _Value: TypeAlias = tuple[list[Component], Marks | None]
 
 
 class LaneMasks:
+    """The interpreter's side of the walker's `Masks`.
+
+    It also counts loop iterations against the fuel.
+    """
+
     def __init__(self, state: State, fuel: int) -> None:
         self.state = state
         self.fuel = fuel

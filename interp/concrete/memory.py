@@ -34,6 +34,12 @@ def padded(size: int) -> int:
 
 
 class Memory:
+    """The bytes of one run, and the way from a pointer to their positions.
+
+    A position that is out of bounds lies in the sink, so no access can touch another allocation by
+    mistake.
+    """
+
     def __init__(self, state: State, shared: int, private: int, pages: Lanes | None) -> None:
         """`shared` and `private` are sizes. A target takes the `pages` of its source's run."""
         if shared + private > MAX_MEMORY_BYTES:

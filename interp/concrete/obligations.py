@@ -1,4 +1,6 @@
-"""The oracle for `lower_memory_model`, whose result runs exactly as its source does.
+"""Judges a lowering of make-available and make-visible barriers to coherent accesses.
+
+Its result runs exactly as its source does, so comparing memory would show nothing.
 
 A read is *covered* if it is coherent, or a make-visible barrier on its mode ran before it. A write
 is covered if it is coherent, or a make-available barrier on its mode runs after it. Each access

@@ -22,6 +22,8 @@ TOO_MANY_BARRIERS: Final = f"a run has over {MAX_BARRIERS} barriers"
 
 @dataclass
 class Violation:
+    """A difference between a source and its target that the outside agent can see."""
+
     reason: str
     source: Run
     target: Run
@@ -35,6 +37,8 @@ class Violation:
 
 
 class OrderingCheck:
+    """Runs a source with the outside agent, and compares targets with it."""
+
     def __init__(self, shader: Shader, inputs: Inputs, policy: Policy, fuel: int) -> None:
         self._run_source = partial(run_source, shader, inputs, policy, fuel)
         self._agent = Agent({})

@@ -31,6 +31,8 @@ GLOBAL_SPACE: Final = Region(np.zeros(0), 0)
 
 @dataclass(slots=True, eq=False)
 class Pointer:
+    """A region, and an offset into it in each lane. It may lie out of bounds."""
+
     region: Region
     offset: int | Lanes
     """Signed 64-bit."""

@@ -34,6 +34,8 @@ class Contested:
 
 
 class RaceDetector:
+    """Records the accesses and barriers of one run, and looks for races once it has ended."""
+
     def __init__(self, state: State, memory_size: int, contested: Contested | None) -> None:
         """`contested` is what an earlier run of the same target found."""
         self._state = state

@@ -15,6 +15,8 @@ from .run import Run
 
 
 class Severity(IntEnum):
+    """How badly a target's run departs from its source's. A higher one is worse."""
+
     NONE = 0
     SUSPECT = auto()
     """The source's value depends on inexact floats."""

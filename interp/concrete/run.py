@@ -33,6 +33,8 @@ TARGET_FUEL_FACTOR, TARGET_FUEL_MARGIN = 16, 1024
 
 
 class Observer(Protocol):
+    """Something that watches a run, and may act on its memory."""
+
     def start(self, accessor: Accessor) -> None: ...
 
     def see(self, instr: Intrinsic, mask: Lanes) -> None:
@@ -41,7 +43,10 @@ class Observer(Protocol):
 
 @dataclass
 class Run:
-    """Each array has a row, or an element, for each input."""
+    """What a finished run leaves: its memory, and which inputs stopped.
+
+    Each array has a row, or an element, for each input.
+    """
 
     inputs: Inputs
     policy: Policy

@@ -39,6 +39,11 @@ def filled(value: int, bits: int, lanes: int) -> Lanes:
 
 
 class State:
+    """The values and marks of one run, and the lanes that are alive.
+
+    No value is changed in place, and an input stops in all its invocations at once.
+    """
+
     def __init__(self, shader: Shader, inputs: Inputs, policy: Policy) -> None:
         self.shader = shader
         self.inputs = inputs

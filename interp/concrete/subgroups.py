@@ -39,7 +39,10 @@ def _identity(op: str, bits: int) -> int:
 
 
 class Subgroups:
-    """One instruction. Its tables have a row for each lane, and a column for each of its peers."""
+    """Executes one subgroup instruction.
+
+    Its tables have a row for each lane, and a column for each of its peers.
+    """
 
     def __init__(self, state: State, arithmetic: Arithmetic, instr: Intrinsic, mask: Lanes) -> None:
         self.state = state

@@ -1,4 +1,4 @@
-"""The index of a buffer, image or texture must be uniform, unless its access says otherwise."""
+"""Checks that the index of a buffer, image or texture is uniform, where its access promises so."""
 
 import numpy as np
 

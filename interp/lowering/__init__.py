@@ -1,7 +1,9 @@
-"""Gives descriptors, other stages and converting image formats their meaning.
+"""Reduces NIR to a small core, so that the interpreter and the prover cannot disagree on the rest.
 
-Each is rewritten into the core of NIR: variables, plain accesses and arithmetic. The interpreter
-and the prover run only that, so they cannot disagree about the rest.
+It does so in two steps. Before a run, `to_core` rewrites descriptors, other stages, uninterpreted
+functions and converting image formats into variables, plain accesses and arithmetic. During a run,
+`addressing` turns each deref and access into the records of `core`. Neither changes the shader that
+it is given.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Vulkan descriptors become pointers to variables, one for each buffer."""
+"""Rewrites Vulkan descriptors as pointers to variables, one for each buffer."""
 
 from collections.abc import Iterator
 from typing import Final, NamedTuple

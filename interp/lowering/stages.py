@@ -1,4 +1,4 @@
-"""One invocation of a vertex or fragment shader becomes a compute shader.
+"""Rewrites one invocation of a vertex or fragment shader as a compute shader.
 
 Its outputs are memory that starts undefined. A discard sets a flag that is compared too, and makes
 them undefined again.

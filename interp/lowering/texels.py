@@ -1,4 +1,4 @@
-"""Images whose format converts its values become images of whole words, and arithmetic.
+"""Rewrites images whose format converts its values as images of whole words, and arithmetic.
 
 A texel of under 32 bits takes a word of its own.
 """

@@ -1,4 +1,4 @@
-"""Operations with no meaning here, but no side effect, become functions that the input picks.
+"""Rewrites operations with no meaning here, but no side effect, as functions that the input picks.
 
 Each function is a table in memory, which a hash of the operands indexes. So its results are drawn
 like any other input, and are often floats that the tiers can follow.

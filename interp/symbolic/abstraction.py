@@ -1,4 +1,6 @@
-"""A looser formula that is far cheaper to solve. If no input makes it true, none does the original.
+"""Makes a looser formula that is far cheaper to solve.
+
+If no input makes it true, none does the original.
 
 Each multiplier, divider and float operation becomes an unknown function. A float operation keeps
 what needs no arithmetic: its special cases, its sign, and its symmetries.

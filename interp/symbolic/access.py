@@ -36,6 +36,12 @@ class _Place(NamedTuple):
 
 
 class Accessor:
+    """Moves a symbolic run's bytes and their marks.
+
+    Every load and store adds the conditions under which it stops the run, and is recorded in the
+    footprint if others can see it.
+    """
+
     def __init__(self, state: State, arithmetic: Arithmetic, footprint: Footprint) -> None:
         self.state = state
         self.graph = state.graph

@@ -33,6 +33,8 @@ def inherited_mark(state: State, marks: Sequence[Node]) -> Node:
 
 
 class Arithmetic:
+    """Computes the ALU and texture results of one symbolic run, and their marks."""
+
     def __init__(self, state: State) -> None:
         self.state = state
 

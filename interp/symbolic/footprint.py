@@ -15,6 +15,8 @@ from .values import Region
 
 
 class Touch(NamedTuple):
+    """One access to memory that others can see, with the condition under which it happens."""
+
     path: Path
     when: Node
     region: Region
@@ -30,6 +32,8 @@ class Touch(NamedTuple):
 
 
 class Footprint:
+    """The touches of one run, in order, and those that its access flags make promises about."""
+
     def __init__(self, state: State, source: "Footprint | None") -> None:
         self._state = state
         self._source = source

@@ -22,6 +22,12 @@ class GaveUpError(Exception):
 
 
 class Graph:
+    """Makes the nodes of one proof.
+
+    Nodes that are built alike are one object. It gives up when there are too many, or past its
+    deadline.
+    """
+
     def __init__(self, deadline: float) -> None:
         """`deadline` is a time of the monotonic clock."""
         self.deadline = deadline

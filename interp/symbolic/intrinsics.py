@@ -17,6 +17,8 @@ _KEPT_WHEN_ALONE = ("read_first_invocation", "vote_any", "vote_all")
 
 
 class Intrinsics:
+    """Executes the intrinsics of one symbolic run, by their action."""
+
     def __init__(self, state: State, addresses: Addresses, accessor: Accessor) -> None:
         self.state = state
         self.operations = Operations(state, addresses, accessor)

@@ -8,6 +8,8 @@ from .nodes import Node, concat
 
 
 class ByteMarks:
+    """Moves marks between values and memory."""
+
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._origins: dict[Node, Node] = {}

@@ -23,6 +23,8 @@ from .values import Region
 
 
 class Memory:
+    """The regions of one symbolic run. Each is made when it is first reached."""
+
     def __init__(self, state: State, intrinsics: Sequence[Intrinsic]) -> None:
         self.state = state
         self.external = {

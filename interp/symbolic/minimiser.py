@@ -27,6 +27,8 @@ def _equal(node: Node, value: int) -> _Wish:
 
 
 class Minimiser:
+    """Simplifies one counterexample. Each model that it keeps still makes the goal true."""
+
     def __init__(self, world: World, solver: Solver, goal: Node, model: Model) -> None:
         self._world = world
         self._solver = solver

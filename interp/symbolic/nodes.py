@@ -25,6 +25,8 @@ AnyTerm = TypeVar("AnyTerm", bound=Term)
 
 
 class Node(Term):
+    """A simplified term of a `Graph`, with what is known of its bits."""
+
     __slots__ = ("least", "most", "number")
 
     args: tuple[Node, ...]

@@ -15,6 +15,8 @@ from .nodes import Node
 
 @dataclass(eq=False, slots=True)
 class Path:
+    """The condition under which some code runs, and how that arose from branches."""
+
     condition: Node
     holds: frozenset[Node]
     """Conditions that it implies, its own among them."""

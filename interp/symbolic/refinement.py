@@ -13,7 +13,10 @@ from .space import WORD, Bytes, Space, Write
 
 
 class Comparison:
-    """All of its conditions hold only for runs that end within the bound."""
+    """The ways in which one target's run may differ from its source's.
+
+    All of its conditions hold only for runs that end within the bound.
+    """
 
     def __init__(self, source: SymbolicRun, target: SymbolicRun) -> None:
         self._source = source

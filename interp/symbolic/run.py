@@ -22,6 +22,8 @@ from .world import World
 
 
 class SymbolicRun:
+    """One shader's run on a world. Making it runs the shader to its end, or to the bounds."""
+
     def __init__(
         self,
         world: World,

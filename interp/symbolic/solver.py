@@ -41,6 +41,8 @@ def read_values(process: Z3Process, nodes: Sequence[Node], deadline: float) -> M
 
 
 class Solver:
+    """Asks z3 about the nodes of one graph, trying a cheaper formula first."""
+
     def __init__(self, process: Z3Process, graph: Graph) -> None:
         self._process = process
         self._graph = graph

@@ -33,6 +33,8 @@ Words: TypeAlias = Callable[[Node], Bytes]
 
 
 class Write(NamedTuple):
+    """Bytes that are stored at one address, on one path."""
+
     path: Path
     when: Node
     """What else must hold for it to happen."""
@@ -77,6 +79,8 @@ def overlap(graph: Graph, a: Node, a_size: int, b: Node, b_size: int) -> Node:
 
 
 class Space:
+    """The memory behind one set of addresses: its first contents, and each write since."""
+
     def __init__(self, graph: Graph, first_words: Words) -> None:
         self._graph = graph
         self._first_words = first_words

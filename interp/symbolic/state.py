@@ -13,7 +13,7 @@ from .world import World
 
 
 class State:
-    """It is also the walker's `Masks`."""
+    """The values of one symbolic run, and when it stops. It is also the walker's `Masks`."""
 
     def __init__(
         self,

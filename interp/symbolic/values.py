@@ -26,6 +26,8 @@ class Region:
 
 
 class Pointer(NamedTuple):
+    """An offset into one of several regions."""
+
     regions: tuple[tuple[Node, Region], ...]
     """What it points into, and when. Where no condition holds, it points at nothing."""
     offset: Node
@@ -39,6 +41,8 @@ class Pointer(NamedTuple):
 
 
 class Scalar(NamedTuple):
+    """One component of a value, with its mark."""
+
     bits: Node | Pointer
     mark: Node
 

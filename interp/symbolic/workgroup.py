@@ -23,6 +23,8 @@ from .state import State
 
 
 class Crossing(NamedTuple):
+    """One barrier of a run, with the condition under which it is reached."""
+
     condition: Node
     barrier: tuple[bool, int, int]
     """Whether invocations meet, the ordering bits, and the modes that it orders."""
@@ -31,6 +33,8 @@ class Crossing(NamedTuple):
 
 
 class Workgroup:
+    """Plays the part of the other invocations, at each barrier of one run."""
+
     def __init__(self, state: State, memory: Memory, footprint: Footprint) -> None:
         self._state = state
         self._footprint = footprint

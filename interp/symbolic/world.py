@@ -28,6 +28,8 @@ class Placement:
 
 
 class World:
+    """The variables of one proof's input: its memory, where its buffers lie, and its invocation."""
+
     def __init__(self, graph: Graph, shader: Shader) -> None:
         """`shader` is the source."""
         self.graph = graph

@@ -33,6 +33,8 @@ def executable() -> Path:
 
 
 class Z3Process:
+    """One z3 that answers many queries. It starts when it is first asked."""
+
     def __init__(self, memory_mib: int) -> None:
         self.memory_mib = memory_mib
         self._child: subprocess.Popen[bytes] | None = None

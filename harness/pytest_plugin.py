@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
+import webencodings
 
 if TYPE_CHECKING:
     from .check.replay import Replayer
 
-_NAMES_A_PASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*//[ \t]*nirfuzz:[ \t]*pass\b", re.MULTILINE)
+_NAMES_A_PASS = re.compile(r"^[ \t]*//[ \t]*nirfuzz:[ \t]*pass\b", re.MULTILINE)
 _REPLAYERS: "pytest.StashKey[dict[str, Replayer]]" = pytest.StashKey()
 
 
@@ -24,9 +25,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     """A file that names no pass is a mere shader, and not a case."""
-    if file_path.suffix == ".nir" and _NAMES_A_PASS.search(file_path.read_bytes()):
-        return CaseFile.from_parent(parent, path=file_path)
-    return None
+    if file_path.suffix != ".nir":
+        return None
+    text, _ = webencodings.decode(file_path.read_bytes(), "utf-8")
+    return CaseFile.from_parent(parent, path=file_path) if _NAMES_A_PASS.search(text) else None
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from .flags import AluFlag, Mode
 from .image_formats import IMAGE_FORMATS
 from .nodes import Alu, Call, Const, Deref, Function, Instr, Intrinsic, Jump, Phi, Tex, as_deref
-from .text.type_names import type_name
+from .type_names import type_name
 from .types import BIT_SIZES, VECTOR_WIDTHS, Array, Image, Indexable, Struct, Vector, bare
 
 _Faults = Iterator[str]

@@ -44,6 +44,8 @@ def _matching_operands(instance: Instance, has_floats: bool) -> Inputs | None:
 
 
 class Templates:
+    """Draws expressions that a tree's rules look for, so that the rules fire."""
+
     def __init__(self, rules: Sequence[Rule], flags: Mapping[str, int], main_pass: str) -> None:
         """A pass without rules of its own gets those of `main_pass`."""
         self._main_pass = main_pass

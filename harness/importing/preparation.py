@@ -8,8 +8,8 @@ from ...ir.builder import Builder
 from ...ir.edit import remove_dead_code
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Deref, Instr, Shader, Tex, Variable, as_deref, blocks
-from ...ir.text.type_names import builtin_type
 from ...ir.textures import TEX_DEREFS
+from ...ir.type_names import builtin_type
 from ...ir.types import Array, Opaque, Struct, Type, without_arrays
 
 _NO_HANDLE = "no semantics for a sampler that is copied, chosen or passed to a function"

@@ -10,6 +10,7 @@ from dataclasses import replace
 from ..errors import UnsupportedError
 from ..flags import Mode
 from ..nodes import Alu, Call, Const, Deref, Intrinsic, Phi, Shader, as_deref
+from ..type_names import type_name
 from ..types import (
     Array,
     Image,
@@ -23,7 +24,6 @@ from ..types import (
     nested_types,
     without_arrays,
 )
-from .type_names import type_name
 
 _BUFFER_MODES = Mode.SSBO | Mode.UBO | Mode.PUSH_CONST
 

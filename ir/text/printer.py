@@ -36,10 +36,10 @@ from ..nodes import (
     as_deref,
 )
 from ..stages import HEADER_PREFIX
+from ..type_names import type_name
 from ..types import Image, Struct, Type, Vector, members, nested_types, without_arrays
 from .syntax import COUNT_FIELDS, FORMAT_VERSION, INDEX_SPELLINGS, component_letters
 from .tex_syntax import tex_text
-from .type_names import type_name
 
 _INDENT = "    "
 _BOUND_MODES = Mode.UBO | Mode.SSBO | Mode.IMAGE | Mode.UNIFORM | Mode.SHADER_IN | Mode.SHADER_OUT

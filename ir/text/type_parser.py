@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from ..errors import nearest_hint
 from ..limits import MAX_MEMORY_BYTES, MAX_TYPE_DEPTH
+from ..type_names import BUILTIN_TYPES, builtin_type
 from ..types import Array, Field, Struct, Type, Vector, nested_types
 from .scanner import Line, Source
-from .type_names import BUILTIN_TYPES, builtin_type
 
 NAME_IN_DEREF = r"(.*?)(?=\s+\([a-z_|]+\s)"
 """A name may be empty or hold spaces, so it runs up to the deref's mode."""

@@ -5,6 +5,7 @@ import subprocess
 
 from nirfuzz.harness.targets.mesa.home import BRIDGE_SOURCES, target_folder
 from nirfuzz.harness.targets.mesa.libraries import Flavour, build_libraries
+from nirfuzz.harness.targets.mesa.tree import MesaTree
 
 _INCLUDES = re.compile(r'^#include "nir_test.h"\n(?s:.*?)(?=^namespace \{\n\n)', re.MULTILINE)
 _STAND_IN = re.compile(r"^enum \{ \w+ = 0 \};\n", re.MULTILINE)
@@ -25,9 +26,12 @@ class Compiler:
     def __init__(self, target, folder, gtest=None):
         """`gtest` is an object that another compiler built, as it takes long."""
         self.folder = folder
-        self.root = target.tree.root
+        self.root = target.origin.source
         self.toolchain = build_libraries(
-            target.tree, target_folder(target.name) / "build", Flavour.PLAIN, lambda *_: None
+            MesaTree(self.root),
+            target_folder(target.name) / "build",
+            Flavour.PLAIN,
+            lambda *_: None,
         )
         self.gtest = gtest or self._build_gtest()
 

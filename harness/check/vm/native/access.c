@@ -55,7 +55,7 @@ scatter(const struct run *run, uint8_t *restrict memory, const int64_t *position
          memcpy(memory + positions[n], &from[n], 8);
 }
 
-/* As in `interp/byte_marks.py`. */
+/* As in `interp/marks.py`. */
 uint64_t
 loose_pattern(unsigned size)
 {

@@ -1,7 +1,7 @@
 /* Gives each variable, register, window and resource of a run its place in memory.
  *
- * The order is that of `interp/allocations.py`, as a target's unwritten bytes depend on their
- * place.
+ * The order is that of `interp/concrete/allocations.py`, as a target's unwritten bytes depend on
+ * their place.
  */
 #include "run.h"
 

@@ -1,4 +1,4 @@
-/* The oracle for `lower_memory_model`, as in `interp/obligations.py`. */
+/* The oracle for `lower_memory_model`, as in `interp/concrete/obligations.py`. */
 #include "judge.h"
 
 struct event {

@@ -1,4 +1,5 @@
-/* The outside agent of `interp/agent.py`, and the check of `interp/ordering.py` that uses it. */
+/* The outside agent of `interp/concrete/agent.py`, and the check of `interp/concrete/ordering.py`
+ * that uses it. */
 #include "judge.h"
 
 #define LETS_IN (SEMANTICS_ACQUIRE | SEMANTICS_MAKE_VISIBLE)

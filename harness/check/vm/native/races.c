@@ -1,4 +1,5 @@
-/* Finds data races between the invocations of a workgroup, by the rules of `interp/races.py`.
+/* Finds data races between the invocations of a workgroup, by the rules of
+ * `interp/concrete/races.py`.
  *
  * A conflict stays one whatever follows it in its phase, so each byte needs only a summary.
  */

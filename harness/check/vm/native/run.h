@@ -1,4 +1,5 @@
-/* One run of a shader on many inputs. Each file here follows the one of its name in `interp/`.
+/* One run of a shader on many inputs. Each file here follows the one of its name in
+ * `interp/concrete/`.
  *
  * A lane is one invocation on one input, and a row holds one component for all lanes. Instructions
  * compute for all lanes, and a mask says in which of them they take effect.
@@ -120,7 +121,8 @@ struct run {
    struct races *races;
 };
 
-/* An access that is no plain read or write has a higher number, as in `interp/promises.py`. */
+/* An access that is no plain read or write has a higher number, as in
+ * `interp/concrete/promises.py`. */
 enum { READ = 1, WRITE = 2, UPDATE = READ | WRITE, ANY_ATOMIC };
 
 /* run.c */

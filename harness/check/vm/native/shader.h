@@ -106,7 +106,7 @@ struct shader {
    /* The modes that intrinsics reach by offset. */
    uint32_t offset_modes;
    bool has_floats, has_claims, has_barriers, has_obligations, uses_sampler;
-   /* Whether it is to run as `interp/liberties.py` would rewrite it. */
+   /* Whether it is to run as `interp/lowering/liberties.py` would rewrite it. */
    bool takes_liberties;
 };
 

@@ -1,4 +1,5 @@
-/* The bridge runs Mesa's passes for nirfuzz. wire/stream.py describes the word stream that it speaks. */
+/* The bridge runs Mesa's passes for nirfuzz. wire/stream.py describes the word stream that it
+ * speaks. */
 #pragma once
 
 #include "nir.h"

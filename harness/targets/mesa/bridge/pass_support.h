@@ -8,6 +8,5 @@
 #endif
 
 /* Many passes returned nothing before they learnt to report progress. */
-#define PROGRESS_OF(call)                                                       \
-   __builtin_choose_expr(__builtin_types_compatible_p(__typeof__(call), void), \
-                         ((call), 2), (call))
+#define PROGRESS_OF(call) \
+   __builtin_choose_expr(__builtin_types_compatible_p(__typeof__(call), void), ((call), 2), (call))

@@ -5,6 +5,7 @@ import pytest
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
+from nirfuzz.harness.model.step import QUICK, ChainRequest
 from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.targets.mesa import postmortem
 from nirfuzz.harness.targets.mesa.process import BridgeDiedError
@@ -170,7 +171,7 @@ def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeyp
 
     monkeypatch.setattr(mesa.client.bridge, "exchange", die_once)
     runner = mesa.load(shader("32 %1 = in 0\nout 0 %1"))
-    (step,) = runner.run((mesa.passes["opt_dce"].with_defaults(),), False)
+    (step,) = runner.run(ChainRequest((mesa.passes["opt_dce"].with_defaults(),), QUICK))
     assert step.failure is None
     assert "did not repeat" in step.unchecked
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
-from ..types import (
+from .types import (
     FLOAT_SCALARS,
     SCALARS,
     VECTOR_WIDTHS,

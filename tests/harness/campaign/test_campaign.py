@@ -180,6 +180,8 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
         ("opt_memcpy", "miscompile", True),
     }
     assert nirfuzz("replay", tmp_path / "findings", "--target", "historic", "--strict").code == 0
+    same = "--target", "historic", "--pass", "opt_memcpy", "--size", 40, "--reduce-share", 0
+    assert nirfuzz("fuzz", *same, "--out", tmp_path, "--cases", 82, "--json").json["cases"] == 82
 
 
 def test_a_finding_is_regenerated_from_its_seed(faulty, whole, copy):

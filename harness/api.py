@@ -8,7 +8,7 @@ from ..ir.nodes import Shader
 from ..ir.ownership import Pass
 from ..ir.text.printer import print_shader
 from ..ir.validator import validate
-from .check.checker import Checker
+from .check.checker import Checker, judge_pair
 from .check.oracle import Oracle
 from .check.render import outcome_lines
 from .model.outcome import Outcome
@@ -63,7 +63,7 @@ def assert_refines(
         outcome = (
             oracle.judge(after, Policy.BIT_EXACT)
             if exact_floats
-            else oracle.judge_unknown_pass(after)
+            else judge_pair(oracle, before, after)
         )
         outcome.set_shaders(before, after)
     except ValidationError as error:

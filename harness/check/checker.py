@@ -13,6 +13,7 @@ from ..model.pass_spec import Chain, PassCall, PassSpec
 from ..model.step import THOROUGH, CheckSettings, Failure, Step
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
+from ..passes.declaring import UNKNOWN_PASS
 from .contracts import contracts_of
 from .contracts.contract import Contract, Evidence, LiveRun
 from .oracle import Oracle
@@ -76,14 +77,18 @@ class Checker:
 
 
 def judge_pair(
-    oracle: Oracle, before: Shader, after: Shader, chain: Sequence[PassCall], target: Target
+    oracle: Oracle,
+    before: Shader,
+    after: Shader,
+    chain: Sequence[PassCall] = (),
+    target: Target | None = None,
 ) -> Outcome:
     """For two shaders that were given: `chain` made `after`, and its last pass began at `before`.
 
-    Raises `UnsupportedError` if either cannot run.
+    Without a chain, the pass is unknown. Raises `UnsupportedError` if either cannot run.
     """
     steps = Step(result=lambda: before), Step(result=lambda: after)
-    evidence = Evidence(oracle, target, tuple(chain), *steps)
+    evidence = Evidence(oracle, target, tuple(chain) or (UNKNOWN_PASS.with_defaults(),), *steps)
     return _ask(contracts_of(evidence.spec), evidence, Outcome(Verdict.OK))
 
 

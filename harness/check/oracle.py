@@ -237,13 +237,6 @@ class Oracle:
                 )
         return incomplete
 
-    def judge_unknown_pass(self, after: Shader) -> Outcome:
-        """As `judge`, by each instruction's flags. A difference in a sine, say, is suspect."""
-        outcome = self.judge(after, Policy.DOUBTFUL)
-        if outcome.verdict is Verdict.OK:
-            return self.judge_ordering(after, Policy.DOUBTFUL, keeps_barriers=False) or outcome
-        return outcome
-
     def simplify(self, outcome: Outcome) -> None:
         """Replace the witness by one with as few non-zero words as still fail."""
         if outcome.witness is None or outcome.after is None:

@@ -6,6 +6,7 @@ from enum import IntEnum, auto
 from ...interp.policy import Policy
 from ..model.pass_spec import Barriers, PassCall
 from ..model.target import Target
+from ..passes.declaring import UNKNOWN_PASS
 
 
 class BarrierRule(IntEnum):
@@ -18,7 +19,9 @@ class BarrierRule(IntEnum):
     OBLIGATIONS = auto()
 
 
-def policy_after(chain: Sequence[PassCall], target: Target) -> Policy:
+def policy_after(chain: Sequence[PassCall], target: Target | None) -> Policy:
+    if not chain or target is None or chain[-1].spec is UNKNOWN_PASS:
+        return Policy.DOUBTFUL
     for call in chain:
         if call.spec.rewrites_floats:
             return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS

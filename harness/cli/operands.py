@@ -71,11 +71,7 @@ def _check_pair(
         return Report(Outcome(Verdict.INVALID, str(error), chain=chain))
     before, after = loaded.shaders
     oracle = effort.oracle(Case.of(sources[0], before, loaded.assumptions), after)
-    outcome = (
-        judge_pair(oracle, before, after, chain, target)
-        if chain
-        else oracle.judge_unknown_pass(after)
-    )
+    outcome = judge_pair(oracle, before, after, chain, target)
     outcome.chain = chain
     outcome.set_shaders(before, after)
     outcome.notes += loaded.assumptions

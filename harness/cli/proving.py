@@ -31,10 +31,6 @@ _WORST_FIRST = (
 )
 
 
-def _policy(step: Outcome, target: Target) -> Policy:
-    return policy_after(step.chain, target) if step.chain else Policy.DOUBTFUL
-
-
 def _with_a_run(report: Report) -> Report:
     """Where no pass changed the shader, nothing has shown yet that it has a meaning."""
     oracle = report.oracle
@@ -61,7 +57,7 @@ def _check(prover: Prover, check: Callable[[Effort], Report], effort: Effort) ->
 def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -> Outcome:
     if step.verdict not in (Verdict.OK, Verdict.SUSPECT) or step.after is None:
         return step
-    proof = prover.prove(oracle, step.after, _policy(step, target))
+    proof = prover.prove(oracle, step.after, policy_after(step.chain, target))
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step
     return proof.about(step)
@@ -91,7 +87,7 @@ def _write_query(prover: Prover, report: Report, target: Target, path: Path) -> 
     outcome = report.outcome
     query: str | Outcome = Outcome(outcome.verdict, "there is no changed shader to compare")
     if report.oracle and outcome.after:
-        query = prover.query(report.oracle, outcome.after, _policy(outcome, target))
+        query = prover.query(report.oracle, outcome.after, policy_after(outcome.chain, target))
     if isinstance(query, str):
         path.write_text(query)
     else:

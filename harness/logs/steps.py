@@ -167,10 +167,8 @@ class StepChecker:
     def _compare(self, loaded: Loaded, spec: PassSpec | None, simplifies: bool) -> Outcome:
         before, after = loaded.shaders
         oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
-        if spec:
-            outcome = judge_pair(oracle, before, after, [spec.with_defaults()], self.target)
-        else:
-            outcome = oracle.judge_unknown_pass(after)
+        chain = [spec.with_defaults()] if spec else []
+        outcome = judge_pair(oracle, before, after, chain, self.target)
         entrypoints = {entrypoint_of(shader).name for shader in loaded.shaders}
         if outcome.verdict.is_defect and len(entrypoints) > 1:
             return Outcome(Verdict.UNKNOWN, "the entry point is another: is a dump cut off?")

@@ -95,3 +95,7 @@ def modes(names: str) -> Flags:
     """A set of variable modes, all on by default."""
     enumerators = {name: _MODE_ENUMERATORS[name] for name in names.split()}
     return Flags(enumerators, frozenset(enumerators), "nir_variable_mode")
+
+
+UNKNOWN_PASS: Final = undeclared_pass("", "", in_default_set=False)
+"""Stands for whatever made one given shader from another."""

@@ -36,7 +36,7 @@ class Evidence:
 
     oracle: Oracle
     """It holds the chain's first source, and that shader's runs."""
-    target: Target
+    target: Target | None
     chain: Chain
     """The passes that have changed the shader since that source, and then this step's."""
     earlier: Step

@@ -17,7 +17,7 @@ class Cycles(Contract):
         earlier = next((n for n, step in same_pass if step.state == evidence.step.state), None)
         if earlier is None:
             return None
-        needed = MAIN_LOOP_CLEAN_UPS & evidence.target.passes.keys() | CLEAN_UPS
+        needed = MAIN_LOOP_CLEAN_UPS & live.subject.target.passes.keys() | CLEAN_UPS
         if not needed <= {c.spec.name for c in planned[earlier : live.number]} <= {*DRIVER_LOOP}:
             return None
         changers = [planned[n - 1] for n, _ in live.changes if n > earlier]

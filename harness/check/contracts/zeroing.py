@@ -44,7 +44,7 @@ class Zeroing(Contract):
         probe, is_late = _empty_like(source), call.spec.contracts["zeroing"]["at_the_end"]
         if not is_late:
             _report_set_bits(probe, size)
-        result = Subject(evidence.target, probe).transform([call], live.settings.quick)
+        result = Subject(live.subject.target, probe).transform([call], live.settings.quick)
         if isinstance(result, Outcome):
             cause = f"on a shader that only reads it, {result.message}"
         else:

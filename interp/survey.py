@@ -37,7 +37,7 @@ class Survey:
             if isinstance(node, Block):
                 self._open_at[node] = still_open
                 for instr in node.instrs:
-                    if isinstance(instr, Phi):
+                    if type(instr) is Phi:
                         self._phis.append(instr)
                     elif loop_of:
                         for src in instr.srcs:

@@ -90,7 +90,7 @@ class Accessor:
 
     def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:
         """A target may merge two stores from either side of a page's edge. It goes by bytes."""
-        if pointer.region is not GLOBAL_SPACE or self.state.is_source:
+        if self.state.is_source:
             return False
         page = self.state.inputs.interface.page_bytes
         return bool(any_lane(pointer.offset + offsets & page - 1 > page - size))
@@ -135,7 +135,8 @@ class Accessor:
         mask: Lanes,
         access: int = 0,
     ) -> None:
-        if self._straddles_pages(pointer, offsets, size := values[0].itemsize):
+        size = values[0].itemsize
+        if pointer.region is GLOBAL_SPACE and self._straddles_pages(pointer, offsets, size):
             values = list(np.array(values).T.copy().view(np.uint8).T)
             offsets, size = _each_byte(offsets, size), 1
         positions, _ = self.reach(pointer, offsets, size, mask, WRITE, access)

@@ -121,14 +121,14 @@ class Addresses:
 
     def base(self, base: Base, mask: Lanes) -> Pointer:
         """For a use in the lanes of `mask`, which stop if it is not defined."""
-        if isinstance(base, Instr):
-            if base in self.state.marks:
-                self.state.require_defined(base, mask, "a pointer is out of range, misaligned or")
-            pointer: Pointer = self.state.values[base][0]
-            return pointer
+        if isinstance(base, Buffer):
+            return self._buffer(base, mask)
         if isinstance(base, Register):
             return Pointer(self.allocations.regions[base.owner], 0)
-        return self._buffer(base, mask)
+        if base in self.state.marks:
+            self.state.require_defined(base, mask, "a pointer is out of range, misaligned or")
+        pointer: Pointer = self.state.values[base][0]
+        return pointer
 
     def _buffer(self, buffer: Buffer, mask: Lanes) -> Pointer:
         mode, source = buffer.mode, buffer.binding

@@ -48,7 +48,12 @@ class Operations:
         else:
             base = op.base
             _FROM_BASE[type(op)](self, instr, op, self.addresses.base(base, mask), mask)
-            if type(base) is Buffer and base.binding and base.is_uniform:
+            if (
+                self.state.invocations > 1
+                and type(base) is Buffer
+                and base.binding
+                and base.is_uniform
+            ):
                 require_uniform(self.state, instr, base.binding, mask, instr.op.eliminable)
 
     def _load(self, instr: Intrinsic, op: Load, base: Pointer, mask: Lanes) -> None:

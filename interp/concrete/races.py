@@ -72,7 +72,9 @@ class RaceDetector:
             self._steps[kind] = self._steps[kind] * ~mask
         lanes = np.flatnonzero(mask)
         places = self._places(positions, size, kind)[:, :, lanes]
-        self._touches.append(np.stack(np.broadcast_arrays(places, lanes, action)).reshape(3, -1))
+        touches = np.zeros((3, *places.shape), np.int64)
+        touches[0], touches[1], touches[2] = places, lanes, action
+        self._touches.append(touches.reshape(3, -1))
         if len(self._touches) > _LOG_LIMIT:
             self._touches = [_extremes(np.concatenate(self._touches, axis=1))]
 

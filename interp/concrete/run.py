@@ -127,7 +127,10 @@ def _run(
     values, lanes = state.values, state.lanes
 
     def constant(instr: Const, _mask: Lanes) -> None:
-        values[instr] = [filled(value, instr.bits, lanes) for value in instr.values]
+        if instr.width == 1:
+            values[instr] = [filled(instr.values[0], instr.bits, lanes)]
+        else:
+            values[instr] = [filled(value, instr.bits, lanes) for value in instr.values]
 
     def undef(instr: Undef, _mask: Lanes) -> None:
         marks = [state.undefined] * instr.width if state.is_source else []

@@ -87,9 +87,8 @@ def offset_of(access: Intrinsic) -> Offset:
     index = access.indices.get
     multiple = index("align_mul") or (access.bits // 8 if access.op.action == "atomic" else 1)
     remainder = index("align_offset", 0) % multiple
-    return Offset(
-        access.source("offset"), index("offset_shift", 0), index("base", 0), multiple, remainder
-    )
+    value = access.srcs[access.op.sources["offset"]]
+    return Offset(value, index("offset_shift", 0), index("base", 0), multiple, remainder)
 
 
 def register_size(declaration: Intrinsic) -> int:

@@ -28,6 +28,7 @@ class CheckFailedError(AssertionError):
 
 
 def _require_ok(outcome: Outcome, oracle: Oracle) -> None:
+    outcome = outcome.strictly()
     if outcome.verdict in (Verdict.SKIPPED, Verdict.VACUOUS):
         # Slow to import, and the command line never needs it.
         import hypothesis

@@ -1,12 +1,20 @@
 """How the marks of a source's values are kept in memory: one byte of them for each byte of data.
 
-The low three bits are those of a value. A loose float only stays loose while it is whole, so each
-of its bytes also records the float's size and the byte's place in it.
+The low four bits are those of a value. A loose float only stays loose while it is whole, so the
+high four of each byte hold the float's size plus the byte's place in it. A loose byte without them
+is one of which some bits are undefined. A second plane holds the details of loose bytes: the top
+of a float's radius, or the mask of those bits.
 """
 
 from typing import Final
 
-from .policy import LOOSE
+from .policy import GROUPED, INEXACT, LOOSE
+
+TAINTS: Final = INEXACT | GROUPED
+"""The flags that a value takes from any of its bytes. The rest of a byte's mark is its *shape*."""
+SHAPE: Final = 0xFF ^ TAINTS
+EXTENT_SHIFT: Final = 4
+FLOAT_SIZES: Final = (2, 4, 8)
 
 
 def repeated(byte: int, size: int) -> int:
@@ -14,12 +22,7 @@ def repeated(byte: int, size: int) -> int:
 
 
 def loose_pattern(size: int) -> bytes:
-    return bytes(LOOSE | size.bit_length() - 1 << 3 | place << 5 for place in range(size))
-
-
-def loose_extent(mark: int) -> tuple[int, int]:
-    """The size of the loose float that a byte is part of, and the byte's place in it."""
-    return 1 << (mark >> 3 & 3), mark >> 5
+    return bytes(LOOSE | size + place << EXTENT_SHIFT for place in range(size))
 
 
 PATTERNS: Final = {size: int.from_bytes(loose_pattern(size), "little") for size in (1, 2, 4, 8)}

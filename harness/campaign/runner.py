@@ -173,7 +173,7 @@ class Runner:
 
     def _record(self, checker: Checker, outcome: Outcome, may_prove: bool = True) -> Outcome:
         """Counts the check. Returns it, or what the prover made of it if that is more."""
-        tally = self.result.tally
+        tally, outcome = self.result.tally, outcome.strictly()
         if outcome.notes and outcome.verdict is Verdict.OK:
             tally.undecided.update(outcome.notes)
         if outcome.is_disputed:

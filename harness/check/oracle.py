@@ -4,20 +4,29 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
+import numpy as np
+
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
 from ...interp.concrete.agent import involves_agent
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.ordering import OrderingCheck, Violation
-from ...interp.concrete.refinement import Severity, first_difference, severities
+from ...interp.concrete.refinement import (
+    Severity,
+    Weighing,
+    first_difference,
+    float_difference,
+    severities,
+    stored_by,
+    weigh,
+)
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.gaps import reason_for_doubt
-from ...interp.policy import INDETERMINATE, Policy
+from ...interp.lowering.gaps import derivatives_in, reason_for_doubt
+from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
-from ...ir.flags import Mode
 from ...ir.foreign import DERIVATIVES
 from ...ir.nodes import Alu, Intrinsic, Shader
 from ..model.outcome import Outcome, Witness
@@ -35,6 +44,10 @@ _VERDICTS = {
     Severity.WRONG: Verdict.MISCOMPILE,
 }
 
+_UNCLEAR_SHARE = 0.25
+"""A right result has no error bound on the odd input. One that has none on so many is suspect."""
+
+UNBOUNDED_RESULT = "on a few inputs the results differ where the result's floats have no bound"
 WRONG_RESULT = "wrong result"
 ORDER_MATTERS = "the results differ, but the source's depend on the order of its atomics"
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"
@@ -77,7 +90,7 @@ class Oracle:
         self.fuel = fuel
         self._recipe = seed, count, given, rival
         self.runs: dict[tuple[Policy, int], Run] = {}
-        self._blind: dict[Policy, bool] = {}
+        self._observations: dict[Policy, bool] = {}
         self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
 
     @cached_property
@@ -150,43 +163,44 @@ class Oracle:
     def judge(self, after: Shader, policy: Policy) -> Outcome:
         """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run.
 
-        If the float tiers leave open all that the source stores, it is `ok` only if the two agree
+        If no float that the source stores has a bound, it is `ok` only if the two agree
         bit for bit, and otherwise suspect.
         """
         outcome = self._compare(after, policy)
         if outcome.verdict.is_defect and (doubt := reason_for_doubt(self.shader, after)):
             outcome.verdict, outcome.message = Verdict.SUSPECT, f"the results differ, but {doubt}"
-        if outcome.signature or not self.is_blind(policy):
-            return outcome
-        outcome = self._compare(after, Policy.BIT_EXACT)
-        if outcome.signature:
-            outcome.verdict = Verdict.SUSPECT
-            outcome.message = outcome.signature = NOTHING_DEFINED
+        if not outcome.signature and self.is_blind(policy):
+            outcome = self._compare(after, policy := Policy.BIT_EXACT)
+            if outcome.signature:
+                outcome.verdict = Verdict.SUSPECT
+                outcome.message = outcome.signature = NOTHING_DEFINED
+        outcome.is_unobserved = outcome.verdict is Verdict.OK and not self._observes(policy)
         return outcome
 
-    def blind_spots(self, runs: Sequence[Run]) -> list[str]:
-        """What an `ok` on these runs of the source says nothing of."""
-        ops = [(i.op, i.modes) for i in self.shader.instructions() if isinstance(i, Intrinsic)]
-        can_store = any(not op.eliminable and modes & Mode.OBSERVABLE for op, modes in ops)
-        notes = []
-        if can_store and not any(run.written()[run.finished].any() for run in runs):
-            notes.append("no input made the source store anything")
-        if any(op.name in DERIVATIVES for op, _ in ops):
-            notes.append("not checked: whether a derivative's neighbours still run beside it")
-        return notes
+    def blind_spots(self) -> list[str]:
+        """What an `ok` on this source says nothing of."""
+        if derivatives_in(self.shader):
+            return ["not checked: whether a derivative's neighbours still run beside it"]
+        return []
+
+    def _observes(self, policy: Policy) -> bool:
+        """Whether any input makes the source store something that is not indeterminate."""
+        if (policy := self.effective(policy)) not in self._observations:
+            runs = (self.source_run(policy, n) for n in range(len(self.batches)))
+            self._observations[policy] = any(
+                stored.bytes > stored.left_open for stored in map(stored_by, runs)
+            )
+        return self._observations[policy]
 
     def is_blind(self, policy: Policy) -> bool:
-        """Whether the float tiers leave open all that the source stores, on every input."""
-        if policy not in self._blind:
-            runs = (self.source_run(policy, n) for n in range(len(self.batches)))
-            self._blind[policy] = (
-                self._has_floats
-                and policy is not Policy.BIT_EXACT
-                and not any(
-                    (r.written() & (r.marks & INDETERMINATE == 0))[r.finished].any() for r in runs
-                )
-            )
-        return self._blind[policy]
+        """Whether, under passes that rewrite floats, all that the source stores is left open."""
+        return self.effective(policy) is not Policy.BIT_EXACT and not self._observes(policy)
+
+    def deciding_runs(self) -> list[Run]:
+        """Those of the source, so far, that the loosest comparison went by."""
+        policies = [policy for policy, _ in self.runs if not self.is_blind(policy)]
+        loosest = max(policies, key=lambda policy: policy.value, default=Policy.BIT_EXACT)
+        return [run for (policy, _), run in self.runs.items() if policy is loosest]
 
     def _compare(self, after: Shader, policy: Policy) -> Outcome:
         worst = Outcome(Verdict.VACUOUS)
@@ -194,16 +208,12 @@ class Oracle:
             source = self.source_run(policy, batch)
             if source.stops and not source.finished.any():
                 continue
-            target = run_target(after, source)
-            levels = severities(source, target)
-            if levels.any():
-                lane = int(levels.argmax())
-                outcome = _describe(source, target, lane, Severity(levels[lane]))
-                if outcome.verdict.is_defect:
-                    return outcome
-                worst = worst if worst.verdict is Verdict.SUSPECT else outcome
-            elif worst.verdict is Verdict.VACUOUS:
-                worst = Outcome(Verdict.OK, compared=True)
+            outcome = self._compare_runs(source, after)
+            if outcome.verdict.is_defect:
+                return outcome
+            if worst.verdict is not Verdict.SUSPECT:
+                outcome.notes = outcome.notes or worst.notes
+                worst = outcome
         if worst.verdict is Verdict.VACUOUS:
             drops = drop_reasons(self.source_run(policy, n) for n in range(len(self.batches)))
             reasons = "; ".join(reason for reason, _ in drops.most_common(3))
@@ -213,6 +223,24 @@ class Oracle:
                     "nirfuzz picks the sizes of buffers and images, and they may be too small"
                 )
         return worst
+
+    def _weigh(self, source: Run, after: Shader) -> tuple[Run, Weighing]:
+        target = run_target(after, source)
+        found = severities(source, target)
+        # Passes know laws of derivatives, and to us they are unknown functions.
+        if found.any() and derivatives_in(self.shader) == derivatives_in(after):
+            return target, weigh(source, after, target)
+        return target, Weighing(found, None)
+
+    def _compare_runs(self, source: Run, after: Shader) -> Outcome:
+        target, (levels, wrong) = self._weigh(source, after)
+        if not levels.any():
+            return Outcome(Verdict.OK, compared=True)
+        is_unclear = levels.max() == Severity.SUSPECT and not source.order_matters[levels > 0].any()
+        is_rare = np.count_nonzero(levels) < _UNCLEAR_SHARE * np.count_nonzero(source.finished)
+        if is_unclear and is_rare and wrong is not None:
+            return Outcome(Verdict.OK, compared=True, notes=[UNBOUNDED_RESULT])
+        return _describe(source, target, Weighing(levels, wrong), int(levels.argmax()))
 
     def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
         """A failure that only an outside agent shows, or a note that it could not look.
@@ -243,9 +271,9 @@ class Oracle:
             return
         after, given, policy = outcome.after, outcome.witness.input, outcome.witness.policy
 
-        def both(inputs: Inputs) -> tuple[Run, Run]:
+        def weighed(inputs: Inputs) -> tuple[Run, Run, Weighing]:
             source = run_source(self.shader, inputs, policy, self.fuel)
-            return source, run_target(after, source)
+            return source, *self._weigh(source, after)
 
         def beside_an_agent(inputs: Inputs) -> Violation | str | None:
             return OrderingCheck(self.shader, inputs, policy, self.fuel).violation(after, True)
@@ -255,10 +283,10 @@ class Oracle:
             if found := simplify_violation(inputs, outcome.signature, beside_an_agent):
                 outcome.witness = _witness_of(found, policy)
             return
-        level = severities(*both(inputs))[0]
+        level = weighed(inputs)[2].levels[0]
         if _VERDICTS.get(level) is outcome.verdict:
-            simplest = simplify_input(inputs, lambda tried: severities(*both(tried)) == level)
-            simpler = _describe(*both(simplest), 0, Severity(level))
+            simplest = simplify_input(inputs, lambda tried: weighed(tried)[2].levels == level)
+            simpler = _describe(*weighed(simplest), 0)
             outcome.witness, outcome.message = simpler.witness, simpler.message
 
 
@@ -267,9 +295,13 @@ def _witness_of(found: Violation, policy: Policy) -> Witness:
     return Witness(found.source.inputs.lane(found.lane), difference, policy)
 
 
-def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcome:
-    stop = target.stop_reason(lane)
-    difference = None if severity is Severity.ENDLESS else first_difference(source, target, lane)
+def _describe(source: Run, target: Run, weighing: Weighing, lane: int) -> Outcome:
+    stop, severity = target.stop_reason(lane), Severity(weighing.levels[lane])
+    difference = (
+        None
+        if severity is Severity.ENDLESS
+        else first_difference(source, target, lane, weighing.wrong)
+    )
     if source.order_matters[lane]:
         message = stop = ORDER_MATTERS
     elif stop:
@@ -277,7 +309,10 @@ def _describe(source: Run, target: Run, lane: int, severity: Severity) -> Outcom
     elif severity is Severity.SUSPECT:
         message = "the results differ, in a value that depends on inexact float arithmetic"
     else:
-        message = "the results differ"
+        in_words = weighing.wrong is not None and float_difference(
+            source, target, lane, weighing.wrong
+        )
+        message = f"the results differ: {in_words}" if in_words else "the results differ"
     witness = Witness(source.inputs.lane(lane), difference, source.policy)
     signature = stop or WRONG_RESULT
     return Outcome(_VERDICTS[severity], message, signature, compared=True, witness=witness)

@@ -21,7 +21,7 @@ class BarrierRule(IntEnum):
 
 def policy_after(chain: Sequence[PassCall], target: Target | None) -> Policy:
     if not chain or target is None or chain[-1].spec is UNKNOWN_PASS:
-        return Policy.DOUBTFUL
+        return Policy.BY_FLAGS
     for call in chain:
         if call.spec.rewrites_floats:
             return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS

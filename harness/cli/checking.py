@@ -12,7 +12,7 @@ from ..reduction.reducer import Reducer
 from ..support.files import make_folder, write_whole
 from ..targets.registry import open_target
 from . import options
-from .operands import Effort, check_chain, check_files, input_counts, report_json
+from .operands import Effort, check_chain, check_files, extent_of, report_json
 
 
 @click.command()
@@ -42,11 +42,12 @@ def check(
     outcome = report.outcome
     if report.oracle:
         report.oracle.simplify(outcome)
-    tried, dropped = input_counts(report)
+    extent = extent_of(report)
     if as_json:
-        options.print_json(report_json(report, tried, dropped))
+        options.print_json(report_json(report, extent))
     elif outcome.verdict is Verdict.OK:
-        options.say(f"ok: no difference on {tried - dropped:,} inputs" if tried else "ok")
+        kept = extent.tried - extent.dropped
+        options.say(f"ok: no difference on {kept:,} inputs" if extent.tried else "ok")
         for step in report.steps:
             options.say(
                 f"  {step.chain[-1]}: {'changed the shader' if step.after else 'no change'}"

@@ -3,10 +3,11 @@
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ...interp.concrete.inputs import Input
+from ...interp.concrete.refinement import Stored, stored_by
 from ...interp.concrete.run import DEFAULT_FUEL, drop_reasons
-from ...interp.policy import INDETERMINATE
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
@@ -75,17 +76,19 @@ def _check_pair(
     outcome.chain = chain
     outcome.set_shaders(before, after)
     outcome.notes += loaded.assumptions
-    return Report(outcome, oracle)
+    return Report(outcome.strictly(), oracle)
 
 
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:
     case = read_case(path, target, pass_list)
     chain, oracle = chain_for(case, pass_list, target), effort.oracle(case)
-    steps = list(Checker(target, oracle).check(chain))
+    steps = [step.strictly() for step in Checker(target, oracle).check(chain)]
     for step in steps:
         _log.debug("%s: %s", step.pass_name, step.verdict)
-    outcome = steps[-1]
-    outcome.notes += [*(text for step in steps[:-1] for text in step.notes), *case.assumptions]
+    # Only a step that observed nothing is followed by others, and a later failure outranks it.
+    outcome = next((s for s in reversed(steps) if s.verdict is not Verdict.OK), steps[-1])
+    others = (text for step in steps if step is not outcome for text in step.notes)
+    outcome.notes += [*others, *case.assumptions]
     if outcome.verdict is Verdict.SKIPPED and case.expected and target.name not in case.expected:
         outcome.notes.append(f"the case was made for --target {next(iter(case.expected))}")
     if outcome.verdict is Verdict.OK and not any(step.compared for step in steps):
@@ -93,22 +96,30 @@ def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effor
     return Report(outcome, oracle, steps)
 
 
-def input_counts(report: Report) -> tuple[int, int]:
-    """How many inputs were tried and how many dropped. It notes what went uncompared."""
+class Extent(NamedTuple):
+    """How much a check compared."""
+
+    tried: int = 0
+    dropped: int = 0
+    stored: Stored = Stored()
+
+
+def extent_of(report: Report) -> Extent:
+    """It also notes, in the report's outcome, what went uncompared."""
     if not report.oracle or not report.oracle.runs:
-        return 0, 0
-    policy = next(iter(report.oracle.runs))[0]
-    runs = [run for run in report.oracle.runs.values() if run.policy is policy]
-    notes, drops = report.outcome.notes, drop_reasons(runs)
-    open_ended = sum(
-        int((run.marks[run.finished] & INDETERMINATE).any(axis=1).sum()) for run in runs
-    )
-    if report.outcome.verdict is Verdict.OK:
-        notes += [f"dropped {count} inputs: {why}" for why, count in drops.most_common()]
-        notes += report.oracle.blind_spots(runs)
-        if open_ended:
-            notes.append(f"on {open_ended} inputs, the source left some bytes undefined")
-    return sum(run.inputs.count for run in runs), drops.total()
+        return Extent()
+    runs = report.oracle.deciding_runs()
+    notes, drops, stored = report.outcome.notes, drop_reasons(runs), stored_by(*runs)
+    if not report.outcome.verdict.exit_code:
+        if report.outcome.verdict is Verdict.OK:
+            notes += [f"dropped {count} inputs: {why}" for why, count in drops.most_common()]
+        notes += report.oracle.blind_spots()
+        if stored.left_open:
+            notes.append(
+                f"of the {stored.bytes:,} bytes that the source stored on the inputs tried, "
+                f"{stored.left_open:,} were left open, as undefined or without an error bound"
+            )
+    return Extent(sum(run.inputs.count for run in runs), drops.total(), stored)
 
 
 def check_files(
@@ -124,9 +135,14 @@ def check_files(
         return Report(Outcome(Verdict.UNSUPPORTED, str(error)))
 
 
-def report_json(report: Report, tried: int, dropped: int) -> dict[str, object]:
+def report_json(report: Report, extent: Extent) -> dict[str, object]:
     steps = [
         {"pass": step.pass_name, "verdict": step.verdict, "changed": step.after is not None}
         for step in report.steps
     ]
-    return {**outcome_json(report.outcome), "inputs": tried, "dropped": dropped, "steps": steps}
+    counts = {
+        "inputs": extent.tried,
+        "dropped": extent.dropped,
+        "compared": extent.stored._asdict(),
+    }
+    return {**outcome_json(report.outcome), **counts, "steps": steps}

@@ -19,7 +19,7 @@ from ..model.target import Target
 from ..model.verdict import Verdict
 from ..targets.registry import open_target
 from . import options
-from .operands import Effort, Report, check_files, input_counts, report_json
+from .operands import Effort, Report, check_files, extent_of, report_json
 
 _WORST_FIRST = (
     Verdict.SUSPECT,
@@ -141,10 +141,10 @@ def prove(
     outcome = report.outcome
     if report.oracle:
         report.oracle.simplify(outcome)
-    tried, dropped = input_counts(report)
+    extent = extent_of(report)
     if as_json:
         bound = unroll if outcome.verdict is Verdict.BOUNDED else None
-        options.print_json({**report_json(report, tried, dropped), "bound": bound})
+        options.print_json({**report_json(report, extent), "bound": bound})
         return outcome.verdict.exit_code
     if outcome.verdict.exit_code:
         options.say("\n".join(outcome_lines(outcome)))

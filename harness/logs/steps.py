@@ -168,14 +168,14 @@ class StepChecker:
         before, after = loaded.shaders
         oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
         chain = [spec.with_defaults()] if spec else []
-        outcome = judge_pair(oracle, before, after, chain, self.target)
+        outcome = judge_pair(oracle, before, after, chain, self.target).strictly()
         entrypoints = {entrypoint_of(shader).name for shader in loaded.shaders}
         if outcome.verdict.is_defect and len(entrypoints) > 1:
             return Outcome(Verdict.UNKNOWN, "the entry point is another: is a dump cut off?")
         outcome.set_shaders(before, after)
         outcome.notes += loaded.assumptions
         if outcome.verdict is Verdict.OK:
-            outcome.notes += oracle.blind_spots(oracle.source_runs())
+            outcome.notes += oracle.blind_spots()
         if simplifies:
             oracle.simplify(outcome)
         return outcome

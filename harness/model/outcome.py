@@ -11,6 +11,8 @@ from .pass_spec import PassCall
 from .step import Failure
 from .verdict import Verdict
 
+NOTHING_OBSERVED = "nothing was compared: the source stores no defined value that can be observed"
+
 
 @dataclass(frozen=True)
 class Witness:
@@ -33,6 +35,8 @@ class Outcome:
     """The passes that ran, ending with the one that this is about."""
     compared: bool = False
     """Whether the shader changed, and both sides ran."""
+    is_unobserved: bool = False
+    """Whether they ran without a difference, but the source stores nothing that is defined."""
     witness: Witness | None = None
     notes: list[str] = field(default_factory=list)
     is_disputed: bool = False
@@ -63,9 +67,19 @@ class Outcome:
     def following(self, earlier: "Outcome") -> "Outcome":
         """This outcome, changed to keep what an earlier contract learnt of the same step."""
         self.compared |= earlier.compared
+        self.is_unobserved |= earlier.is_unobserved and self.verdict is Verdict.OK
         self.is_disputed |= earlier.is_disputed
         self.notes[:0] = earlier.notes
         return self
+
+    def strictly(self) -> "Outcome":
+        """As a user is told it: an `ok` that rests on nothing is `vacuous`.
+
+        A chain goes on after such a step, as its later passes may still crash or break a contract.
+        """
+        if self.verdict is not Verdict.OK or not self.is_unobserved:
+            return self
+        return replace(self, verdict=Verdict.VACUOUS, message=NOTHING_OBSERVED, compared=False)
 
     def about(self, step: "Outcome") -> "Outcome":
         """This verdict, on the passes and shaders of `step`."""

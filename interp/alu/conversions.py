@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..terms import TRUE, Term, select
+from ..terms import Term, select
 from . import ieee
 from .comparisons import as_float
 from .ieee import DOWN, NEAREST, TOWARD_ZERO, UP, Floats, less, literal
@@ -43,10 +43,6 @@ def _narrow_mediump(a: Term) -> Result:
     return Result(a.resize(16), unspecified=a.ugt(0x7FFF))
 
 
-def _mediump_float(f: Floats, a: Term, signed: bool) -> Result:
-    return Result(f.from_integer(a, 16, signed), fragile=TRUE)
-
-
 for _kind in "iu":
     _signed = _kind == "i"
     for _bits in (1, 8, 16, 32, 64):
@@ -60,11 +56,14 @@ for _kind in "iu":
         define_float(f"f2f{_bits}", partial(Floats.convert, bits=_bits))
         define(f"b2f{_bits}", partial(as_float, bits=_bits))
     define(f"f2{_kind}mp", partial(float_to_integer, bits=16, signed=_signed))
-    define_float(f"{_kind}2fmp", partial(_mediump_float, signed=_signed))
+    define_float(
+        f"{_kind}2fmp", partial(Floats.from_integer, bits=16, signed=_signed), is_compound=True
+    )
 
 for _suffix, _mode in (("rtne", NEAREST), ("rtz", TOWARD_ZERO), ("ru", UP), ("rd", DOWN)):
     define_float(f"f2f16_{_suffix}", partial(Floats.convert, bits=16, mode=_mode))
 define("b2b1 b2b8 b2b16 b2b32", lambda a: a)
 define("f2i32_rtne", partial(float_to_integer, bits=32, signed=True, mode=NEAREST))
 define("i2imp", _narrow_mediump)
-define_float("f2fmp", lambda f, a: Result(f.convert(a, 16), fragile=TRUE))
+# A pass may cancel a mediump narrowing, even an exact one.
+define_float("f2fmp", partial(Floats.convert, bits=16), is_compound=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial, reduce
 
 from ...ir.types import VECTOR_WIDTHS
-from ..terms import TRUE, Term, select
+from ..terms import Term, select
 from . import ieee
 from .ieee import DOWN, MANTISSA_BITS, NEAREST, TOWARD_ZERO, UP, Floats, is_zero, literal, to_whole
 from .table import Result, define, define_float
@@ -13,7 +13,7 @@ from .table import Result, define, define_float
 
 def _sign(a: Term) -> Result:
     unit = select(is_zero(a), a, ieee.sign(a) | literal(1, a))
-    return Result(select(ieee.is_nan(a), 0, unit), fragile=ieee.is_nan(a), loose_zero=True)
+    return Result(select(ieee.is_nan(a), 0, unit), undefined=ieee.is_nan(a), loose_zero=True)
 
 
 def _frexp(a: Term) -> tuple[Term, Term]:
@@ -35,7 +35,7 @@ def _ldexp(a: Term, exponent: Term) -> Result:
     # GLSL and SPIR-V leave an exponent beyond the format's undefined, and lowerings rely on it.
     largest = 1 << a.bits - MANTISSA_BITS[a.bits] - 2
     extreme = exponent.sgt(largest) | exponent.slt(2 - largest)
-    return Result(value, fragile=extreme | ~(ieee.is_normal(value) | is_zero(a)))
+    return Result(value, undefined=extreme, fragile=~(ieee.is_normal(value) | is_zero(a)))
 
 
 def _quantize(f: Floats, a: Term) -> Term:
@@ -73,11 +73,11 @@ def fused_dot(f: Floats, a: Iterable[Term], b: Iterable[Term], total: Term) -> T
     return total
 
 
-def _half_dot(f: Floats, a: list[Term], b: list[Term], c: Term) -> Result:
+def _half_dot(f: Floats, a: list[Term], b: list[Term], c: Term) -> Term:
     wide = max(32, c.bits)
     left, right = ([ieee.widen(x, wide) for x in operand] for operand in (a, b))
     total = fused_dot(f, left, right, ieee.widen(c, wide))
-    return Result(f.convert(total, c.bits), fragile=TRUE)
+    return f.convert(total, c.bits)
 
 
 def _library(f: Floats, *args: Term, name: str) -> Term:
@@ -105,8 +105,8 @@ define("fround_even", partial(to_whole, mode=NEAREST))
 define_float("ffract", _fraction)
 define_float("fquantize2f16", _quantize)
 # GLSL and SPIR-V leave frexp of Inf and NaN undefined.
-define("frexp_sig", lambda a: Result(_frexp(a)[0], fragile=~ieee.is_finite(a)))
-define("frexp_exp", lambda a: Result(_frexp(a)[1], fragile=~ieee.is_finite(a)))
+define("frexp_sig", lambda a: Result(_frexp(a)[0], undefined=~ieee.is_finite(a)))
+define("frexp_exp", lambda a: Result(_frexp(a)[1], undefined=~ieee.is_finite(a)))
 define("ldexp", _ldexp)
 
 define_float("fadd", Floats.add)

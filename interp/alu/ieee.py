@@ -13,6 +13,23 @@ MANTISSA_BITS: Final = {16: 10, 32: 23, 64: 52}
 _STRUCT_CODES: Final = {16: "<e", 32: "<f", 64: "<d"}
 
 
+SAME_SIZE, FLUSH, CLASS_TEST, SIGN_TEST, EXTREME = "size", "flush", "class", "sign", "extreme"
+
+
+class Idiom(Term):
+    """A term on a float's bits that also says what it means for the float's value.
+
+    Evaluators take it for a plain term. Error bounds follow the meaning.
+    """
+
+    __slots__ = ("name", "operands")
+
+    def __init__(self, name: str, term: Term, *operands: Term) -> None:
+        super().__init__(term.op, term.bits, *term.args, detail=term.detail)
+        self.name = name
+        self.operands = operands
+
+
 def float_bits(value: float, bits: int) -> int:
     return int.from_bytes(struct.pack(_STRUCT_CODES[bits], value), "little")
 
@@ -30,32 +47,32 @@ def quiet_nan_bits(bits: int) -> int:
 
 
 def magnitude(x: Term) -> Term:
-    return x & x.sign_bit - 1
+    return Idiom(SAME_SIZE, x & x.sign_bit - 1, x)
 
 
 def sign(x: Term) -> Term:
     """A zero with the sign of `x`."""
-    return x & x.sign_bit
+    return Idiom(SIGN_TEST, x & x.sign_bit, x)
 
 
 def negate(x: Term) -> Term:
-    return x ^ x.sign_bit
+    return Idiom(SAME_SIZE, x ^ x.sign_bit, x)
 
 
 def is_zero(x: Term) -> Term:
-    return magnitude(x).eq(0)
+    return Idiom(SIGN_TEST, magnitude(x).eq(0), x)
 
 
 def is_nan(x: Term) -> Term:
-    return magnitude(x).ugt(infinity_bits(x.bits))
+    return Idiom(CLASS_TEST, magnitude(x).ugt(infinity_bits(x.bits)), x)
 
 
 def is_inf(x: Term) -> Term:
-    return magnitude(x).eq(infinity_bits(x.bits))
+    return Idiom(CLASS_TEST, magnitude(x).eq(infinity_bits(x.bits)), x)
 
 
 def is_finite(x: Term) -> Term:
-    return magnitude(x).ult(infinity_bits(x.bits))
+    return Idiom(CLASS_TEST, magnitude(x).ult(infinity_bits(x.bits)), x)
 
 
 def is_denormal(x: Term) -> Term:
@@ -94,12 +111,12 @@ def scale(x: Term, factor: float) -> Term:
 def minimum(a: Term, b: Term) -> Term:
     """The other operand when one is NaN, and -0 when given both zeros."""
     ordered = select(equal(a, b), a | b, select(less(a, b), a, b))
-    return select(is_nan(b), canonical(a), ordered)
+    return Idiom(EXTREME, select(is_nan(b), canonical(a), ordered), a, b)
 
 
 def maximum(a: Term, b: Term) -> Term:
     ordered = select(equal(a, b), a & b, select(less(b, a), a, b))
-    return select(is_nan(b), canonical(a), ordered)
+    return Idiom(EXTREME, select(is_nan(b), canonical(a), ordered), a, b)
 
 
 def clamp(x: Term, low: float, high: float) -> Term:
@@ -120,15 +137,15 @@ class Floats:
     controls: int
     steps: list[Term] = field(default_factory=list)
     """Each operation that may round."""
-    is_approximate: bool = False
-    """Whether it used an operation that NIR gives no accuracy for."""
+    approximations: list[Term] = field(default_factory=list)
+    """Each operation that NIR gives no accuracy for, even where it is exact."""
 
     def has(self, control: int, bits: int) -> bool:
         return bool(self.controls & FloatControl.at(control, bits))
 
     def flush(self, x: Term) -> Term:
         flushes = self.has(FloatControl.FLUSH_DENORMALS, x.bits)
-        return select(is_denormal(x), sign(x), x) if flushes else x
+        return Idiom(FLUSH, select(is_denormal(x), sign(x), x), x) if flushes else x
 
     def _step(self, op: str, bits: int, *args: Term, mode: str = "") -> Term:
         mode = mode or (TOWARD_ZERO if self.has(FloatControl.ROUND_TO_ZERO, bits) else NEAREST)
@@ -160,7 +177,7 @@ class Floats:
 
     def approximate(self, op: str, *args: Term) -> Term:
         """`fdiv`, `fsqrt`, or a function of the C library."""
-        self.is_approximate = True
-        if op in ("fdiv", "fsqrt"):
-            return Term(op, args[0].bits, *args)
-        return Term("libm", args[0].bits, *args, detail=op)
+        is_basic = op in ("fdiv", "fsqrt")
+        term = Term(op if is_basic else "libm", args[0].bits, *args, detail=0 if is_basic else op)
+        self.approximations.append(term)
+        return term

@@ -23,7 +23,7 @@ def _pack_normalised(f: Floats, parts: list[Term], signed: bool) -> Result:
         unit = ieee.clamp(f.convert(part, 32, NEAREST), -1 if signed else 0, 1)
         scaled = f.mul(unit, literal(_largest_code(bits, signed), unit), NEAREST)
         codes.append(Term("to_signed", 64, ieee.to_whole(scaled, NEAREST)).resize(bits))
-    return Result(concatenate(codes), fragile=any_of(map(ieee.is_nan, parts)))
+    return Result(concatenate(codes), undefined=any_of(map(ieee.is_nan, parts)))
 
 
 def _unpack_normalised(f: Floats, a: Term, bits: int, signed: bool) -> list[Term]:

@@ -20,8 +20,10 @@ class Result:
     """NIR gives no value: the source's is indeterminate, and the target's arbitrary."""
     unspecified: Term = FALSE
     """Passes disagree on the value: the source's is indeterminate, and the target keeps this."""
+    undefined: Term = FALSE
+    """The front ends' languages give no value, so passes that rewrite floats may give any."""
     fragile: Term = FALSE
-    """The value is reliable only under passes that leave float operations as they are."""
+    """Passes that rewrite floats may give another value, and we have no bound on it."""
     loose_zero: bool = False
     """A zero may have either sign, whatever the flags say."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from ...ir.flags import Access, AluFlag, Mode
 from ...ir.nodes import Instr
 from ..lowering.core import BOOL_BYTES, READ, UPDATE, WRITE, Atomic, Ends
-from ..policy import INDETERMINATE, LOOSE
+from ..policy import INDETERMINATE
 from . import byte_marks
 from .arithmetic import Arithmetic
 from .memory import Memory
@@ -20,7 +20,7 @@ from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, as_bits
 from .promises import ANY_ATOMIC, REORDERABLE_STORE, AccessClaims
 from .races import Contested, RaceDetector
-from .state import Marks, State, any_lane
+from .state import Marks, State, any_lane, steered
 
 
 @lru_cache(maxsize=1024)
@@ -124,7 +124,10 @@ class Accessor:
 
     def _marks_at(self, positions: Lanes, size: int) -> Marks | None:
         words = self.memory.mark_words[size][positions]
-        return list(byte_marks.from_bytes(words, size)) if any_lane(words) else None
+        if not any_lane(words):
+            return None
+        details = self.memory.detail_words[size]
+        return list(byte_marks.from_bytes(words, size, lambda: details[positions]))
 
     def store(
         self,
@@ -153,7 +156,9 @@ class Accessor:
             words[positions[component]] = value
         if marks:
             rows = np.array([self.state.unmarked if mark is None else mark for mark in marks])
-            memory.mark_words[size][positions] = byte_marks.to_bytes(rows, size)
+            memory.mark_words[size][positions], details = byte_marks.to_bytes(rows, size)
+            if details is not None:
+                memory.detail_words[size][positions] = details
         elif self.state.is_source:
             memory.mark_words[size][positions] = 0
 
@@ -171,10 +176,10 @@ class Accessor:
         values = [word != 0 if bits == 1 else -(word != 0).astype(UNSIGNED[bits]) for word in words]
         if not self.state.is_source:
             return values, None
-        odd = [(word > 1).view(np.uint8) for word in words]
+        odd = [(word > 1).astype(np.uint64) for word in words]
         for component, mark in enumerate(marks or ()):
             if mark is not None:
-                odd[component] |= np.where(mark & LOOSE, INDETERMINATE, mark)
+                odd[component] |= steered(mark)
         return values, [mark if any_lane(mark) else None for mark in odd]
 
     def copy(
@@ -205,7 +210,7 @@ class Accessor:
         goal = np.where(mask, goal, memory.sink)
         memory.data[goal] = data
         if state.is_source:
-            memory.marks[goal] = memory.marks[origin]
+            memory.marks[goal], memory.details[goal] = memory.marks[origin], memory.details[origin]
 
     def forget(self, pointer: Pointer, offsets: Lanes, mask: Lanes) -> None:
         """Make these bytes of a source indeterminate."""

@@ -25,12 +25,11 @@ from ..lowering.core import (
     Texel,
 )
 from ..lowering.images import IMAGE_BYTES
-from ..policy import INDETERMINATE, INEXACT, LOOSE
 from ..storage import check_window
 from .allocations import Allocations
 from .numpy_floats import SIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region, as_bits, blend
-from .state import State, any_lane
+from .state import State, any_lane, steered
 
 
 def _misaligned(offset: int | Lanes, multiple: int, remainder: int) -> bool | Lanes:
@@ -78,7 +77,7 @@ class Addresses:
         combined, marked = None, self.state.marks
         for src in instr.srcs:
             if src in marked and (mark := marked[src][0]) is not None:
-                mark = mark & INEXACT | (mark & (INDETERMINATE | LOOSE) != 0)
+                mark = steered(mark)
                 combined = mark if combined is None else combined | mark
         return combined
 

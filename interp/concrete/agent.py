@@ -50,6 +50,7 @@ class Crossing:
     memory: Lanes
     """Just before the agent acts."""
     marks: Lanes
+    details: Lanes
     write_counts: Lanes
 
 
@@ -96,11 +97,11 @@ class Agent:
         if number not in self.crossings:
             flags, data = (
                 np.zeros((3, len(memory)), np.int64),
-                np.zeros((2, *memory.shape), np.uint8),
+                np.zeros((3, *memory.shape), np.uint8),
             )
             counts = np.zeros_like(self._write_counts)
             self.crossings[number] = Crossing(
-                flags[0], flags[1], flags[2], data[0], data[1], counts
+                flags[0], flags[1], flags[2], data[0], data[1], data[2], counts
             )
         crossing = self.crossings[number]
         semantics, modes = barrier.indices["memory_semantics"], barrier.indices["memory_modes"]
@@ -111,6 +112,7 @@ class Agent:
         marks = self._memory.external_marks
         if state.is_source:
             crossing.marks[rows] = marks[rows]
+            crossing.details[rows] = self._memory.external_details[rows]
         if not semantics & _LETS_IN:
             return
         # Flipping bits, unlike overwriting, does not hide a difference that is already there.

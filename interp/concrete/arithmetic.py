@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ir.flags import AluFlag
-from ...ir.nodes import Alu, Const
+from ...ir.nodes import Alu
 from ...ir.opcodes import AluOp
-from ..alu.kernels import MOVES, SELECTS, KernelKey, build_kernel
+from ..alu.evaluation import KernelKey
+from ..alu.kernels import MOVES, SELECTS, build_kernel, is_reflexive
 from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from .numpy_floats import Lanes
 from .numpy_terms import Compiled, compile_terms
@@ -27,9 +28,9 @@ class _Kernel(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def _kernel(
-    op: AluOp, bits: int, flags: int, constants: tuple[bool, ...], controls: int, policy: int
+    op: AluOp, bits: int, flags: int, reflexive: bool, controls: int, policy: int
 ) -> _Kernel:
-    key = KernelKey(op, bits, flags, constants, controls, Policy(policy))
+    key = KernelKey(op, bits, flags, reflexive, controls, Policy(policy))
     terms = build_kernel(key)
     run = compile_terms(terms.inputs + ([terms.junk] if terms.junk else []), terms.outputs)
     return _Kernel(run, terms.junk is not None, terms.can_mark, not op.inputs[0].width, key)
@@ -45,7 +46,7 @@ def _with_marks(key: KernelKey) -> Compiled:
 
 def evaluate(op: AluOp, bits: int, args: list[Lanes]) -> Lanes:
     """A lanewise opcode on bare operands, for which it gives no poison."""
-    kernel = _kernel(op, bits, 0, (), 0, Policy.BIT_EXACT.value)
+    kernel = _kernel(op, bits, 0, False, 0, Policy.BIT_EXACT.value)
     with np.errstate(all="ignore"):
         return kernel.run(*args)[0]
 
@@ -61,24 +62,20 @@ class Arithmetic:
         self._integer_policy: int = (Policy.BIT_EXACT if state.is_source else Policy.TARGET).value
         self._reads_float_flags = state.policy not in (Policy.TARGET, Policy.BIT_EXACT)
 
-    def _kernel_for(self, op: AluOp, bits: int, flags: int, constants: tuple[bool, ...]) -> _Kernel:
+    def _kernel_for(self, op: AluOp, bits: int, flags: int, reflexive: bool) -> _Kernel:
         if not op.float_flags:
-            return _kernel(op, bits, flags & AluFlag.NO_WRAP, (), 0, self._integer_policy)
-        # In tier C, no flag matters.
-        is_exact = not op.float_flags & ~flags & AluFlag.EXACT
-        flags &= op.float_flags if self._reads_float_flags and is_exact else 0
-        return _kernel(op, bits, flags, constants, self._controls, self._policy)
+            return _kernel(op, bits, flags & AluFlag.NO_WRAP, False, 0, self._integer_policy)
+        flags &= op.float_flags if self._reads_float_flags else 0
+        return _kernel(op, bits, flags, reflexive, self._controls, self._policy)
 
     def execute(self, alu: Alu, _mask: Lanes) -> None:
         op, values, srcs = alu.op, self._values, alu.srcs
         if op in MOVES or op in SELECTS:
             self._move(alu)
             return
-        constants: tuple[bool, ...] = ()
-        if self._reads_float_flags and op.float_flags and not alu.flags & AluFlag.NO_CONTRACT:
-            constants = tuple([type(src) is Const for src in srcs])
+        reflexive = self._reads_float_flags and is_reflexive(alu)
         bits = 0 if op.sized_by is None else srcs[op.sized_by].bits
-        kernel = self._kernel_for(op, bits, alu.flags, constants)
+        kernel = self._kernel_for(op, bits, alu.flags, reflexive)
         args = [values[src][n] for src, swizzle in zip(srcs, alu.swizzles) for n in swizzle]  # noqa: B905
         if Pointer in map(type, args):
             args = [as_bits(arg) for arg in args]
@@ -126,7 +123,7 @@ class Arithmetic:
     ) -> tuple[list[Lanes], Marks]:
         """A scalar operation that is no instruction of the shader, and cannot give poison."""
         bits = 1 if args[0].dtype == bool else args[0].itemsize * 8
-        kernel = self._kernel_for(op, bits, flags, ())
+        kernel = self._kernel_for(op, bits, flags, False)
         if self.state.is_source:
             return self._run_marked(kernel, args, marks)
         return kernel.run(*args), [None]

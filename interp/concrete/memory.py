@@ -60,13 +60,16 @@ class Memory:
         self._next_private = self._shared_end + np.arange(state.lanes) * private
         self.pages = np.full((GLOBAL_PAGES, inputs.count), NO_PAGE) if pages is None else pages
         """The global page in each slot, for each input. A source fills slots as it goes."""
-        self.external_marks = self.external[:0]
+        self.external_marks = self.external_details = self.external[:0]
         """A target has none."""
         if state.is_source:
             self.marks = np.zeros_like(self.data)
             self.external_marks = self.marks[: self._external_end].reshape(inputs.data.shape)
             self.marks[self._external_end : self.sink] = INDETERMINATE
             self.mark_words = _word_views(self.marks)
+            self.details = np.zeros(len(self.data), np.uint8)
+            self.external_details = self.details[: self._external_end].reshape(inputs.data.shape)
+            self.detail_words = _word_views(self.details)
         elif self.sink > self._external_end:
             junk = state.per_lane(inputs.junk).T
             self._fill(self.data[self._external_end : self._shared_end], junk[:: state.invocations])

@@ -25,7 +25,7 @@ from .access import Accessor, spaced
 from .addresses import Addresses
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import Pointer, as_bits
-from .state import State, filled
+from .state import State, filled, steered
 from .uniformity import require_uniform
 
 
@@ -81,6 +81,7 @@ class Operations:
             values, marks = [values[n] for n in chosen], marks and [marks[n] for n in chosen]
         if op.is_boolean:
             values = [(as_bits(part) != 0).astype(np.uint32) for part in values]
+            marks = marks and [mark if mark is None else steered(mark) for mark in marks]
         elif type(values[0]) is Pointer or len(values) > 1:
             values = [as_bits(part) for part in values]
         self.accessor.store(pointer, spaced(op.step, write_mask), values, marks, mask, op.access)

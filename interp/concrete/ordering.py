@@ -97,7 +97,9 @@ def _first_violation(
             seen = np.where(
                 modes & released[:, None], theirs.crossings[number].memory, crossing.memory
             )
-            before = replace(source, memory=crossing.memory, marks=crossing.marks)
+            before = replace(
+                source, memory=crossing.memory, marks=crossing.marks, details=crossing.details
+            )
             after = replace(target, memory=seen, stops=[])
             moments.append(("memory differs at a release barrier", before, after))
     moments.append(("a value is reused across an acquire or make-visible barrier", source, target))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Final, Protocol
 
@@ -55,6 +55,8 @@ class Run:
     """External memory at the end."""
     marks: Lanes
     """The marks of those bytes. A target's are empty."""
+    details: Lanes
+    """Beside the marks, the radius of each loose float, and masks of undefined bits."""
     written: Callable[[], Lanes]
     """Works out which of those bytes the run stored to."""
     pages: Lanes
@@ -92,14 +94,25 @@ def run_source(
 
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
     """Run a valid shader on the inputs that its source finished, with far more fuel."""
+    return _run(_target_state(shader, source), source, _fuel_for(shader, source), observer)
+
+
+def _fuel_for(target: Shader, source: Run) -> int:
     # A pass may bring loops of its own, such as one that does a memcpy byte by byte, or one that
     # zeroes shared memory.
-    fuel = TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN + shader.shared_size
-    return _run(_target_state(shader, source), source, fuel, observer)
+    return TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN + target.shared_size
 
 
-def _target_state(shader: Shader, source: Run) -> State:
-    state = State(shader, source.inputs, Policy.TARGET)
+def run_for_bounds(shader: Shader, source: Run, chosen: Lanes) -> Run:
+    """Run a target with marks, on the `chosen` inputs, to learn how far its own floats may err."""
+    state = _target_state(shader, source, Policy.ALL_INEXACT)
+    state.alive = state.per_lane(chosen)
+    # A run with marks maps new pages, and must not change the source's.
+    return _run(state, replace(source, pages=source.pages.copy()), _fuel_for(shader, source), None)
+
+
+def _target_state(shader: Shader, source: Run, policy: Policy = Policy.TARGET) -> State:
+    state = State(shader, source.inputs, policy)
     if state.invocations != source.invocations:
         raise UnsupportedError("no semantics for a change of the workgroup's size")
     state.order_matters = state.per_lane(source.order_matters)
@@ -166,6 +179,7 @@ def _run(
         state.invocations,
         memory.external,
         memory.external_marks,
+        memory.external_details,
         accessor.claims.written,
         memory.pages,
         state.per_input(state.alive),

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...ir.nodes import Call, Instr, Shader
 from ..lowering.entry import invocations
-from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
+from ..policy import BY_BIT, INDETERMINATE, INEXACT, LOOSE, Policy
 from .inputs import Inputs
 from .numpy_floats import UNSIGNED, Lanes
 
@@ -24,6 +24,11 @@ Marks: TypeAlias = list[Lanes | None]
 """For each component, the marks of each lane, or `None` where there are none."""
 
 any_lane = np.count_nonzero
+
+
+def steered(mark: Lanes) -> Lanes:
+    """The mark of a result that every bit of a value with this mark goes into."""
+    return np.asarray(mark & INEXACT | (mark & (INDETERMINATE | LOOSE) != 0))
 
 
 def _filled(value: int, bits: int, lanes: int) -> Lanes:
@@ -56,8 +61,8 @@ class State:
         """Only for the values that have any. A target has none."""
         self.calls: list[Call] = []
         self.everyone = self.alive = filled(1, 1, self.lanes)
-        self.unmarked = filled(0, 8, self.lanes)
-        self.undefined = filled(INDETERMINATE, 8, self.lanes)
+        self.unmarked = filled(0, 64, self.lanes)
+        self.undefined = filled(INDETERMINATE | BY_BIT, 64, self.lanes)
         self.inexact_path = filled(0, 1, self.lanes)
         """The lanes where a branch or an address depended on inexact floats."""
         self.order_matters = self.inexact_path

@@ -11,11 +11,10 @@ import numpy as np
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Intrinsic
 from ...ir.opcodes import ALU_OPS
-from ..policy import INDETERMINATE, INEXACT, LOOSE
 from .arithmetic import Arithmetic
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import as_bits
-from .state import Marks, State
+from .state import Marks, State, steered
 
 _READ_LANES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     "read_first_invocation": lambda own, first: first,
@@ -70,7 +69,7 @@ class Subgroups:
             mark = state.unmarked | is_missing
             for given in (m for src in instr.srcs for m in state.marks_of(src) if m is not None):
                 seen = np.bitwise_or.reduce(self._table(given) * self.active, axis=1)
-                mark = mark | seen & INEXACT | (seen & (INDETERMINATE | LOOSE) != 0)
+                mark = mark | steered(seen)
             marks = [mark] * instr.width
         elif is_missing is not False:
             values = list(np.where(is_missing, state.junk(instr, instr.bits, instr.width), values))

@@ -3,11 +3,10 @@
 import numpy as np
 
 from ...ir.nodes import Tex
-from ..policy import INDETERMINATE, INEXACT, LOOSE
 from ..sampling import sampled
 from .numpy_floats import SIGNED, UNSIGNED, Lanes
 from .pointers import as_bits
-from .state import State, filled
+from .state import State, filled, steered
 from .uniformity import require_uniform
 
 
@@ -23,7 +22,7 @@ def sample(state: State, tex: Tex, mask: Lanes) -> None:
     values = [word.astype(UNSIGNED[tex.bits]) for word in words]
     mark = None
     for part in (part for src in tex.srcs for part in state.marks.get(src, ()) if part is not None):
-        part = part & INEXACT | (part & (INDETERMINATE | LOOSE) != 0)
+        part = steered(part)
         mark = part if mark is None else mark | part
     state.define(tex, list(values), [mark] * tex.width)
     must_be_uniform = {

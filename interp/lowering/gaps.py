@@ -5,9 +5,10 @@ from collections import Counter
 from ...ir.clone import clone
 from ...ir.edit import remove_dead_code
 from ...ir.flags import Mode
-from ...ir.foreign import FUNCTIONS, indices_in
-from ...ir.nodes import Deref, Intrinsic, Shader, Tex
+from ...ir.foreign import DERIVATIVES, FUNCTIONS, indices_in
+from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex
 from ...ir.traits import uses_subgroups
+from ..alu.kernels import MOVES
 from . import to_core
 from .uninterpreted import texture_kinds
 
@@ -58,3 +59,19 @@ def reason_for_doubt(before: Shader, after: Shader) -> str | None:
     for name in sorted(_outputs(ours) - _outputs(theirs)):
         return f"the result does not declare the output '{name}', which linking may have removed"
     return None
+
+
+def derivatives_in(shader: Shader) -> set[tuple[str, str]]:
+    """Each kind of derivative with the kind of its operand, which any law of them would change."""
+    operands = (
+        (instr.op.name, _unmoved(instr.srcs[0]))
+        for instr in shader.instructions()
+        if isinstance(instr, Intrinsic) and instr.op.name in DERIVATIVES
+    )
+    return {(name, x.op.name if isinstance(x, Alu) else type(x).__name__) for name, x in operands}
+
+
+def _unmoved(value: Instr) -> Instr:
+    while isinstance(value, Alu) and value.op in MOVES:
+        value = value.srcs[0]
+    return value

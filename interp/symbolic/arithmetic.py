@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from ...ir.flags import AluFlag
-from ...ir.nodes import Alu, Const, Tex
+from ...ir.nodes import Alu, Tex
 from ...ir.opcodes import AluOp
-from ..alu.kernels import MOVES, SELECTS, Kernel, KernelKey, build_kernel
+from ..alu.evaluation import KernelKey
+from ..alu.kernels import MOVES, SELECTS, Kernel, build_kernel
 from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from ..sampling import sampled
 from ..terms import Term
@@ -47,14 +48,11 @@ class Arithmetic:
         elif op in SELECTS:
             state.define(alu, [self._select(*args[lane::width]) for lane in range(width)])
         else:
-            constants = tuple(type(src) is Const for src in alu.srcs)
             step = 1 if op.inputs[0].width else width
             value = [
                 scalar
                 for lane in range(step)
-                for scalar in self.apply(
-                    op, alu.operand_bits, alu.flags, args[lane::step], constants
-                )
+                for scalar in self.apply(op, alu.operand_bits, alu.flags, args[lane::step])
             ]
             state.define(alu, value * (width // len(value)))
 
@@ -66,14 +64,12 @@ class Arithmetic:
             mark = state.graph(mark | inherited_mark(state, [steering.mark]) | is_odd)
         return Scalar(bits, mark)
 
-    def apply(
-        self, op: AluOp, bits: int, flags: int, args: Value, constants: tuple[bool, ...] = ()
-    ) -> Value:
+    def apply(self, op: AluOp, bits: int, flags: int, args: Value) -> Value:
         """One lane of a lanewise opcode, or the whole of any other."""
         state, graph = self.state, self.state.graph
         operands = [as_bits(arg.bits) for arg in args]
         controls = state.shader.float_controls if op.float_flags else 0
-        key = KernelKey(op, bits, flags & AluFlag.NO_WRAP, (), controls, Policy.TARGET)
+        key = KernelKey(op, bits, flags & AluFlag.NO_WRAP, False, controls, Policy.TARGET, False)
         kernel, terms = _kernel(key)
         given: dict[Term, Node] = dict(zip(kernel.inputs, operands, strict=True))
         if kernel.junk:
@@ -82,7 +78,7 @@ class Arithmetic:
         values, marks = [nodes[output] for output in kernel.outputs], None
         if state.is_source:
             key = key._replace(flags=flags, policy=state.policy)
-            kernel, terms = _kernel(key._replace(constants=constants) if op.float_flags else key)
+            kernel, terms = _kernel(key)
             assert kernel.input_marks and kernel.output_marks
             if kernel.can_mark or not all(arg.mark.is_zero for arg in args):
                 inputs = [*operands, *(arg.mark for arg in args)]

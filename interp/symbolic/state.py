@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from ...ir.nodes import Call, Instr, Shader
-from ..policy import INDETERMINATE, INEXACT, LOOSE, Policy
+from ..policy import BY_BIT, INDETERMINATE, INEXACT, LOOSE, Policy
 from ..terms import Term, select
 from .nodes import Node
 from .paths import Path, join
@@ -108,7 +108,7 @@ class State:
         return self.graph.variable(self.junk_name((key, bits)), bits)
 
     def undefs(self, bits: int, count: int) -> Value:
-        mark = self.graph.const(INDETERMINATE * self.is_source, 8)
+        mark = self.graph.const((INDETERMINATE | BY_BIT) * self.is_source, 8)
         return [Scalar(self.junk("undef", bits), mark) for _ in range(count)]
 
     def choose(self, condition: Node, chosen: Scalar, other: Scalar) -> Scalar:

@@ -6,7 +6,7 @@ from nirfuzz.generators.inputs.drawn import draw_inputs
 from nirfuzz.harness.check.vm.machine import machine_of
 from nirfuzz.interp.concrete.run import DEFAULT_FUEL, run_source, run_target
 from nirfuzz.interp.interface import Interface
-from nirfuzz.interp.policy import INDETERMINATE, Policy
+from nirfuzz.interp.policy import INDETERMINATE, LOOSE, Policy
 
 POLICIES = (Policy.BIT_EXACT, Policy.BY_FLAGS, Policy.BY_EXACTNESS)
 
@@ -21,6 +21,9 @@ def _parting(ours, native):
         is_open = ours.marks & INDETERMINATE != 0
         differs = np.where(
             is_open, native.marks & INDETERMINATE == 0, differs | (ours.marks != native.marks)
+        )
+        differs |= (ours.marks & (INDETERMINATE | LOOSE) == LOOSE) & (
+            ours.details != native.details
         )
         if (ours.inexact_path != native.inexact_path)[ours.finished].any():
             return "inexact paths"

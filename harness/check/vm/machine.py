@@ -30,7 +30,7 @@ _SIGNATURES = {
     "vm_judge": (*_WORDS, c_int, c_int, *_WORDS),
     "vm_judge_liberties": (*_WORDS, c_int),
     "vm_is_lowered": _WORDS,
-    "vm_run": (*_WORDS, c_int, *[c_void_p] * 5),
+    "vm_run": (*_WORDS, c_int, *[c_void_p] * 6),
     "vm_add_kernel": _WORDS,
 }
 _ANSWERS = tuple(Answer)
@@ -45,6 +45,7 @@ class NativeRun(NamedTuple):
 
     memory: Lanes
     marks: Lanes
+    details: Lanes
     stops: list[str | None]
     inexact_path: Lanes
     work: int
@@ -107,13 +108,14 @@ class Machine:
     def run(self, policy: Policy, target: bytes | None = None) -> NativeRun:
         """Of the source, or of a target on the inputs that the source finishes."""
         count = self._shape[0]
-        memory, marks = np.zeros((2, *self._shape), np.uint8)
+        memory, marks, details = np.zeros((3, *self._shape), np.uint8)
         stops, inexact_path, work = (c_char_p * count)(), np.zeros(count, bool), c_uint64()
-        outputs = memory.ctypes.data, marks.ctypes.data, stops, inexact_path.ctypes.data
+        planes = (plane.ctypes.data for plane in (memory, marks, details))
+        outputs = *planes, stops, inexact_path.ctypes.data
         size = len(target or b"")
         self._call(self._library.vm_run, target, size, policy.value, *outputs, ctypes.byref(work))
         reasons = [stop.decode() if stop else None for stop in stops]
-        return NativeRun(memory, marks, reasons, inexact_path, work.value)
+        return NativeRun(memory, marks, details, reasons, inexact_path, work.value)
 
     def source_runs(self) -> dict[Policy, Counter[str]]:
         """For each policy that the source has run under, how many inputs stopped, by reason."""

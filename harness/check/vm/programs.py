@@ -6,7 +6,8 @@ from functools import reduce
 from operator import or_
 
 from ....interp.alu import ieee
-from ....interp.alu.kernels import Kernel, KernelKey, build_kernel
+from ....interp.alu.evaluation import KernelKey
+from ....interp.alu.kernels import Kernel, build_kernel
 from ....interp.lowering.liberties import STAND_IN, spoilt_in_operands
 from ....interp.policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from ....interp.sampling import sampled
@@ -28,10 +29,9 @@ def program_for(key: Sequence[int], opcodes: Mapping[int, AluOp], dialect: Diale
     """`native/arithmetic.c` makes the keys. Raises `UnsupportedError` for an unknown texture op."""
     if key[0] == Key.TEX:
         return _compile(_texture_kernel(key, dialect), {})
-    _, number, bits, flags, constants, controls, policy, liberties = key
+    _, number, bits, flags, is_reflexive, controls, policy, liberties = key
     op = opcodes[number]
-    are_constant = tuple(bool(constants >> place & 1) for place in range(len(op.inputs)))
-    kernel = build_kernel(KernelKey(op, bits, flags, are_constant, controls, Policy(policy)))
+    kernel = build_kernel(KernelKey(op, bits, flags, bool(is_reflexive), controls, Policy(policy)))
     return _compile(kernel, _take_liberties(kernel, op, liberties) if liberties else {})
 
 
@@ -70,9 +70,9 @@ def _texture_kernel(key: Sequence[int], dialect: Dialect) -> Kernel:
     parts = [part for operand in operands for part in operand]
     kernel = Kernel(parts, [word.resize(bits) for word in words], seed)
     if is_source:
-        kernel.input_marks = [Term("input", 8) for _ in parts]
-        seen = reduce(or_, kernel.input_marks, const(0, 8))
-        mark = seen & INEXACT | (seen & (INDETERMINATE | LOOSE)).ne(0).resize(8)
+        kernel.input_marks = [Term("input", 64) for _ in parts]
+        seen = reduce(or_, kernel.input_marks, const(0, 64))
+        mark = seen & INEXACT | (seen & (INDETERMINATE | LOOSE)).ne(0).resize(64)
         kernel.output_marks = [mark] * width
     return kernel
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from enum import Enum
 from itertools import product
 
-from ....interp import interface, policy
+from ....interp import interface, marks, policy
 from ....interp.alu.atomics import ATOMIC_UPDATES
 from ....interp.alu.ieee import float_bits
 from ....interp.alu.kernels import MOVES, SELECTS
@@ -40,6 +40,12 @@ _NUMBERS = {
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
     "IMAGE_BYTES": images.IMAGE_BYTES,
     "JUNK_ROWS": inputs.JUNK_ROWS,
+    "EXTENT_SHIFT": marks.EXTENT_SHIFT,
+    "FLAG_BITS": policy.FLAG_BITS,
+    "MARK_BY_BIT": policy.BY_BIT,
+    "MARK_GROUPED": policy.GROUPED,
+    "MARK_SHAPE": marks.SHAPE,
+    "MARK_TAINTS": marks.TAINTS,
     "MARK_INDETERMINATE": policy.INDETERMINATE,
     "MARK_INEXACT": policy.INEXACT,
     "MARK_LOOSE": policy.LOOSE,
@@ -133,7 +139,16 @@ def _opcode(op: AluOp, is_in_the_tree: bool) -> str:
     kind = "KIND_MOVE" if op in MOVES else "KIND_SELECT" if op in SELECTS else "KIND_KERNEL"
     widths = _braces(operand.width for operand in op.inputs)
     sized_by = 0 if op.sized_by is None else op.sized_by + 1
-    return _braces((kind, len(op.inputs) * is_in_the_tree, op.float_flags, sized_by, widths))
+    return _braces(
+        (
+            kind,
+            len(op.inputs) * is_in_the_tree,
+            op.float_flags,
+            sized_by,
+            int(op.output.kind == "b"),
+            widths,
+        )
+    )
 
 
 def _slot(form: IntrinsicForm, index: str, is_translated: bool) -> str:

@@ -1,5 +1,6 @@
 import pytest
 
+from nirfuzz.harness.check.checker import judge_pair
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.interp.policy import Policy
 from support import shader, verdict
@@ -86,8 +87,8 @@ def test_passes_that_only_move_floats_must_keep_every_bit():
 
 def test_a_result_that_the_flags_never_define_is_not_passed_unseen():
     oracle = Oracle(shader(computing("fsin %1")), 0, 64)
-    assert oracle.judge_unknown_pass(shader(computing("fsin %1"))).verdict == "ok"
-    assert oracle.judge_unknown_pass(shader(computing("fcos %1"))).verdict == "suspect"
+    assert judge_pair(oracle, oracle.shader, shader(computing("fsin %1"))).verdict == "ok"
+    assert judge_pair(oracle, oracle.shader, shader(computing("fcos %1"))).verdict == "suspect"
 
 
 def test_a_loose_zero_stays_loose_through_memory():

@@ -121,7 +121,7 @@ def test_every_opcode_at_every_size(z3, part):
     for op in OPS[part::4]:
         rng = random.Random(op.name)
         for bits in op.sizes if op.name in ALU_OPS else (32, 64):
-            for policy in [Policy.TARGET, Policy.BY_FLAGS, Policy.DOUBTFUL] * SCALE:
+            for policy in [Policy.TARGET, Policy.BY_FLAGS] * SCALE:
                 flags = rng.choice([AluFlag.FLOAT, rng.getrandbits(8)])
                 kernel = build_kernel(KernelKey(op, bits, flags, (), rng.choice(MODES), policy))
                 marks = kernel.input_marks or []

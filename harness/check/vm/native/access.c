@@ -59,7 +59,7 @@ scatter(const struct run *run, uint8_t *restrict memory, const int64_t *position
 uint64_t
 loose_pattern(unsigned size)
 {
-   return ((MARK_LOOSE | __builtin_ctz(size) << 3) * EACH_BYTE | 0xE0C0A08060402000) &
+   return (MARK_LOOSE * EACH_BYTE | (size * EACH_BYTE + 0x0706050403020100) << EXTENT_SHIFT) &
           ones(8 * size);
 }
 
@@ -73,11 +73,49 @@ read_row(const struct run *run, const int64_t *positions, unsigned size, struct 
    lane *restrict marks = out->marks + at, pattern = loose_pattern(size), seen = 0;
    gather(run, marks, run->marks, positions, size);
    EACH_LANE(run, n) {
-      lane shape = marks[n] & ~(MARK_INEXACT * EACH_BYTE);
-      seen |= marks[n] =
-         (shape == pattern ? MARK_LOOSE : shape != 0) | (shape != marks[n] ? MARK_INEXACT : 0);
+      lane shape = marks[n] & MARK_SHAPE * EACH_BYTE;
+      lane taints = (marks[n] & MARK_INEXACT * EACH_BYTE ? MARK_INEXACT : 0) |
+                    (marks[n] & MARK_GROUPED * EACH_BYTE ? MARK_GROUPED : 0);
+      seen |= marks[n] = (shape == pattern ? MARK_LOOSE : shape != 0) | taints;
    }
    out->is_marked |= seen != 0;
+   if (!(seen & MARK_LOOSE))
+      return;
+   lane *restrict details = new_rows(run, 1);
+   gather(run, details, run->details, positions, size);
+   EACH_LANE(run, n)
+      marks[n] |= marks[n] & MARK_LOOSE ? details[n] << (64 - 8 * size) : 0;
+}
+
+/* The shape of each byte of a word whose bits in `mask` are undefined. */
+static lane
+shapes_by_bit(lane mask)
+{
+   lane shapes = 0;
+   for (unsigned at = 0; at < 64; at += 8) {
+      uint8_t byte = mask >> at;
+      shapes |= (lane)(byte == 0xFF ? MARK_INDETERMINATE : byte ? MARK_LOOSE : 0) << at;
+   }
+   return shapes;
+}
+
+/* Adds the shapes of loose values to `words`, and writes their details. A radius is rounded up. */
+static void
+write_details(const struct run *run, const int64_t *positions, unsigned size, const lane *marks,
+              lane *words)
+{
+   const unsigned unused = 64 - 8 * size, dropped = MAX(FLAG_BITS, unused);
+   lane *restrict details = new_rows(run, 1), pattern = loose_pattern(size);
+   EACH_LANE(run, n) {
+      details[n] = ((marks[n] & ~ones(FLAG_BITS)) + ones(dropped)) >> dropped << (dropped - unused);
+      if ((marks[n] & (MARK_INDETERMINATE | MARK_LOOSE)) != MARK_LOOSE)
+         continue;
+      if (marks[n] & MARK_BY_BIT)
+         words[n] |= shapes_by_bit(details[n] |= size == 8 ? 0xFF : 0);
+      else
+         words[n] |= pattern;
+   }
+   scatter(run, run->details, positions, details, size);
 }
 
 static void
@@ -87,11 +125,14 @@ write_row(const struct run *run, const int64_t *positions, unsigned size, const 
    scatter(run, run->data, positions, value->bits + at, size);
    if (!run->is_source)
       return;
-   lane *restrict words = new_rows(run, 1), pattern = loose_pattern(size);
+   lane *restrict words = new_rows(run, 1), seen = 0;
    const lane *marks = value->is_marked ? value->marks + at : run->zeros;
-   EACH_LANE(run, n)
-      words[n] = (marks[n] & (MARK_INDETERMINATE | MARK_INEXACT)) * EACH_BYTE |
-                 (marks[n] & MARK_LOOSE ? pattern : 0);
+   EACH_LANE(run, n) {
+      words[n] = (marks[n] & (MARK_INDETERMINATE | MARK_TAINTS)) * EACH_BYTE;
+      seen |= marks[n];
+   }
+   if (seen & MARK_LOOSE)
+      write_details(run, positions, size, marks, words);
    scatter(run, run->marks, positions, words, size);
    memset(run->marks + run->sink, 0, 8);
 }
@@ -173,7 +214,7 @@ load_booleans(struct run *run, const struct instr *instr, struct pointer pointer
       lane *words = out->bits + at;
       for (size_t n = 0; run->is_source && n < run->lanes; n++) {
          lane *mark = &out->marks[at + n];
-         *mark = (mask[n] && words[n] > 1) | (*mark & MARK_LOOSE ? MARK_INDETERMINATE : *mark);
+         *mark = (mask[n] && words[n] > 1) | steered(*mark);
          out->is_marked |= *mark != 0;
       }
       EACH_LANE(run, n)
@@ -217,6 +258,9 @@ store_value(struct run *run, const struct instr *instr, struct pointer pointer, 
       if (is_boolean)
          EACH_LANE(run, n)
             parts.bits[at + n] = parts.bits[at + n] != 0;
+      if (is_boolean && parts.is_marked)
+         EACH_LANE(run, n)
+            parts.marks[at + n] = steered(parts.marks[at + n]);
    }
    unsigned bits = is_boolean ? 8 * BOOL_BYTES : data->bits;
    store(run, pointer, spaced(step, write_mask), bits, &parts, mask, index_of(instr, INDEX_ACCESS));
@@ -275,6 +319,7 @@ copy(struct run *run, const struct instr *instr, const struct pointer pointers[2
             stop(run, n, "a copy overlaps itself in part");
       }
       move_bytes(run, run->marks, goal, origin, end);
+      move_bytes(run, run->details, goal, origin, end);
       memset(run->marks + run->sink, 0, 8);
       return;
    }

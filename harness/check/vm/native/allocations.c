@@ -94,6 +94,8 @@ create_memory(struct run *run, int64_t shared, int64_t private)
    memcpy(run->data, inputs->data, external_end);
    if (run->is_source) {
       run->marks = ZEROED(run->arena, uint8_t, run->sink + 8);
+      /* Only those of loose bytes are ever read. */
+      run->details = NEW(run->arena, uint8_t, run->sink + 8);
       memset(run->marks + external_end, MARK_INDETERMINATE, run->sink - external_end);
    }
    EACH_INPUT(run, n)

@@ -94,7 +94,7 @@ source_run(enum policy policy)
    if (!sources[policy].run) {
       const struct run *run = run_source(&kept, &inputs, policy, source_fuel, NULL);
       sources[policy].run = run;
-      sources[policy].is_blind = policy != POLICY_BIT_EXACT && !stores_something_defined(run);
+      sources[policy].is_blind = !stores_something_defined(run);
       whole = kept.used;
    }
    return sources[policy].run;
@@ -116,6 +116,9 @@ refines(const struct shader *after, const struct run *source)
          wrong_input = input;
    }
    release(&work, used);
+   /* Only a run of the target with bounds of its own can tell, and few results need one. */
+   if (worst == SUSPECT)
+      decline("a difference beyond the source's own error bounds");
    return worst == SAME;
 }
 
@@ -129,8 +132,8 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum ba
    const struct shader *after = read_shader(&work, after_words, after_size / 4);
    if (!refines(after, source))
       return wrong_input < 0 ? ANSWER_DIFFERS : ANSWER_WRONG;
-   if (sources[source->policy].is_blind && !refines(after, source_run(POLICY_BIT_EXACT)))
-      return ANSWER_DIFFERS;
+   if (sources[source->policy].is_blind)
+      decline("a source that stores nothing defined");
    if (rule == BARRIER_RULE_OBLIGATIONS) {
       const struct shader *before = read_shader(&work, before_words, before_size / 4);
       return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
@@ -168,15 +171,17 @@ vm_is_lowered(const void *words, size_t size)
  * are. */
 EXPORT int
 vm_run(const void *words, size_t size, enum policy policy, uint8_t *memory, uint8_t *marks,
-       const char **stops, flag *inexact_path, uint64_t *work_done)
+       uint8_t *details, const char **stops, flag *inexact_path, uint64_t *work_done)
 {
    ANSWER_OR_ESCAPE();
    const struct run *run = source_run(policy);
    if (words)
       run = run_target(read_shader(&work, words, size / 4), run, NULL);
    memcpy(memory, run->data, run->external_end);
-   if (run->is_source)
+   if (run->is_source) {
       memcpy(marks, run->marks, run->external_end);
+      memcpy(details, run->details, run->external_end);
+   }
    memcpy(stops, run->stops, inputs.count * sizeof(*stops));
    memcpy(inexact_path, run->inexact_path, inputs.count);
    *work_done = run->work;

@@ -28,17 +28,17 @@ clear(struct operands *operands)
 
 /* A key holds only what its kernel depends on, as each new one costs as much as many runs. */
 static const struct kernel *
-kernel_for(const struct run *run, unsigned op, unsigned bits, unsigned flags, unsigned constants)
+kernel_for(const struct run *run, unsigned op, unsigned bits, unsigned flags, bool is_reflexive)
 {
    struct {
-      uint32_t kind, op, bits, flags, constants, controls, policy, liberties;
+      uint32_t kind, op, bits, flags, is_reflexive, controls, policy, liberties;
    } key = { KEY_ALU, op, bits, flags & ALU_NO_WRAP,
              .policy = run->is_source ? POLICY_BIT_EXACT : POLICY_TARGET };
    unsigned float_flags = opcodes[op].float_flags, missing = float_flags & ~flags;
    if (float_flags) {
       bool reads_flags = run->is_source && run->policy != POLICY_BIT_EXACT;
-      key.flags = reads_flags && !(missing & ALU_EXACT) ? flags & float_flags : 0;
-      key.constants = reads_flags && !(flags & ALU_NO_CONTRACT) ? constants : 0;
+      key.flags = reads_flags ? flags & float_flags : 0;
+      key.is_reflexive = reads_flags && is_reflexive;
       key.controls = run->shader->float_controls;
       key.policy = run->policy;
       key.liberties = run->shader->takes_liberties ? missing & ALU_PRESERVE : 0;
@@ -52,11 +52,11 @@ kernel_of(const struct run *run, const struct instr *alu)
 {
    struct value *value = &run->values[alu->number];
    if (!value->kernel) {
-      unsigned constants = 0, sized_by = opcodes[alu->op].sized_by;
-      for (unsigned i = 0; i < alu->num_srcs; i++)
-         constants |= (alu->srcs[i]->tag == TAG_CONST) << i;
+      unsigned sized_by = opcodes[alu->op].sized_by;
+      bool is_reflexive = opcodes[alu->op].is_test && alu->num_srcs == 2 &&
+                          alu->srcs[0] == alu->srcs[1] && alu->swizzles[0] == alu->swizzles[1];
       value->kernel = kernel_for(run, alu->op, sized_by ? alu->srcs[sized_by - 1]->bits : 0,
-                                 alu->words[0], constants);
+                                 alu->words[0], is_reflexive);
    }
    return value->kernel;
 }
@@ -66,7 +66,7 @@ void
 apply(const struct run *run, unsigned op, unsigned bits, const struct operands *operands,
       struct value *out)
 {
-   run_kernel(run, kernel_for(run, op, bits, ALU_FLOAT, 0), operands, 1, out->bits, out->marks,
+   run_kernel(run, kernel_for(run, op, bits, ALU_FLOAT, false), operands, 1, out->bits, out->marks,
               &out->is_marked);
 }
 

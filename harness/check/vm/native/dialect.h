@@ -17,7 +17,7 @@ struct numbering {
 struct opcode {
    uint8_t kind, num_inputs, float_flags;
    /* One more than the place of the first unsized operand, or 0. */
-   uint8_t sized_by;
+   uint8_t sized_by, is_test;
    /* 0 is the instruction's own width. */
    uint8_t widths[16];
 };

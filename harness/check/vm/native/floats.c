@@ -77,6 +77,12 @@ half_bits(double value, unsigned mode)
    return sign | (size + ((lane)MAX(exponent + 14, 0) << 10));
 }
 
+double
+float_of(lane bits, unsigned size)
+{
+   return size == 16 ? half_of(bits) : size == 32 ? single_of(bits) : double_of(bits);
+}
+
 static void
 widen(double *restrict into, const lane *from, unsigned bits)
 {

@@ -7,7 +7,7 @@ enum severity { SAME, SUSPECT, WRONG };
 
 /* One input's external memory. `only`, if given, says which of its bytes count. */
 struct comparison {
-   const uint8_t *source, *marks, *target, *only;
+   const uint8_t *source, *marks, *details, *target, *only;
 };
 
 enum severity compare_bytes(struct comparison, size_t size);

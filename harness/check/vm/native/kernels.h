@@ -22,6 +22,7 @@ struct kernel {
 extern uint32_t wanted_key[MAX_KEY_WORDS];
 extern unsigned wanted_length;
 
+double float_of(lane bits, unsigned size);
 void add_kernel(const void *program, size_t size);
 void run_float_step(const struct step *step, lane *restrict out, const lane *a, const lane *b,
                     const lane *c);

@@ -7,7 +7,7 @@
 /* One barrier on one input, with memory as it was just before the agent acted. */
 struct crossing {
    uint32_t semantics, modes, scope;
-   uint8_t *memory, *marks;
+   uint8_t *memory, *marks, *details;
    uint16_t *write_counts;
 };
 
@@ -85,6 +85,7 @@ cross(struct run *run, const struct instr *barrier, size_t input)
       index_of(barrier, INDEX_MEMORY_SCOPE),
       copy_of(run->arena, run->data + at, size),
       run->is_source ? copy_of(run->arena, run->marks + at, size) : NULL,
+      run->is_source ? copy_of(run->arena, run->details + at, size) : NULL,
       copy_of(run->arena, run->write_counts + at, size * sizeof(uint16_t)),
    };
    return copy_of(run->arena, &crossing, sizeof(crossing));
@@ -179,7 +180,7 @@ is_violated(struct round round, size_t input)
                             *theirs = round.theirs->crossings[place];
       if (!(ours->semantics & SEMANTICS_RELEASE))
          continue;
-      struct comparison bytes = { ours->memory, ours->marks, theirs->memory };
+      struct comparison bytes = { ours->memory, ours->marks, ours->details, theirs->memory };
       if (compare_bytes(bytes, size) != WRONG)
          continue;
       uint8_t *released = NEW(&work, uint8_t, size);

@@ -1,5 +1,8 @@
 /* Decides whether a target's run refines its source's. */
+#include <math.h>
+
 #include "judge.h"
+#include "kernels.h"
 
 static uint64_t
 word_at(const uint8_t *bytes, size_t size)
@@ -9,26 +12,23 @@ word_at(const uint8_t *bytes, size_t size)
    return word;
 }
 
+/* Whether the target's byte at `position` is one that the source's loose byte allows. */
 static bool
-is_nan(uint64_t word, unsigned size)
+loose_byte_matches(struct comparison bytes, size_t position, size_t end)
 {
-   return (word & ones(8 * size - 1)) > (size == 2   ? 0x7C00
-                                         : size == 4 ? 0x7F800000
-                                                     : 0x7FF0000000000000);
-}
-
-static bool
-loose_float_matches(struct comparison bytes, size_t position, size_t end)
-{
-   unsigned size = 1 << (bytes.marks[position] >> 3 & 3), place = bytes.marks[position] >> 5;
+   unsigned extent = bytes.marks[position] >> EXTENT_SHIFT;
+   if (!extent)
+      return !((bytes.source[position] ^ bytes.target[position]) & ~bytes.details[position]);
+   unsigned size = 1 << (31 - __builtin_clz(extent)), place = extent - size;
    size_t start = position - place;
    /* Partly overwritten, so which of its bytes are open is no longer known. */
    if (place > position || start + size > end ||
-       (word_at(bytes.marks + start, size) & ~(MARK_INEXACT * EACH_BYTE)) != loose_pattern(size))
+       (word_at(bytes.marks + start, size) & MARK_SHAPE * EACH_BYTE) != loose_pattern(size))
       return true;
-   uint64_t theirs = word_at(bytes.target + start, size);
-   return is_nan(word_at(bytes.source + start, size), size) ? is_nan(theirs, size)
-                                                            : !(theirs & ones(8 * size - 1));
+   double ours = float_of(word_at(bytes.source + start, size), 8 * size);
+   double theirs = float_of(word_at(bytes.target + start, size), 8 * size);
+   double radius = float_of(word_at(bytes.details + start, size) << (64 - 8 * size), 64);
+   return isnan(ours) ? isnan(theirs) : ours == theirs || fabs(ours - theirs) <= radius;
 }
 
 enum severity
@@ -46,7 +46,7 @@ compare_bytes(struct comparison bytes, size_t size)
          if (bytes.source[at] == bytes.target[at] || mark & MARK_INDETERMINATE ||
              (bytes.only && !bytes.only[at]))
             continue;
-         if (mark & MARK_LOOSE && loose_float_matches(bytes, at, size))
+         if (mark & MARK_LOOSE && loose_byte_matches(bytes, at, size))
             continue;
          if (!(mark & MARK_INEXACT))
             return WRONG;
@@ -62,7 +62,8 @@ severity_of(const struct run *source, const struct run *target, size_t input)
    size_t size = source->inputs->size, at = input * size;
    if (source->stops[input])
       return SAME;
-   struct comparison bytes = { source->data + at, source->marks + at, target->data + at };
+   struct comparison bytes = { source->data + at, source->marks + at, source->details + at,
+                               target->data + at };
    enum severity severity = target->stops[input] ? WRONG : compare_bytes(bytes, size);
    return source->inexact_path[input] ? MIN(severity, SUSPECT) : severity;
 }

@@ -110,7 +110,7 @@ struct run {
    uint64_t fuel, bytes_copied, work;
 
    /* External memory, then shared, then private. Inactive and stray accesses go to the sink. */
-   uint8_t *data, *marks;
+   uint8_t *data, *marks, *details;
    int64_t external_end, sink;
    struct region *regions;
    /* The global page in each slot of each input. */

@@ -144,7 +144,7 @@ compute(struct run *run, const struct instr *instr, const flag *mask, struct val
       for (unsigned i = 0; i < instr->width; i++) {
          fill_junk(run, instr, instr->bits, i, out->bits + i * run->stride, NULL);
          if ((out->is_marked = run->is_source))
-            fill(run, out->marks + i * run->stride, MARK_INDETERMINATE);
+            fill(run, out->marks + i * run->stride, MARK_INDETERMINATE | MARK_BY_BIT);
       }
       break;
    default:

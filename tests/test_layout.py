@@ -67,3 +67,20 @@ def test_each_package_and_public_class_says_what_it_is_for():
             if not ast.get_docstring(node)
         ]
     assert silent == []
+
+
+def test_each_link_and_path_in_the_docs_leads_somewhere():
+    broken = []
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        text = page.read_text()
+        for file, heading in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text):
+            goal = page.parent / file if file else page
+            titles = (
+                re.findall(r"^#+ (.*)", goal.read_text(), re.M) if heading and goal.exists() else []
+            )
+            anchors = {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+            if not goal.exists() or (heading and heading not in anchors):
+                broken.append(f"{page.name}: {file}#{heading}")
+        paths = re.findall(r"`((?:ir|interp|generators|harness|tests|benchmarks)/[\w./-]*)`", text)
+        broken += [f"{page.name}: {path}" for path in paths if not (ROOT / path).exists()]
+    assert broken == []

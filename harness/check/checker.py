@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import takewhile
 
 from ...ir.errors import UnsupportedError, ValidationError
 from ...ir.nodes import Shader
@@ -17,7 +17,6 @@ from ..passes.declaring import UNKNOWN_PASS
 from .contracts import contracts_of
 from .contracts.contract import Contract, Evidence, LiveRun
 from .oracle import Oracle
-from .rules_in_force import barrier_rule_after
 from .subject import Subject
 from .vm.machine import machine_of
 from .vm.screen import Claim, Screen, Screening
@@ -105,9 +104,11 @@ def _ask(contracts: Iterable[Contract], evidence: Evidence, so_far: Outcome) -> 
 
 @lru_cache(maxsize=1024)
 def _by_screening(spec: PassSpec) -> list[tuple[bool, list[Contract]]]:
-    """The pass's contracts, in runs that the native VM checks as one or does not check."""
-    runs = groupby(contracts_of(spec), lambda contract: contract.is_screened)
-    return [(is_screened, list(run)) for is_screened, run in runs]
+    """The pass's contracts, with all that the VM checks as one group at the place of its first."""
+    contracts = contracts_of(spec)
+    first = list(takewhile(lambda contract: not contract.is_screened, contracts))
+    last = [contract for contract in contracts[len(first) :] if not contract.is_screened]
+    return [(False, first), (True, [c for c in contracts if c.is_screened]), (False, last)]
 
 
 def _judge_live(evidence: Evidence, live: LiveRun) -> Outcome:
@@ -126,13 +127,9 @@ def _judge_live(evidence: Evidence, live: LiveRun) -> Outcome:
 
 
 def _screened(contracts: list[Contract], evidence: Evidence, screen: Screen) -> Outcome:
-    claim = Claim(
-        evidence.earlier,
-        evidence.step,
-        evidence.policy,
-        barrier_rule_after(evidence.chain),
-        keeps_float_flags="float_flags" in evidence.spec.contracts,
-    )
+    claim = Claim(evidence.earlier, evidence.step, evidence.policy)
+    for contract in contracts:
+        claim = contract.extend(claim, evidence)
     return screen.judge(claim, lambda: _interpreted(contracts, evidence, Outcome(Verdict.OK)))
 
 

@@ -17,7 +17,7 @@ from ..check.render import detail_lines, outcome_detail
 from ..logs.findings import Tally, describe_shader, first_dump_json, save, step_json
 from ..logs.framing import Framer
 from ..logs.reading import LogFile
-from ..logs.steps import FirstDump, Step, StepChecker
+from ..logs.steps import FirstDump, LogStep, StepChecker
 from ..model.verdict import Verdict, exit_code
 from ..targets.registry import DEFAULT_TARGET, open_target
 from . import options
@@ -108,7 +108,7 @@ class _Report:
         self._saved = {False: 0, True: 0}
         self._first_unchecked = ""
 
-    def add(self, result: Step | FirstDump) -> None:
+    def add(self, result: LogStep | FirstDump) -> None:
         if isinstance(result, FirstDump):
             self._add_first_dump(result)
             return
@@ -139,7 +139,7 @@ class _Report:
         spool = self.spools[which]
         spool.write(f"{',' * bool(spool.tell())}\n    {json.dumps(record)}")
 
-    def _save(self, step: Step) -> tuple[list[str], str | None]:
+    def _save(self, step: LogStep) -> tuple[list[str], str | None]:
         """A failure to save must not cost the user the verdict."""
         if not step.before or self._saved[step.is_doubted] >= _MOST_SAVED:
             return [], None
@@ -150,7 +150,7 @@ class _Report:
             options.note(f"cannot save the step at line {step.line}: {error}")
             return [], None
 
-    def _say(self, step: Step, command: str | None, in_full: bool) -> None:
+    def _say(self, step: LogStep, command: str | None, in_full: bool) -> None:
         outcome = step.outcome
         parts = [f"{self._name}:{step.line}", outcome.verdict, step.pass_name, outcome.message]
         lines = [": ".join(filter(None, parts))]

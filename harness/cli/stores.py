@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import click
@@ -24,15 +25,13 @@ from . import options
 _folder = click.argument("folder", type=options.FILE, metavar="DIR")
 
 
-def _same_build(settings: Settings) -> Target | str:
-    """The campaign's target, or why it cannot be had."""
+def _same_build(settings: Settings) -> Target:
+    """The campaign's target. Raises an error that says why it cannot be had."""
     if settings.target not in target_names():
-        return f"{settings.target} is not a built target here"
-    try:
-        target = open_target(settings.target)
-    except NirfuzzError as error:
-        return str(error)
-    return target if target.build == settings.target_build else f"{target.name} has been rebuilt"
+        raise NirfuzzError(f"{settings.target} is not a built target here")
+    if (target := open_target(settings.target)).build != settings.target_build:
+        raise NirfuzzError(f"{target.name} has been rebuilt")
+    return target
 
 
 @click.command()
@@ -51,14 +50,18 @@ def report(folder: Path, out: Path | None, known: Path | None, as_json: bool) ->
     defects, out = read_known(known) if known else None, out or folder / "report"
     with reading(folder) as store, ExitStack() as resources:
         defects = defects and as_last_tried(defects, store)
-        if isinstance(target := _same_build(summarise(store).settings), Target):
-            resources.enter_context(target)
-            defects = defects and [defect.retried_on(target) for defect in defects]
+        settings = summarise(store).settings
+        get_target = cache(lambda: resources.enter_context(_same_build(settings)))
+        target = None
+        with suppress(NirfuzzError):
+            target = get_target()
+        if defects and target:
+            defects = [defect.retried_on(target) for defect in defects]
         summary = summarise(store, defects)
         # The folder may be read-only, as the artifact of a CI job is.
         with suppress(NirfuzzError, OSError):
             store.restore_cases()
-        missing = write_reports(summary, target, out)
+        missing = write_reports(summary, get_target, out)
     for reason, count in Counter(missing).items():
         options.note(f"no C++ test for {count} of the findings: {reason}")
     if as_json:

@@ -13,7 +13,7 @@ from ..model.verdict import Verdict
 from ..support.files import make_folder, write_whole
 from .doubts import spec_of
 from .framing import Dump
-from .steps import FirstDump, Step
+from .steps import FirstDump, LogStep
 
 _MOST_REASONS = 100
 _PLACE = re.compile(r".*?:(\d+):\d+: ")
@@ -40,7 +40,7 @@ class Tally:
     reasons: dict[tuple[Verdict, str], Reason] = field(default_factory=dict)
     """Why steps reached no result."""
 
-    def add(self, step: Step) -> None:
+    def add(self, step: LogStep) -> None:
         verdict, message = step.outcome.verdict, step.outcome.message
         self.verdicts[verdict] += 1
         self.doubted += step.is_doubted
@@ -62,7 +62,7 @@ def describe_shader(dump: Dump) -> str:
     return " ".join(filter(None, parts)) or "no header"
 
 
-def step_json(step: Step) -> dict[str, object]:
+def step_json(step: LogStep) -> dict[str, object]:
     common = outcome_json(step.outcome)
     return {
         "pass": step.pass_name,
@@ -86,7 +86,7 @@ def first_dump_json(first: FirstDump) -> dict[str, object]:
     }
 
 
-def save(step: Step, folder: Path, options: list[str]) -> tuple[list[str], str]:
+def save(step: LogStep, folder: Path, options: list[str]) -> tuple[list[str], str]:
     """Write a step's two dumps. Gives the files, and the command that compares them again."""
     assert step.before
     assert step.after

@@ -8,7 +8,9 @@ from ...ir.opcodes import ALU_OPS
 from ..model.pass_spec import Barriers, Footprint, PassSpec
 from .sketch import ANY, Sketch, is_constant
 
-_DROP_CODE = Footprint.ONLY_MOVES | Footprint.ONLY_STEERS | Footprint.ONLY_COMPUTES
+_DROP_CODE = (
+    Footprint.ONLY_MOVES | Footprint.ONLY_STEERS | Footprint.ONLY_COMPUTES | Footprint.LOWERS
+)
 _TRUTH = re.compile(r"the constant (0|1|true|false|f+)")
 _GLUE = re.compile(r"mov|vec\d+|undefined|phi|deref_\w+|@\w+_reg")
 _PLUMBING = re.compile(
@@ -34,7 +36,7 @@ def foreign_changes(spec: PassSpec, before: Sketch, after: Sketch, strict: bool)
         foreign = Counter(p for p in added if p not in before.parts and _is_beyond(p, spec))
     if Footprint.VARIABLES not in spec.footprint:
         foreign.update(f"the variable {name}" for name in after.names - before.names)
-    drops_code = spec.footprint & _DROP_CODE or spec.is_lowering
+    drops_code = spec.footprint & _DROP_CODE
     if strict and (foreign or not drops_code):
         # A fault may put one thing in the place of another. Another shader lacks more.
         gone = [part for part in removed if part not in after.parts and not is_constant(part)]

@@ -23,7 +23,7 @@ _MOST_REMEMBERED = 4096
 
 
 @dataclass
-class Step:
+class LogStep:
     """Two dumps of one shader, and the verdict on the pass between them."""
 
     name: Name | None
@@ -67,12 +67,12 @@ class StepChecker:
     _passed: dict[tuple[int, int, PassSpec | None], list[str]] = field(default_factory=dict)
     """The notes of recent steps that passed. A test suite compiles one shader many times."""
 
-    def check(self, events: Iterable[Dump | Rejection]) -> Iterator[Step | FirstDump]:
+    def check(self, events: Iterable[Dump | Rejection]) -> Iterator[LogStep | FirstDump]:
         lineages = Lineages()
         for event in events:
             if isinstance(event, Rejection):
                 message = "Mesa's own validator refused the result"
-                yield Step(event.name, Outcome(Verdict.INVALID, message))
+                yield LogStep(event.name, Outcome(Verdict.INVALID, message))
                 continue
             version = Version(event)
             candidates = lineages.candidates(version)
@@ -80,7 +80,7 @@ class StepChecker:
             if candidates and not again:
                 yield self._step(lineages, candidates, version)
             elif event.fault:
-                yield Step(event.name, _unreadable(event), None, None, event)
+                yield LogStep(event.name, _unreadable(event), None, None, event)
             else:
                 yield FirstDump(lineages.start(version, again).number, event)
 
@@ -102,7 +102,7 @@ class StepChecker:
         is_defect = outcome.verdict.is_defect
         return self._judge(before, after, spec, as_check_does=True) if is_defect else outcome
 
-    def _step(self, lineages: Lineages, candidates: list[Lineage], after: Version) -> Step:
+    def _step(self, lineages: Lineages, candidates: list[Lineage], after: Version) -> LogStep:
         lineage, *rivals = candidates
         outcome = self._outcome(lineage, after)
         for rival in rivals if outcome.verdict.is_defect else ():
@@ -110,7 +110,7 @@ class StepChecker:
                 lineage, outcome = rival, other
         before = lineage.latest
         changed = before.digest != after.digest
-        step = Step(after.dump.name, outcome, lineage.number, before.dump, after.dump, changed)
+        step = LogStep(after.dump.name, outcome, lineage.number, before.dump, after.dump, changed)
         is_settled = outcome.verdict is Verdict.OK or after.dump.fault
         doubt = None if is_settled else restart(lineage, after)
         if doubt is None and outcome.verdict.is_defect:

@@ -61,6 +61,22 @@ class When:
 
 
 @dataclass(frozen=True)
+class Equals:
+    """Whether a parameter has this value."""
+
+    argument: Arg
+    value: int
+
+
+@dataclass(frozen=True)
+class Union:
+    """Several enumerators of one type, as a set of flags."""
+
+    c_type: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class InTurn:
     """Two passes, one after the other. There is progress if either makes some."""
 
@@ -69,7 +85,19 @@ class InTurn:
 
 
 Expression: TypeAlias = (
-    TheShader | Arg | AddressOf | Helper | Call | Options | When | InTurn | str | int | None
+    TheShader
+    | Arg
+    | AddressOf
+    | Helper
+    | Call
+    | Options
+    | When
+    | Equals
+    | Union
+    | InTurn
+    | str
+    | int
+    | None
 )
 """A string is one of Mesa's own names, such as an enumerator. `None` is a null pointer."""
 
@@ -94,6 +122,8 @@ def parts_of(expression: Expression) -> Iterator[Expression]:
             inner = tuple(fields.values())
         case When(condition, then, otherwise):
             inner = (condition, then, otherwise)
+        case Equals(argument, _):
+            inner = (argument,)
         case InTurn(first, second):
             inner = (first, second)
     for part in inner:
@@ -137,6 +167,10 @@ class CallWriter(ABC):
                 return self.options(expression)
             case When():
                 return self.choice(expression)
+            case Equals(argument, value):
+                return f"{self.write(argument)} == {value}"
+            case Union(c_type, names):
+                return f"({c_type})({' | '.join(names)})"
             case InTurn(first, second):
                 later = self.write(second)
                 return f"({self.write(first)} ? ({later}, true) : {later})"

@@ -34,6 +34,8 @@ class Footprint(Flag):
     """It replaces arithmetic by arithmetic."""
     ONLY_STEERS = auto()
     """It reshapes control flow, and makes no constant but true and false."""
+    LOWERS = auto()
+    """It removes all of some kinds of instruction."""
     BRANCHES = auto()
     VARIABLES = auto()
     INTEGER_CODE = auto()
@@ -83,10 +85,6 @@ class PassSpec:
     """Compiler options without which it has little to do."""
     cleans_up_after: tuple[str, ...] = ()
     """For a pass that only releases memory: passes that leave it some, and then use the rest."""
-
-    @property
-    def is_lowering(self) -> bool:
-        return self.name.startswith("lower_")
 
     def with_defaults(self) -> "PassCall":
         return PassCall(self, tuple(parameter.default for parameter in self.parameters.values()))

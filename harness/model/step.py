@@ -13,7 +13,11 @@ from .verdict import Verdict
 FALSE_PROGRESS = "false progress"
 UNDECLARED_METADATA = "metadata not declared"
 NO_RETURN = "no return"
-"""Signatures that more than one place knows. Known-defects files hold them, so they stay."""
+LOST_IN_CLONING = "the result does not survive cloning"
+LOST_IN_SERIALISING = "the result does not survive serialising"
+NEEDS_NO_METADATA = "the pass fails when metadata is already there"
+STALE_METADATA = "metadata that the pass says it kept is stale"
+"""Signatures, or how they start, that more than one place knows. Known-defects files hold them."""
 
 
 class CheckSettings(NamedTuple):

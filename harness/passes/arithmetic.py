@@ -3,7 +3,7 @@
 from typing import Final
 
 from ...ir.traits import Trait
-from ..model.c_call import AddressOf, Arg, Call, Helper, InTurn, When, call, options
+from ..model.c_call import AddressOf, Arg, Equals, Helper, InTurn, When, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint, PassSpec
 from .declaring import DIVERGENT, LATE_FORMS, declare
@@ -155,7 +155,7 @@ PASSES: Final = (
             When(Arg("width"), Helper("width_from_data"), None),
             AddressOf("width"),
         ),
-        call("nir_lower_phis_to_scalar", Call(Helper("is_one"), (Arg("width"),))),
+        call("nir_lower_phis_to_scalar", Equals(Arg("width"), 1)),
         takes={"width": Number((0, 1, 2), closed=True)},
         is_repeated=True,
     ),

@@ -43,7 +43,6 @@ class _Facts(TypedDict, total=False):
     was_void: bool
     helper_files: tuple[str, ...]
     adds: Trait
-    footprint: Footprint
     rewrites_floats: bool
     barriers: Barriers
     is_repeated: bool
@@ -61,6 +60,7 @@ def declare(
     rejects: Trait = Trait.NONE,
     accepts: Trait = Trait.NONE,
     removes: Trait = Trait.NONE,
+    footprint: Footprint = Footprint.PLAIN,
     **facts: Unpack[_Facts],
 ) -> PassSpec:
     """Without `calls`, Mesa's function takes the parameters in order, after the shader."""
@@ -74,6 +74,7 @@ def declare(
         profile=profile,
         rejects=(rejects | _EARLY) & ~(accepts | removes),
         removes=removes,
+        footprint=footprint | Footprint.LOWERS if name.startswith("lower_") else footprint,
         **facts,
     )
 

@@ -3,7 +3,7 @@
 from typing import Final
 
 from ...ir.traits import Trait
-from ..model.c_call import Arg, Helper, call
+from ..model.c_call import Arg, Helper, Union, call
 from ..model.parameters import Flags, Number
 from ..model.pass_spec import Footprint
 from .declaring import CONSTRUCTS, REGISTERS, TEMPS, declare, modes
@@ -66,7 +66,7 @@ PASSES: Final = (
         "variables",
         call(
             "nir_lower_variable_initializers",
-            "(nir_variable_mode)(nir_var_function_temp | nir_var_shader_temp)",
+            Union("nir_variable_mode", ("nir_var_function_temp", "nir_var_shader_temp")),
         ),
         removes=Trait.INITIALIZERS,
     ),

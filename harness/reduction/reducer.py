@@ -93,7 +93,12 @@ def _is_declared(shader: Shader, instr: Instr) -> bool:
 
 
 class Reducer:
-    """Tries edits of one failing case, and keeps each that leaves it smaller and failing."""
+    """Finds a small case that shows the same failure as a given one.
+
+    `best` is always valid, as well defined as the first case, and fails with the same symptom. An
+    edit is kept only if it lowers `_weight`, or drops a detail of which there are finitely many, so
+    the search ends. Candidates run in a hurry, and what that may have falsified is confirmed after.
+    """
 
     def __init__(
         self,

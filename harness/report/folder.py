@@ -1,6 +1,7 @@
 """Writes every form of the report into one folder."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError
@@ -17,9 +18,7 @@ from .as_markdown import bug_report
 from .cpp import cpp_test
 
 
-def _unit_test(finding: Finding, target: Target | str) -> str:
-    if isinstance(target, str):
-        raise NirfuzzError(target)
+def _unit_test(finding: Finding, target: Target) -> str:
     if target.origin is None:
         raise NirfuzzError("the target is not Mesa")
     case = Case.parse(Source(finding.sample.text))
@@ -29,8 +28,8 @@ def _unit_test(finding: Finding, target: Target | str) -> str:
     return cpp_test(target, case.shader, outcome, finding.name)
 
 
-def write_reports(summary: Summary, target: Target | str, folder: Path) -> list[str]:
-    """`target` is the campaign's, or why it cannot be had. Returns what could not be written."""
+def write_reports(summary: Summary, get_target: Callable[[], Target], folder: Path) -> list[str]:
+    """`get_target` gives the campaign's, or raises why not. Returns what could not be written."""
     make_folder(folder)
     files: dict[str, list[str]] = {}
     missing = []
@@ -38,7 +37,7 @@ def write_reports(summary: Summary, target: Target | str, folder: Path) -> list[
         stem = finding.path.stem
         names = files[finding.name] = [f"{stem}.md"]
         try:
-            source = _unit_test(finding, target)
+            source = _unit_test(finding, get_target())
         except NirfuzzError as error:
             missing.append(str(error))
             sentence = "There is no unit test for it."

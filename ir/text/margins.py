@@ -33,13 +33,18 @@ _JOB_AND_STEP = rf"[^\t]{{1,200}}+\t[^\t]{{1,200}}+\t(?=\s*+{_STAMP})"  # gh run
 _MARGIN = re.compile(rf"(?:{_JOB_AND_STEP})?(?>(?:\s*+(?:{'|'.join(_PREFIXES)}))*)")
 
 
+def _cleaned(text: str) -> str:
+    text = _INVISIBLE.sub("", text)
+    return _ENTITY.sub(lambda name: html.unescape(name[0]), text) if "&" in text else text
+
+
 def rows_of(lines: Iterable[str]) -> Iterator[Row]:
     """The lines without colours, entities and well-known margins. `lines` lack their ends."""
     held = None
     for number, line in enumerate(lines, 1):
         # A lone carriage return redraws a terminal's line, and starts no new one in an editor.
         for shown in line.replace("\xa0", " ").rstrip("\r").split("\r"):
-            text = _ENTITY.sub(lambda name: html.unescape(name[0]), _INVISIBLE.sub("", shown))
+            text = _cleaned(shown)
             margin = _MARGIN.match(text)
             assert margin, "it may be empty"
             rest = text[margin.end() :]

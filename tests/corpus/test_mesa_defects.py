@@ -31,7 +31,7 @@ def test_each_case_that_fails_on_the_newest_release_has_its_row():
     listed = rows("corpus")
     assert listed.keys() == failing.keys()
     assert [name for name, cells in failing.items() if cells not in listed[name]] == []
-    assert rows("tests/reaching").keys() == {path.stem for path in SHADERS}
+    assert rows("tests/corpus/reaching").keys() == {path.stem for path in SHADERS}
 
 
 @pytest.mark.skipif(not shutil.which("glslangValidator"), reason="it needs glslang")

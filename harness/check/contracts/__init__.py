@@ -28,8 +28,15 @@ CONTRACTS: Final[dict[str, Contract]] = {
 
 @lru_cache(maxsize=1024)
 def contracts_of(spec: PassSpec) -> tuple[Contract, ...]:
-    """Those that bind the pass. A misspelt name must not leave a promise unchecked."""
-    for name in spec.contracts.keys() - CONTRACTS.keys():
-        hint = nearest_hint(name, CONTRACTS)
-        raise NirfuzzError(f"{spec.name} declares the unknown contract '{name}'{hint}")
+    """Those that bind the pass. No mistake in its declaration may leave a promise unchecked."""
+    for name, terms in spec.contracts.items():
+        declares = f"{spec.name} declares the"
+        if (contract := CONTRACTS.get(name)) is None:
+            raise NirfuzzError(
+                f"{declares} unknown contract '{name}'{nearest_hint(name, CONTRACTS)}"
+            )
+        if not contract.binds(spec):
+            raise NirfuzzError(f"{declares} contract '{name}', which its other facts decide")
+        if set(terms) != set(contract.terms):
+            raise NirfuzzError(f"{declares} contract '{name}', whose terms are {contract.terms}")
     return tuple(contract for contract in CONTRACTS.values() if contract.binds(spec))

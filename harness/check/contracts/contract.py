@@ -13,7 +13,7 @@ from ...model.verdict import Verdict
 from ..oracle import Oracle
 from ..rules_in_force import policy_after
 from ..subject import Subject
-from ..vm.screen import Screen
+from ..vm.screen import Claim, Screen
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class LiveRun:
     number: int = 0
     """Of the step that is being judged, from 1."""
     changes: list[tuple[int, Step]] = field(default_factory=list)
-    """The earlier steps that changed the shader and passed, with their numbers."""
+    """The steps that changed the shader and passed, by number, but for those of earlier chains."""
 
 
 @dataclass(slots=True)
@@ -72,12 +72,18 @@ class Contract(ABC):
     """One promise of a pass. A module of this package gives its instance as `CONTRACT`."""
 
     is_screened = False
-    """Whether the native VM checks it too, so a step that the VM passes need not be judged."""
+    """Only for one that the native VM checks in C: a step that the VM passes is not judged."""
+    terms: tuple[str, ...] = ()
+    """What a `PassSpec` that names it must give."""
     outranks_doubt = False
     """Whether it also judges a step on which the earlier contracts reached no result."""
 
     def binds(self, spec: PassSpec) -> bool:
         return True
+
+    def extend(self, claim: Claim, evidence: Evidence) -> Claim:
+        """For a screened contract: `claim`, with what the VM must confirm for this one too."""
+        return claim
 
     @abstractmethod
     def judge(self, evidence: Evidence) -> Outcome | None:

@@ -8,16 +8,20 @@ from ...model.outcome import Outcome
 from ...model.pass_spec import PassSpec
 from ...model.verdict import Verdict
 from ..oracle import Oracle
+from ..vm.screen import Claim
 from .contract import Contract, Evidence
 
 
 class FloatFlags(Contract):
-    """An ordinary run ignores flags, so the result runs doing the worst that its own allow."""
+    """Finds a dropped flag that mattered, by running the result at the worst its flags allow."""
 
     is_screened = True
 
     def binds(self, spec: PassSpec) -> bool:
         return "float_flags" in spec.contracts
+
+    def extend(self, claim: Claim, evidence: Evidence) -> Claim:
+        return claim._replace(keeps_float_flags=True)
 
     def judge(self, evidence: Evidence) -> Outcome | None:
         if not evidence.is_changed:

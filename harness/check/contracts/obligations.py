@@ -8,7 +8,10 @@ from .contract import Contract, Evidence
 
 
 class Obligations(Contract):
-    """Its result runs just as its source does, and leaving the shader alone may be the fault."""
+    """Finds an access that a barrier made available or visible, and that nothing now does.
+
+    The result runs just as its source does, and leaving the shader alone may be the fault.
+    """
 
     is_screened = True
 

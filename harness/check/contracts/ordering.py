@@ -2,6 +2,7 @@
 
 from ...model.outcome import Outcome
 from ..rules_in_force import BarrierRule, barrier_rule_after
+from ..vm.screen import Claim
 from .contract import Contract, Evidence
 
 
@@ -9,6 +10,9 @@ class Ordering(Contract):
     """Both sides run beside an outside agent, which reads and writes their memory at barriers."""
 
     is_screened = True
+
+    def extend(self, claim: Claim, evidence: Evidence) -> Claim:
+        return claim._replace(rule=barrier_rule_after(evidence.chain))
 
     def judge(self, evidence: Evidence) -> Outcome | None:
         if not evidence.is_changed:

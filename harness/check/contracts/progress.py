@@ -6,7 +6,7 @@ from .contract import Contract, Evidence, breach
 
 
 class Progress(Contract):
-    """Drivers skip their clean-ups and keep old analyses after a pass that reports none."""
+    """Finds a change that went unreported, after which drivers keep stale analyses."""
 
     outranks_doubt = True
 

@@ -5,7 +5,10 @@ from .contract import Contract, Evidence
 
 
 class Survival(Contract):
-    """Only the target can see this, as it needs the live IR. It reports what it saw in the step."""
+    """Passes on the target's own finding: a death, an invalid result, stale metadata, a bad clone.
+
+    Only the target can see those, as they need the live IR.
+    """
 
     def judge(self, evidence: Evidence) -> Outcome | None:
         failure = evidence.step.failure

@@ -32,6 +32,8 @@ _WORD = 4
 class Zeroing(Contract):
     """The pass must miss no word, and wait for each. Its term `at_the_end` says when it zeroes."""
 
+    terms = ("at_the_end",)
+
     def binds(self, spec: PassSpec) -> bool:
         return "zeroing" in spec.contracts
 

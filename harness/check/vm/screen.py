@@ -47,8 +47,8 @@ class Claim(NamedTuple):
     """The last that changed the shader. The source is one without a snapshot."""
     after: Step
     policy: Policy
-    rule: BarrierRule
-    keeps_float_flags: bool
+    rule: BarrierRule = BarrierRule.NONE
+    keeps_float_flags: bool = False
 
 
 class Screen:

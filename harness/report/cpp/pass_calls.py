@@ -41,10 +41,11 @@ class PassCalls:
         if origin and name in origin.extra_passes:
             raise UnsupportedError(f"{name} comes from --extra-pass, so Mesa's tree lacks it")
         writer, forms = _FromArguments(self, call), call.spec.calls
-        writer.shader = "it" if forms[1:] else shader
+        writer.shader = "it"
         texts = list(dict.fromkeys(map(writer.write, forms)))
-        if not forms[1:]:
-            return writer.setup, texts[0]
+        if not texts[1:]:
+            writer.shader = shader
+            return writer.setup, writer.write(forms[0])
         tried = ", ".join(f"FORM({text})" for text in texts)
         return writer.setup, f"{self.file.helper('first_that_compiles')}({shader}, {tried})"
 

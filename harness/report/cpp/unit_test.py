@@ -12,12 +12,18 @@ from ...check.contracts.settling import ENDLESS_PROGRESS, ROUNDS, rounds_with
 from ...check.subject import Subject
 from ...model.outcome import Outcome
 from ...model.pass_spec import PassCall
-from ...model.step import FALSE_PROGRESS, NO_RETURN, UNDECLARED_METADATA
+from ...model.step import (
+    FALSE_PROGRESS,
+    LOST_IN_CLONING,
+    LOST_IN_SERIALISING,
+    NEEDS_NO_METADATA,
+    NO_RETURN,
+    STALE_METADATA,
+    UNDECLARED_METADATA,
+)
 from ...model.target import NotAcceptedError, Target
 from ...model.verdict import Verdict
 from ...passes.catalogue import LOWERINGS
-from ...targets.mesa.postmortem import CONTRACTS
-from ...wire import stream
 from ...wire.dialect import dialect_of
 from ...wire.encode import encode
 from .declarations import option_lines
@@ -109,13 +115,13 @@ class _Test:
     def _assertion(self) -> list[str]:
         outcome, signature = self.outcome, self.outcome.signature
         *earlier, last = outcome.chain
-        stages = (stage for stage, broken in CONTRACTS.items() if signature.startswith(broken))
-        if (stage := next(stages, None)) in (stream.STAGE_CLONE, stream.STAGE_SERIALISE):
-            is_clone = stage == stream.STAGE_CLONE
+        is_of_metadata = signature.startswith((NEEDS_NO_METADATA, STALE_METADATA))
+        if signature.startswith((LOST_IN_CLONING, LOST_IN_SERIALISING)):
+            is_clone = signature.startswith(LOST_IN_CLONING)
             if not is_clone:
                 self.file.include("nir_serialize.h")
             return self._assert("round_trip", outcome.chain, is_clone=is_clone)
-        if stage and not self.subject.run(outcome.chain)[-1].failure:
+        if is_of_metadata and not self.subject.run(outcome.chain)[-1].failure:
             return self._assert("kept_metadata", earlier, run=self.passes.run(last))
         if signature in _PROGRESS_ASSERTIONS:
             run = self.passes.run_for_progress(last, "bool progress =")
@@ -124,7 +130,7 @@ class _Test:
             self.file.include("unistd.h")
             run = self.passes.run(last)
             return self._assert("in_time", earlier, run=run, seconds=_HANG_SECONDS)
-        if outcome.verdict in (Verdict.CRASH, Verdict.INVALID) or stage:
+        if outcome.verdict in (Verdict.CRASH, Verdict.INVALID) or is_of_metadata:
             return self._survival()
         if outcome.verdict is Verdict.HANG and outcome.witness is None:
             return self._driver_loop()

@@ -7,7 +7,15 @@ import subprocess
 from functools import lru_cache
 from pathlib import Path
 
-from ...model.step import NO_RETURN, UNDECLARED_METADATA, Failure
+from ...model.step import (
+    LOST_IN_CLONING,
+    LOST_IN_SERIALISING,
+    NEEDS_NO_METADATA,
+    NO_RETURN,
+    STALE_METADATA,
+    UNDECLARED_METADATA,
+    Failure,
+)
 from ...model.verdict import Verdict
 from ...wire import stream
 from .process import BridgeDiedError
@@ -34,11 +42,11 @@ _DEATH_IN_THE_ALLOCATOR = re.compile(r"killed by \w+ in (rz?alloc_size|unsafe_fr
 _SHARED_CODE = re.compile(r"_?(nir|glsl|exec|list|ralloc|gc|mesa|util)_")
 """Functions that many passes call, and that so say little of which defect a crash is."""
 _METADATA_RULE = re.compile(r"->index ==|num_blocks|_ip\b|dom_|_dom\b|live_(in|out)|loop_info|md->")
-CONTRACTS = {
-    stream.STAGE_CLONE: "the result does not survive cloning",
-    stream.STAGE_SERIALISE: "the result does not survive serialising",
-    stream.STAGE_PASS_WITH_METADATA: "the pass fails when metadata is already there",
-    stream.STAGE_KEPT_METADATA: "metadata that the pass says it kept is stale",
+_BROKEN_PROMISES = {
+    stream.STAGE_CLONE: LOST_IN_CLONING,
+    stream.STAGE_SERIALISE: LOST_IN_SERIALISING,
+    stream.STAGE_PASS_WITH_METADATA: NEEDS_NO_METADATA,
+    stream.STAGE_KEPT_METADATA: STALE_METADATA,
 }
 
 
@@ -58,7 +66,7 @@ def explain(death: BridgeDiedError, executable: Path) -> Failure:
         # Where the damage is noticed says nothing of where it was done.
         return Failure(Verdict.CRASH, f"the heap is corrupted: {failure.message}", "corrupted heap")
     is_stale = death.stage == stream.STAGE_VALIDATE and _METADATA_RULE.search(failure.signature)
-    if broken := CONTRACTS.get(stream.STAGE_KEPT_METADATA if is_stale else death.stage):
+    if broken := _BROKEN_PROMISES.get(stream.STAGE_KEPT_METADATA if is_stale else death.stage):
         # The frame of a signal is one of the check's, and not of the pass's.
         signature = re.sub(r"^(killed by \w+) in .*", r"\1", failure.signature)
         return Failure(Verdict.CONTRACT, f"{broken}: {failure.message}", f"{broken}: {signature}")

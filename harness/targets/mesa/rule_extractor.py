@@ -1,6 +1,6 @@
 """Runs a tree's `nir_opt_algebraic.py`, and writes its rules as JSON.
 
-    python extract.py SCRIPT OUTPUT
+    python rule_extractor.py SCRIPT OUTPUT
 
 It is a program of its own, as the script is arbitrary code. A stand-in for Mesa's `nir_algebraic`
 takes down each list of rules in place of compiling it.

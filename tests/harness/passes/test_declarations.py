@@ -52,3 +52,11 @@ def test_a_call_is_written_as_c():
         "uint32_t n = args[0]; return PROGRESS_OF((nir_a(shader, &(opts){ .on = true, "
         ".hook = (n ? h : NULL) }) ? (nir_b(shader, &n), true) : nir_b(shader, &n)));"
     )
+
+
+@pytest.mark.parametrize(
+    ("contracts", "cause"), [({"settling": {}}, "other facts"), ({"zeroing": {}}, "at_the_end")]
+)
+def test_a_contract_that_would_go_unchecked_is_refused(contracts, cause):
+    with pytest.raises(NirfuzzError, match=cause):
+        contracts_of(declare("mine", "default", contracts=contracts))

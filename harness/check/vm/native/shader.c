@@ -1,4 +1,4 @@
-/* Indexes a word stream in one pass. It declines what `mesa/decode.py` has no semantics for. */
+/* Indexes a word stream in one pass. It declines what `wire/decode.py` has no semantics for. */
 #include "shader.h"
 
 #define MAX_NESTING 100

@@ -1,4 +1,4 @@
-/* An index into a shader's word stream, which `mesa/wire.py` describes.
+/* An index into a shader's word stream, which `wire/stream.py` describes.
  *
  * Modes, indices and other enumerations are in nirfuzz's numbering here.
  */

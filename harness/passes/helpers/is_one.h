@@ -1,5 +1,0 @@
-static inline bool
-is_one(unsigned number)
-{
-   return number == 1;
-}

@@ -90,6 +90,7 @@ class Oracle:
         self.fuel = fuel
         self._recipe = seed, count, given, rival
         self.runs: dict[tuple[Policy, int], Run] = {}
+        self._deciding: set[Policy] = set()
         self._observations: dict[Policy, bool] = {}
         self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
 
@@ -174,6 +175,7 @@ class Oracle:
             if outcome.signature:
                 outcome.verdict = Verdict.SUSPECT
                 outcome.message = outcome.signature = NOTHING_DEFINED
+        self._deciding.add(self.effective(policy))
         outcome.is_unobserved = outcome.verdict is Verdict.OK and not self._observes(policy)
         return outcome
 
@@ -197,9 +199,8 @@ class Oracle:
         return self.effective(policy) is not Policy.BIT_EXACT and not self._observes(policy)
 
     def deciding_runs(self) -> list[Run]:
-        """Those of the source, so far, that the loosest comparison went by."""
-        policies = [policy for policy, _ in self.runs if not self.is_blind(policy)]
-        loosest = max(policies, key=lambda policy: policy.value, default=Policy.BIT_EXACT)
+        """Those of the source that the loosest comparison so far went by."""
+        loosest = max(self._deciding, key=lambda policy: policy.value, default=Policy.BIT_EXACT)
         return [run for (policy, _), run in self.runs.items() if policy is loosest]
 
     def _compare(self, after: Shader, policy: Policy) -> Outcome:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from enum import IntEnum, auto
 
+from ...interp.alu.liberties import ALL_LIBERTIES
 from ...interp.policy import Policy
+from ...ir.flags import AluFlag
 from ..model.pass_spec import Barriers, PassCall
 from ..model.target import Target
-from ..passes.declaring import UNKNOWN_PASS
 
 
 class BarrierRule(IntEnum):
@@ -19,13 +20,19 @@ class BarrierRule(IntEnum):
     OBLIGATIONS = auto()
 
 
+def flag_policy(target: Target | None) -> Policy:
+    """What the float flags mean to the passes of `target`."""
+    return Policy.BY_EXACTNESS if target and not target.honours_preserve_flags else Policy.BY_FLAGS
+
+
+def liberties_under(policy: Policy) -> int:
+    return ALL_LIBERTIES & (AluFlag.EXACT if policy is Policy.BY_EXACTNESS else AluFlag.FLOAT)
+
+
 def policy_after(chain: Sequence[PassCall], target: Target | None) -> Policy:
-    if not chain or target is None or chain[-1].spec is UNKNOWN_PASS:
-        return Policy.BY_FLAGS
-    for call in chain:
-        if call.spec.rewrites_floats:
-            return Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
-    return Policy.BIT_EXACT
+    """No chain stands for an unknown pass."""
+    rewrites_floats = not chain or any(call.spec.rewrites_floats for call in chain)
+    return flag_policy(target) if rewrites_floats else Policy.BIT_EXACT
 
 
 def barrier_rule_after(chain: Sequence[PassCall]) -> BarrierRule:

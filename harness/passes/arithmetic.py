@@ -47,7 +47,7 @@ PASSES: Final = (
         rewrites_floats=True,
         footprint=Footprint.ONLY_COMPUTES,
     ),
-    declare("opt_fp_math_ctrl", "floats", rewrites_floats=True, contracts={"float_flags": {}}),
+    declare("opt_fp_math_ctrl", "floats", rewrites_floats=True),
     declare("opt_generate_bfi", "idioms", footprint=Footprint.ONLY_COMPUTES, is_repeated=True),
     declare(
         "opt_reassociate_bfi",

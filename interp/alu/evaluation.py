@@ -11,6 +11,7 @@ from . import DEFINITIONS
 from .bits import shift_count
 from .ieee import Floats
 from .integers import add_overflows, mul_overflows, sub_overflows
+from .liberties import spoilt_operand, spoilt_result
 from .table import Result
 
 
@@ -27,6 +28,8 @@ class KernelKey(NamedTuple):
     policy: Policy
     has_details: bool = True
     """Whether marks have 64 bits, with a radius or a mask. The prover's have only the flags."""
+    liberties: int = 0
+    """In a target, the flags that it lacks and is to make the worst of."""
 
 
 class Component(NamedTuple):
@@ -84,7 +87,9 @@ class Evaluation:
             self.components.append(Component(term, mark, operand))
             if operand.kind == "b" and term.bits > 1:
                 term = term.ne(0)
-            parts.append(self.floats.flush(term) if operand.kind == "f" else term)
+            if operand.kind == "f":
+                term = self.floats.flush(spoilt_operand(self.key.op, term, self.key.liberties))
+            parts.append(term)
         return parts if operand.width > 1 else parts[0]
 
     def _breaks_promise(self) -> Term:
@@ -101,7 +106,10 @@ class Evaluation:
         output = self.key.op.output
         if output.kind == "b":
             return [value.resize(output.bits, signed=True) for value in self.values]
-        return list(map(self.floats.flush, self.values)) if output.kind == "f" else self.values
+        if output.kind != "f":
+            return self.values
+        spoilt = (spoilt_result(self.floats, value, self.key.liberties) for value in self.values)
+        return list(map(self.floats.flush, spoilt))
 
     @property
     def undefined(self) -> Term:

@@ -28,9 +28,15 @@ class _Kernel(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def _kernel(
-    op: AluOp, bits: int, flags: int, reflexive: bool, controls: int, policy: int
+    op: AluOp,
+    bits: int,
+    flags: int,
+    reflexive: bool,
+    controls: int,
+    policy: int,
+    liberties: int = 0,
 ) -> _Kernel:
-    key = KernelKey(op, bits, flags, reflexive, controls, Policy(policy))
+    key = KernelKey(op, bits, flags, reflexive, controls, Policy(policy), liberties=liberties)
     terms = build_kernel(key)
     run = compile_terms(terms.inputs + ([terms.junk] if terms.junk else []), terms.outputs)
     return _Kernel(run, terms.junk is not None, terms.can_mark, not op.inputs[0].width, key)
@@ -65,8 +71,9 @@ class Arithmetic:
     def _kernel_for(self, op: AluOp, bits: int, flags: int, reflexive: bool) -> _Kernel:
         if not op.float_flags:
             return _kernel(op, bits, flags & AluFlag.NO_WRAP, False, 0, self._integer_policy)
+        liberties = self.state.liberties & op.float_flags & ~flags
         flags &= op.float_flags if self._reads_float_flags else 0
-        return _kernel(op, bits, flags, reflexive, self._controls, self._policy)
+        return _kernel(op, bits, flags, reflexive, self._controls, self._policy, liberties)
 
     def execute(self, alu: Alu, _mask: Lanes) -> None:
         op, values, srcs = alu.op, self._values, alu.srcs

@@ -103,6 +103,13 @@ def _fuel_for(target: Shader, source: Run) -> int:
     return TARGET_FUEL_FACTOR * source.work + TARGET_FUEL_MARGIN + target.shared_size
 
 
+def run_at_worst(shader: Shader, source: Run, liberties: int) -> Run:
+    """Run a target whose operations make the worst of lacking any of these float flags."""
+    state = _target_state(shader, source)
+    state.liberties = liberties
+    return _run(state, source, _fuel_for(shader, source), None)
+
+
 def run_for_bounds(shader: Shader, source: Run, chosen: Lanes) -> Run:
     """Run a target with marks, on the `chosen` inputs, to learn how far its own floats may err."""
     state = _target_state(shader, source, Policy.ALL_INEXACT)
@@ -171,7 +178,7 @@ def _run(
             walker.run(entrypoint, state.alive)
     found = accessor.finish()
     # Lanes run in step, which hides a race. A second run shows whether the racy loads matter.
-    if found and source and not contested and not observer:
+    if found and source and not contested and not observer and not state.liberties:
         return _run(_target_state(shader, source), source, fuel, None, found)
     return Run(
         state.inputs,

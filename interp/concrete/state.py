@@ -54,6 +54,8 @@ class State:
         self.inputs = inputs
         self.policy = policy
         self.is_source = policy is not Policy.TARGET
+        self.liberties = 0
+        """In a target, the float flags whose lack each operation makes the worst of."""
         self.invocations = invocations(shader)
         self.lanes = inputs.count * self.invocations
         self.values: dict[Instr, list[Component]] = {}

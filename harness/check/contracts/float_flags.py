@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from ....interp.lowering.liberties import can_take_liberties, with_liberties_taken
-from ....ir.nodes import Shader
-from ...model.outcome import Outcome
-from ...model.pass_spec import PassSpec
-from ...model.verdict import Verdict
+from ....interp.concrete.refinement import Severity, first_difference, severities
+from ....interp.concrete.run import run_at_worst
+from ....interp.policy import Policy
+from ....ir.flags import AluFlag
+from ....ir.nodes import Alu, Shader, Tex
+from ...model.outcome import Outcome, Witness
 from ..oracle import Oracle
+from ..rules_in_force import flag_policy, liberties_under
 from ..vm.screen import Claim
-from .contract import Contract, Evidence
+from .contract import Contract, Evidence, breach
 
 
 class FloatFlags(Contract):
@@ -17,29 +19,45 @@ class FloatFlags(Contract):
 
     is_screened = True
 
-    def binds(self, spec: PassSpec) -> bool:
-        return "float_flags" in spec.contracts
-
     def extend(self, claim: Claim, evidence: Evidence) -> Claim:
-        return claim._replace(keeps_float_flags=True)
+        return claim._replace(flag_policy=flag_policy(evidence.target))
 
     def judge(self, evidence: Evidence) -> Outcome | None:
-        if not evidence.is_changed:
+        oracle, policy = evidence.oracle, flag_policy(evidence.target)
+        if not evidence.is_changed or not any(
+            a.flags & a.op.float_flags for a in _alus(oracle.shader)
+        ):
             return None
-        oracle, before, after = evidence.oracle, evidence.before, evidence.after
-
-        def fails(judge: Oracle, shader: Shader) -> Outcome | None:
-            outcome = judge.judge(with_liberties_taken(shader), evidence.policy)
-            return outcome if outcome.verdict is Verdict.MISCOMPILE else None
-
-        if not can_take_liberties(after) or (failure := fails(oracle, after)) is None:
+        before, after = evidence.before, evidence.after
+        if (witness := _shows_a_lack(oracle, after, policy)) is None:
             return None
         # An earlier pass may have dropped the flag that mattered.
-        assert failure.witness
-        if fails(oracle, before) or not fails(Oracle(before, 0, 0, [failure.witness.input]), after):
+        own = Oracle(before, 0, 0, [witness.input], oracle.fuel)
+        if _shows_a_lack(oracle, before, policy) or not _shows_a_lack(own, after, policy):
             return None
-        message = "the pass drops a float flag that the result depends on"
-        return replace(failure, verdict=Verdict.CONTRACT, message=message, signature=message)
+        failure = breach("the pass drops a float flag that the result depends on")
+        return replace(failure, compared=True, witness=witness)
+
+
+def _alus(shader: Shader) -> list[Alu]:
+    return [instr for instr in shader.instructions() if isinstance(instr, Alu)]
+
+
+def _shows_a_lack(oracle: Oracle, shader: Shader, policy: Policy) -> Witness | None:
+    """An input on which `shader`, at its worst, changes something that the source fixes."""
+    liberties = liberties_under(policy)
+    # A real sampler ignores the sign of a zero coordinate, and our hash of it does not.
+    if any(isinstance(i, Tex) and i.params.uses_sampler for i in shader.instructions()):
+        liberties &= ~AluFlag.PRESERVE_SIGNED_ZERO
+    if not any(liberties & alu.op.float_flags & ~alu.flags for alu in _alus(shader)):
+        return None
+    for number, inputs in enumerate(oracle.batches):
+        source = oracle.source_run(policy, number)
+        target = run_at_worst(shader, source, liberties)
+        if (fails := severities(source, target) > Severity.SUSPECT).any():
+            lane = int(fails.argmax())
+            return Witness(inputs.lane(lane), first_difference(source, target, lane), policy)
+    return None
 
 
 CONTRACT = FloatFlags()

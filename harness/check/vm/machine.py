@@ -28,7 +28,7 @@ _WORDS = (c_char_p, c_size_t)
 _SIGNATURES = {
     "vm_load": (*_WORDS, *_WORDS, *[c_char_p] * 4),
     "vm_judge": (*_WORDS, c_int, c_int, *_WORDS),
-    "vm_judge_liberties": (*_WORDS, c_int),
+    "vm_judge_liberties": (*_WORDS, c_int, c_uint),
     "vm_is_lowered": _WORDS,
     "vm_run": (*_WORDS, c_int, *[c_void_p] * 6),
     "vm_add_kernel": _WORDS,
@@ -98,9 +98,9 @@ class Machine:
         """Of the latest judgement, if that was `WRONG`."""
         return int(self._library.vm_wrong_input())
 
-    def survives_liberties(self, after: bytes, policy: Policy) -> bool:
+    def survives_liberties(self, after: bytes, policy: Policy, liberties: int) -> bool:
         judge = self._library.vm_judge_liberties
-        return self._call(judge, after, len(after), policy.value) is Answer.PASSES
+        return self._call(judge, after, len(after), policy.value, liberties) is Answer.PASSES
 
     def has_obligations(self, words: bytes) -> bool:
         return self._call(self._library.vm_is_lowered, words, len(words)) is Answer.DIFFERS

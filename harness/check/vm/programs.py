@@ -5,14 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import or_
 
-from ....interp.alu import ieee
 from ....interp.alu.evaluation import KernelKey
 from ....interp.alu.kernels import Kernel, build_kernel
-from ....interp.lowering.liberties import STAND_IN, spoilt_in_operands
 from ....interp.policy import INDETERMINATE, INEXACT, LOOSE, Policy
 from ....interp.sampling import sampled
-from ....interp.terms import Term, const, select
-from ....ir.flags import AluFlag
+from ....interp.terms import Term, const
 from ....ir.nodes import Tex
 from ....ir.opcodes import AluOp
 from ...wire.decode import TEX_PARAMETER_WORDS, tex_parameters
@@ -28,33 +25,16 @@ _DETAILS = {0: 0} | {name: number for number, name in enumerate(DETAILS)}
 def program_for(key: Sequence[int], opcodes: Mapping[int, AluOp], dialect: Dialect) -> bytes:
     """`native/arithmetic.c` makes the keys. Raises `UnsupportedError` for an unknown texture op."""
     if key[0] == Key.TEX:
-        return _compile(_texture_kernel(key, dialect), {})
+        return _compile(_texture_kernel(key, dialect))
     _, number, bits, flags, is_reflexive, controls, policy, liberties = key
     op = opcodes[number]
-    kernel = build_kernel(KernelKey(op, bits, flags, bool(is_reflexive), controls, Policy(policy)))
-    return _compile(kernel, _take_liberties(kernel, op, liberties) if liberties else {})
-
-
-def _take_liberties(kernel: Kernel, op: AluOp, missing: int) -> dict[Term, Term]:
-    """Spoils the kernel's results. Returns what its old inputs become, in terms of new ones."""
-    kinds = [operand.kind for operand in op.inputs for _ in range(operand.width or 1)]
-    old, of_operands = kernel.inputs, spoilt_in_operands(op, missing)
-    kernel.inputs = [Term("input", term.bits) for term in old]
-    if op.output.kind == "f":
-        kernel.outputs = [_spoilt(term, missing) for term in kernel.outputs]
-    return {
-        was: _spoilt(term, of_operands * (kind == "f"))
-        for was, term, kind in zip(old, kernel.inputs, kinds, strict=True)
-    }
-
-
-def _spoilt(value: Term, missing: int) -> Term:
-    if missing & AluFlag.PRESERVE_SIGNED_ZERO:
-        value = select(ieee.is_zero(value), ieee.negate(value), value)
-    for flag, is_lost in ((AluFlag.PRESERVE_INF, ieee.is_inf), (AluFlag.PRESERVE_NAN, ieee.is_nan)):
-        if missing & flag:
-            value = select(is_lost(value), ieee.literal(STAND_IN, value), value)
-    return value
+    return _compile(
+        build_kernel(
+            KernelKey(
+                op, bits, flags, bool(is_reflexive), controls, Policy(policy), True, liberties
+            )
+        )
+    )
 
 
 def _texture_kernel(key: Sequence[int], dialect: Dialect) -> Kernel:
@@ -77,7 +57,7 @@ def _texture_kernel(key: Sequence[int], dialect: Dialect) -> Kernel:
     return kernel
 
 
-def _compile(kernel: Kernel, replaced: Mapping[Term, Term]) -> bytes:
+def _compile(kernel: Kernel) -> bytes:
     """The steps that the values need come first, so that the others can be left out."""
     count = len(kernel.inputs)
     registers = {term: n for n, term in enumerate(kernel.inputs + (kernel.input_marks or []))}
@@ -96,7 +76,6 @@ def _compile(kernel: Kernel, replaced: Mapping[Term, Term]) -> bytes:
             register = registers[term] = steps.setdefault(step, 2 * count + 1 + len(steps))
         return register
 
-    registers |= {old: register_of(new) for old, new in replaced.items()}
     results = list(map(register_of, kernel.outputs))
     value_steps = len(steps)
     results += map(register_of, kernel.output_marks or ())

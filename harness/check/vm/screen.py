@@ -14,7 +14,7 @@ from ...model.outcome import Outcome, Witness
 from ...model.step import Step
 from ...model.verdict import Verdict
 from ..oracle import WRONG_RESULT, Oracle, unchecked_ordering
-from ..rules_in_force import BarrierRule
+from ..rules_in_force import BarrierRule, liberties_under
 from .machine import DeclinedError, Machine, NativeRun
 from .protocol import Answer
 
@@ -48,7 +48,8 @@ class Claim(NamedTuple):
     after: Step
     policy: Policy
     rule: BarrierRule = BarrierRule.NONE
-    keeps_float_flags: bool = False
+    flag_policy: Policy | None = None
+    """The one under which the result must keep the float flags that matter, if it must."""
 
 
 class Screen:
@@ -61,6 +62,7 @@ class Screen:
         self._words = words
         self._record = record
         self._answers: dict[tuple[bytes, Policy, BarrierRule, bytes], Answer] = {}
+        self._flags_kept: set[tuple[bytes, Policy]] = set()
         self._source_runs: dict[Policy, Counter[str]] = {}
 
     def _loaded(self) -> Machine:
@@ -90,14 +92,18 @@ class Screen:
 
     def _require_flags_kept(self, claim: Claim) -> None:
         """A result that fails with liberties taken may be no worse than its source."""
-        if not self._loaded().survives_liberties(claim.after.snapshot, claim.policy):
+        assert claim.flag_policy
+        if (key := (claim.after.snapshot, claim.flag_policy)) in self._flags_kept:
+            return
+        if not self._loaded().survives_liberties(*key, liberties_under(claim.flag_policy)):
             raise DeclinedError("a result that depends on float flags that it lacks")
+        self._flags_kept.add(key)
 
     def judge(self, claim: Claim, interpret: Callable[[], Outcome]) -> Outcome:
         """`interpret` makes the same check, and where it is asked, its word stands."""
         try:
             answer = self._answer(claim)
-            if claim.keeps_float_flags and answer in _NOTES:
+            if claim.flag_policy and answer in _NOTES:
                 self._require_flags_kept(claim)
         except DeclinedError as declined:
             self._record.declined[str(declined)] += 1

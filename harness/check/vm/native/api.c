@@ -148,15 +148,25 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum ba
                          rule == BARRIER_RULE_SAME_BARRIERS);
 }
 
-/* Whether the target still refines the source when it does the worst that its float flags allow. */
+/* Whether the target keeps what the source fixes, when it makes the worst of lacking these flags.
+ */
 EXPORT int
-vm_judge_liberties(const void *words, size_t size, enum policy policy)
+vm_judge_liberties(const void *words, size_t size, enum policy policy, unsigned liberties)
 {
    ANSWER_OR_ESCAPE();
+   if (!inputs.source || !inputs.source->flags_present)
+      return ANSWER_PASSES;
    struct shader *after = read_shader(&work, words, size / 4);
-   after->takes_liberties = true;
-   return after->uses_sampler || refines(after, source_run(policy)) ? ANSWER_PASSES
-                                                                    : ANSWER_DIFFERS;
+   after->liberties =
+      liberties & after->flags_missing & ~(after->uses_sampler ? ALU_PRESERVE_SIGNED_ZERO : 0);
+   if (!after->liberties)
+      return ANSWER_PASSES;
+   const struct run *source = source_run(policy), *target = run_target(after, source, NULL);
+   EACH_INPUT(source, input) {
+      if (severity_of(source, target, input) == WRONG)
+         return ANSWER_DIFFERS;
+   }
+   return ANSWER_PASSES;
 }
 
 /* It differs if a barrier still has semantics that `lower_memory_model` removes. */

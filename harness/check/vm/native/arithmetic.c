@@ -41,7 +41,7 @@ kernel_for(const struct run *run, unsigned op, unsigned bits, unsigned flags, bo
       key.is_reflexive = reads_flags && is_reflexive;
       key.controls = run->shader->float_controls;
       key.policy = run->policy;
-      key.liberties = run->shader->takes_liberties ? missing & ALU_PRESERVE : 0;
+      key.liberties = run->shader->liberties & missing;
    }
    uint32_t words[sizeof(key) / sizeof(uint32_t)];
    return find_kernel(memcpy(words, &key, sizeof(key)), COUNT_OF(words));

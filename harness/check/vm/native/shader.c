@@ -131,7 +131,9 @@ read_alu(struct parser *parser, struct instr *alu)
    alu->swizzles = swizzles;
    alu->srcs = NEW(parser->arena, struct instr *, alu->num_srcs = op->num_inputs);
    parser->shader->has_floats |= op->float_flags != 0;
-   get(&parser->words);
+   uint32_t flags = get(&parser->words);
+   parser->shader->flags_present |= op->float_flags & flags;
+   parser->shader->flags_missing |= op->float_flags & ~flags;
    for (unsigned i = 0; i < op->num_inputs; i++) {
       unsigned count = op->widths[i] ?: alu->width;
       alu->srcs[i] = get_value(parser);

@@ -106,8 +106,10 @@ struct shader {
    /* The modes that intrinsics reach by offset. */
    uint32_t offset_modes;
    bool has_floats, has_claims, has_barriers, has_obligations, uses_sampler;
-   /* Whether it is to run as `interp/lowering/liberties.py` would rewrite it. */
-   bool takes_liberties;
+   /* The float flags that some operation has, and those that some operation lacks. */
+   unsigned flags_present, flags_missing;
+   /* The float flags whose lack each operation makes the worst of. */
+   unsigned liberties;
 };
 
 struct reader {

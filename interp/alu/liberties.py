@@ -1,0 +1,38 @@
+"""Makes an operation do the worst that a missing float flag allows, so that the lack shows."""
+
+from typing import Final
+
+from ...ir.flags import AluFlag
+from ...ir.opcodes import AluOp
+from ..terms import Term, select
+from . import ieee
+from .ieee import DOWN, UP, Floats
+
+ALL_LIBERTIES: Final = AluFlag.PRESERVE | AluFlag.NO_CONTRACT
+"""The flags whose lack an operation can show by itself."""
+_STAND_IN = 3
+"""What an Inf or a NaN becomes."""
+
+
+def spoilt_operand(op: AluOp, value: Term, missing: int) -> Term:
+    """A zero that changed its sign twice would come out as it was."""
+    return _spoilt(value, missing & ~(AluFlag.PRESERVE_SIGNED_ZERO * (op.output.kind == "f")))
+
+
+def spoilt_result(floats: Floats, value: Term, missing: int) -> Term:
+    """Where it may be fused, its last rounding goes the other way."""
+    if missing & AluFlag.NO_CONTRACT and value in floats.steps:
+        up, down = (Term(value.op, value.bits, *value.args, detail=way) for way in (UP, DOWN))
+        other = select(value.eq(up), down, up)
+        value = select(ieee.is_normal(up) & ieee.is_normal(down), other, value)
+    return _spoilt(value, missing)
+
+
+def _spoilt(value: Term, missing: int) -> Term:
+    """A zero that is not preserved changes its sign, and such an Inf or NaN becomes a number."""
+    if missing & AluFlag.PRESERVE_SIGNED_ZERO:
+        value = select(ieee.is_zero(value), ieee.negate(value), value)
+    for flag, is_lost in ((AluFlag.PRESERVE_INF, ieee.is_inf), (AluFlag.PRESERVE_NAN, ieee.is_nan)):
+        if missing & flag:
+            value = select(is_lost(value), ieee.literal(_STAND_IN, value), value)
+    return value

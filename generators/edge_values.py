@@ -5,6 +5,9 @@ from functools import cache
 
 from ..interp.alu.ieee import MANTISSA_BITS, float_bits, infinity_bits, quiet_nan_bits
 
+_GOLDEN = (5**0.5 - 1) / 2
+"""Its multiples spread evenly between 0 and 1."""
+
 
 @cache
 def integer_edges(bits: int) -> tuple[int, ...]:
@@ -43,3 +46,11 @@ def float_edges(bits: int) -> tuple[int, ...]:
     sizes = [1, (1 << point) - 1, 1 << point, one - 1, one + 1, infinity - 1, infinity]
     sizes += [quiet_nan_bits(bits), *(float_bits(value, bits) for value in ordinary)]
     return (*tame_floats(bits), *(size | sign << bits - 1 for size in sizes for sign in (0, 1)))
+
+
+@cache
+def ordinary_floats(bits: int) -> tuple[int, ...]:
+    """Numbers such as shaders compute with: all of their bits matter, and most are positive."""
+    sizes = [2 ** (n * _GOLDEN % 1 * 9 - 4) for n in range(1, 49)]
+    sizes += [0.1, 0.2, 0.3, 0.7, 0.9, 1.1, 1.7, 2.4, 7.9, 10.3, 99.9, 1000.5, 1 / 255]
+    return tuple(float_bits(size if n % 3 else -size, bits) for n, size in enumerate(sizes))

@@ -16,7 +16,7 @@ _STATEMENTS = {
     "texture": 1, "exchange": 0, "barrier": 1, "if": 7, "loop": 3, "call": 1,
     "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
     "system_value": 1, "subgroup": 0, "count": 0, "size": 1, "ordered_atomics": 1,
-    "stray": 1, "binding": 0, "distant_test": 0, "partial_read": 0, "gather": 0,
+    "stray": 1, "binding": 0, "distant_test": 0, "partial_read": 0, "gather": 0, "formula": 3,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
@@ -145,7 +145,9 @@ PROFILES: Final = {
     "ranges": Profile(_skewed(alu=10, integer_range=60, float_range=12, if_=4, loop=3)),
     "rules": Profile(_skewed(alu=14, rule=90, float_range=14, integer_range=6, partial_read=6)),
     "idioms": Profile(_skewed(alu=16, idiom=40, if_=4)),
-    "floats": Profile(_skewed(alu=60, chain=24, float_range=14, vector=6), opcodes={"floats": 120}),
+    "floats": Profile(
+        _skewed(alu=60, chain=24, formula=24, float_range=14, vector=6), opcodes={"floats": 120}
+    ),
     "integers": Profile(
         _skewed(alu=120, vector=6, if_=4),
         opcodes={"divisions": 30, "bits": 40, "packing": 12, "floats": 4},

@@ -21,6 +21,7 @@ from .statements.control_flow import MAX_DEPTH, ControlFlow
 from .statements.deref_access import DerefAccess
 from .statements.duplicates import Duplicates, texture
 from .statements.expressions import Expressions
+from .statements.formulas import Formulas
 from .statements.gathers import gather
 from .statements.idioms import Idioms
 from .statements.images import Images
@@ -148,6 +149,7 @@ class _FunctionGenerator:
             "call": self.call,
             "integer_range": ranges.integer,
             "float_range": ranges.float_,
+            "formula": Formulas(scope, expressions).add,
             "partial_read": PartialReads(scope).add,
             "system_value": lambda: scope.add(ranges.system_value()),
             "idiom": partial(idioms.any, self.control.branch_on),

@@ -11,17 +11,20 @@ from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
 
+from ..interp.alu.kernels import MOVES, SELECTS
 from ..ir.builder import Builder
 from ..ir.flags import Access
-from ..ir.nodes import Block, Const, Function, Instr, Shader
+from ..ir.nodes import Alu, Block, Const, Function, Instr, Intrinsic, Shader
 from ..ir.traits import Trait
 from .choices import Choices
-from .edge_values import float_edges, integer_edges, tame_floats
+from .edge_values import float_edges, integer_edges, ordinary_floats, tame_floats
 from .profiles import Limits, Profile
 
 INPUT_BINDING, OUTPUT_BINDING = 0, 1
 _INPUT_BYTES = 64
 _RECENT = 6
+_MIXED_KINDS = 0.08
+_INPUT_LOADS = ("load_ssbo", "load_ubo", "load_push_constant", "load_global")
 
 
 @dataclass
@@ -64,6 +67,8 @@ class Scope:
         self.invocation: Instr | None = None
         """Its index, in that case."""
         self.risky: set[Instr] = set()
+        self.undefined: set[Instr] = set()
+        """The risky values that come from an undef. Arithmetic on one hides its other operands."""
         self.bounds: dict[Instr, int] = {}
         """For some 32-bit scalars, a number that they are below."""
         self.counters: list[Instr] = []
@@ -96,6 +101,8 @@ class Scope:
         """Offer a new value to later code. It is also risky if a source is."""
         if risky or not self.risky.isdisjoint(value.srcs):
             self.risky.add(value)
+        if not self.undefined.isdisjoint(value.srcs):
+            self.undefined.add(value)
         self.values.append(value)
         self.unused.append(value)
         self.history.append(value)
@@ -116,11 +123,15 @@ class Scope:
         return self._constants[key]
 
     def draw_bits(self, bits: int, kind: str = "i") -> int:
-        """`kind` is `i` for an integer, `f` for a float, and `t` for a float that adds exactly."""
+        """`kind` is `i` for an integer, `f` for a float, `t` for a float that adds exactly,
+        and `o` for an ordinary float.
+        """
         choices = self.choices
         if kind != "i" and choices.chance(0.12):
             return choices.choose(2) << bits - 1
-        if kind == "t":
+        if kind == "o" and not choices.chance(0.4):
+            return choices.pick(ordinary_floats(bits))
+        if kind in ("t", "o"):
             return choices.pick(tame_floats(bits))
         if choices.chance(0.12):
             return choices.bits(bits)
@@ -137,9 +148,14 @@ class Scope:
             return self.constant(self.draw_bits(bits, kind), bits)
         return self.builder.const(bits, *(self.draw_bits(bits, kind) for _ in range(width)))
 
-    def existing(self, bits: int, safe: bool, width: int = 0) -> Instr | None:
-        """A value in scope, preferably an unused or a recent one. A `width` of 0 allows any."""
+    def existing(self, bits: int, safe: bool, width: int = 0, kind: str = "") -> Instr | None:
+        """A value in scope, preferably an unused or a recent one. A `width` of 0 allows any.
+
+        With a `kind`, it is seldom an integer where a float is wanted, or the other way round. The
+        first is mostly a denormal or a NaN, and the second has bits that passes may change.
+        """
         choices = self.choices
+        is_picky = kind and not choices.chance(_MIXED_KINDS)
         for pool in (self.unused, self.values):
             fitting = [
                 value
@@ -147,12 +163,21 @@ class Scope:
                 if value.bits == bits
                 and width in (0, value.width)
                 and not (safe and value in self.risky)
+                and (not is_picky or self._suits(value, kind == "i"))
             ]
             if fitting and (pool is self.values or not choices.chance(0.15)):
                 return self.use(
                     choices.pick(fitting if choices.chance(0.4) else fitting[-_RECENT:])
                 )
         return None
+
+    def _suits(self, value: Instr, wants_an_integer: bool) -> bool:
+        is_float = _is_float(value)
+        return (
+            not is_float
+            if wants_an_integer
+            else is_float is not False and value not in self.undefined
+        )
 
     def use(self, value: Instr) -> Instr:
         if value in self.unused:
@@ -178,28 +203,30 @@ class Scope:
         return value
 
     def operand(
-        self, bits: int, width: int, safe: bool = False, constant: float = 0, kind: str = "i"
+        self, bits: int, width: int, safe: bool = False, constant: float = 0, kind: str = ""
     ) -> tuple[Instr, tuple[int, ...]]:
         """An ALU source with its swizzle. `constant` is the chance that it is one."""
         choices = self.choices
         value: Instr
         if constant and choices.chance(constant):
-            value = self.any_constant(bits, width if choices.chance(0.6) else 1, kind)
+            value = self.any_constant(bits, width if choices.chance(0.6) else 1, kind or "i")
         else:
-            value = self.existing(bits, safe) or self.fresh(bits, width)
+            value = self.existing(bits, safe, kind=kind) or self.fresh(bits, width)
         if value.width == 1:
             return value, (0,) * width
         if value.width >= width and not choices.chance(0.5):
             return value, tuple(range(width))
         return value, tuple([choices.choose(value.width) for _ in range(width)])
 
-    def value(self, bits: int, width: int = 1, safe: bool = False, constant: float = 0.12) -> Instr:
+    def value(
+        self, bits: int, width: int = 1, safe: bool = False, constant: float = 0.12, kind: str = ""
+    ) -> Instr:
         """A value of exactly this shape."""
         if self.choices.chance(constant):
-            return self.any_constant(bits, width)
-        if not self.choices.chance(0.2) and (found := self.existing(bits, safe, width)):
+            return self.any_constant(bits, width, kind or "i")
+        if not self.choices.chance(0.2) and (found := self.existing(bits, safe, width, kind)):
             return found
-        source, swizzle = self.operand(bits, width, safe)
+        source, swizzle = self.operand(bits, width, safe, kind=kind)
         if swizzle == tuple(range(source.width)):
             return source
         return self.use(self.add(self.builder.swizzle(source, *swizzle)))
@@ -272,3 +299,15 @@ class Scope:
             for first in range(0, len(scalars), 4):
                 part = scalars[first : first + 4]
                 self.publish(self.builder.alu(f"vec{len(part)}", *part) if part[1:] else part[0])
+
+
+def _is_float(value: Instr) -> bool | None:
+    """`None` for a value that may as well be either, such as a load from a buffer."""
+    if isinstance(value, Alu):
+        if value.op not in MOVES and value.op not in SELECTS:
+            return value.op.output.kind == "f"
+        kinds = set(map(_is_float, value.srcs[value.op in SELECTS :]))
+        return False if False in kinds else True in kinds or None
+    if isinstance(value, Intrinsic) and value.op.name in _INPUT_LOADS:
+        return None
+    return False

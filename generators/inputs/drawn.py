@@ -8,10 +8,11 @@ import numpy as np
 from ...interp.concrete.inputs import UNDEF_ONES, UNDEF_ZEROS, Input, Inputs
 from ...interp.concrete.numpy_floats import Lanes
 from ...interp.interface import WORKGROUPS, Interface
-from ...ir.nodes import Const, Shader
-from ..edge_values import float_edges, integer_edges, tame_floats
+from ...ir.nodes import Alu, Const, Shader
+from ..edge_values import float_edges, integer_edges, ordinary_floats, tame_floats
 
 _SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM, _ZERO = range(9)
+_ORDINARY, _ORDINARY_OTHER_SIZES, _ORDINARY_AT_ANY_SIZE = range(9, 12)
 _POOL = 256
 _ALL_ONES = np.uint64(2**64 - 1)
 
@@ -32,6 +33,18 @@ _RECIPES = np.array(
     ]
 )
 """Inputs take these in turn. Each 8 bytes of an input draw their kind from its recipe."""
+_FLOAT_RECIPES = np.array(
+    [
+        [_ORDINARY] * 8,
+        [_ORDINARY_AT_ANY_SIZE] * 8,
+        [_ORDINARY] * 5 + [_TAME, _TAME, _OWN],
+        [_ORDINARY_AT_ANY_SIZE] * 5 + [_ORDINARY_OTHER_SIZES] * 3,
+    ]
+)
+_WITH_FLOATS = np.concatenate(
+    [np.concatenate(part) for part in zip(np.split(_RECIPES, 2), [_FLOAT_RECIPES] * 2, strict=True)]
+)
+"""For a shader that computes with floats, two inputs in five are ordinary ones."""
 
 
 def _pool(values: list[int], bits: int) -> Lanes:
@@ -48,7 +61,7 @@ def _mixed(*pools: Lanes) -> Lanes:
 
 @cache
 def _fixed_pools() -> Lanes:
-    pools = np.zeros((_ZERO + 1, _POOL), np.uint64)
+    pools = np.zeros((_ORDINARY_AT_ANY_SIZE + 1, _POOL), np.uint64)
     pools[_SMALL] = _pool([0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 8, 0, 1], 32)
     pools[_ALIGNED] = _pool([0, 16, 32, 0, 4, 8, 64, 0, 48, 12, 0, 128, 0], 32)
     pools[_TAME] = _pool(list(tame_floats(32)), 32)
@@ -56,6 +69,11 @@ def _fixed_pools() -> Lanes:
     pools[_EDGE] = _mixed(*(_pool(list(integer_edges(n)), n) for n in (32, 32, 32, 8, 16, 64)))
     pools[_FLOAT] = _mixed(*(_pool(list(float_edges(n)), n) for n in (32, 32, 16, 64)))
     pools[_ZERO] = _mixed(*(_pool([0, 1 << n - 1], n) for n in (32, 32, 32, 16, 64)))
+    pools[_ORDINARY] = _pool(list(ordinary_floats(32)), 32)
+    pools[_ORDINARY_OTHER_SIZES] = _mixed(*(_pool(list(ordinary_floats(n)), n) for n in (16, 64)))
+    # With 0x3f00 to 0x40ff in each 16 bits, a float of any size is not far from 1.
+    halves = [(0x3F00 + 0x9D * n % 0x200) | (n % 3 == 0) << 15 for n in range(251)]
+    pools[_ORDINARY_AT_ANY_SIZE] = _pool(halves, 16)
     return pools
 
 
@@ -90,7 +108,9 @@ def draw_inputs(
     lanes = np.arange(count)
     noise = raw((count, interface.size // 8))
     picks = (noise >> 53).astype(np.intp)
-    kinds = _RECIPES.ravel()[(lanes % len(_RECIPES) * 8)[:, None] + (picks & 7)]
+    has_floats = any(isinstance(i, Alu) and i.op.float_flags for i in shader.instructions())
+    recipes = _WITH_FLOATS if has_floats else _RECIPES
+    kinds = recipes.ravel()[(lanes % len(recipes) * 8)[:, None] + (picks & 7)]
     words = pools.ravel()[kinds * _POOL + (picks >> 3)]
     # Half of the time the upper 32 bits are drawn again, so that any two neighbours can meet.
     others = pools.ravel()[kinds * _POOL + (noise & _POOL - 1).astype(np.intp)]

@@ -1,7 +1,10 @@
 """ALU instructions."""
 
 import re
+from typing import Any
 
+from ...interp.alu.ieee import float_bits
+from ...interp.alu.kernels import SELECTS
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Instr
 from ...ir.opcodes import ALU_OPS, AluOp
@@ -53,14 +56,25 @@ _GROUP_WEIGHTS = {
 _SIZES = {32: 12, 16: 3, 64: 3, 8: 2}
 _WIDTHS = {1: 30, 2: 6, 3: 3, 4: 5, 5: 1, 8: 1, 16: 1}
 _FLOAT_FLAGS = {
-    0: 4,
+    0: 6,
     AluFlag.FLOAT: 8,
     AluFlag.EXACT: 2,
-    AluFlag.PRESERVE: 1,
+    AluFlag.PRESERVE: 2,
+    AluFlag.FLOAT & ~AluFlag.NO_CONTRACT: 1,
+    AluFlag.FLOAT & ~AluFlag.NO_REASSOC: 1,
+    AluFlag.NO_TRANSFORM | AluFlag.PRESERVE_INF: 1,
     AluFlag.EXACT | AluFlag.PRESERVE_SIGNED_ZERO: 1,
     AluFlag.FLOAT & ~AluFlag.PRESERVE_SIGNED_ZERO: 1,
     AluFlag.FLOAT & ~AluFlag.PRESERVE_NAN: 1,
 }
+_INTO_DOMAIN: dict[str, list[tuple[Any, ...]]] = {
+    "fsqrt": [("fabs",)],
+    **{name: [("fabs",), ("fadd", 0.25)] for name in ("frsq", "flog2", "fpow", "frcp")},
+    "fexp2": [("fmin", 12)],
+    "u2f16": [("iand", 0x3FFF)],
+    "i2f16": [("irem", 20000)],
+}
+"""The opcodes to apply first, each with its constant."""
 _MAY_BE_POISON = re.compile(r"bitfield_(extract|insert)|_relaxed|amul|aligned_4|udot_2x16_uadd_sat")
 # These opcodes only arise from the lowerings that these options select, and nir_lower_alu_width.c
 # asserts as much.
@@ -107,7 +121,7 @@ class Expressions:
             scope.program.shader.options[option] = 1
         size, width = self._size_for(op), self.shape()[1]
         flags = self.flags(op)
-        kind = "f" if flags & AluFlag.NO_CONTRACT or not op.float_flags & AluFlag.EXACT else "t"
+        kind = "f" if flags & AluFlag.PRESERVE_NAN or choices.chance(0.08) else "o"
         chance = scope.program.profile.constant_operands
         operands = [
             self._special_operand(op, position, size, width)
@@ -115,13 +129,33 @@ class Expressions:
                 operand.bits or size,
                 operand.width or width,
                 constant=chance * (1.4 if position else 0.4) if chance < 0.5 else chance,
-                kind=kind if operand.kind == "f" else "i",
+                kind=kind if operand.kind == "f" else "" if op in SELECTS else "i",
             )
             for position, operand in enumerate(op.inputs)
         ]
         srcs, swizzles = zip(*operands, strict=True)
+        srcs = (self.within_domain(op.name, srcs[0]), *srcs[1:])
         alu = scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=flags)
         scope.add(alu, is_risky(alu))
+
+    def within_domain(self, name: str, operand: Instr) -> Instr:
+        """Mostly a first operand for which the opcode has a finite result."""
+        steps = _INTO_DOMAIN.get(name)
+        if not steps or operand.bits < 16 or self.choices.chance(0.2):
+            return operand
+        scope, is_risky = self.scope, operand in self.scope.risky
+        for step, *numbers in steps:
+            op, bits = ALU_OPS[step], operand.bits
+            limits = [
+                scope.constant(float_bits(n, bits) if op.float_flags else n, bits) for n in numbers
+            ]
+            swizzles = [tuple(range(operand.width)), *((0,) * operand.width for _ in limits)]
+            operand = scope.builder.alu(
+                step, operand, *limits, swizzles=swizzles, flags=self.flags(op)
+            )
+            if is_risky or op.float_flags:
+                scope.risky.add(operand)
+        return operand
 
     def flags(self, op: AluOp) -> int:
         choices = self.choices
@@ -164,6 +198,7 @@ class Expressions:
         bits = self.shape()[0]
         undef = scope.builder.undef(bits)
         scope.risky.add(undef)
+        scope.undefined.add(undef)
         name = choices.pick(("bcsel", "vec2", "bcsel", "iand", "vec3", "fadd"))
         op = ALU_OPS["iadd" if name == "fadd" and bits < 16 else name]
         operands = [(undef, (0,)), scope.operand(bits, 1)][:: choices.pick((1, -1))]
@@ -171,7 +206,13 @@ class Expressions:
             operands = [(undef, (0,))] * 2
         extra = [scope.operand(1 if name == "bcsel" else bits, 1) for _ in op.inputs[2:]]
         srcs, swizzles = zip(*extra, *operands, strict=True)
-        scope.add(scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=self.flags(op)))
+        value = scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=self.flags(op))
+        if name == "fadd" and not choices.chance(0.15):
+            # No bit of the sum is defined. In an arm that is never taken, it can spoil the other.
+            other = scope.value(bits, constant=0, kind="o")
+            scope.risky.add(value)
+            value = scope.builder.alu("bcsel", scope.never(), value, other)
+        scope.add(value)
 
     def condition(self) -> Instr:
         """A safe boolean, often the same as an earlier one or related to it."""

@@ -136,10 +136,11 @@ class Idioms:
         scope, choices = self.scope, self.choices
         name = choices.pick(_ASSOCIATIVE)
         bits = choices.pick((32, 32, 16, 64))
+        kind = "o" if name[0] == "f" else "i"
         terms = [
-            scope.any_constant(bits, 1, "t" if name[0] == "f" else "i")
+            scope.any_constant(bits, 1, kind)
             if choices.chance(0.35)
-            else scope.value(bits, constant=0)
+            else scope.value(bits, constant=0, kind=kind)
             for _ in range(choices.between(3, 5))
         ]
         for _ in range(choices.between(1, 2)):
@@ -189,7 +190,7 @@ class Idioms:
             return self.builder.undef(leaf.bits, leaf.width)
         if is_float and leaf.width == 1 and self.choices.chance(0.4):
             return self.ranges.float_value(leaf.bits, self.choices.choose(2))
-        return self.scope.value(leaf.bits, leaf.width, constant=0.05)
+        return self.scope.value(leaf.bits, leaf.width, constant=0.05, kind="o" if is_float else "i")
 
 
 def _operations(root: Instr) -> list[Alu]:

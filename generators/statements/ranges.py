@@ -125,8 +125,9 @@ class Ranges:
         if depth == 0:
             kind = choices.pick(("", "", "b", "u", "i"))
             if not kind:
-                return scope.value(bits, constant=0)
-            return self._float_op(f"{kind}2f{bits}", scope.value(1 if kind == "b" else 32))
+                return scope.value(bits, constant=0, kind="o")
+            name, whole = f"{kind}2f{bits}", scope.value(1 if kind == "b" else 32, kind="i")
+            return self._float_op(name, self.expressions.within_domain(name, whole))
         name, first = choices.pick(_FLOAT_STEPS), self.float_value(bits, depth - 1)
         others = []
         for _ in ALU_OPS[name].inputs[1:]:
@@ -138,7 +139,7 @@ class Ranges:
                 if form == 1
                 else self.float_value(bits, depth - 1)
             )
-        return self._float_op(name, first, *others)
+        return self._float_op(name, self.expressions.within_domain(name, first), *others)
 
     def float_(self) -> None:
         choices = self.choices

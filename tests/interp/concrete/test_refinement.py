@@ -45,8 +45,8 @@ def test_undefined_values(before, after, expected):
         ([f"fmul %1, {ZERO} // exact"], ["mov #0"], "ok"),
         (["fadd %1, %2 // exact", "fsub %3, %1 // exact"], ["mov %2"], "miscompile"),
         (["fadd %1, %2", "fsub %3, %1"], ["mov %2"], "ok"),
-        (["fadd %1, %2"], ["fsub %1, %2"], "suspect"),
-        (["fmul %1, #0x3dcccccd"], ["fmul %1, #0x3e4ccccd"], "suspect"),
+        (["fadd %1, %2"], ["fsub %1, %2"], "miscompile"),
+        (["fmul %1, #0x3dcccccd"], ["fmul %1, #0x3e4ccccd"], "miscompile"),
         (["fmul %1, %2", "fadd %3, %1"], ["ffma %1, %2, %1"], "ok"),
         ([f"fmul %1, %2 {STRICT}", f"fadd %3, %1 {STRICT}"], ["ffma %1, %2, %1"], "miscompile"),
         ([f"fmul %1, {ZERO} // exact", "ushr %3, #31"], ["mov #0"], "ok"),
@@ -58,10 +58,10 @@ def test_float_tiers_follow_the_flags(before, after, expected):
     assert verdict(computing(*before), computing(*after)) == expected
 
 
-def test_a_check_that_the_float_flags_leave_blind_is_no_pass():
+def test_a_quotient_is_held_to_its_bound():
     before = computing(f"fdiv %1, %2 {STRICT}", beside="")
     assert verdict(before, before) == "ok"
-    assert verdict(before, computing("mov #0", beside="")) == "suspect"
+    assert verdict(before, computing("mov #0", beside="")) == "miscompile"
 
 
 def test_denormals_count_only_where_the_mode_keeps_them():
@@ -85,10 +85,10 @@ def test_passes_that_only_move_floats_must_keep_every_bit():
     assert verdict(computing("fsin %1"), computing("fsin %2"), Policy.BIT_EXACT) == "miscompile"
 
 
-def test_a_result_that_the_flags_never_define_is_not_passed_unseen():
+def test_an_approximation_is_held_to_its_bound():
     oracle = Oracle(shader(computing("fsin %1")), 0, 64)
     assert judge_pair(oracle, oracle.shader, shader(computing("fsin %1"))).verdict == "ok"
-    assert judge_pair(oracle, oracle.shader, shader(computing("fcos %1"))).verdict == "suspect"
+    assert judge_pair(oracle, oracle.shader, shader(computing("fcos %1"))).verdict == "miscompile"
 
 
 def test_a_loose_zero_stays_loose_through_memory():

@@ -37,6 +37,7 @@ from nirfuzz.harness.targets.mesa.home import target_folder
 from nirfuzz.harness.targets.mesa.libraries import Flavour, build_libraries
 from nirfuzz.harness.targets.mesa.process import Bridge
 from nirfuzz.harness.targets.mesa.target import MesaTarget
+from nirfuzz.harness.targets.mesa.tree import MesaTree
 from nirfuzz.ir import print_shader
 
 _SHARES_OF_TIME = {Flavour.PLAIN: 0.7, Flavour.SANITIZERS: 0.3}
@@ -77,7 +78,7 @@ class Mutant(NamedTuple):
 
 def mutants(target: MesaTarget, seed: int) -> Iterator[Mutant]:
     """A pass, then a kind of edit, then a place, each at random. Coverage plays no part."""
-    rng, folder = random.Random(seed), target.tree.algebraic_rules.parent
+    rng, folder = random.Random(seed), MesaTree(target.origin.source).algebraic_rules.parent
     names = sorted(name for name, spec in target.passes.items() if spec.in_default_set)
     files = {name: path for name in names if (path := folder / f"nir_{name}.c").exists()}
     seen = set()
@@ -99,7 +100,8 @@ class Builder:
     def __init__(self, original: MesaTarget, flavour: Flavour, folder: Path) -> None:
         home = target_folder(original.name)
         self.original, self.folder = original, folder
-        self.toolchain = build_libraries(original.tree, home / "build", flavour, lambda *_: None)
+        tree = MesaTree(original.origin.source)
+        self.toolchain = build_libraries(tree, home / "build", flavour, lambda *_: None)
         # An older build may have left objects under other numbers.
         by_age = sorted((home / "glue").glob("*.o"), key=lambda path: path.stat().st_mtime)
         self.glue = list({path.stem.rpartition("-")[0]: path for path in by_age}.values())

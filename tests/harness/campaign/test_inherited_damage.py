@@ -9,7 +9,7 @@ from nirfuzz.harness.check.failing import Failing
 from nirfuzz.harness.check.replay import SHIPPED_CORPUS, run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
-from nirfuzz.harness.model.step import FALSE_PROGRESS, NO_RETURN
+from nirfuzz.harness.model.step import FALSE_PROGRESS, NO_RETURN, QUICK, ChainRequest
 from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.targets.mesa.process import BridgeDiedError
 from nirfuzz.harness.wire import stream
@@ -34,10 +34,10 @@ def run_after_death(new_mesa, monkeypatch):
 
     def run(names, step=0, stage=stream.STAGE_PASS, *, was_fresh):
         deaths.append(BridgeDiedError(step, stage, -signal.SIGABRT, "corrupted size", was_fresh))
-        return new_mesa.load(shader(PLAIN)).run(chain_of(new_mesa, *names), False)
+        return new_mesa.load(shader(PLAIN)).run(ChainRequest(chain_of(new_mesa, *names), QUICK))
 
     monkeypatch.setattr(new_mesa.client.bridge, "exchange", die_once)
-    monkeypatch.setattr(new_mesa, "own_deaths", set())
+    monkeypatch.setattr(new_mesa.client, "own_deaths", set())
     return run
 
 

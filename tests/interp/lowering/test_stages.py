@@ -7,6 +7,7 @@ import pytest
 
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.model.verdict import Verdict
+from nirfuzz.harness.targets.mesa.tree import MesaTree
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import UnsupportedError, parse, print_shader
 from nirfuzz.ir.foreign import DERIVATIVES, FUNCTIONS, is_function
@@ -206,7 +207,7 @@ def test_they_round_trip(name):
 
 def test_mesa_agrees_on_what_is_a_function(mesa):
     listing = "import nir_intrinsics as n\nfor i in n.INTR_OPCODES.values(): print(i.name, i.num_srcs, *i.flags)"
-    folder = mesa.tree.algebraic_rules.parent
+    folder = MesaTree(mesa.origin.source).algebraic_rules.parent
     rows = subprocess.check_output([sys.executable, "-B", "-c", listing], cwd=folder, text=True)  # fmt: skip
     taken = 0
     for name, sources, *flags in map(str.split, rows.splitlines()):

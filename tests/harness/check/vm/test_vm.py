@@ -131,7 +131,7 @@ def test_the_comparison_can_fail(new_mesa, monkeypatch):
         shader(f"32 %1 = in 0\n32 %2 = {op} %1, #3\nout 0 %2") for op in ("iadd", "isub")
     )
     words = new_mesa.client.encode(wrong)
-    monkeypatch.setattr(new_mesa, "encode", lambda _: words)
+    monkeypatch.setattr(new_mesa.client, "encode", lambda _: words)
     assert "memory" in disagreement(new_mesa, right, 0, Policy.BIT_EXACT)
 
 
@@ -208,7 +208,7 @@ def test_a_death_costs_the_other_chains_of_its_request_nothing(new_mesa):
 
 def dying_in(target, monkeypatch, name, seconds=0, is_whole=False):
     """Makes the bridge seem to hang in the first chain of each request that starts with `name`."""
-    exchange = target.exchange
+    exchange = target.client.exchange
 
     def faulty(settings, words, chains):
         at = next((n for n, (chain, _) in enumerate(chains) if chain[0].spec.name == name), None)
@@ -217,7 +217,7 @@ def dying_in(target, monkeypatch, name, seconds=0, is_whole=False):
         reply = exchange(settings, words, chains[:at]) if at and not is_whole else b""
         raise BridgeDiedError(0, STAGE_PASS, -signal.SIGPROF, "", False, at, reply, seconds)
 
-    monkeypatch.setattr(target, "exchange", faulty)
+    monkeypatch.setattr(target.client, "exchange", faulty)
 
 
 @pytest.mark.parametrize("is_whole", [False, True], ids=["its child", "the whole bridge"])

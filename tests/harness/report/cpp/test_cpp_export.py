@@ -331,7 +331,7 @@ def test_corpus_cases_that_fold_fail_until_they_are_fixed(old_mesa, new_mesa, co
     for path in case_files([]):
         case, name = Case.read(path), path.stem
         for target, files in failing.items():
-            if case.expected_on(target.name(target)).is_defect:
+            if case.expected_on(target.name, target.release).is_defect:
                 text = cpp_test(target, case.shader, run_case(case, target), name)
                 files |= {name: text} if "class evaluator" in text else {}
         if name in failing[old_mesa] and run_case(case, new_mesa).verdict is Verdict.OK:

@@ -47,7 +47,7 @@ _VERDICTS = {
 _UNCLEAR_SHARE = 0.25
 """A right result has no error bound on the odd input. One that has none on so many is suspect."""
 
-UNBOUNDED_RESULT = "on a few inputs the results differ where the result's floats have no bound"
+UNBOUNDED_RESULT = "not checked: a few inputs, on which floats of the result have no error bound"
 WRONG_RESULT = "wrong result"
 ORDER_MATTERS = "the results differ, but the source's depend on the order of its atomics"
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"

@@ -1,14 +1,13 @@
 """Picks the stored values that a test asks for: those that the faulty result gets wrong."""
 
 from collections.abc import Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from ....interp.concrete.loose_floats import loose_spans
 from ....interp.concrete.run import Run
-from ....interp.policy import INDETERMINATE, INEXACT, LOOSE
-from ....ir.nodes import Alu, Shader
+from ....interp.policy import GROUPED, INEXACT, LOOSE
 
 _MOST = 8
 
@@ -28,9 +27,9 @@ class Expectation(NamedTuple):
         return got > self.value if self.is_exceeded else got == self.value
 
 
-def broken_expectations(shader: Shader, source: Run, result: Run) -> list[Expectation]:
-    """Each asks only for what `source`, the run of `shader`, defines."""
-    candidates = [*_exact_words(source, result), *_loose_floats(shader, source)]
+def broken_expectations(source: Run, result: Run) -> list[Expectation]:
+    """Each asks only for what the source's run defines."""
+    candidates = [*_exact_words(source, result), *_loose_floats(source)]
     return [expected for expected in candidates if not expected.holds(result)][:_MOST]
 
 
@@ -38,24 +37,24 @@ def _stored(run: Run, position: int, size: int) -> int:
     return int.from_bytes(run.memory[0, position : position + size].tobytes(), "little")
 
 
+def _defined_bits(source: Run, position: int) -> int:
+    mark = int(source.marks[0, position]) & ~GROUPED
+    return 0xFF ^ int(source.details[0, position]) if mark == LOOSE else 0xFF * (not mark)
+
+
 def _exact_words(source: Run, result: Run) -> Iterator[Expectation]:
     for at in np.unique(np.flatnonzero(source.memory[0] != result.memory[0]) // 4 * 4).tolist():
-        mask = sum(0xFF << 8 * n for n in range(4) if not source.marks[0, at + n])
+        mask = sum(_defined_bits(source, at + n) << 8 * n for n in range(4))
         value = _stored(source, at, 4) & mask
         description = f"{value:#x}" + f" in the bits {mask:#x}" * (mask != 0xFFFFFFFF)
         yield Expectation(at, 4, mask, value, description)
 
 
-def _loose_floats(shader: Shader, source: Run) -> Iterator[Expectation]:
-    """For each stretch of loose bytes that floats of only one of the shader's sizes can fill."""
-    alus = (instr for instr in shader.instructions() if isinstance(instr, Alu))
-    sizes = {alu.bits // 8 for alu in alus if alu.op.output.kind == "f"}
-    loose = np.flatnonzero(source.marks[0] & (LOOSE | INEXACT | INDETERMINATE) == LOOSE).tolist()
-    for _, pairs in groupby(enumerate(loose), lambda pair: pair[1] - pair[0]):
-        stretch = [position for _, position in pairs]
-        fitting = [size for size in sizes if len(stretch) % size == 0]
-        if len(fitting) == 1:
-            yield from (_loose_float(source, at, fitting[0]) for at in stretch[:: fitting[0]])
+def _loose_floats(source: Run) -> Iterator[Expectation]:
+    """The zeros and NaNs. How far another float may be off depends on what a right pass gives."""
+    for _, spans in loose_spans(source, source.marks & INEXACT == 0):
+        starts = spans.positions[spans.are_whole(source) & (spans.radii(source) == 0), 0]
+        yield from (_loose_float(source, at, spans.size) for at in np.unique(starts).tolist())
 
 
 def _loose_float(source: Run, position: int, size: int) -> Expectation:

@@ -73,7 +73,7 @@ class StoredValues:
             if not _is_visible(stop, after):
                 raise CannotFoldError(f"its fault is that {stop}")
             return []
-        if expectations := broken_expectations(shader, self._source, result):
+        if expectations := broken_expectations(self._source, result):
             return expectations
         raise CannotFoldError("its wrong value is a NaN or a zero of unclear size")
 

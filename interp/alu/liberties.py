@@ -4,9 +4,9 @@ from typing import Final
 
 from ...ir.flags import AluFlag
 from ...ir.opcodes import AluOp
-from ..terms import Term, select
+from ..terms import Term, all_of, select
 from . import ieee
-from .ieee import DOWN, UP, Floats
+from .ieee import DOWN, EXTREME, UP, Floats, Idiom
 
 ALL_LIBERTIES: Final = AluFlag.PRESERVE | AluFlag.NO_CONTRACT
 """The flags whose lack an operation can show by itself."""
@@ -25,6 +25,11 @@ def spoilt_result(floats: Floats, value: Term, missing: int) -> Term:
         up, down = (Term(value.op, value.bits, *value.args, detail=way) for way in (UP, DOWN))
         other = select(value.eq(up), down, up)
         value = select(ieee.is_normal(up) & ieee.is_normal(down), other, value)
+    if isinstance(value, Idiom) and value.name == EXTREME:
+        # nir_lower_alu.c counts on the sign being open only in a choice between two zeros.
+        is_open = all_of(map(ieee.is_zero, value.operands))
+        signed = _spoilt(value, missing & ~AluFlag.PRESERVE_SIGNED_ZERO)
+        return select(is_open, _spoilt(value, missing), signed)
     return _spoilt(value, missing)
 
 

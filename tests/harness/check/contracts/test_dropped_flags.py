@@ -114,3 +114,14 @@ def test_a_flag_that_an_earlier_pass_made_useless_may_go():
     target = PythonTarget("mine", "", passes)
     chain = [target.passes[name].with_defaults() for name in passes]
     assert [o.verdict for o in Checker(target, Oracle(source, 0, 8)).check(chain)] == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [("#0x3f800000", "ok"), ("#0x80000000", "contract")]
+)
+def test_a_minimum_needs_its_zeros_sign_only_between_two_zeros(other, expected):
+    source = shader(f"32 %1 = in 0\n32 %2 = fmin %1, {other} // exact, preserve:sz\nout 0 %2")
+    target = drops(AluFlag.PRESERVE_SIGNED_ZERO)
+    chain = [target.passes["opt_fp_math_ctrl"].with_defaults()]
+    (outcome,) = Checker(target, Oracle(source, 0, 32)).check(chain)
+    assert outcome.verdict == expected

@@ -45,6 +45,7 @@ class BuiltBridge:
     """A linked bridge, and what its tree turned out to have."""
 
     executable: Path
+    objects: list[Path]
     features: list[str]
     options: list[str]
     passes: list[str]
@@ -122,7 +123,9 @@ def build_bridge(
         for name in undefined:
             del passes[name]
             unavailable[name] = "it is declared, but NIR's libraries do not define it"
-    return BuiltBridge(linker.executable, features, options, list(passes), unavailable)
+    return BuiltBridge(
+        linker.executable, linker.linked, features, options, list(passes), unavailable
+    )
 
 
 def _candidate_passes(tree: MesaTree, extra: dict[str, str]) -> list[PassSpec]:
@@ -156,6 +159,7 @@ class _Linker:
         self.folder = folder
         self.executable = folder / "bridge"
         self.log = folder.parent / "build.log"
+        self.linked: list[Path] = []
 
     def compile(self, sources: list[Path]) -> list[Path]:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
@@ -180,7 +184,7 @@ class _Linker:
     def link(self, objects: list[Path], text: str, passes: dict[str, glue.Form]) -> list[str]:
         """The passes that keep the bridge from linking: none, once it has linked."""
         (self.folder / "glue.c").write_text(text)
-        objects = [*objects, *self.compile([self.folder / "glue.c"])]
+        objects = self.linked = [*objects, *self.compile([self.folder / "glue.c"])]
         command: list[str | Path] = [
             *self.toolchain.link,
             "-o",

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -27,10 +28,17 @@ from .home import (
     is_target_name,
     target_folder,
 )
-from .libraries import Flavour, build_libraries
+from .libraries import Flavour, Toolchain, build_libraries
 from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
 from .rule_loader import extract_rules
 from .tree import MesaTree
+
+
+class Built(NamedTuple):
+    """What it takes to link a target's bridge again."""
+
+    toolchain: Toolchain
+    objects: list[Path]
 
 
 def build_from_debian(
@@ -90,52 +98,72 @@ def _build(
     flavour: Flavour,
     progress: Progress,
 ) -> None:
-    """The target's old bridge and manifest stay in place until the new ones are complete."""
     folder = target_folder(name)
+    extras = [word for file in extra_files for word in ("--extra-pass", str(file.resolve()))]
+    extras += {Flavour.SANITIZERS: ["--sanitize"], Flavour.COVERAGE: ["--coverage"]}.get(
+        flavour, []
+    )
+    command = shlex.join(["nirfuzz", "mesa", "build", *origin, "--name", name, *extras])
     with _locked(folder):
         tree = (
             MesaTree.at(path) if path.is_dir() else MesaTree.unpack(path, folder / "src", progress)
         )
         toolchain = build_libraries(tree, folder / "build", flavour, progress)
-        progress("Building the bridge")
-        bridge = build_bridge(tree, toolchain, extra_files, folder / "glue")
-        # Counts of an earlier build would draw a complaint from this one.
-        for stale in folder.glob("*/**/*.gcda") if flavour is Flavour.COVERAGE else ():
-            stale.unlink()
-        described = run([bridge.executable], folder, SANITIZER_SETTINGS)
-        if described.returncode:
-            raise failure("starting the bridge", described.stdout, folder / "build.log")
-        description = json.loads(described.stdout)
-        dialect = Dialect(description)
-        if not _accepts(bridge.executable, dialect, "break"):
-            raise NirfuzzError(f"the bridge builds, but Mesa {tree.version} rejects its shaders")
-        if _accepts(bridge.executable, dialect, "continue"):
-            bridge.features.append("PLAIN_CONTINUES")
-        extras = [word for file in extra_files for word in ("--extra-pass", str(file.resolve()))]
-        extras += {Flavour.SANITIZERS: ["--sanitize"], Flavour.COVERAGE: ["--coverage"]}.get(
-            flavour, []
-        )
-        manifest = Manifest(
-            bridge_fingerprint(),
-            tree.version,
-            str(tree.root),
-            shlex.join(["nirfuzz", "mesa", "build", *origin, "--name", name, *extras]),
-            bridge.features,
-            bridge.options,
-            tree.option_flags(),
-            bridge.passes,
-            list(extra_passes(extra_files)),
-            bridge.unavailable,
-            description,
-        )
-        try:
-            rules = extract_rules(tree.algebraic_rules)
-        except NirfuzzError as error:
-            progress(f"Shaders will lack the patterns of this tree's rules: {error}")
-            rules = "[]"
-        (folder / RULES_FILE).write_text(rules)
-        bridge.executable.replace(folder / "bridge")
-        manifest.save(folder)
+        _install(folder, tree, toolchain, extra_files, command, progress)
+
+
+def build_in(build: Path, tree: MesaTree, name: str, command: str, progress: Progress) -> Built:
+    """With NIR's libraries in `build`, a folder that several targets take turns at."""
+    with _locked(folder := target_folder(name)):
+        toolchain = build_libraries(tree, build, Flavour.PLAIN, progress)
+        return _install(folder, tree, toolchain, (), command, progress)
+
+
+def _install(
+    folder: Path,
+    tree: MesaTree,
+    toolchain: Toolchain,
+    extra_files: Sequence[Path],
+    command: str,
+    progress: Progress,
+) -> Built:
+    """The target's old bridge and manifest stay in place until the new ones are complete."""
+    progress("Building the bridge")
+    bridge = build_bridge(tree, toolchain, extra_files, folder / "glue")
+    # Counts of an earlier build would draw a complaint from this one.
+    for stale in folder.glob("*/**/*.gcda") if toolchain.flavour is Flavour.COVERAGE else ():
+        stale.unlink()
+    described = run([bridge.executable], folder, SANITIZER_SETTINGS)
+    if described.returncode:
+        raise failure("starting the bridge", described.stdout, folder / "build.log")
+    description = json.loads(described.stdout)
+    dialect = Dialect(description)
+    if not _accepts(bridge.executable, dialect, "break"):
+        raise NirfuzzError(f"the bridge builds, but Mesa {tree.version} rejects its shaders")
+    if _accepts(bridge.executable, dialect, "continue"):
+        bridge.features.append("PLAIN_CONTINUES")
+    manifest = Manifest(
+        bridge_fingerprint(),
+        tree.version,
+        str(tree.root),
+        command,
+        bridge.features,
+        bridge.options,
+        tree.option_flags(),
+        bridge.passes,
+        list(extra_passes(extra_files)),
+        bridge.unavailable,
+        description,
+    )
+    try:
+        rules = extract_rules(tree.algebraic_rules)
+    except NirfuzzError as error:
+        progress(f"Shaders will lack the patterns of this tree's rules: {error}")
+        rules = "[]"
+    (folder / RULES_FILE).write_text(rules)
+    bridge.executable.replace(folder / "bridge")
+    manifest.save(folder)
+    return Built(toolchain, bridge.objects)
 
 
 def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:

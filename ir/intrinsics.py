@@ -209,6 +209,7 @@ _define_offsets()
 _define_images()
 _define_registers()
 _define("nop", "nop")
+_define("use", "use", sources="value")
 _define("load_param", "param", indices="param_idx", result=0)
 _define("barrier", "barrier", indices="execution_scope memory_scope memory_semantics memory_modes")
 for _name, _width in (

@@ -17,8 +17,9 @@ from .descriptors import lower_descriptors
 from .stages import lower_stage
 from .texels import converts, lower_texels
 from .uninterpreted import lower_uninterpreted
+from .uses import lower_uses
 
-_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard"))
+_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard", "use"))
 
 
 def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
@@ -48,6 +49,6 @@ def to_core(shader: Shader, intrinsics: Iterable[Intrinsic] | None = None) -> Sh
     if _is_core(shader, intrinsics):
         return shader
     core = clone(shader)
-    for lower in (lower_descriptors, lower_uninterpreted, lower_texels, lower_stage):
+    for lower in (lower_descriptors, lower_uninterpreted, lower_texels, lower_stage, lower_uses):
         lower(core)
     return core

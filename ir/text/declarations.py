@@ -5,7 +5,8 @@ from ..limits import MAX_MEMORY_BYTES
 from ..nodes import Initializer, Shader, Variable
 from ..slots import Interpolation, Precision, Slot
 from ..stages import HEADER_PREFIX, stage_named
-from ..types import FLOAT_SCALARS, Image, Type, leaves, without_arrays
+from ..types import FLOAT_SCALARS, Image, leaves, without_arrays
+from .decimals import DECIMAL, Decimal, Rounded
 from .scanner import Line
 from .syntax import COUNT_FIELDS
 from .type_parser import TypeParser
@@ -77,8 +78,10 @@ class HeaderParser:
             self.shader.float_controls >>= 9
 
 
-def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable:
-    """Read a declaration from just after `decl_var`."""
+def parse_variable(
+    line: Line, types: TypeParser, default_mode: int, decimals: list[Rounded]
+) -> Variable:
+    """Read a declaration from just after `decl_var`. `decimals` learns what it leaves inexact."""
     while line.take(rf"(?:{_QUALIFIERS})\s"):
         pass
     mode = default_mode
@@ -113,28 +116,35 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
     if descriptor_set := line.take(r"\(set=(\d{1,9})\)"):
         var.descriptor_set = int(descriptor_set[1])
     if line.take("="):
-        var.initializer = _parse_initializer(line, var.type, types)
+        var.initializer = _parse_initializer(line, var, types, decimals)
     line.end()
     return var
 
 
-def _parse_initializer(line: Line, type_: Type, types: TypeParser) -> Initializer:
+def _parse_initializer(
+    line: Line, var: Variable, types: TypeParser, decimals: list[Rounded]
+) -> Initializer:
+    type_ = var.type
     if line.take("null"):
         return tuple((0,) * leaf.width for _, leaf in leaves(type_))
     if line.take("&"):
         raise line.unsupported("a pointer as an initialiser")
     if struct := types.recovered_struct_in(type_):
         raise line.unsupported(f"an initialiser of the undeclared struct '{struct}'")
-    initializer = []
+    initializer: list[tuple[int, ...]] = []
     for _, leaf in leaves(type_):
         values = []
         for component in range(leaf.width):
             closed = "}" in line.expect(r"([{},\s]*)", "a value")[1]
             if closed and component and leaf.bits == 64:
                 raise line.unsupported("a 64-bit vector initialiser that lacks components")
-            if leaf.base in FLOAT_SCALARS and line.take(r"-?(?:\d+\.\d+|nan|inf)"):
-                raise line.unsupported("a rounded decimal initialiser; write its bits in hex")
-            values.append(parse_literal(line, leaf.bits))
+            if leaf.base in FLOAT_SCALARS and (printed := line.take(f"({DECIMAL})")):
+                decimal = Decimal(printed[1], leaf.bits)
+                if not decimal.is_exact:
+                    decimals.append(Rounded(var, len(initializer), component, decimal))
+                values.append(decimal.nearest)
+            else:
+                values.append(parse_literal(line, leaf.bits))
         initializer.append(tuple(values))
     line.expect(r"\}[}\s]*", "the end of the initialiser")
     return tuple(initializer)

@@ -1,8 +1,8 @@
 """Finds the dump in a file that holds more: a mail, an issue, or a piece of a CI log."""
 
 import re
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 
 from ..errors import ParseError
 from .margins import margin_like, rows_of, without
@@ -24,6 +24,14 @@ _FIELD = re.compile(r"\s*+(?:(?:[a-z][\w-]*+|ray queries):\s*+\S|//|$)")
 _DIRECTIVE = re.compile(r"\s*+//\s*+nirfuzz:")
 _IMPL = re.compile(r"(?<!\w)impl\s++\S++\s*+\{\s*+$")
 _FENCE = re.compile(r"\s*+(?:```|~~~)")
+_GLUED_FENCE = re.compile(r"`{3,}+|~{3,}+|</?(?:pre|code)>")
+_IN_A_SNIPPET = re.compile(
+    r"[^/]*?(?:%|ssa_)\d++\S*+\s*+=\s|[\s+-]*+(?:(?:con|div)\s++)?(?:@\w++\s*+\(|intrinsic\s++\w++\s*+\("
+    r"|if\s++(?:%|ssa_|r)\d.*\{|loop\s*+(?://.*)?\{|r\d++\S*+\s++=\s|(?:break|continue|return|halt)\s*+$"
+    r"|call\s++\S++\s++(?:%|ssa_)\d|(?:vec\d++\s++)?(?:1|8|16|32|64)(?:x\d++)?\s*+%?$)"
+)
+"""A line that may be NIR, if damaged. To skip it as prose would change what a snippet says."""
+_DIFF = re.compile(r"\s*+[+-]")
 _GLSL_STRUCT_END = re.compile(r"\s*+\}[^;]*+;")
 ELISION = re.compile(r"\s*+[\[<(]?\s*+(?:\.\.\.|\u2026|snip)\s*+[\]>)]?\s*+$")
 
@@ -36,7 +44,10 @@ def excerpt(lines: Sequence[str], path: str) -> list[Row]:
     """
     for number, line in enumerate(lines, 1):
         check_length(line, path, number)
-    rows = _fenced(_without_other_margin(list(rows_of(lines))))
+    rows = _without_other_margin([part for row in rows_of(lines) for part in _unglued(row)])
+    if not any(map(_is_impl, rows)) and any(map(_is_instruction, rows)):
+        return _snippet(rows, path)
+    rows = _fenced(rows)
     if (start := _opening(rows)) is None:
         return rows
     depth = rows[start].quotes
@@ -52,6 +63,66 @@ def excerpt(lines: Sequence[str], path: str) -> list[Row]:
             start -= 1
     directives = [row for row in (*rows[:start], *rows[end:]) if _DIRECTIVE.match(row.text)]
     return directives + _without_replies(rows[start:end], depth, path)
+
+
+def _unglued(row: Row) -> Iterator[Row]:
+    """With each fence on a row of its own. What is blanked keeps the columns."""
+    text = row.text
+    fences = list(islice(_GLUED_FENCE.finditer(text), 4))
+    if not fences or text.lstrip().startswith("// |"):
+        yield row
+        return
+    start = 0
+    for fence in (*fences, None):
+        part = text[start : fence.start() if fence else None]
+        # What follows a fence is most often the name of a language.
+        if part.strip() and (not start or len(part.split()) > 1):
+            yield row._replace(text=" " * start + part)
+        if fence:
+            yield row._replace(text="```")
+            start = fence.end()
+
+
+def _is_impl(row: Row) -> bool:
+    return "impl" in row.text and _IMPL.search(row.text) is not None
+
+
+def _is_instruction(row: Row) -> bool:
+    if _CODE.match(row.text):
+        return not row.text.lstrip().startswith(("}", "decl_var", "decl_function"))
+    return _IN_A_SNIPPET.match(row.text) is not None
+
+
+def _snippet(rows: list[Row], path: str) -> list[Row]:
+    """Bare code, from its first line or declaration to its last."""
+    blocks = [part for part in _between_fences(rows) if any(_CODE.match(row.text) for row in part)]
+    code = [part for part in blocks if any(map(_is_instruction, part))] or [rows]
+    if len(code) > 1:
+        second = next(filter(_is_instruction, code[1]))
+        reason = "a second snippet starts here; a file must hold one"
+        raise ParseError(reason, path, second.number, _column(second))
+    (part,) = code
+    places = [n for n, row in enumerate(part) if _is_instruction(row) or row.text.strip() == "}"]
+    first = next(n for n in places if _is_instruction(part[n]))
+    start = min(first, first if (opening := _opening(part)) is None else opening)
+    for row in part[start : places[-1] + 1]:
+        if _DIFF.match(row.text) and _is_instruction(row):
+            reason = "this is a diff; give the code before and after it as two files"
+            raise ParseError(reason, path, row.number, _column(row))
+    inside = _without_replies(part[start : places[-1] + 1], part[start].quotes, path)
+    return [row for row in rows if _DIRECTIVE.match(row.text) and row not in inside] + inside
+
+
+def _column(row: Row) -> int:
+    return len(row.text) - len(row.text.lstrip()) + 1
+
+
+def _between_fences(rows: list[Row]) -> list[list[Row]]:
+    return [
+        list(part)
+        for is_fence, part in groupby(rows, lambda row: bool(_FENCE.match(row.text)))
+        if not is_fence
+    ]
 
 
 def _refuse_a_second_shader(rows: Sequence[Row], path: str) -> None:
@@ -78,15 +149,10 @@ def _without_other_margin(rows: list[Row]) -> list[Row]:
 
 def _fenced(rows: list[Row]) -> list[Row]:
     """Markdown's blocks that hold NIR, if there are any. Others may hold GLSL, or C."""
-    parts = [
-        list(part)
-        for is_fence, part in groupby(rows, lambda row: bool(_FENCE.match(row.text)))
-        if not is_fence
-    ]
     marks = ("impl ", "impl\t", "decl_", "MESA_SHADER_", "nirfuzz:")
     kept = [
         part
-        for part in parts
+        for part in _between_fences(rows)
         if any(
             any(mark in row.text for mark in marks)
             and (_OPENING.match(row.text) or _DIRECTIVE.match(row.text))
@@ -115,7 +181,7 @@ def _without_replies(quoted: Sequence[Row], depth: int, path: str) -> list[Row]:
     follows_code = False
     for row in quoted:
         text = row.text.strip()
-        column = len(row.text) - len(row.text.lstrip()) + 1
+        column = _column(row)
         if row.quotes == depth or (_CODE.match(text) and _OPENING.match(text)):
             if ELISION.match(text):
                 raise ParseError("part of the dump is left out here", path, row.number, column)

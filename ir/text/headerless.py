@@ -47,10 +47,11 @@ def _evident_stage(shaders: Sequence[Shader]) -> Stage:
     variables = [var for shader in shaders for var in shader.variables]
     slots = [*(var.slot for var in variables), *(op.io.slot for op in ops)]
     has_results = any(slot.location and slot.location.is_fragment_result for slot in slots)
+    has_results |= any(var.name.startswith("gl_Frag") for var in variables)
     if has_results or any(op.action == "discard" for op in ops):
         return Stage.FRAGMENT
     has_outputs = any(op.action == "output" for op in ops) or any(
-        var.mode == Mode.SHADER_OUT and var.slot.location for var in variables
+        var.mode == Mode.SHADER_OUT for var in variables
     )
     return Stage.VERTEX if has_outputs else Stage.COMPUTE
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from copy import copy
+from dataclasses import dataclass
 
 from ..builder import IDENTITY_SWIZZLES
 from ..errors import nearest_hint
@@ -32,8 +33,8 @@ from .tex_syntax import parse_tex
 from .type_parser import NAME_IN_DEREF, TypeParser, member_name
 
 _DEFINITION = r"(?:(?:con|div)\s+)?(\d{1,3})(?:x(\d{1,3}))?\s+%(\d+)(\.[^\s=]+)?\s*="
-_NUMBER = r"-?(?:0x[0-9a-f]+|[0-9.]+|nan|inf|true|false)"
-_INLINE_CONSTANT = rf"\({_NUMBER}(?>(?:,\s*{_NUMBER})*)\)"
+_NUMBER = r"-?(?:0x[0-9a-f]+|[0-9.]+(?:e[+-]\d+)?|nan|inf|true|false)"
+_INLINE_CONSTANT = rf"\(({_NUMBER}(?>(?:,\s*{_NUMBER})*))\)"
 _TEXTURE_OP = re.compile(r"\(\w+\)")
 _INDEX_NAMES = {spelling: name for name, spelling in INDEX_SPELLINGS.items()}
 _COMPONENTS = {letter: "xyzw".index(letter) for letter in "xyzw"} | {
@@ -41,6 +42,16 @@ _COMPONENTS = {letter: "xyzw".index(letter) for letter in "xyzw"} | {
 }
 _EXACTNESS_NOTE = re.compile(rf"({'|'.join(EXACTNESS_NAMES)})\s*(?:,\s*preserve:|$)")
 _PRESERVE_NOTE = re.compile(r"(?:^|,\s*)preserve:([\w,]+)$")
+
+
+@dataclass
+class FreeValue:
+    """A value that a snippet uses and does not define."""
+
+    placeholder: Instr
+    first_use: Line
+    constant: tuple[str, ...] = ()
+    """Its components, if Mesa printed them beside a use."""
 
 
 class InstrParser:
@@ -57,7 +68,8 @@ class InstrParser:
         self._variables = variables
         self._function_named = function_named
         self._hidden_variable = hidden_variable
-        self._values: dict[str, Instr] = {}
+        self.values: dict[str, Instr] = {}
+        self._printed_constants: dict[str, str] = {}
         self._debug_names: dict[str, str] = {}
         self._forward: dict[Instr, tuple[str, Line]] = {}
         self._blocks: dict[str, Block] = {}
@@ -78,7 +90,7 @@ class InstrParser:
     def source(self, line: Line) -> Instr:
         """A value. One that is defined further on is a placeholder until `resolve`."""
         name = line.expect(r"%(\d+)", "a value such as %1")[1]
-        value = self._values.get(name)
+        value = self.values.get(name)
         if value is None:
             self._forward[value := Undef(0, 0, [])] = (name, copy(line))
             line.take(r"\.(?![a-px-zw]+\b)[^\s,)\]]+")
@@ -86,16 +98,29 @@ class InstrParser:
             debug_name, line.position
         ):
             line.position += len(debug_name)
-        line.take(_INLINE_CONSTANT)
+        constant = line.take(_INLINE_CONSTANT)
+        # Another use may have printed it in hex, which is exact.
+        if constant and not value.width and "0x" not in self._printed_constants.get(name, ""):
+            self._printed_constants[name] = constant[1]
         return value
+
+    def take_free_values(self) -> dict[str, FreeValue]:
+        """Those that nothing defines. From now on each resolves to one placeholder."""
+        free: dict[str, FreeValue] = {}
+        for placeholder, (name, line) in self._forward.items():
+            if name not in self.values:
+                constant = self._printed_constants.get(name, "").replace(",", " ").split()
+                free[name] = FreeValue(placeholder, line, tuple(constant))
+                self.values[name] = placeholder
+        return free
 
     def resolve(self, value: Instr) -> Instr:
         if value not in self._forward:
             return value
         name, line = self._forward[value]
-        if name not in self._values:
+        if name not in self.values:
             raise line.error(f"%{name} is never defined")
-        return self._values[name]
+        return self.values[name]
 
     def check_blocks(self) -> None:
         for label, line in self._undeclared_blocks.items():
@@ -108,11 +133,11 @@ class InstrParser:
             instr = self._statement(line)
         else:
             bits, width, name, debug_name = definition.groups()
-            if name in self._values:
+            if name in self.values:
                 raise line.error(f"%{name} is defined twice")
             if not (0 < int(bits) <= 64 and 0 < int(width or 1) <= 16):
                 raise line.error(f"no value has the shape {bits}x{width or 1}")
-            instr = self._values[name] = self._definition(line, int(bits), int(width or 1), block)
+            instr = self.values[name] = self._definition(line, int(bits), int(width or 1), block)
             self._debug_names[name] = debug_name
         line.end()
         block.instrs.append(instr)
@@ -246,7 +271,8 @@ class InstrParser:
         if kind == "var":
             name = line.expect(rf"&{NAME_IN_DEREF}", "'&' and a variable")[1]
             if (var := self._variables.get(name) or self._hidden_variable(name, line)) is None:
-                raise line.error(f"unknown variable '{name}'{nearest_hint(name, self._variables)}")
+                hint = nearest_hint(name, self._variables) or ": the text lacks its decl_var line"
+                raise line.error(f"unknown variable '{name}'{hint}")
             derived = var.type
         elif kind == "cast":
             line.expect(r"\([^\s()*]+\s*\*\)", "a cast such as (uint *)")
@@ -255,7 +281,9 @@ class InstrParser:
             line.symbol("&" if kind == "struct" else "&(*")
             srcs = [parent := self.source(line)]
             if not isinstance(parent, Deref):
-                raise line.error("the parent must be a deref that is defined earlier")
+                raise line.error(
+                    "the parent must be a deref that is defined earlier; is its line left out?"
+                )
             if kind == "struct":
                 field, derived = _member(line, parent.type)
             else:

@@ -1,14 +1,18 @@
 """Turns text into valid shaders that are ready to run. It is the way into this package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import ParseError
 from ..nodes import Shader
+from .decimals import Rounded, describe_decimals, settle_decimals
+from .free_values import bind_free_values
 from .headerless import fill_in_headers, header_assumptions
 from .layouts import layout_assumptions, make_layouts_explicit
+from .leftovers import observe_leftovers
 from .parser import is_raw_dump, parse_source
 from .scanner import Source
 from .type_parser import find_member_uses
+from .undeclared import declare_variables
 
 
 class InvalidResultError(ParseError):
@@ -21,14 +25,24 @@ class Loaded:
 
     shaders: list[Shader]
     assumptions: list[str]
-    """What was assumed about layouts that matter, and about a missing header."""
+    """What was assumed about all that the text leaves out."""
+    decimals: list[list[Rounded]] = field(default_factory=list)
+    """For each shader, the floats whose exact bits are a guess."""
+    pairings: int = 1
+    """In how many ways the results of two snippets may correspond."""
 
 
-def load(*sources: Source) -> Loaded:
-    """Parse and validate versions of one shader, so that they agree on the layouts left open."""
+def load(*sources: Source, pairing: int = 0) -> Loaded:
+    """Parse and validate versions of one shader, so that they agree on all that is left open.
+
+    `pairing` picks among `Loaded.pairings`, of which the first is the likeliest.
+    """
     uses = find_member_uses(source for source in sources if is_raw_dump(source))
     parsed = [parse_source(source, uses) for source in sources]
+    assumptions = declare_variables(parsed)
     fill_in_headers(parsed)
+    observed, pairings = observe_leftovers(parsed, pairing)
+    assumptions += bind_free_values(parsed) + observed
     parsed[0].validate()
     try:
         for result in parsed[1:]:
@@ -36,11 +50,13 @@ def load(*sources: Source) -> Loaded:
     except ParseError as error:
         raise InvalidResultError(error.reason, error.path, error.line, error.column) from error
     shaders = [result.shader for result in parsed]
-    assumptions = header_assumptions(parsed) + layout_assumptions(shaders)
+    decimals = settle_decimals(shaders, [result.decimals for result in parsed])
+    assumptions += header_assumptions(parsed) + layout_assumptions(shaders)
+    assumptions += describe_decimals([value for values in decimals for value in values])
     for result in parsed:
         if result.is_raw_dump:
             make_layouts_explicit(result.shader)
-    return Loaded(shaders, assumptions)
+    return Loaded(shaders, assumptions, decimals, pairings)
 
 
 def parse(text: str) -> Shader:

@@ -8,8 +8,10 @@ import re
 from typing import NamedTuple
 
 from ..errors import UnsupportedError
-from ..opcodes import ALU_OPS
-from . import old_names
+from ..intrinsics import INTRINSICS
+from ..opcodes import ALU_OPS, Operand
+from . import old_indices, old_names
+from .old_variables import OldVariables, is_image
 from .syntax import component_letters
 
 _COMMENT = re.compile(r"/\*((?>(?:[^*]|\*(?!/))*))(?:\*/|$)")
@@ -35,6 +37,13 @@ _ALU = re.compile(r"(\w++)(!?)(\.sat)?((?:\.n[su]w)*)\s++")
 _OPERAND_START = re.compile(r",\s*+(?=-?(?:abs\()?[%r])")
 _OPERAND = re.compile(r"(-?)(abs\()?(%\d++)(\s*+\([^()]*+\))?(\.[a-z]++)?(?(2)\))")
 _CAST_NOTE = re.compile(r"ptr_stride=(\d++)(?:, align_mul=(\d++), align_offset=(\d++))?")
+_MODE_AND_TYPE = re.compile(r"\((\w++)(\s++(?:\w++\s++)?([^\s()*]++)\))")
+_TWO_LISTS = re.compile(r"\((.*)\)\s*+(\([-\d,\s]*+\))")
+_TEXTURE_OP = re.compile(
+    r"(?:\((\w++)\))?(tex|tx[bldfs]\w*+|tg4|lod|query_levels|texture_samples|samples_identical"
+    r"|fragment_\w*fetch\w*+)\s"
+)
+_TEXTURE_VARIABLE = re.compile(r"(?<![^\s,)])([^\s,()\d][^,()]{0,200}?)\s\((texture|sampler)\)")
 _DEEPEST_INDIRECTION = 4
 
 
@@ -55,11 +64,17 @@ def _shape(found: re.Match[str]) -> Shape:
 class InstructionTranslator:
     """Turns each old line of one function into the lines that say the same today."""
 
-    def __init__(self, function: str, parameters: dict[str, dict[int, Shape]]) -> None:
+    def __init__(
+        self, function: str, parameters: dict[str, dict[int, Shape]], variables: OldVariables
+    ) -> None:
         """It notes in `parameters` the shapes that calls and `load_param` show, by function."""
         self._function = function
         self._parameters = parameters
+        self._variables = variables
         self._shapes: dict[str, Shape] = {}
+        self._types: dict[str, str] = {}
+        """Of the derefs."""
+        self._has_global_temporaries = False
         self._registers: dict[str, tuple[str, Shape]] = {}
         self._lines: list[str] = []
 
@@ -70,9 +85,7 @@ class InstructionTranslator:
         code = code.strip()
         if value := _VALUE.match(code):
             name, shape = f"%{value[4]}", _shape(value)
-            right = self._expression(code[value.end() :], shape, notes)
-            self._shapes[name] = shape
-            self._lines.append(f"{shape} {name} = {right}")
+            self._define(name, shape, self._expression(code[value.end() :], shape, notes))
         elif (result := _REGISTER_RESULT.match(code)) and result[1] in self._registers:
             self._write_register(result, code[result.end() :], notes)
         elif register := _REGISTER.match(code):
@@ -85,8 +98,12 @@ class InstructionTranslator:
         return self._lines
 
     def _new(self, shape: Shape, expression: str) -> str:
-        name = f"%0{len(self._shapes)}"
+        return self._define(f"%0{len(self._shapes)}", shape, expression)
+
+    def _define(self, name: str, shape: Shape, expression: str) -> str:
         self._shapes[name] = shape
+        if expression.startswith("deref_") and (about := _MODE_AND_TYPE.search(expression)):
+            self._types[name] = about[3]
         self._lines.append(f"{shape} {name} = {expression}")
         return name
 
@@ -141,11 +158,55 @@ class InstructionTranslator:
         if intrinsic := _INTRINSIC.match(right):
             return self._intrinsic(intrinsic, shape, notes)
         if right.startswith("deref_"):
-            return self._deref(right, notes)
+            return _MODE_AND_TYPE.sub(
+                lambda about: f"({self._mode(about, right)}{about[2]}", self._deref(right, notes)
+            )
+        if right.startswith("load_const"):
+            return _constant(right, shape, notes)
+        if texture_op := _TEXTURE_OP.match(right):
+            return self._texture(texture_op, shape)
         if right.startswith("phi"):
             return _SSA.sub("%", _BLOCK.sub("b", right))
         alu = _ALU.match(right)
-        return self._alu(alu, shape) if alu and alu[1] != "load_const" else self._operands(right)
+        return self._alu(alu, shape) if alu else self._operands(right)
+
+    def _mode(self, about: re.Match[str], deref: str) -> str:
+        """In 2018 `global` meant a variable outside any function, and there was no such memory."""
+        if about[1] == "global":
+            self._has_global_temporaries |= deref.startswith("deref_var")
+            return "shader_temp" if self._has_global_temporaries else "global"
+        if about[1] == "uniform" and is_image(about[2]):
+            return "image"
+        return old_names.MODES.get(about[1], about[1])
+
+    def _path(self, path: str, accessed: Shape | None = None) -> str:
+        """Makes the derefs that a path such as `a[1 + ssa_2].b` stood for."""
+        leaf = None
+        if accessed and accessed.bits == 32:
+            leaf = f"uvec{accessed.width}" if accessed.width > 1 else "uint"
+        name, (mode, type_, *_), links = self._variables.follow(path, leaf)
+        word = Shape(32, 1)
+        deref = self._new(word, f"deref_var &{name} ({mode} {type_})")
+        for index, member, type_ in links:
+            step = f"struct &{deref}->{member}"
+            if index:
+                base, _, index = self._operands(index).rpartition(" + ")
+                if base:
+                    index = self._new(
+                        word, f"iadd {self._new(word, f'load_const ({base})')}, {index}"
+                    )
+                step = f"array &(*{deref})[{index}]"
+            deref = self._new(word, f"deref_{step} ({mode} {type_})")
+        return deref
+
+    def _texture(self, head: re.Match[str], shape: Shape) -> str:
+        """The result's type came in 2019, and its size later. A sampler used to be a path."""
+        type_ = head[1] or "float"
+        type_ += str(shape.bits) * (type_ in ("float", "int", "uint"))
+        rest = re.sub(r"\(texture\)(?!,)", "(texture), ", head.string[head.end() :])
+        rest = _TEXTURE_VARIABLE.sub(lambda use: f"{self._path(use[1])} ({use[2]}_deref)", rest)
+        rest = self._operands(rest).replace("(comparitor)", "(comparator)").rstrip(", ")
+        return f"({type_}){head[2]} {rest}"
 
     def _deref(self, right: str, notes: list[str]) -> str:
         """Variables, members and types may be called `r0` or `ssa_1` too."""
@@ -166,35 +227,53 @@ class InstructionTranslator:
         return self._operands(path) + bracket + type_
 
     def _intrinsic(self, head: re.Match[str], shape: Shape | None, notes: list[str]) -> str:
-        name, implied = old_names.intrinsic_today(head[1])
-        rest, sources = head.string[head.end() :], ""
+        rest, listed, paths = head.string[head.end() :], "", ""
         if found := _SOURCES.match(rest):
-            rest, sources = rest[found.end() :], self._operands(found[1])
+            rest, listed = rest[found.end() :], self._operands(found[1])
+        if lists := _TWO_LISTS.fullmatch(rest):
+            paths, rest = lists[1].strip(), lists[2]
+        name, implied = old_names.intrinsic_today(head[1], bool(paths), bool(rest.strip("( )")))
         if rest and not (rest.startswith("(") and rest.endswith(")")):
-            return f"@{name} ({sources}) {rest}"
-        indices = re.sub(r"mem_modes=(?=\s*+(?:,|$))", "mem_modes=none", rest[1:-1].strip())
-        if re.fullmatch(r"[-\d,\s]++", indices):
-            # Before 21.0 the list had only numbers, and comments gave the names.
-            indices = ", ".join(note for note in notes if "=" in note) or indices
+            return f"@{name} ({listed}) {rest}"
+        sources = re.split(r",\s*+(?=%)", listed.strip()) if listed else []
+        data = shape or self._shapes.get("".join(sources[:1]).partition(" ")[0])
+        if paths:
+            sources[:0] = [self._path(path, data) for path in paths.split(",")]
+        op = INTRINSICS.get(name)
+        if op and op.sources.get("lod") == len(sources):
+            sources.append(self._new(Shape(32, 1), "load_const (0x0)"))
+        indices = old_indices.named(name, rest[1:-1].strip(), notes)
+        image_type = self._types.get(sources[0], "") if sources else ""
+        indices = old_indices.completed(name, indices, data.bits if data else 32, image_type)
+        base = re.search(r"\bbase=(\d{1,9})", indices)
+        if name == "store_output" and base and "location=" not in indices:
+            indices = old_indices.with_location(indices, self._variables.output_at(int(base[1])))
         if shape and (number := re.fullmatch(r"param_idx=(\d{1,4})", indices)):
             self._parameters.setdefault(self._function, {})[int(number[1])] = shape
-        lists = (sources, ", ".join(filter(None, (indices, implied))))
-        return " ".join([f"@{name}", *(f"({items})" for items in lists if items)])
+        groups = (", ".join(sources), ", ".join(filter(None, (indices, implied))))
+        return " ".join([f"@{name}", *(f"({items})" for items in groups if items)])
 
     def _alu(self, head: re.Match[str], shape: Shape) -> str:
         old, exact, saturates, wraps = head.groups("")
         if old_names.OPCODES_WITHOUT_HEIR.fullmatch(old):
             raise UnsupportedError(f"no semantics for the former opcode '{old}'")
-        name = old_names.OPCODES.get(old) or old_names.TESTS_FOR_ZERO.get(old, old)
         operands = _OPERAND_START.split(self._operands(head.string[head.end() :]))
-        kinds = [operand.kind for operand in ALU_OPS[name].inputs] if name in ALU_OPS else []
+        known = [self._shape_of(operand) for operand in operands]
+        name, tests_for_zero = old_names.opcode_today(old, shape.bits, (known[0] or (0,))[0])
+        op = ALU_OPS.get(name)
+        inputs = op.inputs if op else ()
         if old == "fmov" or old in old_names.DERIVATIVES:
-            kinds = ["f"]
-        for position, kind in enumerate(kinds[: len(operands)]):
-            operands[position] = self._unmodified(operands[position], kind, exact)
-        if old in old_names.TESTS_FOR_ZERO and (tested := _OPERAND.match(operands[0])):
-            bits = self._shapes.get(tested[3], shape).bits
-            zero = self._new(Shape(bits, 1), "load_const (0x0)")
+            inputs = (Operand("f", 0, 0),)
+        # A snippet uses values that it does not define, whose size only the opcode can tell.
+        siblings = [
+            s.bits for s, wanted in zip(known, inputs, strict=False) if s and not wanted.bits
+        ]
+        size = siblings[0] if siblings else 32 if op and op.output.bits else shape.bits
+        for position, wanted in enumerate(inputs[: len(operands)]):
+            read = Shape(wanted.bits or size, wanted.width or shape.width)
+            operands[position] = self._unmodified(operands[position], wanted.kind, exact, read)
+        if tests_for_zero:
+            zero = self._new(Shape(size, 1), "load_const (0x0)")
             operands.append(f"{zero}.{'x' * shape.width}")
         expression = f"{name}{exact}{wraps} {', '.join(operands)}"
         if old in old_names.DERIVATIVES:
@@ -202,14 +281,28 @@ class InstructionTranslator:
             expression = f"@{old_names.DERIVATIVES[old]} ({source})"
         return f"fsat{exact} {self._new(shape, expression)}" if saturates else expression
 
-    def _unmodified(self, operand: str, kind: str, exact: str) -> str:
+    def _shape_of(self, operand: str) -> Shape | None:
         found = _OPERAND.fullmatch(operand.strip())
-        if not found or not (found[1] or found[2]):
+        return self._shapes.get(found[3]) if found else None
+
+    def _unmodified(self, operand: str, kind: str, exact: str, read: Shape) -> str:
+        if not (found := _OPERAND.fullmatch(operand.strip())):
             return operand
-        # If the value is never defined, the parser says so.
-        value, shape = found[3], self._shapes.get(found[3], Shape(32, 1))
+        value, swizzle, shape = found[3], found[5] or "", self._shapes.get(found[3])
+        if shape is None:
+            value, swizzle, shape = value + (found[4] or "") + swizzle, "", read
+        elif not swizzle and shape.width > read.width:
+            # The earliest printers left out a swizzle that only drops the last components.
+            swizzle = "." + component_letters(shape.width)[: read.width]
         prefix, exact = ("f", exact) if kind == "f" else ("i", "")
         for modifier, is_given in (("abs", found[2]), ("neg", found[1])):
             if is_given:
                 value = self._new(shape, f"{prefix}{modifier}{exact} {value}")
-        return value + (found[5] or "")
+        return value + swizzle
+
+
+def _constant(right: str, shape: Shape, notes: list[str]) -> str:
+    """One of 64 bits was padded with spaces and, before that, printed as if it had 32."""
+    if shape.bits == 64 and notes and re.search(r"\(0x[0-9a-f]{8}\b", right):
+        raise UnsupportedError("the dump gives only half of this 64-bit constant")
+    return re.sub(r"0x\s++", "0x", right)

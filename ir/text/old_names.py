@@ -3,9 +3,24 @@
 import re
 from typing import Final
 
-OPCODES: Final = {"imov": "mov", "fmov": "mov", "fne": "fneu", "fne32": "fneu32"}
+from ..opcodes import ALU_OPS
 
-TESTS_FOR_ZERO: Final = {
+_OPCODES = {
+    "imov": "mov",
+    "fmov": "mov",
+    "fne": "fneu",
+    "fne32": "fneu32",
+    **{f"fdot_replicated{width}": f"fdot{width}_replicated" for width in (2, 3, 4)},
+    **{
+        f"{verb}_{kind}_2x32{part}": f"{verb}_64_2x32{part}"
+        for verb, parts in (("pack", ("", "_split")), ("unpack", ("", "_split_x", "_split_y")))
+        for part in parts
+        for kind in ("double", "int")
+    },
+}
+_UNSIZED_CONVERSION = re.compile(r"([fdiub])2([fdiub])")
+
+_TESTS_FOR_ZERO = {
     f"{kind}2b{bits}": comparison + ("" if bits == 1 else str(bits))
     for kind, comparison in (("i", "ine"), ("f", "fneu"))
     for bits in (1, 8, 16, 32)
@@ -17,7 +32,26 @@ DERIVATIVES: Final = {
 }
 """Opcodes that became intrinsics."""
 
-OPCODES_WITHOUT_HEIR: Final = re.compile(r"sad_u8x4|unpack_half_2x16_\w*flush_to_zero")
+OPCODES_WITHOUT_HEIR: Final = re.compile(
+    r"sad_u8x4|unpack_half_2x16_\w*flush_to_zero|f(?:not|and|or|xor)|fnoise\d_\d"
+)
+
+MODES: Final = {
+    "shader_storage": "ssbo",
+    "local": "function_temp",
+    "function": "function_temp",
+    "private": "shader_temp",
+}
+
+IMAGE_FORMATS: Final = {
+    f"{channels}{bits}{suffix}": "".join(f"{channel}{bits}" for channel in channels) + f"_{kind}"
+    for channels in ("r", "rg", "rgba")
+    for bits in (8, 16, 32)
+    for suffix, kind in (
+        ("", "unorm"), ("_snorm", "snorm"), ("f", "float"), ("i", "sint"), ("ui", "uint"),
+    )
+}  # fmt: skip
+"""They had GLSL's names."""
 
 HEADER_KEYS: Final = {
     "workgroup-size": "workgroup_size",
@@ -42,6 +76,8 @@ SYSTEM_VALUES: Final = {
 
 _INTRINSICS = {
     "scoped_barrier": "barrier",
+    "scoped_memory_barrier": "barrier",
+    "get_buffer_size": "get_ssbo_size",
     "discard": "terminate",
     "discard_if": "terminate_if",
     "load_work_group_id": "load_workgroup_id",
@@ -71,8 +107,33 @@ _MEMORY_BARRIERS = {
 }
 
 
-def intrinsic_today(name: str) -> tuple[str, str]:
+def opcode_today(old: str, bits: int, first_bits: int) -> tuple[str, bool]:
+    """Its name, and whether it now takes a zero to compare with.
+
+    `bits` is the result's size, and `first_bits` the first source's. Until 19.0 every boolean had
+    32 bits, under the names that now mean 1 bit, and conversions did not name their size.
+    """
+    if unsized := _UNSIZED_CONVERSION.fullmatch(old):
+        old = f"{unsized[1]}2{unsized[2]}".replace("d", "f") + str(bits)
+    if old in _TESTS_FOR_ZERO:
+        return _TESTS_FOR_ZERO[old], True
+    name = _OPCODES.get(old, old)
+    op = ALU_OPS.get(name)
+    if op and (first_bits if name == "bcsel" else bits * (op.output[:2] == ("b", 1))) == 32:
+        wide = f"b32{name[1:]}" if name.startswith(("bcsel", "ball", "bany")) else f"{name}32"
+        name = wide if wide in ALU_OPS else name
+    return name, False
+
+
+def intrinsic_today(name: str, has_variables: bool, has_indices: bool) -> tuple[str, str]:
     """Its name, and the indices that now say what the old name did."""
+    if has_variables:
+        name = re.sub(r"^image_(?!var_)", "image_var_", name)
+        name = re.sub(r"(?<![^_])var(?![^_])", "deref", name)
+    if name == "barrier" and not has_indices:
+        # Until 20.0 it stood for all of GLSL's barrier(), which orders shared memory too.
+        scopes = "execution_scope=WORKGROUP, memory_scope=WORKGROUP"
+        return name, f"{scopes}, mem_semantics=ACQ|REL, mem_modes=shared"
     if name == "control_barrier":
         return "barrier", "execution_scope=WORKGROUP"
     if name in _MEMORY_BARRIERS:

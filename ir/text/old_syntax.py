@@ -4,19 +4,21 @@ What is malformed passes through, so that the parser alone words the errors.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..errors import UnsupportedError
 from .old_instructions import InstructionTranslator, Shape
-from .old_names import HEADER_KEYS, SYSTEM_VALUES
+from .old_names import HEADER_KEYS
+from .old_variables import OldVariables
 from .rows import Row, original_column
 
 _OLD = re.compile(
     r"\bblock\s++block_\d|\bssa_\d++\s++=|\(\d++\s++params\)|workgroup-size:|@scoped_barrier"
+    r"|\bintrinsic\s++\w++\s*+\(|\bdecl_reg\s++vec|\breturning\s++void"
 )
 _DECLARATION = re.compile(r"\s*+decl_function\s++(\S++)\s++\((\d{1,4})\s++params\)")
 _FIELD = re.compile(r"\s*+([a-z-]++):")
-_SERIAL = re.compile(r"@(?=\d++(?:\s|$))")
+_RETURNING = re.compile(r"\s*+decl_function\s++(\S++)\s++(.*)\breturning\s++(\S++)\s*+$")
 _MOST_PARAMETERS = 256
 
 
@@ -26,12 +28,19 @@ def is_old(rows: Sequence[Row]) -> bool:
     return _OLD.search(code) is not None
 
 
-def _variable(text: str) -> str:
-    text = _SERIAL.sub("#", text).replace(" stream-cache-policy ", " non-temporal ")
-    words = text.split()
-    if "system" in words[:2] and words[-1] in SYSTEM_VALUES:
-        return f"{text} (SYSTEM_VALUE_{SYSTEM_VALUES[words[-1]]})"
-    return text
+def _unsupported(reason: str, row: Row, path: str) -> UnsupportedError:
+    column = original_column(row.text, row.original, len(row.text) - len(row.text.lstrip()))
+    return UnsupportedError(f"{path}:{row.number}:{column}: {reason}")
+
+
+def _with_distinct_end_blocks(rows: Sequence[Row]) -> Iterator[Row]:
+    """Until 2018 a function's end block was not numbered, and printed as a second `block_0`."""
+    has_started = False
+    for row in rows:
+        words = row.text.split(maxsplit=2)
+        is_block_0 = words == ["block", "block_0:"]
+        yield row.rewritten("block block_00:") if is_block_0 and has_started else row
+        has_started = (has_started or is_block_0) and words[0] != "impl"
 
 
 def in_todays_syntax(rows: Sequence[Row], path: str) -> list[Row]:
@@ -39,14 +48,22 @@ def in_todays_syntax(rows: Sequence[Row], path: str) -> list[Row]:
     parameters: dict[str, dict[int, Shape]] = {}
     declarations: list[tuple[int, re.Match[str]]] = []
     registers: list[Row] = []
-    body = None
-    for row in rows:
+    variables, is_in_a_function = OldVariables(), False
+    is_snippet = not any(row.text.split(maxsplit=1)[0] == "impl" for row in rows)
+    body = InstructionTranslator("main", parameters, variables) if is_snippet else None
+    for row in _with_distinct_end_blocks(rows):
         text, word = row.text, row.text.split(maxsplit=1)[0]
         if word == "impl":
-            body = InstructionTranslator("".join(text.split()[1:2]), parameters)
+            body = InstructionTranslator("".join(text.split()[1:2]), parameters, variables)
+            is_in_a_function = True
             result.append(row)
         elif word == "decl_var":
-            result.append(row.rewritten(_variable(text)))
+            result.append(row.rewritten(variables.declare(text, is_in_a_function)))
+        elif returning := _RETURNING.match(text):
+            if returning[2] or returning[3] != "void":
+                reason = "no semantics for a function that passes variables; inline it first"
+                raise _unsupported(reason, row, path)
+            result.append(row.rewritten(f"decl_function {returning[1]} ()"))
         elif declared := _DECLARATION.match(text):
             declarations.append((len(result), declared))
             result.append(row)
@@ -58,8 +75,7 @@ def in_todays_syntax(rows: Sequence[Row], path: str) -> list[Row]:
             try:
                 made = [row.rewritten(line) for line in body.translate(text)]
             except UnsupportedError as error:
-                column = original_column(text, row.original, len(text) - len(text.lstrip()))
-                raise UnsupportedError(f"{path}:{row.number}:{column}: {error}") from error
+                raise _unsupported(str(error), row, path) from error
             # A register used to be declared before the first block, and is now an instruction.
             if word == "decl_reg":
                 registers += made

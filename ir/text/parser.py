@@ -3,19 +3,34 @@
 from collections import ChainMap
 from copy import copy
 from dataclasses import dataclass, field
+from itertools import chain
 
 from ..errors import ParseError, ValidationError
 from ..flags import IF_HINTS, LOOP_HINTS, MODE_NAMES, Mode
 from ..limits import MAX_NESTING
-from ..nodes import Block, Call, Function, If, Loop, Node, Shader, Undef, Variable, walk
+from ..nodes import Block, Call, Function, If, Instr, Loop, Node, Shader, Undef, Variable, walk
 from ..validator import validate
+from .decimals import Rounded
 from .declarations import HeaderParser, parse_variable
-from .instr_parser import InstrParser
+from .instr_parser import FreeValue, InstrParser
 from .scanner import Line, Source
 from .syntax import FORMAT_VERSION
 from .type_parser import MemberUses, TypeParser
 
 _DIVERGENCE = r"(?:(?:con|div)\s+)?"
+_STARTS_A_SNIPPET = (
+    rf"(?={_DIVERGENCE}(?:\d+(?:x\d+)?\s+%\d|%\d+\s*=|r\d+\S*\s*=|@\w|block\s+b\d|if\s+%|loop\b))"
+)
+
+
+@dataclass
+class Snippet:
+    """What is known of the values of bare code, which has no `impl` around it."""
+
+    defined: dict[str, Instr]
+    free: dict[str, FreeValue]
+    prefix: str
+    """What the text puts before a value's number."""
 
 
 @dataclass
@@ -26,6 +41,10 @@ class Parsed:
     is_raw_dump: bool
     lines: dict[object, Line]
     header_keys: set[str] = field(default_factory=set)
+    undeclared: list[Variable] = field(default_factory=list)
+    """Variables that only derefs tell of."""
+    decimals: list[Rounded] = field(default_factory=list)
+    snippet: Snippet | None = None
 
     def validate(self) -> None:
         """Raise `ParseError`, at the offending line, if the shader is not valid."""
@@ -72,6 +91,15 @@ class _ShaderParser:
         self.functions: dict[str, Function] = {}
         self.undeclared: dict[str, Line] = {}
 
+    @property
+    def _may_be_partial(self) -> bool:
+        """People shorten what they paste. Our own files, and the dumps in a log, are whole."""
+        return self.result.is_raw_dump and not self.source.rows
+
+    @property
+    def _has_code(self) -> bool:
+        return any(function.body for function in self.result.shader.functions)
+
     def parse(self) -> Parsed:
         shader = self.result.shader
         header = HeaderParser(shader)
@@ -88,6 +116,8 @@ class _ShaderParser:
                 self._define_function(line)
             elif keyword := line.take(r"(struct|interface)\s"):
                 self.types.parse_struct(line, keyword[1], self.lines)
+            elif self._may_be_partial and not self._has_code and line.take(_STARTS_A_SNIPPET):
+                self._define_snippet(line)
             else:
                 what = "a NIR dump, starting at 'shader:'" if is_first else "a declaration"
                 key = line.expect(r"([a-zA-Z][\w.\[\] -]{0,60}):", what)[1]
@@ -101,7 +131,7 @@ class _ShaderParser:
         for name, use in self.undeclared.items():
             use.start = 0
             raise use.error(f"the function '{name}' is never declared")
-        if not any(function.body for function in shader.functions):
+        if not self._has_code:
             line.start = len(line.text)
             raise line.error("the file ends before any function body")
         if self.result.is_raw_dump and shader.entrypoint is None:
@@ -113,22 +143,34 @@ class _ShaderParser:
         return self.result
 
     def variable(self, line: Line, scope: dict[str, Variable], default_mode: int) -> Variable:
-        var = parse_variable(line, self.types, default_mode)
+        var = parse_variable(line, self.types, default_mode, self.result.decimals)
         if scope.setdefault(var.name, var) is not var:
             line.start = 0
             raise line.error(f"the variable '{var.name}' is declared twice")
         self.result.lines[var] = line
         return var
 
-    def hidden_variable(self, name: str, deref: Line) -> Variable | None:
-        """Mesa declares only one input or output for each location. A deref tells of the others."""
+    def undeclared_variable(self, name: str, deref: Line, user: Function) -> Variable | None:
+        """One that only a deref tells of, unless the lines for its mode seem to be all there.
+
+        Mesa itself declares only one input or output for each location.
+        """
         deref = copy(deref)
-        found = deref.take(r"\((shader_in|shader_out)\s+(?:(?:high|medium|low)p\s+)?")
-        variables = self.result.shader.variables
-        if not found or not any(var.mode == MODE_NAMES[found[1]] for var in variables):
+        found = deref.take(r"\(([a-z_]+)\s+(?:(?:high|medium|low)p\s+)?")
+        if not found or not (mode := MODE_NAMES.get(found[1])):
             return None
-        variables.append(var := Variable(name, MODE_NAMES[found[1]], self.types.parse(deref)))
-        return self.globals.setdefault(name, var)
+        has_peers = any(
+            var.mode == mode and var not in self.result.undeclared
+            for var in (*self.result.shader.variables, *user.locals)
+        )
+        is_hidden = has_peers and mode & (Mode.SHADER_IN | Mode.SHADER_OUT)
+        if not is_hidden and (has_peers or not self._may_be_partial):
+            return None
+        var = Variable(name, mode, self.types.parse(deref))
+        self.result.lines[var] = deref
+        if not is_hidden:
+            self.result.undeclared.append(var)
+        return var
 
     def function_named(self, name: str, line: Line) -> Function:
         if name not in self.functions:
@@ -141,6 +183,11 @@ class _ShaderParser:
         if self.undeclared.pop(name, None):
             self.result.shader.functions.append(function)
         return function
+
+    def _define_snippet(self, line: Line) -> None:
+        function = self._declared(next(iter(self.functions), "main"), line)
+        self.result.lines[function] = line
+        self.result.snippet = _BodyParser(self, function).parse_snippet(line)
 
     def _declare_function(self, line: Line) -> None:
         name = line.word("the function's name")
@@ -162,15 +209,7 @@ class _ShaderParser:
         line.symbol("{")
         line.end()
         self.result.lines[function] = line
-        try:
-            _BodyParser(self, function).parse(line)
-        except ParseError as error:
-            if self.result.lines[self.result.shader] is not line or not error.reason.startswith(
-                "unknown variable"
-            ):
-                raise
-            reason = f"{error.reason.partition(';')[0]}: the text lacks its decl_var lines"
-            raise ParseError(reason, error.path, error.line, error.column) from error
+        _BodyParser(self, function).parse(line)
 
 
 class _BodyParser:
@@ -184,10 +223,17 @@ class _BodyParser:
         self.function = function
         self.locals: dict[str, Variable] = {}
         variables = ChainMap(self.locals, outer.globals)
-        self.instrs = InstrParser(
-            outer.types, variables, outer.function_named, outer.hidden_variable
-        )
+        self.instrs = InstrParser(outer.types, variables, outer.function_named, self._undeclared)
         self.open: list[tuple[If | Loop | None, list[Node]]] = [(None, function.body)]
+
+    def _undeclared(self, name: str, deref: Line) -> Variable | None:
+        if (var := self.outer.undeclared_variable(name, deref, self.function)) is None:
+            return None
+        if var.mode == Mode.FUNCTION_TEMP:
+            self.function.locals.append(var)
+            return self.locals.setdefault(name, var)
+        self.outer.result.shader.variables.append(var)
+        return self.outer.globals.setdefault(name, var)
 
     def _last_block(self) -> Block:
         body = self.open[-1][1]
@@ -206,6 +252,31 @@ class _BodyParser:
                 return
         line.start = len(line.text)
         raise line.error(f"the file ends inside '{self.function.name}': is it truncated?")
+
+    def parse_snippet(self, first: Line) -> Snippet:
+        """It may end as its function does, but it must hold the whole of each if and loop."""
+        line = first
+        for line in chain([first], self.outer.lines):
+            if not line.text:
+                continue
+            last_two = [type(node) for node in self.function.body[-2:]]
+            ends_the_function = line.text.strip() == "}" and last_two == [Block, Block]
+            is_closing = len(self.open) == 1 and line.text.lstrip().startswith("}")
+            if not self.open or (is_closing and not ends_the_function):
+                raise line.error("the snippet starts inside an if or a loop; paste all of that")
+            if line.take(r"(?=%\d+\s*=)"):
+                raise line.error("a value needs its size before its name, as in '32x4 %1 = '")
+            if line.take(r"(?=r\d+\S*\s*=)"):
+                raise line.error("the register's shape is unknown; add its decl_reg line")
+            self._parse_line(line)
+        if len(self.open) > 1:
+            line.start = len(line.text)
+            raise line.error("the snippet ends inside an if or a loop: is it truncated?")
+        self._last_block()
+        defined = dict(self.instrs.values)
+        free = self.instrs.take_free_values()
+        self._finish()
+        return Snippet(defined, free, "ssa_" if "ssa_" in self.outer.source.text else "%")
 
     def _parse_line(self, line: Line) -> None:
         places = self.outer.result.lines

@@ -79,7 +79,8 @@ class Source:
     @cached_property
     def _is_untouched(self) -> bool:
         """Whether it is a file as we write them, which has nothing around it to take off."""
-        return not self.rows and self.text.startswith(_OUR_START) and "\x1b" not in self.text
+        is_ours = not self.rows and self.text.startswith(_OUR_START)
+        return is_ours and "\x1b" not in self.text and "}```" not in self.text
 
     def _checked(self, texts: list[str]) -> list[str]:
         if len(texts) > MAX_LINES:

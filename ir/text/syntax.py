@@ -1,8 +1,10 @@
 """Spellings that the printer and the parser share."""
 
+from collections.abc import Iterable
 from typing import Final
 
 FORMAT_VERSION: Final = 1
+_MOST_LISTED = 8
 
 COUNT_FIELDS: Final = {
     "num_ubos": "num_ubos",
@@ -22,3 +24,10 @@ INDEX_SPELLINGS: Final = {
 
 def component_letters(width: int) -> str:
     return "xyzw" if width <= 4 else "abcdefghijklmnop"
+
+
+def listed(names: Iterable[str]) -> str:
+    """For a note: each name once, and only the first few."""
+    distinct = list(dict.fromkeys(names))
+    more = len(distinct) - _MOST_LISTED
+    return ", ".join(distinct[:_MOST_LISTED]) + f" and {more} more" * (more > 0)

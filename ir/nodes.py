@@ -6,7 +6,7 @@ control flow begins and ends with a block, and has a block between any two ifs o
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Final, TypeAlias
 
@@ -51,6 +51,8 @@ class Variable(Owned):
     """Which descriptor of its binding it is. Only `interp.lowering` makes any but the first."""
     slot: Slot
     """Of an input, an output or a system value."""
+    radii: Mapping[tuple[int, int], float] | None
+    """By leaf and component, how far a float of the initialiser may be off. Only a run heeds it."""
 
     # Written out because `location` is an argument, and yet is only a view of `slot`.
     def __init__(
@@ -67,6 +69,7 @@ class Variable(Owned):
         location: str | None = None,
         element: int = 0,
         slot: Slot = _NO_SLOT,
+        radii: Mapping[tuple[int, int], float] | None = None,
         *,
         released: bool = False,
     ) -> None:
@@ -74,7 +77,7 @@ class Variable(Owned):
         self.descriptor_set, self.binding, self.element = descriptor_set, binding, element
         self.driver_location, self.format, self.initializer = driver_location, format, initializer
         self.slot = slot if location is None else slot.at(location)
-        self.released = released
+        self.radii, self.released = radii, released
 
     @property
     def location(self) -> str:

@@ -9,13 +9,13 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Final
 
 from ...ir.errors import NirfuzzError
-from ..support.files import make_folder, write_whole
+from ..support.files import make_folder, why_unwritable, write_whole
 from .settings import Settings
 from .tally import Tally
 
@@ -84,7 +84,9 @@ class Store:
         return self.folder / "findings" / f"{Path(name).name}.nir"
 
     def write_case(self, name: str, text: str) -> None:
-        self.case_path(name).parent.mkdir(exist_ok=True)
+        # If the campaign's folder is gone, the write says so.
+        with suppress(FileNotFoundError):
+            self.case_path(name).parent.mkdir(exist_ok=True)
         write_whole(self.case_path(name), text)
 
     def restore_cases(self) -> None:
@@ -137,7 +139,8 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
     except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
         raise
     except sqlite3.DatabaseError as error:
-        raise NirfuzzError(f"{path}: {error}") from error
+        # SQLite calls each of these an I/O error, or a read-only database.
+        raise NirfuzzError(f"{path}: {why_unwritable(path) or error}") from error
 
 
 def _has_schema(database: sqlite3.Connection, folder: Path) -> bool:

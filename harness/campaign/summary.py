@@ -105,6 +105,17 @@ def _doubts(store: Store, tally: Tally) -> Iterator[str]:
         yield f"{unstable:,} failures that the baseline lacks did not recur each time"
 
 
+def _why_no_result(settings: Settings, tally: Tally) -> str:
+    if not tally.checks.total() and not tally.totals["cases"]:
+        return "no case was run"
+    if settings.baseline is not None:
+        return f"no shader that came out differently from {settings.baseline} was compared"
+    if not tally.changed.total() and tally.verdicts[Verdict.OK]:
+        return "no pass changed a shader"
+    counts = ", ".join(f"{n:,} {verdict}" for verdict, n in (+tally.verdicts).most_common())
+    return f"no check compared a changed shader ({counts or 'none ran'})"
+
+
 def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summary:
     """Without `known`, it goes by the defects that the campaign last ran with."""
     if (settings := store.settings) is None:
@@ -123,7 +134,7 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
         )
         for bucket in buckets_of(store, lambda sample: match(sample) is not None)
     ]
-    return Summary(
+    summary = Summary(
         store.folder,
         settings,
         store.fact("description"),
@@ -134,3 +145,6 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
         bool(store.fact("finished")),
         list(_doubts(store, tally)),
     )
+    if summary.has_result or summary.exit_code != EXIT_NO_RESULT:
+        return summary
+    return replace(summary, doubts=[*summary.doubts, _why_no_result(settings, tally)])

@@ -194,5 +194,5 @@ class Trials:
     @staticmethod
     def _if_accepted(chain: list[PassCall], checker: Checker) -> Iterator[list[PassCall]]:
         with suppress(NotAcceptedError):
-            checker.subject.plan(chain)
+            checker.subject.plan(chain, looks=False)
             yield chain

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 
 from ...ir.clone import clone
+from ...ir.errors import UnsupportedError
 from ...ir.loop_forms import add_continue_constructs
 from ...ir.nodes import Shader
 from ...ir.traits import Trait, traits_of
@@ -57,19 +58,43 @@ class Subject:
         found = _preparation(self.target, spec, traits)
         return None if isinstance(found, str) else found[1]
 
-    def plan(self, chain: Iterable[PassCall]) -> Chain:
-        """`chain`, with the lowerings that its passes require put in front of them."""
+    def plan(self, chain: Iterable[PassCall], looks: bool = True) -> Chain:
+        """`chain`, with the lowerings that its passes require put in front of them.
+
+        Before it refuses a pass, it `looks` at the real shader there. Chains that nirfuzz makes up
+        are not worth that time.
+        """
         if (planned := self._plans.get(chain := tuple(chain))) is None:
             calls: list[PassCall] = []
             traits = self.traits
             for call in chain:
-                if isinstance(found := _preparation(self.target, call.spec, traits), str):
+                found = _preparation(self.target, call.spec, traits)
+                if (
+                    isinstance(found, str)
+                    and looks
+                    and calls
+                    and call.spec.name in self.target.passes
+                ):
+                    found = _preparation(self.target, call.spec, self._real_traits(calls, traits))
+                if isinstance(found, str):
                     raise NotAcceptedError(found)
                 lowerings, traits = found
                 calls += lowerings
                 calls.append(call)
             planned = self._plans[chain] = tuple(calls)
         return planned
+
+    def _real_traits(self, calls: Sequence[PassCall], possible: int) -> int:
+        """A pass's `adds` is only what it may add, so this runs `calls` and looks."""
+        steps = self.run(calls)
+        if steps and steps[-1].failure:
+            # The chain ends at that failure, which a skip would hide.
+            return 0
+        results = [step.result for step in steps if step.result]
+        try:
+            return possible & traits_of(results[-1]() if results else self.shader).value
+        except UnsupportedError:
+            return possible
 
     def expect(self, requests: Iterable[ChainRequest]) -> None:
         """These are about to run. A refusal shows when one does."""

@@ -13,6 +13,7 @@ from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
 from ..check.checker import Checker, judge_pair
 from ..check.oracle import Oracle
+from ..check.readings import Judged, judge_dumps
 from ..check.render import outcome_json
 from ..importing.reader import ImportOptions, read_case, read_source
 from ..model.case import Case
@@ -49,6 +50,8 @@ class Report:
     outcome: Outcome
     oracle: Oracle | None = None
     steps: list[Outcome] = field(default_factory=list)
+    has_rounded_floats: bool = False
+    """Whether the text gave floats as decimals, so that the shaders' bits are a guess."""
 
 
 def chain_for(case: Case, pass_list: str | None, target: Target) -> list[PassCall]:
@@ -70,13 +73,16 @@ def _check_pair(
         loaded = load(*sources)
     except InvalidResultError as error:
         return Report(Outcome(Verdict.INVALID, str(error), chain=chain))
-    before, after = loaded.shaders
-    oracle = effort.oracle(Case.of(sources[0], before, loaded.assumptions), after)
-    outcome = judge_pair(oracle, before, after, chain, target)
+
+    def judge(before: Shader, after: Shader) -> Judged:
+        oracle = effort.oracle(Case.of(sources[0], before), after)
+        outcome = judge_pair(oracle, before, after, chain, target)
+        outcome.set_shaders(before, after)
+        return Judged(outcome.strictly(), oracle)
+
+    outcome, oracle = judge_dumps(loaded, judge, lambda number: load(*sources, pairing=number))
     outcome.chain = chain
-    outcome.set_shaders(before, after)
-    outcome.notes += loaded.assumptions
-    return Report(outcome.strictly(), oracle)
+    return Report(outcome, oracle, has_rounded_floats=any(loaded.decimals))
 
 
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:
@@ -93,7 +99,7 @@ def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effor
         outcome.notes.append(f"the case was made for --target {next(iter(case.expected))}")
     if outcome.verdict is Verdict.OK and not any(step.compared for step in steps):
         outcome.notes.append("no pass changed the shader")
-    return Report(outcome, oracle, steps)
+    return Report(outcome, oracle, steps, case.has_rounded_floats)
 
 
 class Extent(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
@@ -32,7 +32,16 @@ def _share(text: str) -> float:
     return share
 
 
-FILE = click.Path(path_type=Path, readable=False)
+class _Path(click.Path):
+    """An empty path would mean the current folder. It comes from a variable that is not set."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if isinstance(value, str) and not value.strip():
+            self.fail("the path is empty", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+FILE = _Path(path_type=Path, readable=False)
 SEED = click.IntRange(0, 2**64 - 1)
 SECONDS = click.types.FuncParamType(_seconds)
 SHARE = click.types.FuncParamType(_share)

@@ -6,9 +6,11 @@ from functools import cache
 
 from ...interp.lowering.entry import entrypoint_of
 from ...ir.errors import NirfuzzError, UnsupportedError
+from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, Loaded, load
 from ..check.checker import judge_pair
 from ..check.oracle import Oracle
+from ..check.readings import Judged, judge_dumps
 from ..model.outcome import Outcome
 from ..model.pass_spec import Barriers, PassSpec
 from ..model.target import Target
@@ -165,15 +167,19 @@ class StepChecker:
             return Outcome(Verdict.UNKNOWN, str(error))
 
     def _compare(self, loaded: Loaded, spec: PassSpec | None, simplifies: bool) -> Outcome:
-        before, after = loaded.shaders
-        oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
         chain = [spec.with_defaults()] if spec else []
-        outcome = judge_pair(oracle, before, after, chain, self.target).strictly()
+
+        def judge(before: Shader, after: Shader) -> Judged:
+            oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
+            outcome = judge_pair(oracle, before, after, chain, self.target).strictly()
+            outcome.set_shaders(before, after)
+            return Judged(outcome, oracle)
+
+        # A log holds no snippets, so there is no other pairing.
+        outcome, oracle = judge_dumps(loaded, judge, lambda _: loaded)
         entrypoints = {entrypoint_of(shader).name for shader in loaded.shaders}
         if outcome.verdict.is_defect and len(entrypoints) > 1:
             return Outcome(Verdict.UNKNOWN, "the entry point is another: is a dump cut off?")
-        outcome.set_shaders(before, after)
-        outcome.notes += loaded.assumptions
         if outcome.verdict is Verdict.OK:
             outcome.notes += oracle.blind_spots()
         if simplifies:

@@ -20,6 +20,7 @@ class _Parsed:
     """The struct members that it was parsed with, which may be more than its own."""
     as_printed: Shader
     laid_out: Shader
+    has_decimals: bool
 
 
 class Version:
@@ -44,7 +45,7 @@ class Version:
             parsed = parse_source(self.source, uses)
             parsed.validate()
             make_layouts_explicit(laid_out := clone(parsed.shader))
-            self._parsed = _Parsed(uses, parsed.shader, laid_out)
+            self._parsed = _Parsed(uses, parsed.shader, laid_out, bool(parsed.decimals))
         return self._parsed
 
     def load_with(self, after: "Version") -> Loaded:
@@ -64,6 +65,8 @@ class Version:
             raise
         except ParseError:
             # This tells an invalid result from text that cannot be read.
+            return load(self.source, after.source)
+        if first.has_decimals or second.has_decimals:
             return load(self.source, after.source)
         assumptions = layout_assumptions([first.as_printed, second.as_printed])
         return Loaded([first.laid_out, second.laid_out], assumptions)

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...interp.concrete.inputs import UNDEF_ZEROS, Input
 from ...interp.interface import MAX_WORKGROUPS
 from ...ir.errors import nearest_hint
+from ...ir.limits import MAX_MEMORY_BYTES
 from ...ir.nodes import Shader
 from ...ir.text.loader import load
 from ...ir.text.printer import print_shader
@@ -16,7 +17,7 @@ from .verdict import Verdict
 
 _DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "size", "undef", "workgroup")
 _WORDS_IN_A_LINE = 8
-_PLACE = r"([^\s+=]+)(?:\+(\d{1,9}))?"
+_PLACE = r"([^\s+=]+)(?:\s*\+\s*([^\s=,]*))?"
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Case:
     expected: dict[str, Verdict] = field(default_factory=dict)
     """By target."""
     assumptions: list[str] = field(default_factory=list)
+    has_rounded_floats: bool = False
 
     @classmethod
     def read(cls, path: Path) -> "Case":
@@ -39,11 +41,13 @@ class Case:
     @classmethod
     def parse(cls, source: Source) -> "Case":
         loaded = load(source)
-        return cls.of(source, loaded.shaders[0], loaded.assumptions)
+        case = cls.of(source, loaded.shaders[0])
+        case.assumptions, case.has_rounded_floats = loaded.assumptions, any(loaded.decimals)
+        return case
 
     @classmethod
-    def of(cls, source: Source, shader: Shader, assumptions: list[str]) -> "Case":
-        case = cls(shader, assumptions=assumptions)
+    def of(cls, source: Source, shader: Shader) -> "Case":
+        case = cls(shader)
         for line in source.lines() if "nirfuzz:" in source.text else ():
             if not line.text and re.match(r"nirfuzz:", line.comment):
                 case._read_directive(line.as_comment())
@@ -127,10 +131,15 @@ def remarks(source: Source) -> str:
 
 
 def _read_place(line: Line) -> tuple[str, int]:
-    name, offset = line.expect(_PLACE, "a place such as ssbo0+4").groups()
-    if int(offset or 0) % 4:
-        raise line.error(f"the offset {offset} is not a multiple of 4")
-    return name, int(offset or 0)
+    name, text = line.expect(_PLACE, "a place such as ssbo0+4").groups("0")
+    if not re.fullmatch(r"[0-9]{1,32}|0x[0-9a-fA-F]{1,32}", text):
+        raise line.error(f"expected an offset in bytes after '+', found '{text[:40]}'")
+    offset = int(text, 16 if "x" in text else 10)
+    if offset >= MAX_MEMORY_BYTES:
+        raise line.error(f"the offset {text} is past the limit of {MAX_MEMORY_BYTES >> 20} MiB")
+    if offset % 4:
+        raise line.error(f"the offset {text} is not a multiple of 4")
+    return name, offset
 
 
 def read_words(line: Line, into: Input) -> None:

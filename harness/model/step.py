@@ -7,6 +7,7 @@ from typing import Final, NamedTuple, Self
 from ...ir.errors import ValidationError
 from ...ir.nodes import Shader
 from ...ir.text.printer import print_shader
+from ..support.printable import encodable
 from .pass_spec import Chain
 from .verdict import Verdict
 
@@ -48,6 +49,11 @@ class Failure:
     message: str
     signature: str
     """The part of the message that stays the same from one shader to the next."""
+
+    def __post_init__(self) -> None:
+        # Both quote the pass, which may say anything.
+        for name in ("message", "signature"):
+            object.__setattr__(self, name, encodable(getattr(self, name)))
 
     @classmethod
     def of_broken_rule(cls, error: ValidationError) -> Self:

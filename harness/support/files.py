@@ -1,12 +1,18 @@
 """Reads the user's TOML files, and writes to the user's folders."""
 
+import errno
 import os
+import resource
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ...ir.errors import NirfuzzError, ParseError
 from ...ir.text.scanner import Source
+
+_LARGEST_WRITE = 4 << 20
+"""About the most that one transaction adds to a file. A failed one is taken back."""
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -33,5 +39,36 @@ def write_whole(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8", errors="replace")
         partial.replace(path)
     except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise NirfuzzError(f"cannot write {path}: {error.strerror}") from error
+        with suppress(OSError):
+            partial.unlink()
+        raise NirfuzzError(f"cannot write {path}: {cause_of(error, path)}") from error
+
+
+def cause_of(error: OSError, path: Path | None = None) -> str:
+    """The system's words for a failed write, or better ones."""
+    if error.errno == errno.EFBIG:
+        return _size_limit() or str(error.strerror)
+    is_gone = path and error.errno == errno.ENOENT and _missing_folder(path)
+    return is_gone or error.strerror or str(error)
+
+
+def why_unwritable(path: Path) -> str | None:
+    """For a file that was opened, and whose writer does not say what the system told it."""
+    if not path.exists():
+        return _missing_folder(path) or "the file was deleted while in use, or cannot be made"
+    limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+    if limit != resource.RLIM_INFINITY and path.stat().st_size + _LARGEST_WRITE > limit:
+        return _size_limit()
+    return None
+
+
+def _missing_folder(path: Path) -> str | None:
+    missing = [folder for folder in path.parents if not folder.exists()]
+    return f"the folder {missing[-1]} was deleted, or never made" if missing else None
+
+
+def _size_limit() -> str | None:
+    limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
+    if limit == resource.RLIM_INFINITY:
+        return None
+    return f"File too large for the limit of {limit:,} bytes that `ulimit -f` sets"

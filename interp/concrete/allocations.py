@@ -1,13 +1,14 @@
 """Gives each variable, register and offset-addressed window of a run its place in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...ir.flags import Mode
 from ...ir.nodes import Function, Intrinsic, Variable
+from ...ir.types import leaves
 from ..interface import is_external
-from ..policy import INDETERMINATE
+from ..policy import FLAG_BITS, INDETERMINATE, INEXACT, LOOSE
 from ..storage import (
     initial_bytes,
     internal_sizes,
@@ -15,6 +16,7 @@ from ..storage import (
     owned_by_call,
     unsupported_variable,
 )
+from .byte_marks import to_bytes
 from .memory import Memory, padded
 from .numpy_floats import Lanes
 from .pointers import Region
@@ -63,6 +65,17 @@ class Allocations:
     def _initialise(self, var: Variable) -> None:
         if var.initializer is not None:
             self._fill(self.of_variable(var), initial_bytes(var))
+            if var.radii and self.state.is_source:
+                self._loosen(var, var.radii)
+
+    def _loosen(self, var: Variable, radii: Mapping[tuple[int, int], float]) -> None:
+        start, places = self.of_variable(var).start, list(leaves(var.type))
+        for (number, component), radius in radii.items():
+            at, leaf = places[number]
+            detail = (np.array([radius]).view(np.uint64) >> FLAG_BITS) << FLAG_BITS
+            marks, details = to_bytes(detail | LOOSE | INEXACT, size := leaf.scalar_size)
+            self.memory.mark_words[size][start + at + component * leaf.step] = marks
+            self.memory.detail_words[size][start + at + component * leaf.step] = details
 
     def _fill(self, region: Region, contents: list[tuple[int, int]]) -> None:
         offsets, data = np.array(contents, np.int64).reshape(-1, 2).T[:, :, None]

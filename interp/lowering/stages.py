@@ -105,7 +105,7 @@ def _reset(builder: Builder, outputs: list[Variable]) -> None:
     """The first time, an output gets its initialiser if it has one."""
     for var in outputs:
         blank = Variable(var.name, Mode.FUNCTION_TEMP, var.type, initializer=var.initializer)
-        var.initializer = None
+        blank.radii, var.initializer = var.radii, None
         builder.function.locals.append(blank)
         builder.intrinsic("copy_deref", builder.deref_var(var), builder.deref_var(blank))
 

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple
 
+from ..clone import clone
 from ..nodes import Const, Deref, Shader, Variable
 from ..types import leaves
 from .syntax import listed
@@ -72,7 +73,8 @@ class Rounded(NamedTuple):
     def radius(self) -> float:
         """How far the true value may be from that."""
         text, bits = self.decimal
-        return self.decimal.half_step + abs(float(text) - _float(self.word, bits))
+        distance = abs(float(text) - _float(self.word, bits))
+        return 0.0 if math.isnan(distance) else self.decimal.half_step + distance
 
 
 def settle_decimals(
@@ -117,6 +119,17 @@ def _exact_words(
         rows = zip(var.initializer, leaves(var.type), strict=True) if var.initializer else ()
         for leaf, (row, (_, type_)) in enumerate(rows):
             yield from ((type_.bits, w) for n, w in enumerate(row) if (var, leaf, n) not in guessed)
+
+
+def with_error_bounds(shader: Shader, decimals: Sequence[Rounded]) -> Shader:
+    """A copy in which each of them stands for all the floats that print so."""
+    radii: dict[Variable, dict[tuple[int, int], float]] = {}
+    for value in decimals:
+        radii.setdefault(value.var, {})[value.leaf, value.component] = value.radius
+    copy = clone(shader)
+    for var, twin in zip(shader.all_variables(), copy.all_variables(), strict=True):
+        twin.radii = radii.get(var)
+    return copy
 
 
 def describe_decimals(decimals: Sequence[Rounded]) -> list[str]:

@@ -143,7 +143,7 @@ def _fit(ours: Instr, theirs: Instr) -> bool:
 
 
 def _matchings(ours: _Values, theirs: _Values) -> Iterator[_Pairing]:
-    """A namesake comes first, and then the others in the order of the text."""
+    """One with the same opcode comes first, then a namesake, and then the order of the text."""
     if len(ours) > len(theirs):
         yield from ([(a, b) for b, a in pairs] for pairs in _matchings(theirs, ours))
         return
@@ -151,7 +151,11 @@ def _matchings(ours: _Values, theirs: _Values) -> Iterator[_Pairing]:
         yield []
         return
     (number, value), *rest = ours.items()
-    for other in sorted(theirs, key=lambda other: (other != number, other in ours)):
+
+    def unlikeness(other: str) -> tuple[bool, ...]:
+        return _operation(theirs[other]) is not _operation(value), other != number, other in ours
+
+    for other in sorted(theirs, key=unlikeness):
         if _fit(value, theirs[other]):
             remaining = {n: v for n, v in theirs.items() if n != other}
             yield from ([(number, other), *pairs] for pairs in _matchings(dict(rest), remaining))

@@ -31,7 +31,7 @@ class Declaration(NamedTuple):
 class Link(NamedTuple):
     """One step of a path: an index or a member, and the type that it leads to."""
 
-    index: str | None
+    subscript: str | None
     member: str | None
     type: str
 

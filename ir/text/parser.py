@@ -272,7 +272,8 @@ class _BodyParser:
         if len(self.open) > 1:
             line.start = len(line.text)
             raise line.error("the snippet ends inside an if or a loop: is it truncated?")
-        self._last_block()
+        if self.open:
+            self._last_block()
         defined = dict(self.instrs.values)
         free = self.instrs.take_free_values()
         self._finish()

@@ -36,7 +36,8 @@ def find_member_uses(sources: Iterable[Source]) -> MemberUses:
     """Several dumps of one shader must pool their uses, or their layouts would differ."""
     uses: MemberUses = {}
     for source in sources:
-        if "deref_struct" not in source.text:
+        # Before deref instructions, it was `load_var` and the like that named members.
+        if not re.search(r"deref_struct|_var\s+\(|\svar_atomic", source.text):
             continue
         types: dict[str, str] = {}
         for line in source.lines():

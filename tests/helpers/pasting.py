@@ -1,5 +1,7 @@
 """What mailers, terminals and log collectors do to each line."""
 
+from support import nirfuzz
+
 MARGINS = {
     "quoted": "> {}",
     "quoted twice": "> > {}",
@@ -23,3 +25,17 @@ MARGINS = {
 
 def dressed(text, form):
     return "".join(form.format(line, n=n) + "\n" for n, line in enumerate(text.splitlines(), 1))
+
+
+def judged(folder, before, after, *options, command="check"):
+    """What the command line makes of two texts."""
+    for name, text in (("before.nir", before), ("after.nir", after)):
+        (folder / name).write_text(text)
+    files = (folder / "before.nir", folder / "after.nir")
+    return nirfuzz(command, *files, "--inputs", 128, *options)
+
+
+def verdict_of(folder, before, after, *options, command="check"):
+    result = judged(folder, before, after, "--json", *options, command=command)
+    assert result.out, result.err
+    return result.json["verdict"]

@@ -36,7 +36,8 @@ class Settling(Contract):
         subject, (*earlier, call) = live.subject, live.planned[: live.number]
 
         def never_ends(one_round: list[PassCall]) -> bool:
-            steps = subject.run(subject.plan([*earlier, *one_round * ROUNDS]), live.settings.quick)
+            planned = subject.plan([*earlier, *one_round * ROUNDS], looks=False)
+            steps = subject.run(planned, live.settings.quick)
             return _never_settles(steps, len(one_round))
 
         with suppress(NotAcceptedError, UnsupportedError):

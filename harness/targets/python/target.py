@@ -174,7 +174,8 @@ def _run_pass(
         raise
     except BaseException as error:
         place, kind = _place(error), type(error).__name__
-        return Step(failure=Failure(Verdict.CRASH, f"{kind}: {error}\n{place}", f"{kind} {place}"))
+        message = f"{kind}: {_text_of(error)}\n{place}"
+        return Step(failure=Failure(Verdict.CRASH, message, f"{kind} {place}"))
     progress = None if progress is None else bool(progress)
     try:
         with _time_limit(seconds):
@@ -198,6 +199,13 @@ def _run_pass(
         return Step(failure=failure)
     released = len(shader.owned) < len(owned)
     return Step(progress, partial(_itself, shader) if changed else None, None, released)
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return "(its message cannot be printed)"
 
 
 def _place(error: BaseException, skip: int = 0) -> str:

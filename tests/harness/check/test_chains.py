@@ -217,7 +217,7 @@ def test_late_rules_may_make_replicated_dot_products():
     chain = [CATALOGUE[name].with_defaults() for name in names]
     assert subject.plan(chain) == tuple(chain)
     with pytest.raises(NotAcceptedError, match="replicated dot products"):
-        subject.plan(chain[::-1])
+        subject.plan(chain[::-1], looks=False)
 
 
 def test_a_short_list_also_runs_in_the_given_order():
@@ -260,3 +260,21 @@ def test_a_pass_declares_each_trait_that_it_adds(new_mesa):
             if traits is not None and isinstance(after := subject.transform([call]), Shader):
                 undeclared |= {(call.spec.name, t) for t in traits_of(after) & ~Trait(traits)}
     assert not undeclared
+
+
+@pytest.mark.parametrize("has_pointer_phi", [False, True])
+def test_what_a_pass_only_may_add_is_looked_up(has_pointer_phi, new_mesa):
+    loop = "loop {\n32 %1 = in 0\n32 %2 = deref_var &v (ssbo uint)\n32 %3 = iadd %1, #1\nbreak\n}\n"
+    cast = "32 %4 = bcsel %7, %2, %2\n32 %5 = deref_cast (uint *)%4 (ssbo uint) (ptr_stride=0, align_mul=0, align_offset=0)\n"
+    pointer = f"1 %7 = ieq %1, #0\n{cast}@store_deref (%5, %3) (wrmask=x)" * has_pointer_phi
+    source = shader(
+        f"{loop}out 0 %3\n{pointer}", "decl_var ssbo INTERP_MODE_NONE none uint v (0, 0, 2)"
+    )
+    chain = [
+        new_mesa.passes[name].with_defaults() for name in ("convert_to_lcssa", "convert_from_ssa")
+    ]
+    *_, last = Checker(new_mesa, Oracle(source, 0, 16)).check(chain)
+    assert (last.verdict, last.pass_name) == (
+        "skipped" if has_pointer_phi else "ok",
+        "convert_from_ssa",
+    )

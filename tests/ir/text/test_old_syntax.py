@@ -165,7 +165,7 @@ def test_a_real_dump_with_registers_and_modifiers():
         ("\tvec4 32 ssa_2 = iadd -ssa_1, r7", "r7", "expected a value"),
         ("\tvec4 32 ssa_2 = iadd ssa_1, ssa_77", "ssa_77", "never defined"),
         ("\tvec4 16 ssa_2 = iadd ssa_1, ssa_1", "vec4", "gives 32 bits, not 16"),
-        ("\tvec1 32 ssa_2 = deref_var &lost (ssbo uint) ", "&lost", "unknown variable"),
+        ("\tvec1 32 ssa_2 = deref_var &lost (ssbo|ubo uint) ", "&lost", "unknown variable"),
         (
             "\tvec1 32 ssa_2 = intrinsic load_ssbo (ssa_100, ssa_100) (access=0 /*0*/, align_mul=x)",
             "x)",

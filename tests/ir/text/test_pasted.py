@@ -17,6 +17,10 @@ SURROUNDINGS = {
     "fence": lambda text: (
         f"It breaks:\n\n```glsl\n{GLSL}```\n\nNote: here\n```nir\n{text}```\n\n```c\n}}\n```\nBye"
     ),
+    "glued fence": lambda text: f"```\n{text.rstrip()}```\nAny idea? }}",
+    "glued at both ends": lambda text: f"It is: ```{text.rstrip()}``` on my machine",
+    "glued without an opening": lambda text: f"{text.rstrip()}```",
+    "html": lambda text: f"<pre><code>{html.escape(text.rstrip())}</code></pre>",
     "open fence": lambda text: f"~~~\n{text}",
     "fence in a list": lambda text: "1. Dump:\n" + dressed(f"```\n{text}```", "   {}"),
     "prose": lambda text: f"Hi all,\n\n{GLSL}\ngives this:\n{text}\nThanks,\n-- \nA. Developer\n",
@@ -69,7 +73,7 @@ def test_a_line_that_gitlab_split_is_joined():
         (f"{NEW}nir_opt_if\n{NEW}", "`log` reads many"),
         (NEW.replace("    loop {", "}\n    loop {"), "expected a declaration"),
         (f"```\n{NEW[: NEW.index('    loop {')]}```\nand so on", "truncated"),
-        (CASE[CASE.index("impl main") :], "lacks its decl_var lines"),
+        (CASE.replace("&buf", "&zzz"), "lacks its decl_var"),
         ("```\nno dump\n```\n", "expected a NIR dump"),
     ],
     ids=["wrapped", "elided", "two", "log", "stray brace", "cut", "no variables", "none"],

@@ -86,7 +86,7 @@ def test_damaged_text_never_gives_another_exception():
         ("32 %1 = undefined", 1, "%1 is defined twice"),
         ("8 %2 = load_const (0x100)", 20, "0x100 does not fit in 8 bits"),
         ("32 %2 = load_const (1.5)", 22, "its bits in hex"),
-        ("32 %2 = deref_var &x (ssbo uint)", 19, "unknown variable 'x'"),
+        ("32 %2 = deref_var &x (ssbo|ubo uint)", 19, "unknown variable 'x'"),
         ("16 %2 = iadd %1, %1", 1, "iadd gives 32 bits, not 16"),
         ("32 %2 = phi b9: %1", 13, "there is no block b9"),
     ],
@@ -186,11 +186,6 @@ def test_a_layout_that_matters_is_never_guessed(view):
 def test_a_natural_stride_is_assumed_aloud():
     loaded = load(Source.read(DUMPS / "right/memcpy-to-copy-deref/before.nir"))
     assert loaded.assumptions == ["assuming that uint[2] has a stride of 4 bytes"]
-
-
-def test_a_rounded_initialiser_is_not_trusted():
-    with pytest.raises(UnsupportedError, match="hex"):
-        shader("", "decl_var INTERP_MODE_NONE none float third = { 0.333333 }")
 
 
 def test_nesting_up_to_the_limit_runs_and_past_it_is_refused():

@@ -102,7 +102,8 @@ def _alu_uses(alu: Alu) -> Iterator[_Use]:
 def _intrinsic_uses(instr: Intrinsic) -> Iterator[_Use]:
     op = instr.op
     first = instr.srcs[0] if instr.srcs else None
-    for role, src, width in zip(op.sources, instr.srcs, op.source_widths, strict=True):
+    # The validator has not counted the sources yet.
+    for role, src, width in zip(op.sources, instr.srcs, op.source_widths, strict=False):
         if role == "deref" and op.name in ("load_deref", "store_deref", "deref_atomic"):
             yield _Use(src, 32, kind="pointer")
         elif role in (*_POINTER_ROLES, "reg", "resource"):

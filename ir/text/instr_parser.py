@@ -35,6 +35,7 @@ from .type_parser import NAME_IN_DEREF, TypeParser, member_name
 _DEFINITION = r"(?:(?:con|div)\s+)?(\d{1,3})(?:x(\d{1,3}))?\s+%(\d+)(\.[^\s=]+)?\s*="
 _NUMBER = r"-?(?:0x[0-9a-f]+|[0-9.]+(?:e[+-]\d+)?|nan|inf|true|false)"
 _INLINE_CONSTANT = rf"\(({_NUMBER}(?>(?:,\s*{_NUMBER})*))\)"
+_NO_CLAIM = {"align_mul": 1, "range": 0xFFFFFFFF}
 _TEXTURE_OP = re.compile(r"\(\w+\)")
 _INDEX_NAMES = {spelling: name for name, spelling in INDEX_SPELLINGS.items()}
 _COMPONENTS = {letter: "xyzw".index(letter) for letter in "xyzw"} | {
@@ -68,6 +69,8 @@ class InstrParser:
         self._variables = variables
         self._function_named = function_named
         self._hidden_variable = hidden_variable
+        self.is_abridged = False
+        """Whether an alignment or a range may be left out, and then claims nothing."""
         self.values: dict[str, Instr] = {}
         self._printed_constants: dict[str, str] = {}
         self._debug_names: dict[str, str] = {}
@@ -233,6 +236,8 @@ class InstrParser:
             line.symbol(")")
         if len(instr.srcs) != len(op.sources):
             raise line.error(f"{name} takes {len(op.sources)} sources, not {len(instr.srcs)}")
+        if self.is_abridged:
+            instr.indices |= {key: n for key, n in _NO_CLAIM.items() if key in op.indices}
         missing = [index for index in ("write_mask", "atomic_op") if index in op.indices]
         if line.take(r"\("):
             while True:

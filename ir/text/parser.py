@@ -8,7 +8,20 @@ from itertools import chain
 from ..errors import ParseError, ValidationError
 from ..flags import IF_HINTS, LOOP_HINTS, MODE_NAMES, Mode
 from ..limits import MAX_NESTING
-from ..nodes import Block, Call, Function, If, Instr, Loop, Node, Shader, Undef, Variable, walk
+from ..nodes import (
+    Block,
+    Call,
+    Deref,
+    Function,
+    If,
+    Instr,
+    Loop,
+    Node,
+    Shader,
+    Undef,
+    Variable,
+    walk,
+)
 from ..validator import validate
 from .decimals import Rounded
 from .declarations import HeaderParser, parse_variable
@@ -188,6 +201,15 @@ class _ShaderParser:
         function = self._declared(next(iter(self.functions), "main"), line)
         self.result.lines[function] = line
         self.result.snippet = _BodyParser(self, function).parse_snippet(line)
+        # With no `impl` line before it, a local's declaration looks like that of a global.
+        for deref in (i for i in self.result.shader.instructions() if isinstance(i, Deref)):
+            if (var := deref.var) and (var.mode, deref.modes) == (
+                Mode.SHADER_TEMP,
+                Mode.FUNCTION_TEMP,
+            ):
+                var.mode = Mode.FUNCTION_TEMP
+                self.result.shader.variables.remove(var)
+                function.locals.append(var)
 
     def _declare_function(self, line: Line) -> None:
         name = line.word("the function's name")
@@ -255,7 +277,7 @@ class _BodyParser:
 
     def parse_snippet(self, first: Line) -> Snippet:
         """It may end as its function does, but it must hold the whole of each if and loop."""
-        line = first
+        line, self.instrs.is_abridged = first, True
         for line in chain([first], self.outer.lines):
             if not line.text:
                 continue

@@ -32,6 +32,8 @@ SNIPPETS = {
     "control flow": (CHOICE + "32 %6 = phi b4: %5, b5: %2", "32 %5 = iadd %2, %3\n32 %6 = bcsel %1, %5, %2", "%5, %2", "%2, %5"),
     "pointers": ("32 %3 = @load_deref (%1) (access=none)\n32 %4 = iadd %3, %3\n@store_deref (%2, %4) (wrmask=x, access=none)", "32 %3 = @load_deref (%1) (access=none)\n32 %4 = ishl %3, %9 (0x1)\n@store_deref (%2, %4) (wrmask=x, access=none)", "0x1", "0x2"),
     "a local": ("32 %1 = deref_var &t (function_temp int)\n32 %2 = @load_deref (%1)\n32 %3 = iadd %2, %2", "32 %1 = deref_var &t (function_temp int)\n32 %2 = @load_deref (%1)\n32 %3 = imul %2, %7 (0x2)", "0x2", "0x3"),
+    "a declared local": ("decl_var  INTERP_MODE_NONE none int t\n32 %1 = deref_var &t (function_temp int)\n32 %2 = @load_deref (%1)\n32 %3 = ineg %2", "32 %1 = deref_var &t (function_temp int)\n32 %2 = @load_deref (%1)\n32 %3 = imul %2, %7 (0xffffffff)", "ffffffff", "ffff"),
+    "no indices": ("32 %3 = @load_ubo (%1 (0x0), %2 (0x4)) (access=none, align_mul=4, align_offset=0, range_base=0, range=-1)", "32 %3 = @load_ubo (%1 (0x0), %2 (0x4))", "0x4", "0x8"),
     "a function's tail": ("32 %3 = ineg %1\n// succs: b9\nblock b9:\n}", "32 %3 = isub %8 (0x0), %1\nblock b9:\n}", "0x0", "0x1"),
     "old": ("vec1 32 ssa_5 = iadd ssa_1.y, -ssa_2.z", "vec1 32 ssa_9 = isub ssa_1.y, ssa_2.z", "ssa_2.z", "ssa_2.x"),
     "old booleans": ("vec1 32 ssa_3 = inot ssa_1\nvec1 32 ssa_4 = bcsel ssa_3, ssa_5, ssa_6", "vec1 32 ssa_4 = bcsel ssa_1, ssa_6, ssa_5", "ssa_6, ssa_5", "ssa_5, ssa_6"),

@@ -1,4 +1,4 @@
-/* Indexes a word stream in one pass. It declines what `mesa/decode.py` has no semantics for. */
+/* Indexes a word stream in one pass. It declines what `wire/decode.py` has no semantics for. */
 #include "shader.h"
 
 #define MAX_NESTING 100
@@ -131,7 +131,9 @@ read_alu(struct parser *parser, struct instr *alu)
    alu->swizzles = swizzles;
    alu->srcs = NEW(parser->arena, struct instr *, alu->num_srcs = op->num_inputs);
    parser->shader->has_floats |= op->float_flags != 0;
-   get(&parser->words);
+   uint32_t flags = get(&parser->words);
+   parser->shader->flags_present |= op->float_flags & flags;
+   parser->shader->flags_missing |= op->float_flags & ~flags;
    for (unsigned i = 0; i < op->num_inputs; i++) {
       unsigned count = op->widths[i] ?: alu->width;
       alu->srcs[i] = get_value(parser);

@@ -50,8 +50,8 @@ class Report:
     outcome: Outcome
     oracle: Oracle | None = None
     steps: list[Outcome] = field(default_factory=list)
-    has_rounded_floats: bool = False
-    """Whether the text gave floats as decimals, so that the shaders' bits are a guess."""
+    bar_to_proof: str = ""
+    """What a proof of the shaders would leave open of the text that they were read from."""
 
 
 def chain_for(case: Case, pass_list: str | None, target: Target) -> list[PassCall]:
@@ -82,7 +82,7 @@ def _check_pair(
 
     outcome, oracle = judge_dumps(loaded, judge, lambda number: load(*sources, pairing=number))
     outcome.chain = chain
-    return Report(outcome, oracle, has_rounded_floats=any(loaded.decimals))
+    return Report(outcome, oracle, bar_to_proof=loaded.bar_to_proof)
 
 
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:
@@ -99,7 +99,7 @@ def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effor
         outcome.notes.append(f"the case was made for --target {next(iter(case.expected))}")
     if outcome.verdict is Verdict.OK and not any(step.compared for step in steps):
         outcome.notes.append("no pass changed the shader")
-    return Report(outcome, oracle, steps, case.has_rounded_floats)
+    return Report(outcome, oracle, steps, case.bar_to_proof)
 
 
 class Extent(NamedTuple):

@@ -63,12 +63,10 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
     return proof.about(step)
 
 
-def _for_rounded_floats(proof: Outcome) -> Outcome:
-    """The prover has seen only one of the values that each decimal stands for."""
+def _barred(proof: Outcome, bar: str) -> Outcome:
     if proof.verdict not in (Verdict.PROVED, Verdict.BOUNDED):
         return proof
-    reason = "the text rounds floats, and the proof holds for one reading; write their bits in hex"
-    return replace(proof, verdict=Verdict.UNKNOWN, message=reason)
+    return replace(proof, verdict=Verdict.UNKNOWN, message=f"the text leaves something open: {bar}")
 
 
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:
@@ -87,8 +85,8 @@ def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> No
         outcome = min(
             reversed(proofs), key=lambda proof: (_WORST_FIRST.index(proof.verdict), not proof.after)
         )
-    if report.has_rounded_floats:
-        outcome, *proofs = (_for_rounded_floats(proof) for proof in (outcome, *proofs))
+    if bar := report.bar_to_proof:
+        outcome, *proofs = (_barred(proof, bar) for proof in (outcome, *proofs))
     notes = list(dict.fromkeys(outcome.notes + report.outcome.notes))
     report.outcome, report.steps = replace(outcome, notes=notes), proofs if report.steps else []
 

@@ -39,9 +39,9 @@ def _fail(message: str, code: int) -> int:
 
 def _buffer_the_output() -> None:
     """Under PYTHONUNBUFFERED, Python drops the rest of a write that a full disk cuts short."""
-    if sys.stdout is sys.__stdout__ and isinstance(getattr(sys.stdout, "buffer", None), io.FileIO):
-        encoding, errors = sys.stdout.encoding, sys.stdout.errors
-        sys.stdout = open(sys.stdout.fileno(), "w", 1, encoding, errors, closefd=False)  # noqa: SIM115
+    out = sys.__stdout__
+    if out and out is sys.stdout and isinstance(out.buffer, io.FileIO):
+        sys.stdout = open(out.fileno(), "w", 1, out.encoding, out.errors, closefd=False)  # noqa: SIM115
 
 
 def _drop_the_output() -> None:

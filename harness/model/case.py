@@ -32,7 +32,7 @@ class Case:
     expected: dict[str, Verdict] = field(default_factory=dict)
     """By target."""
     assumptions: list[str] = field(default_factory=list)
-    has_rounded_floats: bool = False
+    bar_to_proof: str = ""
 
     @classmethod
     def read(cls, path: Path) -> "Case":
@@ -42,7 +42,7 @@ class Case:
     def parse(cls, source: Source) -> "Case":
         loaded = load(source)
         case = cls.of(source, loaded.shaders[0])
-        case.assumptions, case.has_rounded_floats = loaded.assumptions, any(loaded.decimals)
+        case.assumptions, case.bar_to_proof = loaded.assumptions, loaded.bar_to_proof
         return case
 
     @classmethod

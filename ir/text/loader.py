@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ..errors import ParseError
+from ..errors import ParseError, UnsupportedError
 from ..nodes import Shader
 from .decimals import Rounded, describe_decimals, settle_decimals
 from .free_values import bind_free_values
@@ -30,6 +30,13 @@ class Loaded:
     """For each shader, the floats whose exact bits are a guess."""
     pairings: int = 1
     """In how many ways the results of two snippets may correspond."""
+
+    @property
+    def bar_to_proof(self) -> str:
+        """What a proof of these shaders would leave open of the text, if anything."""
+        if any(self.decimals):
+            return "it rounds floats, and only one reading was proved; write their bits in hex"
+        return next((note for note in self.assumptions if note.startswith("not checked")), "")
 
 
 def load(*sources: Source, pairing: int = 0) -> Loaded:
@@ -63,6 +70,12 @@ def parse(text: str) -> Shader:
     """The valid shader that `text` holds, in our format or as a raw `nir_print` dump.
 
     Raises `ParseError` for text that is malformed or not valid NIR, and `UnsupportedError` for a
-    construct that has no semantics here.
+    construct that has no semantics here. A rounded decimal is one, as a shader has exact bits.
     """
-    return load(Source(text)).shaders[0]
+    loaded = load(Source(text))
+    for value in loaded.decimals[0]:
+        raise UnsupportedError(
+            f"no semantics for the rounded decimal {value.decimal.text} in '{value.var.name}'; "
+            "write its bits in hex"
+        )
+    return loaded.shaders[0]

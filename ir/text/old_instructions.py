@@ -65,12 +65,18 @@ class InstructionTranslator:
     """Turns each old line of one function into the lines that say the same today."""
 
     def __init__(
-        self, function: str, parameters: dict[str, dict[int, Shape]], variables: OldVariables
+        self,
+        function: str,
+        parameters: dict[str, dict[int, Shape]],
+        variables: OldVariables,
+        is_early: bool,
     ) -> None:
         """It notes in `parameters` the shapes that calls and `load_param` show, by function."""
         self._function = function
         self._parameters = parameters
         self._variables = variables
+        self._is_early = is_early
+        """Whether the dump may be from before Mesa 19.0."""
         self._shapes: dict[str, Shape] = {}
         self._types: dict[str, str] = {}
         """Of the derefs."""
@@ -259,7 +265,9 @@ class InstructionTranslator:
             raise UnsupportedError(f"no semantics for the former opcode '{old}'")
         operands = _OPERAND_START.split(self._operands(head.string[head.end() :]))
         known = [self._shape_of(operand) for operand in operands]
-        name, tests_for_zero = old_names.opcode_today(old, shape.bits, (known[0] or (0,))[0])
+        name, tests_for_zero = old_names.opcode_today(
+            old, shape.bits, (known[0] or (0,))[0], self._is_early
+        )
         op = ALU_OPS.get(name)
         inputs = op.inputs if op else ()
         if old == "fmov" or old in old_names.DERIVATIVES:

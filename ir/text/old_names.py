@@ -107,18 +107,18 @@ _MEMORY_BARRIERS = {
 }
 
 
-def opcode_today(old: str, bits: int, first_bits: int) -> tuple[str, bool]:
+def opcode_today(old: str, bits: int, first_bits: int, is_early: bool) -> tuple[str, bool]:
     """Its name, and whether it now takes a zero to compare with.
 
-    `bits` is the result's size, and `first_bits` the first source's. Until 19.0 every boolean had
-    32 bits, under the names that now mean 1 bit, and conversions did not name their size.
+    `bits` is the result's size, and `first_bits` the first source's. In a dump that `is_early`,
+    every boolean has 32 bits, under the names that now mean 1 bit, and no conversion names its size.
     """
     if unsized := _UNSIZED_CONVERSION.fullmatch(old):
         old = f"{unsized[1]}2{unsized[2]}".replace("d", "f") + str(bits)
     if old in _TESTS_FOR_ZERO:
         return _TESTS_FOR_ZERO[old], True
     name = _OPCODES.get(old, old)
-    op = ALU_OPS.get(name)
+    op = ALU_OPS.get(name) if is_early else None
     if op and (first_bits if name == "bcsel" else bits * (op.output[:2] == ("b", 1))) == 32:
         wide = f"b32{name[1:]}" if name.startswith(("bcsel", "ball", "bany")) else f"{name}32"
         name = wide if wide in ALU_OPS else name

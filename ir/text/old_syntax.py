@@ -5,6 +5,7 @@ What is malformed passes through, so that the parser alone words the errors.
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ..errors import UnsupportedError
 from .old_instructions import InstructionTranslator, Shape
@@ -19,6 +20,8 @@ _OLD = re.compile(
 _DECLARATION = re.compile(r"\s*+decl_function\s++(\S++)\s++\((\d{1,4})\s++params\)")
 _FIELD = re.compile(r"\s*+([a-z-]++):")
 _RETURNING = re.compile(r"\s*+decl_function\s++(\S++)\s++(.*)\breturning\s++(\S++)\s*+$")
+_SINCE_19 = re.compile(r"\bvec\d++\s++1\s|\bb32csel\b|\(\w++=|0x[0-9a-f]++ = |%\d")
+"""1-bit booleans, or a form that came after them."""
 _MOST_PARAMETERS = 256
 
 
@@ -50,11 +53,15 @@ def in_todays_syntax(rows: Sequence[Row], path: str) -> list[Row]:
     registers: list[Row] = []
     variables, is_in_a_function = OldVariables(), False
     is_snippet = not any(row.text.split(maxsplit=1)[0] == "impl" for row in rows)
-    body = InstructionTranslator("main", parameters, variables) if is_snippet else None
+    is_early = not any(_SINCE_19.search(row.text) for row in rows)
+    translator = partial(
+        InstructionTranslator, parameters=parameters, variables=variables, is_early=is_early
+    )
+    body = translator("main") if is_snippet else None
     for row in _with_distinct_end_blocks(rows):
         text, word = row.text, row.text.split(maxsplit=1)[0]
         if word == "impl":
-            body = InstructionTranslator("".join(text.split()[1:2]), parameters, variables)
+            body = translator("".join(text.split()[1:2]))
             is_in_a_function = True
             result.append(row)
         elif word == "decl_var":

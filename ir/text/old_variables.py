@@ -14,7 +14,7 @@ from .old_names import IMAGE_FORMATS, MODES, SYSTEM_VALUES
 
 _SERIAL = re.compile(r"@(?=\d++(?:[\s\[.]|$))")
 _MODE = re.compile(r"\s(\w++)\s++(?=INTERP_MODE_)")
-_IMAGE = re.compile(r"\s[iu]?image[123CB]\w*+(?:\[\d*+\])*+[\s)]")
+_IMAGE = re.compile(r"\s[iu]?image[123CB]\w*+(?>(?:\[\d*+\])*)[\s)]")
 _PLACE = re.compile(r"\s\(([^\s,()]++),\s*+(\d{1,10})(,\s*+\d++)?\)")
 _LINK = re.compile(r"\[([^\[\]]++)\]|\.([^.\[\]]++)")
 

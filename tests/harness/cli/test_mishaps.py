@@ -52,6 +52,7 @@ def test_an_offset_may_be_in_hex():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("error", "shown"),
     [
@@ -68,6 +69,7 @@ def test_whatever_a_pass_raises_is_a_crash(error, shown, tmp_path):
     assert nirfuzz("report", out).code == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("baseline", "doubt"), [(False, "no pass changed a shader"), (True, "came out differently")]
 )
@@ -113,6 +115,7 @@ def test_a_deleted_folder_is_named(write, tmp_path):
         write(store)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments", [("fuzz", "--cases", 1, "--out", "out"), ("gen",)], ids=["store", "output"]
 )

@@ -95,3 +95,10 @@ def test_an_early_fragment_shader_is_judged(body, right, wrong, tmp_path):
 def test_what_an_early_dump_does_not_say_is_not_guessed(body, cause, tmp_path):
     result = judged(tmp_path, early(body, TABLE), early(body, TABLE))
     assert result.code == 3 and cause in result.out
+
+
+def test_a_32_bit_comparison_is_invalid_beside_1_bit_booleans(tmp_path):
+    right = early("vec1 1 ssa_2 = ult ssa_1.x, ssa_1.y\nvec1 32 ssa_9 = b2i32 ssa_2")
+    assert (
+        verdict_of(tmp_path, right, right.replace("b2i32 ssa_2", "ult ssa_0, ssa_0")) == "invalid"
+    )

@@ -56,7 +56,8 @@ def test_the_result_says_what_was_assumed(tmp_path):
     for note in ("does not define %1, %2", "32 bits for %1", "compared: %3 with %5"):
         assert note in result.out
     dead = "32 %3 = iadd %1, %1\n" + STORE.format("%1", "x")
-    assert "not checked: %3" in judged(tmp_path, dead, STORE.format("%1", "x")).out
+    result = judged(tmp_path, dead, STORE.format("%1", "x"), command="prove")
+    assert result.out.startswith("unknown") and "not checked: %3" in result.out
 
 
 @pytest.mark.parametrize(

@@ -188,6 +188,14 @@ def test_a_natural_stride_is_assumed_aloud():
     assert loaded.assumptions == ["assuming that uint[2] has a stride of 4 bytes"]
 
 
+def test_a_rounded_initialiser_is_not_trusted():
+    with pytest.raises(UnsupportedError, match="hex"):
+        shader(
+            "32 %1 = deref_var &third (shader_temp float)",
+            "decl_var INTERP_MODE_NONE none float third = { 0.333333 }",
+        )
+
+
 def test_nesting_up_to_the_limit_runs_and_past_it_is_refused():
     def nested(depth):
         return "32 %1 = in 0\n" + "if %1 {\n" * depth + "out 0 #9\n" + "}\n" * depth

@@ -111,7 +111,7 @@ def opcode_today(old: str, bits: int, first_bits: int, is_early: bool) -> tuple[
     """Its name, and whether it now takes a zero to compare with.
 
     `bits` is the result's size, and `first_bits` the first source's. In a dump that `is_early`,
-    every boolean has 32 bits, under the names that now mean 1 bit, and no conversion names its size.
+    every boolean has 32 bits, under the names that now mean 1 bit.
     """
     if unsized := _UNSIZED_CONVERSION.fullmatch(old):
         old = f"{unsized[1]}2{unsized[2]}".replace("d", "f") + str(bits)

@@ -63,6 +63,12 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
     return proof.about(step)
 
 
+def _barred(proof: Outcome, bar: str) -> Outcome:
+    if proof.verdict not in (Verdict.PROVED, Verdict.BOUNDED):
+        return proof
+    return replace(proof, verdict=Verdict.UNKNOWN, message=f"the text leaves something open: {bar}")
+
+
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:
     """Gives each step its verdict, and the report the first defect, or else the worst verdict."""
     proofs, outcome = [], Outcome(Verdict.PROVED, "it holds for all inputs")
@@ -79,6 +85,8 @@ def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> No
         outcome = min(
             reversed(proofs), key=lambda proof: (_WORST_FIRST.index(proof.verdict), not proof.after)
         )
+    if bar := report.bar_to_proof:
+        outcome, *proofs = (_barred(proof, bar) for proof in (outcome, *proofs))
     notes = list(dict.fromkeys(outcome.notes + report.outcome.notes))
     report.outcome, report.steps = replace(outcome, notes=notes), proofs if report.steps else []
 

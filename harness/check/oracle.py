@@ -9,6 +9,7 @@ import numpy as np
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
 from ...interp.concrete.agent import involves_agent
+from ...interp.concrete.folded_constants import may_have_left_the_range
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.ordering import OrderingCheck, Violation
 from ...interp.concrete.refinement import (
@@ -230,7 +231,10 @@ class Oracle:
         found = severities(source, target)
         # Passes know laws of derivatives, and to us they are unknown functions.
         if found.any() and derivatives_in(self.shader) == derivatives_in(after):
-            return target, weigh(source, after, target)
+            weighing = weigh(source, after, target)
+            if (weighing.levels > found).any() and may_have_left_the_range(self.shader, after):
+                weighing = Weighing(np.minimum(weighing.levels, found), weighing.wrong)
+            return target, weighing
         return target, Weighing(found, None)
 
     def _compare_runs(self, source: Run, after: Shader) -> Outcome:

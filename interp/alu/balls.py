@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Final
 
 from ...ir.flags import FloatControl
-from ..terms import FALSE, TRUE, Term, all_of, any_of
+from ..terms import TRUE, Term, all_of, any_of
 from . import ieee
 from .ieee import MANTISSA_BITS, Floats, Idiom
 from .wide import ZERO, Wide
@@ -59,8 +59,12 @@ class Balls:
         self._is_regrouped = is_regrouped
         self._radii = {term: radius + self._flushed(term) for term, radius in radii.items()}
         self.has_wide_operand = any_of(radius.is_nonzero for radius in self._radii.values())
-        self.is_unsure = FALSE
-        """Whether a ball holds a point at which the result jumps, or has no value."""
+        self._jumps: list[Term] = []
+
+    @property
+    def is_unsure(self) -> Term:
+        """Whether a ball so far holds a point at which the result jumps, or has no value."""
+        return any_of(self._jumps)
 
     def radius(self, term: Term) -> Wide:
         if term not in self._radii:
@@ -77,7 +81,7 @@ class Balls:
         return abs(Wide.of(x)).where(ieee.is_denormal(x))
 
     def _of_bits(self, _: Term, *args: Term) -> Wide:
-        self.is_unsure |= any_of(self.radius(arg).is_nonzero for arg in args)
+        self._jumps.append(any_of(self.radius(arg).is_nonzero for arg in args))
         return ZERO
 
     def _same(self, _: Term, x: Term) -> Wide:
@@ -98,8 +102,7 @@ class Balls:
         return ~(reach.is_nonzero & abs(Wide.of(a) - Wide.of(b)).below(reach * (1 + 2.0**-20)))
 
     def _comparison(self, _: Term, a: Term, b: Term) -> Wide:
-        is_apart = self._is_apart(a, b)
-        self.is_unsure |= ~is_apart
+        self._jumps.append(~self._is_apart(a, b))
         return ZERO
 
     def _of_sign(self, term: Term, x: Term) -> Wide:
@@ -118,7 +121,7 @@ class Balls:
         if (radius := self.radius(x)) is not ZERO:
             ends = Wide.of(x) - radius, Wide.of(x) + radius
             low, high = (Wide(ieee.to_whole(end.term, str(term.detail))) for end in ends)
-            self.is_unsure |= low.below(high)
+            self._jumps.append(low.below(high))
         return ZERO
 
     def _rounded(self, step: Term, carried: Wide, size: Wide, is_plain: Term) -> Wide:
@@ -175,7 +178,7 @@ class Balls:
     def _away_from_zero(self, x: Term) -> Wide:
         """The least size in its ball, which must be well clear of zero."""
         size, radius = abs(Wide.of(x)), self.radius(x)
-        self.is_unsure |= size.below(radius * 2)
+        self._jumps.append(size.below(radius * 2))
         return size - radius
 
     def _quotient(self, step: Term, a: Term, b: Term) -> Wide:
@@ -190,7 +193,7 @@ class Balls:
 
     def _square_root(self, step: Term, x: Term) -> Wide:
         radius, root = self.radius(x), abs(Wide.of(step))
-        self.is_unsure |= abs(Wide.of(x)).below(radius)
+        self._jumps.append(abs(Wide.of(x)).below(radius))
         # A flushed operand leaves no root to divide by.
         carried = (radius / root).where(root.is_nonzero, Wide(Term("fsqrt", 64, radius.term)))
         error = root * _approximate_ulps(_SQUARE_ROOT, step.bits)
@@ -198,7 +201,7 @@ class Balls:
 
     def _power_of_two(self, step: Term, size: Wide, radius: Wide) -> Wide:
         """For an exponent of this size and radius. Up to 1, `2**r - 1` is at most `r`."""
-        self.is_unsure |= radius.above(1)
+        self._jumps.append(radius.above(1))
         value = Wide.of(step) + SMALLEST_NORMAL[step.bits]
         growth = (radius + size * _approximate_ulps(2, step.bits)) * (1 + _ulps(1, step.bits))
         return value * growth + self._error(step, _EXPONENTIAL)

@@ -32,6 +32,7 @@ REAL = {
     "ffloor": lambda a: mpmath.floor(a),
     "ffract": lambda a: a - mpmath.floor(a),
     "fmod": lambda a, b: a - b * mpmath.floor(a / b),
+    "ftrunc": lambda a: mpf(int(a)),
     "slt": lambda a, b: mpf(a < b),
     "fdiv": lambda a, b: a / b,
     "frcp": lambda a: 1 / a,

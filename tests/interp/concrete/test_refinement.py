@@ -145,3 +145,24 @@ def test_a_target_may_merge_global_accesses_across_the_edge_of_a_page():
     """
     assert verdict(addresses + split, addresses + merged.format("mov %3")) == "ok"
     assert verdict(addresses + split, addresses + merged.format("urol %3, #32")) == "miscompile"
+
+
+@pytest.mark.parametrize("conversion", ["f2u32", "f2i32", "f2i32_sat", "f2u32_sat"])
+def test_a_whole_number_from_a_ball_that_straddles_it_is_open(conversion):
+    before = computing("iand %1, #0x3fffffff", "u2f32 %3", f"{conversion} %4")
+    assert verdict(before, computing("iand %1, #0x3fffffff")) == "ok"
+    assert verdict(before, computing("iand %1, #0x3fffffff", "iadd %3, #1")) == "miscompile"
+
+
+@pytest.mark.parametrize(
+    ("factor", "folded", "is_excused"),
+    [
+        ("#0x60ad78ec", "#0x7f800000", True),
+        ("#0x1e3ce508", "#0", True),
+        ("#0x40400000", "#0x7f800000", False),
+        ("#0x3e99999a", "#0", False),
+    ],
+)
+def test_constants_that_fold_out_of_range_are_no_miscompile(factor, folded, is_excused):
+    before = computing(f"fmul %1, {factor}", f"fmul %3, {factor}")
+    assert (verdict(before, computing(f"fmul %1, {folded}")) != "miscompile") == is_excused

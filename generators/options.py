@@ -3,6 +3,8 @@
 Left out are those that let a pass change exact float results, and those that bring vendor opcodes.
 """
 
+from typing import Final
+
 from ..ir.flags import Mode
 from .choices import Choices
 from .profiles import Limits
@@ -36,6 +38,7 @@ _FAMILIES = {
     "lower_pack_half_2x16 lower_unpack_half_2x16": 3,
 }
 _INT64_LOWERINGS = 28
+DRAWN_OPTIONS: Final = frozenset(" ".join(_FAMILIES).split())
 
 
 def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:

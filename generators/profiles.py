@@ -232,3 +232,5 @@ class Limits:
     """What it exists to remove, and so should get plenty of. Only this brings gotos."""
     options: tuple[str, ...] = ()
     """Compiler options that it needs."""
+    favoured: tuple[str, ...] = ()
+    """Kinds of statement that it wants many of, whatever the profile."""

@@ -121,6 +121,7 @@ class _FunctionGenerator:
             kind for trait, kind in _KIND_OF.items() if program.wants(trait) and weights[kind]
         )
         self.weights |= dict.fromkeys(wanted, sum(weights.values()) // 6)
+        self.weights |= dict.fromkeys(program.limits.favoured, sum(weights.values()) // 2)
         self.helper: _Helper | None = None
         self.workgroup: Workgroup | None = None
         self.size = 0

@@ -102,7 +102,7 @@ class Runner:
             request = pending.pop(0)
             started = checker.subject.clock()
             if self.baseline:
-                outcomes = self._compare(checker, request, is_first=parted is None)
+                outcomes = self.compare(checker, request, is_first=parted is None)
                 parted = parted or (request if outcomes else None)
             else:
                 outcomes = [self._record(checker, o) for o in checker.check(*request)]
@@ -119,7 +119,7 @@ class Runner:
                     checker.subject.expect(pending := _without(resting, pending))
         self._count_runs(checker)
         if parted and not any(call.spec.name in resting for call in parted.chain):
-            self._explore(trial, parted)
+            self.explore(trial, parted)
         return charged
 
     def _count_runs(self, checker: Checker) -> None:
@@ -131,7 +131,7 @@ class Runner:
         for drops in filter(None, (drop_reasons(runs), *native.values())):
             tally.dropped += drops
 
-    def _compare(self, checker: Checker, request: ChainRequest, is_first: bool) -> list[Outcome]:
+    def compare(self, checker: Checker, request: ChainRequest, is_first: bool) -> list[Outcome]:
         """Only a chain on which the builds part is judged. A shader is counted for its first."""
         assert self.baseline
         tally = self.result.tally
@@ -155,7 +155,7 @@ class Runner:
                 tally.baseline[verdict] += any(outcome.verdict is verdict for outcome in there)
         return outcomes
 
-    def _explore(self, trial: Trial, request: ChainRequest) -> None:
+    def explore(self, trial: Trial, request: ChainRequest) -> None:
         """Walk among the neighbours of a shader that reaches the patch."""
         # A stream of its own, which does not depend on how many chains were drawn.
         choices = SeededChoices(
@@ -165,7 +165,7 @@ class Runner:
         for _ in range(_MUTANTS):
             mutant = mutate(choices, shader, trial.shader, limits)
             checker = self.trials.checker(trial._replace(shader=mutant, choices=choices))
-            outcomes = self._compare(checker, request, is_first=True)
+            outcomes = self.compare(checker, request, is_first=True)
             self._count_runs(checker)
             if outcomes and outcomes[-1].signature == NO_RETURN:
                 return

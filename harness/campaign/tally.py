@@ -38,6 +38,12 @@ class Tally:
     """Shaders: `differing`, `ran`, `proved` and `bounded`. Failures: `shared` and `unstable`."""
     differing: Counter[str] = field(default_factory=Counter)
     """By pass, the shaders on which the target and the baseline part there."""
+    traced: Counter[str] = field(default_factory=Counter)
+    """In a review, by pass: the chains that ended in it."""
+    lines: Counter[str] = field(default_factory=Counter)
+    """In a review, by changed line: the chains that ran it."""
+    lines_by_pass: Counter[str] = field(default_factory=Counter)
+    """The same, by a pass's name and the line."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     """`wall`, `cpu` and `target`; and of the workers' time, `fuzzing`, `proof` and `reducing`."""
     pass_seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))

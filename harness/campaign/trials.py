@@ -94,7 +94,7 @@ class Trials:
         profile = self.settings.profile or choices.weighted(
             {"workgroup": 1, "subgroups": 1, "default": 3} | {focus.spec.profile: 16}
         )
-        limits = self._limits(choices, focus)
+        limits = self.limits(choices, focus)
         if self._seeds:
             seed, donor = choices.pick(self._seeds), choices.pick(self._seeds)
             shader = seed.shader
@@ -132,7 +132,7 @@ class Trials:
         litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
         return [step for litterer in litterers for step in (litterer, call)] or [call]
 
-    def _limits(self, choices: Choices, focus: PassRequest) -> Limits:
+    def limits(self, choices: Choices, focus: PassRequest) -> Limits:
         avoid = self.target.rejects
         for trait in _SELDOM:
             avoid |= Trait.NONE if choices.chance(0.2) else trait

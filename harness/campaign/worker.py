@@ -45,10 +45,13 @@ class Worker:
         self.check_builds()
         if job.line_counts:
             self.target.count_lines_into(job.line_counts)
-        self.runner = Runner(job, self.target, baseline)
+        self.runner = self.make_runner(baseline)
         self._resources.enter_context(self.runner.proofs)
         self._counted = {"cpu": 0.0, "target": 0.0}
         gc.freeze()
+
+    def make_runner(self, baseline: Target | None) -> Runner:
+        return Runner(self.job, self.target, baseline)
 
     def _open(self, name: str, build: str) -> Target:
         self._builds[target := self._resources.enter_context(open_target(name))] = build

@@ -139,9 +139,13 @@ def _link_command(folder: Path) -> list[str]:
 
 
 def _compile_command(folder: Path) -> list[str]:
-    """That of `nir.c`, less its input, its outputs and its warnings."""
+    """That of `nir.c`."""
     entries = json.loads((folder / "compile_commands.json").read_text())
-    entry = next(entry for entry in entries if entry["file"].endswith("compiler/nir/nir.c"))
+    return compile_command(next(e for e in entries if e["file"].endswith("compiler/nir/nir.c")))
+
+
+def compile_command(entry: dict[str, str]) -> list[str]:
+    """One of `compile_commands.json`, less its input, its outputs and its warnings."""
     words, command = iter(shlex.split(entry["command"])), []
     for word in words:
         if word in ("-o", "-c", "-MQ", "-MF"):

@@ -80,6 +80,7 @@ class Bridge:
         self.executable = executable
         self.line_counts: Path | None = None
         """The folder where a build with coverage leaves its counts, when it ends."""
+        self.environment: dict[str, str] = {}
         self._child: subprocess.Popen[bytes] | None = None
         self._is_fresh = True
 
@@ -107,7 +108,7 @@ class Bridge:
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         _log.debug("starting %s", self.executable)
-        environment = bridge_environment()
+        environment = bridge_environment() | self.environment
         environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
         try:
             return subprocess.Popen(

@@ -14,7 +14,7 @@ from ....ir.errors import NirfuzzError
 from ...passes.catalogue import RULE_SCRIPT
 from ...support.programs import Progress
 
-_NIR = "src/compiler/nir"
+NIR_FOLDER = "src/compiler/nir"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _PLAIN_PASS = r"^(?:extern\s+)?bool\s+(\w+)\s*\(\s*(?:struct\s+)?nir_shader\s*\*\s*\w*\s*\)\s*"
 
@@ -36,12 +36,12 @@ class MesaTree:
 
     @classmethod
     def at(cls, root: Path, shown_as: Path | None = None) -> "MesaTree":
-        for part in ("meson.build", "VERSION", f"{_NIR}/nir.h"):
+        for part in ("meson.build", "VERSION", f"{NIR_FOLDER}/nir.h"):
             if not (root / part).is_file():
                 raise NirfuzzError(f"{shown_as or root} is not a Mesa tree: it has no {part}")
         tree = cls(root.resolve())
-        if "decl_reg" not in (root / _NIR / "nir.h").read_text(errors="replace") or re.search(
-            r"\bnir_ssa_def\b", _code(root / _NIR / "nir.h")
+        if "decl_reg" not in (root / NIR_FOLDER / "nir.h").read_text(errors="replace") or re.search(
+            r"\bnir_ssa_def\b", _code(root / NIR_FOLDER / "nir.h")
         ):
             raise NirfuzzError(f"Mesa {tree.version} is too old: the bridge needs nir_def (23.3)")
         return tree
@@ -76,7 +76,7 @@ class MesaTree:
 
     def plain_passes(self) -> list[str]:
         """Every `bool nir_foo(nir_shader *)` of `nir.h`."""
-        found = re.findall(_PLAIN_PASS + ";", _code(self.root / _NIR / "nir.h"), re.MULTILINE)
+        found = re.findall(_PLAIN_PASS + ";", _code(self.root / NIR_FOLDER / "nir.h"), re.MULTILINE)
         return [name for name in dict.fromkeys(found) if name.startswith("nir_")]
 
     def compiler_options(self) -> list[str]:
@@ -87,7 +87,7 @@ class MesaTree:
 
     @property
     def algebraic_rules(self) -> Path:
-        return self.root / _NIR / RULE_SCRIPT
+        return self.root / NIR_FOLDER / RULE_SCRIPT
 
     def option_flags(self) -> dict[str, int]:
         """The values of the one-bit enumerators that compiler options are made of."""
@@ -98,7 +98,7 @@ class MesaTree:
 
     def _option_headers(self) -> str:
         names = ("nir_shader_compiler_options.h", "nir.h")
-        return "".join(_code(self.root / _NIR / name) for name in names)
+        return "".join(_code(self.root / NIR_FOLDER / name) for name in names)
 
     def build_options(self) -> dict[str, str]:
         """The type of each Meson option."""

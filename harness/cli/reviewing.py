@@ -1,0 +1,183 @@
+"""The `review` command."""
+
+import json
+import os
+import shutil
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ...ir.errors import NirfuzzError
+from ..campaign.coordinator import Coordinator
+from ..campaign.settings import Budget, Job, Settings
+from ..campaign.store import FILE_NAME, Store, reading, writing
+from ..campaign.summary import Summary, summarise
+from ..check.vm.machine import machine_of
+from ..report.of_a_review import review_json, review_lines, review_markdown
+from ..review.change import Change
+from ..review.changed_rules import touched_rules
+from ..review.plan import BASELINE, TARGET, Plan, build_both, plan_for
+from ..review.result import Review, UnrunLine
+from ..review.touched import touched_code, touched_elsewhere, touched_script
+from ..review.worker import SteeredWorker
+from ..rules.proving import prove_rules
+from ..rules.runner import Judgement
+from ..support.files import make_folder, write_whole
+from ..support.home import home
+from ..targets.mesa.checkout import Checkout
+from ..targets.mesa.target import MesaTarget
+from ..targets.mesa.workshop import open_workshop
+from ..workers.pool import LocalPool
+from . import options
+from .dashboard import Dashboard
+from .progress import ProgressDisplay
+from .stopping import on_signals
+
+_ENGINE = "review"
+_PROVE_SHARE = 0.2
+_REDUCE_SHARE = 0.05
+_REPORTS = ("review.json", "review.md")
+
+
+@dataclass(frozen=True)
+class _Request:
+    tree: Path
+    base: str | None
+    seconds: float
+    out: Path | None
+    seed: int | None
+    jobs: int
+    markdown: bool
+    as_json: bool
+
+
+@click.command()
+@click.argument("tree", type=options.FILE)
+@click.option(
+    "--base", metavar="REV",
+    help="Check what the tree holds since it left this revision.  [default: its upstream, or HEAD]",
+)  # fmt: skip
+@click.option(
+    "--time", "seconds", type=options.SECONDS, default="60", show_default=True, metavar="SECONDS",
+    help="How long to fuzz, and the most time for proving rules. Building comes on top.",
+)  # fmt: skip
+@click.option(
+    "--out", type=options.FILE, metavar="DIR",
+    help="The folder for the report. It replaces an earlier review's.  [default: in $NIRFUZZ_HOME]",
+)  # fmt: skip
+@click.option("--seed", type=options.SEED, metavar="N", help="For the shaders.  [default: random]")
+@options.jobs
+@click.option("--markdown", is_flag=True, help="Print the report as Markdown, for a merge request.")
+@options.as_json
+def review(**given: Any) -> int:
+    """Check what a git checkout of Mesa changes: commits, and uncommitted and untracked files.
+
+    It builds the base and the change in a copy, proves the changed rules, and aims the fuzzer at
+    the changed lines. It writes nothing into TREE.
+    """
+    request = _Request(**given)
+    if request.markdown and request.as_json:
+        raise NirfuzzError("give --markdown or --json, not both")
+    change = Change(Checkout(request.tree), request.base)
+    out = request.out or home() / "reviews" / change.head.digest[:12]
+    _check_can_use(out)
+    result = _review(request, change, out)
+    for place, text in result.campaign.tracebacks.items():
+        options.note(f"internal error, {place}, {text}")
+    write_whole(out / "review.json", json.dumps(review_json(result), indent=2) + "\n")
+    write_whole(out / "review.md", review_markdown(result))
+    if request.as_json:
+        options.print_json(review_json(result))
+    else:
+        options.say(review_markdown(result) if request.markdown else "\n".join(review_lines(result)))
+    return result.exit_code
+
+
+def _check_can_use(out: Path) -> None:
+    make_folder(out)
+    if (out / FILE_NAME).exists():
+        with reading(out) as store:
+            if store.settings and store.settings.engine != _ENGINE:
+                raise NirfuzzError(f"{out} holds a campaign, and no review; choose another --out")
+
+
+def _clear(out: Path) -> None:
+    """Of an earlier review's files."""
+    if (out / FILE_NAME).exists():
+        for name in ("findings", "report"):
+            shutil.rmtree(out / name, ignore_errors=True)
+        for path in [*out.glob(f"{FILE_NAME}*"), *(out / name for name in _REPORTS)]:
+            path.unlink(missing_ok=True)
+
+
+def _review(request: _Request, change: Change, out: Path) -> Review:
+    with ExitStack() as resources:
+        with ProgressDisplay(announces_changes=True) as progress:
+            workshop = resources.enter_context(open_workshop(progress))
+            built = build_both(workshop, change, request.tree.resolve())
+            target, baseline = (resources.enter_context(MesaTarget(n)) for n in (TARGET, BASELINE))
+            plan = plan_for(change, workshop, built, (target, baseline), progress)
+            machine_of(target)
+        _clear(out)
+        store = resources.enter_context(writing(out))
+        store.settings = Settings(
+            TARGET,
+            ",".join(plan.aim.priors),
+            int.from_bytes(os.urandom(4)) if request.seed is None else request.seed,
+            engine=_ENGINE,
+            baseline=BASELINE,
+            target_build=target.build,
+            baseline_build=baseline.build,
+            rules=plan.aim.rules,
+        )
+        store.set_fact("description", f"Mesa {target.manifest.version}, changed")
+        store.commit()
+        judgements = _prove(plan, target, request, out)
+        campaign = _fuzz(store, plan, request)
+        tally = campaign.tally
+        touched = [
+            *touched_rules(judgements, tally),
+            *touched_code(plan.code, target, tally),
+            *(touched_script(file, tally) for file in plan.scripts),
+            *touched_elsewhere(plan.elsewhere),
+        ]
+    texts = {file.path: ["", *file.new.split("\n")] for file in change.files}
+    unrun = {(line.definition.path, line.number) for t in touched for line in t.never_ran}
+    never_ran = [UnrunLine(path, n, texts[path][n].rstrip()) for path, n in sorted(unrun)]
+    return Review(change.base_title, campaign, judgements, touched, never_ran)
+
+
+def _prove(plan: Plan, target: MesaTarget, request: _Request, out: Path) -> list[Judgement]:
+    found: dict[int, Judgement] = {}
+    if plan.rules:
+        book, folder = target.rule_book(plan.rules), out / "findings"
+        options.note(f"Proving {len(plan.rules):,} changed rule{'s' * (len(plan.rules) > 1)}")
+        proofs = prove_rules(book, target, jobs=request.jobs, seconds=request.seconds, out=folder)
+        for number, judgement in proofs:
+            found[number] = judgement
+            if judgement.case and not judgement.rule.is_known:
+                options.note(f"found: {judgement.case}")
+    return [found[number] for number in sorted(found)]
+
+
+def _fuzz(store: Store, plan: Plan, request: _Request) -> Summary:
+    assert (settings := store.settings)
+    names = list(plan.aim.priors)
+    coordinator = Coordinator(store, settings, names, Budget(request.seconds, None, _REDUCE_SHARE))
+    if not names:
+        store.set_fact("finished", True)
+        store.commit()
+        return summarise(store)
+    options.note(f"Fuzzing {', '.join(names) if len(names) < 5 else f'{len(names)} passes'}")
+    make_worker = partial(SteeredWorker, Job(settings, _PROVE_SHARE, store.folder), plan.aim)
+    with (
+        on_signals(coordinator.interrupt),
+        Dashboard(coordinator) as dashboard,
+        LocalPool(make_worker, request.jobs) as pool,
+    ):
+        coordinator.run(pool, dashboard.update)
+    return summarise(store)

@@ -1,0 +1,107 @@
+"""Builds a change and its base, and maps the change to what must be checked."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...generators.rules.changes import rules_using
+from ...generators.rules.rule import Rule
+from ...ir.errors import NirfuzzError
+from ..model.target import Target
+from ..support.programs import Progress
+from ..targets.mesa.build import Built
+from ..targets.mesa.target import MesaTarget
+from ..targets.mesa.tracing import build_tracer
+from ..targets.mesa.workshop import Revision, Workshop
+from .aim import Aim, blocks_to_watch, options_of, vocabulary_of
+from .call_graph import CallGraph
+from .change import Change, ChangedFile
+from .changed_code import ChangedCode
+from .changed_rules import rule_scripts, rules_changed_in
+
+TARGET, BASELINE = "review", "review-base"
+_COPIES_OF_A_HEADER = 4
+_OWN_PRIOR = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a change touches, and how to get there."""
+
+    code: ChangedCode
+    rules: list[Rule]
+    scripts: list[ChangedFile]
+    """Those that generate C, and whose change is no new rule or opcode."""
+    elsewhere: list[ChangedFile]
+    """C files that the bridge is not built from."""
+    aim: Aim
+
+
+def build_both(workshop: Workshop, change: Change, tree: Path) -> Built:
+    command = shlex.join(["nirfuzz", "review", str(tree)])
+
+    def build(revision: Revision, name: str, what: str) -> Built:
+        try:
+            return workshop.build(revision, name, command)
+        except NirfuzzError as error:
+            # Paths are those of the user's tree.
+            why = re.sub(rf"(?:\.\./src|{re.escape(str(workshop.source))})/", "", str(error))
+            raise NirfuzzError(f"{what} does not build: {why}") from error
+
+    if not workshop.has_built(change.base, BASELINE):
+        build(change.base, BASELINE, f"the base, {change.base_title},")
+    return build(change.head, TARGET, "the change")
+
+
+def _priors(code: ChangedCode, target: Target, baseline: Target) -> dict[str, float]:
+    """A pass outside the default set is run only if it is new or changed, or no other will do."""
+    distances = code.distances(target.passes)
+    own = {name for name in distances if code.own_lines(target.passes[name])}
+    usual = {name for name in distances if target.passes[name].in_default_set}
+    new = {name for name in distances if name not in baseline.passes}
+    priors = {name: 1 / (1 + distances[name]) for name in own | usual | new or distances}
+    return priors | dict.fromkeys(own | new, _OWN_PRIOR)
+
+
+def plan_for(
+    change: Change,
+    workshop: Workshop,
+    built: Built,
+    targets: tuple[MesaTarget, MesaTarget],
+    progress: Progress,
+) -> Plan:
+    target, baseline = targets
+    progress("Mapping the change")
+    in_c = [file for file in change.files if file.is_c]
+    inside = [file for file in in_c if file.is_in_the_libraries]
+    code = ChangedCode(inside, CallGraph(workshop.source, workshop.build_folder, inside))
+    found = {
+        file: rules_changed_in(file, workshop.source)
+        for file in rule_scripts(change.files, workshop.source)
+    }
+    rules = [rule for changed in found.values() for rule in changed]
+    scripts = [file for file in change.files if not file.is_c and not found.get(file)]
+
+    priors = _priors(code, target, baseline)
+    built_in = [rule for rule in rules if rule.key in target.rule_keys]
+    priors |= {rule.pass_name: _OWN_PRIOR for rule in built_in if rule.pass_name in target.passes}
+    if any(file.is_in_the_libraries for file in scripts) or (code.lines and not priors):
+        priors = {n: 1.0 for n, spec in target.passes.items() if spec.in_default_set} | priors
+    predicates = {d.name for d in code.steps if d.path.endswith("_search_helpers.h")}
+    if predicates:
+        built_in += rules_using(target.rule_book().rules, predicates=predicates)
+
+    files = code.files_to_trace(_COPIES_OF_A_HEADER)
+    if files:
+        progress("Tracing the changed lines")
+    blocks = build_tracer(target.name, built, workshop.source, files) if files else []
+    new_options = {*target.manifest.options} - {*baseline.manifest.options}
+    aim = Aim(
+        dict(sorted(priors.items())),
+        *blocks_to_watch(code, blocks),
+        vocabulary_of(code, ()),
+        options_of(code, new_options),
+        tuple(dict.fromkeys(rule.key for rule in built_in)),
+    )
+    return Plan(code, rules, scripts, [file for file in in_c if file not in inside], aim)

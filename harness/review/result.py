@@ -1,0 +1,67 @@
+"""All that a review found, from which its reports are written."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..campaign.summary import Summary
+from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
+from ..rules.runner import Judgement
+from .touched import Touched
+
+
+@dataclass(frozen=True)
+class UnrunLine:
+    """A changed line that holds code, and never ran."""
+
+    path: str
+    number: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Review:
+    """The campaign, the proofs of rules, and how much of the change they exercised."""
+
+    base: str
+    """Its short hash and subject."""
+    campaign: Summary
+    judgements: list[Judgement]
+    touched: list[Touched]
+    never_ran: list[UnrunLine]
+
+    @property
+    def refuted(self) -> list[Judgement]:
+        return [j for j in self.judgements if j.refutation and not j.rule.is_known]
+
+    @property
+    def defects(self) -> int:
+        in_rules = sum(judgement.verdict.is_defect for judgement in self.refuted)
+        return in_rules + sum(finding.is_new_defect for finding in self.campaign.findings)
+
+    @property
+    def suspects(self) -> int:
+        return len(self.refuted) + len(self.campaign.findings) - self.defects
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        """Why "no defect" would be too much to say."""
+        return list(self._doubts())
+
+    def _doubts(self) -> Iterator[str]:
+        yield from (f"{t.kind} {t.name} was not exercised: {t.gap}" for t in self.touched if t.gap)
+        if not self.campaign.is_finished:
+            yield "the review was interrupted"
+        else:
+            yield from self.campaign.doubts
+        has_run = any(touched.lines_run for touched in self.touched)
+        if not has_run and not self.campaign.has_result:
+            yield "nothing that the change touches was exercised"
+
+    @property
+    def exit_code(self) -> int:
+        if self.defects:
+            return EXIT_DEFECT
+        if self.campaign.tally.errors:
+            return EXIT_INTERNAL_ERROR
+        return EXIT_NO_RESULT if self.doubts else 0

@@ -15,7 +15,7 @@ from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.proof_limits import ProofLimits
 from nirfuzz.harness.check.prover import Prover
-from nirfuzz.harness.check.rules_in_force import policy_after
+from nirfuzz.harness.check.rules_in_force import flag_policy, policy_after
 from nirfuzz.harness.model.outcome import Outcome
 from nirfuzz.harness.model.target import Target
 from nirfuzz.harness.model.verdict import Verdict
@@ -66,7 +66,9 @@ def main() -> None:
             for number, checker, outcome in islice(pairs, arguments.count // len(names)):
                 assert outcome.after
                 policy, started = policy_after(outcome.chain, target), time.perf_counter()
-                proof = prover.prove(checker.oracle, outcome.after, policy)
+                proof = prover.prove(
+                    checker.oracle, outcome.after, policy, flag_policy(target), outcome.notes
+                )
                 size = sum(1 for _ in checker.oracle.shader.instructions())
                 results.append((time.perf_counter() - started, proof.verdict, size))
                 if proof.verdict not in (Verdict.PROVED, Verdict.BOUNDED):

@@ -28,7 +28,9 @@ def _salt(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "little") | 1
 
 
-def sampled(tex: Tex, operands: list[list[Words]], zero: Words, seed: Words) -> list[Words]:
+def sampled(
+    tex: Tex, operands: list[list[Words]], zero: Words, seed: Words, largest: int = LARGEST_COUNT
+) -> list[Words]:
     """The 64-bit words that the result is cut from. `operands` are sign-extended to 64 bits."""
     params, sources = tex.params, dict(zip(tex.kinds, operands, strict=True))
     # Constant folding moves a constant texture or sampler offset into the index.
@@ -50,4 +52,4 @@ def sampled(tex: Tex, operands: list[list[Words]], zero: Words, seed: Words) -> 
         for number, component in enumerate(components):
             total = total + scramble(component * _salt(kind, number))
     words = [scramble(total * _salt(n)) for n in range(tex.width)]
-    return [(word & LARGEST_COUNT - 1) + 1 for word in words] if params.op in COUNTS else words
+    return [(word & largest - 1) + 1 for word in words] if params.op in COUNTS else words

@@ -85,6 +85,14 @@ def widths_to_try(search: Operation, replace: Pattern) -> list[int]:
     return [1, 2] if mixes_lanes else [1]
 
 
+def _gives_a_float(pattern: Pattern) -> bool:
+    if not isinstance(pattern, Operation):
+        return False
+    if pattern.name == "bcsel":
+        return any(map(_gives_a_float, pattern.sources[1:]))
+    return pattern.op().output.kind == "f"
+
+
 class Instance:
     """A rule with every bit size chosen, from which shaders and expressions are built."""
 
@@ -144,6 +152,15 @@ class Instance:
         writer = _Writer(self, side is self.search, fixed or {})
         writer.store(writer.visible_part(writer.source(side, self.width)))
         return writer.shader, writer.variables
+
+    def value(self, side: Pattern) -> tuple[_Source, dict[str, Instr]]:
+        """The instruction that gives it and its components, with the value of each variable."""
+        writer = _Writer(self, side is self.search, {})
+        return writer.source(side, self.width), writer.variables
+
+    @property
+    def gives_a_float(self) -> bool:
+        return _gives_a_float(self.search) or _gives_a_float(self.replace)
 
     def expression(self, fixed: Values) -> Instr:
         """The search, under such a use as its predicates ask for."""

@@ -1,18 +1,27 @@
 """Concrete operands for a rule. They refute most wrong rules sooner than z3 does."""
 
+import math
 from functools import cache
 
 import numpy as np
 
+from ...interp.alu.ieee import float_bits
 from ...interp.concrete.inputs import UNDEF_ONES, Input, Inputs
 from ...interp.concrete.numpy_floats import UNSIGNED, Lanes
 from ...interp.concrete.numpy_terms import compile_terms
 from ...interp.interface import Interface
-from ...interp.terms import Term
+from ...interp.symbolic.graph import Graph
+from ...interp.terms import Term, const
 from ..edge_values import float_edges, integer_edges, tame_floats
 from .instance import OPERANDS, Instance, Values
 
 _COUNT = 1024
+
+
+def _ordinary_floats(bits: int, least: int, most: int) -> tuple[int, ...]:
+    """Between those powers of two. Most are positive, as roots and logarithms need."""
+    sizes = np.exp2(np.linspace(least, most, 251, endpoint=False)).tolist()
+    return tuple(float_bits(size if n % 4 else -size, bits) for n, size in enumerate(sizes))
 
 
 @cache
@@ -22,6 +31,7 @@ def _draws(bits: int, number: int, are_floats: bool) -> Lanes:
     pools = [integer_edges(bits), (*range(66), *(1 << n for n in range(bits)))]
     if are_floats and bits >= 16:
         pools += [float_edges(bits), float_edges(bits), tame_floats(bits)]
+        pools += [_ordinary_floats(bits, -4, 4), _ordinary_floats(bits, -12, 15)]
     kinds = [np.array(pool, np.uint64)[raw(_COUNT) % len(pool)] for pool in pools] + [raw(_COUNT)]
     lanes = np.arange(_COUNT)
     picks = np.where(lanes % 2, raw(_COUNT).astype(np.int64), lanes // 2) % len(kinds)
@@ -50,6 +60,13 @@ def sample_operands(instance: Instance, interface: Interface, are_floats: bool) 
             *columns
         )
     return inputs.take(np.flatnonzero(holds).tolist()) if holds.any() else None
+
+
+def meets_predicates(instance: Instance, values: Values) -> bool:
+    premise = instance.premise(
+        lambda name: [const(value, instance.slots[name].bits) for value in values[name]]
+    )
+    return Graph(math.inf).all([premise])[0].value == 1
 
 
 def values_in(instance: Instance, given: Input) -> Values:

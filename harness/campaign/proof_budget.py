@@ -6,7 +6,7 @@ from typing import Self
 from ..check.oracle import Oracle
 from ..check.proof_limits import ProofLimits
 from ..check.prover import Prover
-from ..check.rules_in_force import policy_after
+from ..check.rules_in_force import flag_policy, policy_after
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
@@ -37,7 +37,8 @@ class ProofBudget:
         if sum(1 for _ in oracle.shader.instructions()) > MOST_INSTRUCTIONS:
             return None
         policy = policy_after(passed.chain, self._target)
-        proof = self._prover.prove(oracle, passed.fetch_after(), policy)
+        after, of_flags = passed.fetch_after(), flag_policy(self._target)
+        proof = self._prover.prove(oracle, after, policy, of_flags, passed.notes)
         self.spent += time.monotonic() - now
         return proof.about(passed)
 

@@ -176,7 +176,7 @@ class Oracle:
                 outcome.verdict = Verdict.SUSPECT
                 outcome.message = outcome.signature = NOTHING_DEFINED
         self._deciding.add(self.effective(policy))
-        outcome.is_unobserved = outcome.verdict is Verdict.OK and not self._observes(policy)
+        outcome.is_unobserved = outcome.verdict is Verdict.OK and not self.observes(policy)
         return outcome
 
     def blind_spots(self) -> list[str]:
@@ -185,7 +185,7 @@ class Oracle:
             return ["not checked: whether a derivative's neighbours still run beside it"]
         return []
 
-    def _observes(self, policy: Policy) -> bool:
+    def observes(self, policy: Policy) -> bool:
         """Whether any input makes the source store something that is not indeterminate."""
         if (policy := self.effective(policy)) not in self._observations:
             runs = (self.source_run(policy, n) for n in range(len(self.batches)))
@@ -196,7 +196,7 @@ class Oracle:
 
     def is_blind(self, policy: Policy) -> bool:
         """Whether, under passes that rewrite floats, all that the source stores is left open."""
-        return self.effective(policy) is not Policy.BIT_EXACT and not self._observes(policy)
+        return self.effective(policy) is not Policy.BIT_EXACT and not self.observes(policy)
 
     def deciding_runs(self) -> list[Run]:
         """Those of the source that the loosest comparison so far went by."""

@@ -11,12 +11,14 @@ from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..check.oracle import Oracle
 from ..check.proof_limits import ProofLimits
+from ..check.proofs.argument import HOLDS
+from ..check.proofs.scope import with_notes
 from ..check.prover import Prover
 from ..check.render import outcome_lines
-from ..check.rules_in_force import policy_after
+from ..check.rules_in_force import flag_policy, policy_after
 from ..model.outcome import Outcome
 from ..model.target import Target
-from ..model.verdict import Verdict
+from ..model.verdict import Basis, Verdict
 from ..targets.registry import open_target
 from . import options
 from .operands import Effort, Report, check_files, extent_of, report_json
@@ -31,13 +33,18 @@ _WORST_FIRST = (
 )
 
 
+def _strength(proof: Outcome) -> tuple[int, int, bool]:
+    basis = list(Basis).index(proof.basis) if proof.basis else 0
+    return _WORST_FIRST.index(proof.verdict), -basis, not proof.after
+
+
 def _with_a_run(report: Report) -> Report:
     """Where no pass changed the shader, nothing has shown yet that it has a meaning."""
     oracle = report.oracle
     if not oracle or oracle.runs or report.outcome.verdict is not Verdict.OK:
         return report
     try:
-        alone = oracle.judge(oracle.shader, Policy.BIT_EXACT)
+        alone = oracle.judge(oracle.shader, Policy.BIT_EXACT).strictly()
     except UnsupportedError as error:
         alone = Outcome(Verdict.UNSUPPORTED, str(error))
     return report if alone.verdict is Verdict.OK else Report(alone, oracle)
@@ -57,7 +64,8 @@ def _check(prover: Prover, check: Callable[[Effort], Report], effort: Effort) ->
 def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -> Outcome:
     if step.verdict not in (Verdict.OK, Verdict.SUSPECT) or step.after is None:
         return step
-    proof = prover.prove(oracle, step.after, policy_after(step.chain, target))
+    policy = policy_after(step.chain, target)
+    proof = prover.prove(oracle, step.after, policy, flag_policy(target), step.notes)
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step
     return proof.about(step)
@@ -65,22 +73,21 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
 
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:
     """Gives each step its verdict, and the report the first defect, or else the worst verdict."""
-    proofs, outcome = [], Outcome(Verdict.PROVED, "it holds for all inputs")
+    proofs, outcome = [], Outcome(Verdict.PROVED, HOLDS, basis=Basis.IDENTICAL)
     for step in report.steps or [report.outcome]:
         if step.after is None and step.verdict is Verdict.OK:
             # The shader is still what the step before made of it.
-            outcome = replace(step, verdict=outcome.verdict, message=outcome.message)
+            same = replace(step, verdict=outcome.verdict, message=outcome.message)
+            outcome = with_notes(replace(same, basis=outcome.basis), [])
         else:
             outcome = _prove_step(prover, oracle, step, target)
         proofs.append(outcome)
         if outcome.verdict not in _WORST_FIRST:
             break
     else:
-        outcome = min(
-            reversed(proofs), key=lambda proof: (_WORST_FIRST.index(proof.verdict), not proof.after)
-        )
-    notes = list(dict.fromkeys(outcome.notes + report.outcome.notes))
-    report.outcome, report.steps = replace(outcome, notes=notes), proofs if report.steps else []
+        outcome = min(reversed(proofs), key=_strength)
+    report.outcome = with_notes(outcome, report.outcome.notes)
+    report.steps = proofs if report.steps else []
 
 
 def _write_query(prover: Prover, report: Report, target: Target, path: Path) -> None:
@@ -134,6 +141,7 @@ def prove(
     with open_target(target_name) as target, Prover(limits) as prover:
         check = partial(check_files, files, pass_list, target)
         report = _check(prover, check, Effort(seed, inputs, fuel))
+        extent = extent_of(report)
         if report.oracle:
             _prove(prover, report, report.oracle, target)
         if smt2:
@@ -141,10 +149,9 @@ def prove(
     outcome = report.outcome
     if report.oracle:
         report.oracle.simplify(outcome)
-    extent = extent_of(report)
     if as_json:
         bound = unroll if outcome.verdict is Verdict.BOUNDED else None
-        options.print_json({**report_json(report, extent), "bound": bound})
+        options.print_json({**report_json(report, extent), "bound": bound, "basis": outcome.basis})
         return outcome.verdict.exit_code
     if outcome.verdict.exit_code:
         options.say("\n".join(outcome_lines(outcome)))

@@ -9,7 +9,7 @@ from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from .pass_spec import PassCall
 from .step import Failure
-from .verdict import Verdict
+from .verdict import Basis, Verdict
 
 NOTHING_OBSERVED = "nothing was compared: the source stores no defined value that can be observed"
 
@@ -37,6 +37,8 @@ class Outcome:
     """Whether the shader changed, and both sides ran."""
     is_unobserved: bool = False
     """Whether they ran without a difference, but the source stores nothing that is defined."""
+    basis: Basis | None = None
+    """In what sense a `proved` or a `bounded` holds."""
     witness: Witness | None = None
     notes: list[str] = field(default_factory=list)
     is_disputed: bool = False

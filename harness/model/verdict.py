@@ -36,6 +36,16 @@ class Verdict(StrEnum):
         return exit_code([self])
 
 
+class Basis(StrEnum):
+    """What a claim about all inputs rests on, strongest first. These words are public."""
+
+    IDENTICAL = "identical"
+    BITS = "bits"
+    REALS = "reals"
+    SAMPLES = "samples"
+    """Only for a rule that is `ok`."""
+
+
 _PASSES = {Verdict.OK, Verdict.PROVED, Verdict.BOUNDED}
 _DEFECTS = {Verdict.MISCOMPILE, Verdict.CRASH, Verdict.HANG, Verdict.INVALID, Verdict.CONTRACT}
 

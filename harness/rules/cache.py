@@ -13,7 +13,7 @@ from ...interp import terms
 from ...ir import nodes
 from ..check import prover
 from ..check.proof_limits import ProofLimits
-from ..model.verdict import Verdict
+from ..model.verdict import Basis, Verdict
 from ..support.home import home
 from .proof import Counterexample, Proof
 
@@ -68,9 +68,9 @@ class ProofCache:
             ).fetchone()
             fields = json.loads(text)
             examples = [Counterexample(**example) for example in fields["counterexamples"]]
-            proof = Proof(
-                **fields | {"verdict": Verdict(fields["verdict"]), "counterexamples": examples}
-            )
+            proof = Proof(**fields | {"counterexamples": examples})
+            proof.verdict = Verdict(proof.verdict)
+            proof.basis = Basis(proof.basis) if proof.basis else None
             had_less = seconds < self._limits.seconds or memory < self._limits.memory_mib
             return None if proof.verdict is Verdict.UNKNOWN and had_less else proof
         return None

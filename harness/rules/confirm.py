@@ -10,8 +10,11 @@ from ...generators.rules.instance import IllegalSizeError, Instance, instances_o
 from ...generators.rules.patterns import Operation
 from ...generators.rules.rule import Rule
 from ...generators.rules.samples import input_with
+from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
+from ...interp.concrete.refinement import stored_by, weigh
 from ...interp.concrete.run import run_source, run_target
+from ...interp.interface import Interface
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from ..check.checker import Checker
@@ -20,6 +23,7 @@ from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
 from .proof import Counterexample, Proof
+from .trial import without_flags
 
 _MOST_TRIES = 48
 _SIZES_BY_INTEREST = (32, 16, 64, 8, 1)
@@ -58,7 +62,7 @@ class Confirmer:
         """The first defect or, failing that, the first that the real pass shows at all."""
         instances = instances_of(self.rule, controls)
         examples = sorted(
-            proof.counterexamples, key=lambda e: (e.is_inexact, _rarity(instances[e.instance]))
+            proof.counterexamples, key=lambda e: (not e.is_gross, _rarity(instances[e.instance]))
         )
         tried = []
         for example in examples[:_MOST_TRIES]:
@@ -72,13 +76,13 @@ class Confirmer:
         fixed = {n: parts for n, parts in example.values.items() if instance.slots[n].is_fixed}
         shader, _ = instance.shader(instance.search, fixed)
         shader.options = dict(self.setting.options) if self.setting else {}
-        oracle = Oracle(shader, 0, 0, [input_with(instance, example.values, example.undef)])
+        given = input_with(instance, example.values, example.undef)
+        oracle, replaced = Oracle(shader, 0, 0, [given]), None
         sizes = instance.describe()
         result = Refutation(Verdict.SUSPECT, "", sizes, example, shader)
         with suppress(IllegalSizeError):
-            result.predicted = oracle.judge(
-                instance.shader(instance.replace, fixed)[0], self.policy
-            )
+            replaced, _ = instance.shader(instance.replace, fixed)
+            result.predicted = oracle.judge(replaced, self.policy)
         if self.setting is None:
             return replace(
                 result, reason="no options were found that turn it on in a compute shader"
@@ -86,17 +90,19 @@ class Confirmer:
         if name not in target.passes:
             return replace(result, reason=target.why_not(name))
         *_, real = Checker(target, oracle).check([target.passes[name].with_defaults()])
-        if not _is_the_same_failure(real, result.predicted):
+        if not _is_the_same_failure(real, result.predicted, replaced, given, example.is_gross):
             return replace(result, reason=_why_unconfirmed(real))
-        if excuse := self._excuse(real, oracle, instance):
+        if excuse := self._excuse(real, oracle, instance, example):
             return replace(result, real=real, reason=f"the real pass changes the result, {excuse}")
         reason = "gives the same wrong result" if result.predicted else f"fails: {_headline(real)}"
         return replace(result, real=real, verdict=real.verdict, reason=f"the real pass {reason}")
 
-    def _excuse(self, real: Outcome, oracle: Oracle, instance: Instance) -> str:
+    def _excuse(
+        self, real: Outcome, oracle: Oracle, instance: Instance, example: Counterexample
+    ) -> str:
         if real.verdict is Verdict.SUSPECT:
             return "in float arithmetic that need not be exact"
-        if real.verdict is not Verdict.MISCOMPILE or not self.rule.has_floats:
+        if real.verdict is not Verdict.MISCOMPILE or not self.rule.has_floats or example.is_gross:
             return ""
         if self.setting and self.setting.options:
             return "but only under a driver's float options"
@@ -117,10 +123,21 @@ def _are_both_nan(oracle: Oracle, after: Shader, instance: Instance) -> bool:
     return bool(np.isnan(np.array([before, now]).view(FLOAT[bits])[:, before != now]).all())
 
 
-def _is_the_same_failure(real: Outcome, predicted: Outcome | None) -> bool:
-    if predicted is None:
+def _is_the_same_failure(
+    real: Outcome, predicted: Outcome | None, replaced: Shader | None, given: Input, is_gross: bool
+) -> bool:
+    if predicted is None or replaced is None:
         return real.verdict in (Verdict.INVALID, Verdict.CRASH)
-    return real.witness is not None and real.witness == predicted.witness
+    if real.witness is None or real.after is None or real.verdict is not predicted.verdict:
+        return False
+    if real.witness == predicted.witness or not is_gross:
+        return real.witness == predicted.witness
+    # Later rules may have rounded the replacement otherwise.
+    source = run_source(
+        without_flags(replaced), Inputs.of(Interface(replaced), [given]), Policy.BY_FLAGS
+    )
+    levels = weigh(source, real.after, run_target(real.after, source)).levels
+    return not stored_by(source).left_open and not levels.any()
 
 
 def _headline(outcome: Outcome) -> str:

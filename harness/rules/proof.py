@@ -12,23 +12,28 @@ from ...generators.rules.instance import (
     instances_of,
 )
 from ...generators.rules.rule import Rule
-from ...generators.rules.samples import sample_operands, values_in
-from ...interp.alu import DEFINITIONS
+from ...generators.rules.samples import input_with, meets_predicates, sample_operands, values_in
 from ...interp.concrete.inputs import Input, Inputs
-from ...interp.concrete.refinement import Severity, severities
-from ...interp.concrete.run import run_source, run_target
 from ...interp.interface import Interface
-from ...interp.policy import INDETERMINATE, INEXACT, Policy
+from ...interp.policy import Policy
+from ...interp.symbolic.graph import GaveUpError
 from ...interp.terms import Term, all_of, any_of
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Alu, Instr
-from ..check.prover import Claim, Prover
+from ...ir.nodes import Instr
+from ..check.proofs.claim import Claim
+from ..check.proofs.strategy import Strategy
+from ..check.prover import Prover
 from ..model.outcome import Outcome
-from ..model.verdict import Verdict
+from ..model.verdict import Basis, Verdict
+from .reals import RealClaim
+from .trial import Trial, has_functions, has_inexact, without_flags
 
-NO_ACCURACY = "NIR gives its search no exact value, and the two sides are not alike bit for bit"
-
-_PARTIAL = "but its search is inexact, and so defined only on some small operands"
+_REASONS = {
+    Basis.REALS: "over the reals, as its search is inexact",
+    Basis.SAMPLES: "not proved: it is within its error bounds on the samples tried",
+}
+_FEW_BOUNDS = "the sides differ in their bits, and too few samples have an error bound"
+_NOT_REAL = "the sides were not shown equal over the reals, though samples are within their bounds"
 _EXAMPLES = 6
 """For each size. An earlier rule may take some of them from this one in the real pass."""
 
@@ -40,7 +45,8 @@ class Counterexample:
     instance: int
     values: Values
     undef: int = 0
-    is_inexact: bool = False
+    is_gross: bool = False
+    """Whether they differ by more than any float flags could allow."""
 
 
 @dataclass
@@ -53,6 +59,9 @@ class Proof:
     proved_at: list[str] = field(default_factory=list)
     refuted_at: list[str] = field(default_factory=list)
     counterexamples: list[Counterexample] = field(default_factory=list)
+    basis: Basis | None = None
+    """The weakest of any size, if the rule holds at all of them."""
+    sampled_at: list[str] = field(default_factory=list)
 
 
 def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) -> Proof:
@@ -62,72 +71,102 @@ def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) 
     except UnsupportedError as error:
         return Proof(Verdict.UNSUPPORTED, str(error))
     proof = Proof(Verdict.VACUOUS, "it can never match, or its search never has a defined value")
-    undecided, is_partial = None, False
+    undecided, bases = None, []
     for number, instance in enumerate(instances):
-        attempt = _Attempt(instance, number, prover)
+        attempt = _Attempt(instance, number, policy, prover)
         # Sizes come smallest first, so after one that is too hard the rest are only sampled.
-        outcome = attempt.decide(policy, may_solve=undecided is None)
+        outcome = attempt.decide(may_solve=undecided is None)
         sizes = instance.describe()
         if attempt.found:
             proof.refuted_at.append(sizes)
             proof.counterexamples += attempt.found
             proof.reason = outcome.message
-        elif outcome.verdict is Verdict.PROVED:
-            proof.proved_at.append(sizes)
-            is_partial |= attempt.is_inexact
+        elif outcome.basis:
+            (proof.sampled_at if outcome.basis is Basis.SAMPLES else proof.proved_at).append(sizes)
+            bases.append(outcome.basis)
         elif outcome.verdict is not Verdict.VACUOUS:
             undecided = undecided or outcome
     if proof.counterexamples:
         return replace(proof, verdict=Verdict.MISCOMPILE)
     if undecided:
         return replace(proof, verdict=undecided.verdict, reason=undecided.message)
-    reason = _PARTIAL * is_partial
-    return replace(proof, verdict=Verdict.PROVED, reason=reason) if proof.proved_at else proof
+    if not bases:
+        return proof
+    basis = max(bases, key=list(Basis).index)
+    verdict = Verdict.OK if basis is Basis.SAMPLES else Verdict.PROVED
+    return replace(proof, verdict=verdict, reason=_REASONS.get(basis, ""), basis=basis)
 
 
 class _Attempt:
-    def __init__(self, instance: Instance, number: int, prover: Prover) -> None:
+    def __init__(self, instance: Instance, number: int, policy: Policy, prover: Prover) -> None:
         self.instance = instance
         self.number = number
+        self.policy = policy
         self.prover = prover
         self.found: list[Counterexample] = []
-        self.is_inexact = False
         self.before, self.variables = instance.shader(instance.search)
+        self.interface = Interface(self.before)
 
-    def decide(self, policy: Policy, may_solve: bool) -> Outcome:
-        instance, is_tiered = self.instance, policy is not Policy.BIT_EXACT
-        samples = sample_operands(instance, Interface(self.before), is_tiered)
+    def decide(self, may_solve: bool) -> Outcome:
+        instance, is_tiered = self.instance, self.policy is not Policy.BIT_EXACT
+        samples = sample_operands(instance, self.interface, is_tiered)
         try:
             self.after, _ = instance.shader(instance.replace)
         except IllegalSizeError as error:
             if samples is None:
                 return Outcome(Verdict.UNKNOWN, f"{error}, and no sample meets its predicates")
-            self._add(samples.lane(0), False)
+            self._add(samples.lane(0))
             return Outcome(Verdict.INVALID, str(error))
-        outcome = self._refute(samples, policy, may_solve)
-        if outcome.verdict is Verdict.VACUOUS:
-            # A value that is not defined may still come out the same.
-            outcome = self._refute(samples, Policy.BIT_EXACT, may_solve) if is_tiered else outcome
-            if self.found:
-                self.found.clear()
-                return Outcome(Verdict.UNKNOWN, NO_ACCURACY)
-        return outcome
-
-    def _refute(self, samples: Inputs | None, policy: Policy, may_solve: bool) -> Outcome:
-        has_result = samples is not None and self._sample(samples, policy)
+        trial = self._try(samples) if samples else Trial()
         if self.found:
             return Outcome(Verdict.MISCOMPILE)
         if not may_solve:
             return Outcome(Verdict.UNKNOWN)
-        claim = Claim(self.before, self.after, policy, has_result, self._premise)
-        outcome = self.prover.decide(claim)
+        claim = Claim(self.before, self.after, self.policy, trial.defined > 0, self._premise)
+        if is_tiered and (has_functions(self.before) or has_functions(self.after)):
+            return self._by_samples(claim, trial)
+        if is_tiered and has_inexact(self.before):
+            return self._over_the_reals(claim, trial)
+        return self._solve(claim, Strategy.decide)
+
+    def _by_samples(self, claim: Claim, trial: Trial) -> Outcome:
+        """For roots, powers and the like, of which z3 knows too little."""
+        if not trial.differing:
+            outcome = self._solve(claim, Strategy.decide_bit_for_bit)
+            if outcome.verdict is not Verdict.UNKNOWN:
+                return outcome
+        if not trial.is_telling:
+            return Outcome(Verdict.UNKNOWN, _FEW_BOUNDS)
+        return Outcome(Verdict.OK, basis=Basis.SAMPLES)
+
+    def _over_the_reals(self, claim: Claim, trial: Trial) -> Outcome:
+        prover, reason = self.prover, _NOT_REAL
+        try:
+            holds, values = RealClaim(self.instance, prover.process, prover.limits.seconds).decide()
+        except GaveUpError as error:
+            holds, values, reason = False, None, str(error)
+        if holds:
+            outcome = self._solve(claim, Strategy.decide_fixed_bytes)
+            is_proved = outcome.verdict is Verdict.PROVED
+            return replace(outcome, basis=Basis.REALS) if is_proved else outcome
+        if values and meets_predicates(self.instance, values):
+            self._try(Inputs.of(self.interface, [input_with(self.instance, values, 0)]))
+        if self.found:
+            return Outcome(Verdict.MISCOMPILE)
+        task = Strategy.decide_fixed_bytes if trial.differing else Strategy.decide_bit_for_bit
+        outcome = self._solve(claim, task)
+        is_settled = outcome.basis or outcome.verdict in (Verdict.MISCOMPILE, Verdict.VACUOUS)
+        return outcome if is_settled else Outcome(Verdict.UNKNOWN, reason)
+
+    def _solve(self, claim: Claim, task: Callable[[Strategy], Outcome]) -> Outcome:
+        outcome = self.prover.decide(claim, task)
         while outcome.witness:
-            self._add(outcome.witness.input, outcome.verdict is Verdict.SUSPECT)
+            self._add(outcome.witness.input)
             if len(self.found) == _EXAMPLES or not any(
                 s.is_fixed for s in self.instance.slots.values()
             ):
                 break
-            outcome = self.prover.decide(replace(claim, has_result=True))
+            outcome = self.prover.decide(replace(claim, has_result=True), task)
         return Outcome(Verdict.MISCOMPILE) if self.found else outcome
 
     def _premise(self, value_of: Callable[[Instr], Sequence[Term]]) -> Term:
@@ -144,24 +183,20 @@ class _Attempt:
         )
         return self.instance.premise(lambda name: value_of(self.variables[name])) & is_new
 
-    def _sample(self, samples: Inputs, policy: Policy) -> bool:
-        """Whether the search has a defined value on any of them."""
-        source = run_source(self.before, samples, policy)
-        operations = (i.op for i in self.before.instructions() if isinstance(i, Alu))
-        self.is_inexact = policy is not Policy.BIT_EXACT and (
-            bool((source.marks & INEXACT).any())
-            or any(DEFINITIONS[op.name].is_compound for op in operations)
-        )
-        levels = severities(source, run_target(self.after, source))
-        worst = np.flatnonzero(levels == max(levels.max(), Severity.SUSPECT))
-        plainest = worst[
-            np.argsort(np.bitwise_count(samples.data[worst]).sum(axis=1), kind="stable")
-        ]
-        # The plainest constants are the likeliest to be taken by an earlier rule.
-        for lane in dict.fromkeys([*plainest[:2], *worst[: _EXAMPLES - 2]]):
-            self._add(samples.lane(int(lane)), levels[lane] == Severity.SUSPECT)
-        return bool((source.written() & (source.marks & INDETERMINATE == 0)).any())
+    def _try(self, samples: Inputs) -> Trial:
+        trial = Trial.of(self.before, self.after, samples, self.policy)
+        if trial.wrong and self.policy is not Policy.BIT_EXACT:
+            gross = Trial.of(without_flags(self.before), self.after, samples, self.policy)
+            self._add_some(samples, gross.wrong, True)
+        self._add_some(samples, trial.wrong, False)
+        return trial
 
-    def _add(self, given: Input, is_inexact: bool) -> None:
+    def _add_some(self, samples: Inputs, lanes: Sequence[int], is_gross: bool) -> None:
+        plainest = sorted(lanes, key=lambda lane: np.bitwise_count(samples.data[lane]).sum())
+        # The plainest constants are the likeliest to be taken by an earlier rule.
+        for lane in dict.fromkeys([*plainest[:2], *lanes[: _EXAMPLES - 2]]):
+            self._add(samples.lane(lane), is_gross)
+
+    def _add(self, given: Input, is_gross: bool = False) -> None:
         values = values_in(self.instance, given)
-        self.found.append(Counterexample(self.number, values, given.undef, bool(is_inexact)))
+        self.found.append(Counterexample(self.number, values, given.undef, is_gross))

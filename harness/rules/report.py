@@ -45,6 +45,7 @@ def _lines(judgement: Judgement) -> list[str]:
             )
     details += [f"refuted at {_sizes(proof.refuted_at)}"] * (len(proof.refuted_at) > 1)
     details += [f"proved at {_sizes(proof.proved_at)}"] * any(proof.proved_at)
+    details += [f"sampled at {_sizes(proof.sampled_at)}"] * any(proof.sampled_at)
     details += [f"case: {judgement.case}"] * bool(judgement.case)
     return [
         f"{judgement.verdict}{known}: {rule.pass_name}: {rule}",
@@ -93,7 +94,9 @@ def _judgement_json(judgement: Judgement) -> dict[str, object]:
         "known": rule.is_known,
         "floats": rule.has_floats,
         "cached": judgement.was_cached,
+        "basis": proof.basis,
         "proved_at": proof.proved_at,
+        "sampled_at": proof.sampled_at,
         "refuted_at": proof.refuted_at,
         "confirmed": bool(refutation and refutation.real),
         "counterexample": refutation
@@ -110,5 +113,6 @@ def report_json(judgements: Sequence[Judgement]) -> dict[str, object]:
     return {
         "verdicts": Counter(judgement.verdict for judgement in judgements),
         "decided": sum(judgement.is_decided for judgement in judgements),
+        "bases": Counter(j.proof.basis for j in judgements if j.proof.basis),
         "rules": list(map(_judgement_json, judgements)),
     }

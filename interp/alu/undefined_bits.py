@@ -23,6 +23,11 @@ _LOGIC: dict[str, _Rule] = {
 """From two operands and their undefined bits, those of the result."""
 _MOVES_BITS = re.compile(r"[iu]sh[lr]|([iu])2\1\d+|b2i\d+|extract_[iu]\d+|insert_u\d+|[iu]bfe")
 """Each bit of their result is a zero, or one of the first operand's."""
+_CONFINES = re.compile(
+    r"[iu](min|max|div|mod|rem|mul_high|bitfield_extract)|b2f\d+|bit_count|bitfield_(insert|select)"
+    r"|bfi|bfm|find_lsb|[iu]find_msb|uclz|isign|pack_\d+_\w+"
+)
+"""Some values are out of their reach, whatever an undef among their operands is."""
 
 
 def plain_marks(it: Evaluation) -> list[Term]:
@@ -45,10 +50,12 @@ def _is_poison(mark: Term) -> Term:
 
 def _without_details(it: Evaluation, seen: Term, follows_bits: bool) -> Term:
     """The prover has no masks. Bits that may be defined must match, or there is no proof."""
-    lost = (has(p.mark, INDETERMINATE) & ~has(p.mark, BY_BIT * follows_bits) for p in it.components)
-    is_undefined = it.undefined | any_of(lost)
-    may_vary = has(seen, INDETERMINATE | LOOSE | INEXACT)
-    return select(is_undefined, const(INDETERMINATE, 8), flag(may_vary, INEXACT, 8))
+    lost = (has(p.mark, INDETERMINATE) & ~has(p.mark, BY_BIT) for p in it.components)
+    mark = flag(has(seen, INDETERMINATE | LOOSE | INEXACT), INEXACT, 8)
+    name = it.key.op.name
+    if name in ("inot", "ixor") or not (follows_bits or _CONFINES.fullmatch(name)):
+        mark = select(has(seen, BY_BIT), INDETERMINATE | BY_BIT, mark)
+    return select(it.undefined | any_of(lost), INDETERMINATE, mark)
 
 
 def _mask_in(part: Component) -> Term:

@@ -12,6 +12,7 @@ from ...ir.clone import clone
 from ...ir.flags import Mode
 from ...ir.nodes import Intrinsic, Shader
 from ...ir.stages import Stage
+from ...ir.textures import LARGEST_COUNT
 from ...ir.types import Opaque, without_arrays
 from .descriptors import lower_descriptors
 from .stages import lower_stage
@@ -38,7 +39,11 @@ def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
     )
 
 
-def to_core(shader: Shader, intrinsics: Iterable[Intrinsic] | None = None) -> Shader:
+def to_core(
+    shader: Shader,
+    intrinsics: Iterable[Intrinsic] | None = None,
+    largest_count: int = LARGEST_COUNT,
+) -> Shader:
     """`shader` itself, if it needs no change. A caller that has listed its `intrinsics` saves time.
 
     The result is for running. Mesa's validator would reject it.
@@ -48,6 +53,8 @@ def to_core(shader: Shader, intrinsics: Iterable[Intrinsic] | None = None) -> Sh
     if _is_core(shader, intrinsics):
         return shader
     core = clone(shader)
-    for lower in (lower_descriptors, lower_uninterpreted, lower_texels, lower_stage):
-        lower(core)
+    lower_descriptors(core)
+    lower_uninterpreted(core, largest_count)
+    lower_texels(core)
+    lower_stage(core)
     return core

@@ -16,7 +16,7 @@ from ...ir.foreign import DERIVATIVES, HELPER_TESTS, indices_in
 from ...ir.intrinsics import INTRINSICS
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
 from ...ir.stages import Stage
-from ...ir.textures import COUNTS, LARGEST_COUNT, TexParams
+from ...ir.textures import COUNTS, TexParams
 from ...ir.types import Array, Opaque, without_arrays
 from ..alu.ieee import float_bits
 from ..alu.kernels import MOVES
@@ -51,7 +51,8 @@ def texture_kinds(tex: Tex) -> tuple[str, ...]:
 
 
 class _Lowering:
-    def __init__(self, shader: Shader) -> None:
+    def __init__(self, shader: Shader, largest_count: int) -> None:
+        self._largest_count = largest_count
         self._shader = shader
         self.tables: dict[str, Variable] = {}
 
@@ -128,7 +129,8 @@ class _Lowering:
         result = vector(builder, self._apply(builder, name, tex.bits, key, range(tex.width)))
         if params.op not in COUNTS:
             return result
-        small = builder.alu("iand", result, builder.const(tex.bits, LARGEST_COUNT - 1))
+        largest = min(self._largest_count, 1 << tex.bits - 1)
+        small = builder.alu("iand", result, builder.const(tex.bits, largest - 1))
         return builder.alu("iadd", small, builder.const(tex.bits, 1))
 
     def _derivative(self, builder: Builder, instr: Intrinsic) -> Instr:
@@ -185,8 +187,8 @@ class _Lowering:
         return None
 
 
-def lower_uninterpreted(shader: Shader) -> None:
-    lowering = _Lowering(shader)
+def lower_uninterpreted(shader: Shader, largest_count: int) -> None:
+    lowering = _Lowering(shader, largest_count)
     rewrite(shader, lowering.expand)
     # Only pointers go: an unused access may still be out of bounds.
     spared = {instr for instr in shader.instructions() if not is_pointer(instr)}

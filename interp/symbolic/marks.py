@@ -1,5 +1,6 @@
 """Marks in memory, as terms. The encoding is that of `interp.marks`."""
 
+from ..alu.evaluation import flag
 from ..marks import PATTERNS, repeated
 from ..policy import INDETERMINATE, INEXACT, LOOSE
 from ..terms import Term, select
@@ -24,7 +25,7 @@ class ByteMarks:
             self.loose_sizes.add(size)
         word = self._graph(select((mark & LOOSE).ne(0), spread | PATTERNS[size], spread))
         if not mark.most & LOOSE:
-            self._origins[word] = mark
+            self._origins[word] = self._graph(mark & (INDETERMINATE | INEXACT))
         return word
 
     def from_bytes(self, word: Node) -> Node:
@@ -32,6 +33,10 @@ class ByteMarks:
             return self._origins[word]
         graph, size = self._graph, word.bits // 8
         shape = graph(word & repeated(0xFF ^ INEXACT, size))
-        inexact = (word & repeated(INEXACT, size)).ne(0).resize(8) * INEXACT
+        is_inexact = (word & repeated(INEXACT, size)).ne(0)
         is_loose = shape.eq(PATTERNS[size]) if size in self.loose_sizes else graph.false
-        return graph(select(is_loose, LOOSE, shape.ne(0).resize(8)) | inexact)
+        is_undefined = (~word & repeated(INDETERMINATE, size)).eq(0)
+        # Part of it is defined, and a proof must not leave that out.
+        is_inexact |= shape.ne(0) & ~is_loose & ~is_undefined
+        whole = select(is_loose, LOOSE, flag(is_undefined, INDETERMINATE, 8))
+        return graph(whole | flag(is_inexact, INEXACT, 8))

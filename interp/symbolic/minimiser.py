@@ -36,7 +36,7 @@ class Minimiser:
         self._model = model
         self._deadline = self._seconds = 0.0
 
-    def minimise(self, seconds: float) -> Model:
+    def minimise(self, seconds: float, keeps_words: bool = False) -> Model:
         world = self._world
         self._deadline, self._seconds = time.monotonic() + seconds, seconds / _TRIES_IN_THE_TIME
         self._grant_most([_equal(node, value) for node, value in world.apart.items()])
@@ -45,6 +45,8 @@ class Minimiser:
         self._shrink([world.texture_seed], (1,))
         groups = zip(world.workgroup, world.workgroups, strict=True)
         self._grant_most([_equal(n, max(WORKGROUPS, self._model[id_] + 1)) for id_, n in groups])
+        if keeps_words:
+            return self._model
         names = set(world.junk.values())
         junk = [node for node in self._model if node.detail in names]
         if not self._grant([_equal(node, 0) for node in junk]):

@@ -13,6 +13,7 @@ from ..walker import Walker
 from .access import Accessor
 from .addresses import Addresses
 from .arithmetic import Arithmetic
+from .float_steps import FloatSteps
 from .footprint import Footprint
 from .intrinsics import Intrinsics
 from .memory import Memory
@@ -34,14 +35,20 @@ class SymbolicRun:
         source: "SymbolicRun | None" = None,
     ) -> None:
         """A run of a source or, with `source`, of its target."""
-        survey, graph = Survey(shader := to_core(shader)), world.graph
+        survey, graph = (
+            Survey(shader := to_core(shader, None, world.reading.largest_count)),
+            world.graph,
+        )
         if invocations(shader) != world.invocations:
             raise UnsupportedError("no semantics for a change of the workgroup's size")
         state = State(world, shader, policy, unroll, fuel, source.state if source else None)
         self.state: State = state
         self.memory = Memory(state, survey.intrinsics)
         self.footprint: Footprint = Footprint(state, source.footprint if source else None)
-        arithmetic = Arithmetic(state)
+        self.floats: FloatSteps = (
+            source.floats if source else FloatSteps(graph, world.reading, policy)
+        )
+        arithmetic = Arithmetic(state, self.floats)
         self.accessor = Accessor(state, arithmetic, self.footprint)
         addresses = Addresses(state, self.memory)
         intrinsics = Intrinsics(state, addresses, self.accessor)

@@ -56,6 +56,13 @@ class Solver:
                     return None
         return self.find(goal, deadline, watched)
 
+    def guess(
+        self, goal: Node, deadline: float, watched: Sequence[Node] = ()
+    ) -> tuple[Node, Model] | None:
+        """The cheaper formula, and a model that may not meet `goal`. `None` if none can."""
+        model = self.find(loose := abstracted(self._graph, goal), deadline, watched)
+        return None if model is None else (loose, model)
+
     def find(self, goal: Node, deadline: float, watched: Sequence[Node] = ()) -> Model | None:
         """As `solve`, for a goal that is likely to have a model."""
         if not (nodes := self._check(goal, watched, deadline)):

@@ -38,8 +38,10 @@ class State:
         self.beyond = graph.false
         """When a loop or a memcpy goes past the bound. Nothing else holds of such a run."""
         self.inexact_path = graph.false
+        self.has_undefs = False
         self.bounds: dict[str, None] = {}
         """What a run must keep to, for `beyond` to be false."""
+        self._resolves_undefs = self.is_source and world.reading.resolves_undefs
         self._unroll, self._fuel, self._iterations = unroll, fuel, 0
         self._values: dict[Instr, Value] = {}
         self._kept: dict[Instr, tuple[Path, Value]] = {}
@@ -69,8 +71,8 @@ class State:
         when = when or graph.true
         for _, mark in scalars:
             if not mark.is_zero:
-                self.stop(when & (mark & (INDETERMINATE | LOOSE)).ne(0))
-                inexact = self.path.condition & when & (mark & INEXACT).ne(0)
+                self.stop(when & (mark & INDETERMINATE).ne(0))
+                inexact = self.path.condition & when & (mark & (INEXACT | LOOSE)).ne(0)
                 self.inexact_path = graph(self.inexact_path | inexact)
         return [scalar.bits for scalar in scalars]
 
@@ -109,6 +111,9 @@ class State:
 
     def undefs(self, bits: int, count: int) -> Value:
         mark = self.graph.const((INDETERMINATE | BY_BIT) * self.is_source, 8)
+        self.has_undefs = True
+        if self._resolves_undefs:
+            return [Scalar(self.graph.const(0, bits), mark)] * count
         return [Scalar(self.junk("undef", bits), mark) for _ in range(count)]
 
     def choose(self, condition: Node, chosen: Scalar, other: Scalar) -> Scalar:
@@ -116,6 +121,10 @@ class State:
             return chosen
         graph = self.graph
         mark = graph(select(condition, chosen.mark, other.mark))
+        if self._resolves_undefs and isinstance(chosen.bits, Node) and isinstance(other.bits, Node):
+            for arm, rest in ((chosen, other), (other, chosen)):
+                if arm.mark.least & BY_BIT:
+                    return Scalar(rest.bits, mark)
         return Scalar(blend(graph, condition, chosen.bits, other.bits), mark)
 
     def gather(self, masks: Sequence[Path]) -> Path:

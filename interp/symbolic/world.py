@@ -9,6 +9,7 @@ from ..lowering.entry import invocations
 from ..terms import select
 from .graph import Graph
 from .nodes import Node
+from .reading import Reading
 from .space import WORD
 
 _APART = 1 << 40
@@ -30,9 +31,10 @@ class Placement:
 class World:
     """The variables of one proof's input: its memory, where its buffers lie, and its invocation."""
 
-    def __init__(self, graph: Graph, shader: Shader) -> None:
+    def __init__(self, graph: Graph, shader: Shader, reading: Reading | None = None) -> None:
         """`shader` is the source."""
         self.graph = graph
+        self.reading = reading or Reading()
         self.interface = Interface(shader)
         self.junk: dict[Hashable, str] = {}
         """The name of each variable or function that stands for undefined bits."""

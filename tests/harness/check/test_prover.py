@@ -9,7 +9,7 @@ import pytest
 
 from mutants import mutant_pair
 from nirfuzz.harness.check.oracle import Oracle
-from nirfuzz.harness.check.prover import Claim
+from nirfuzz.harness.check.proofs.claim import Claim
 from nirfuzz.interp.policy import Policy
 from nirfuzz.interp.symbolic.graph import GaveUpError
 from nirfuzz.interp.symbolic.z3_process import Z3Process, executable

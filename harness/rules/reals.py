@@ -1,0 +1,246 @@
+"""Decides a rule over the reals, with z3's real arithmetic.
+
+An inexact operation has no rounding. An exact one rounds by an unknown function, and an opcode
+with no formula here is an unknown function itself.
+"""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from ...generators.rules.instance import Instance, Values
+from ...generators.rules.patterns import Pattern, Variable, parts_of
+from ...interp.alu import DEFINITIONS
+from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
+from ...interp.symbolic.graph import GaveUpError
+from ...interp.symbolic.z3_process import Z3Process
+from ...ir.flags import AluFlag
+from ...ir.nodes import Alu, Const, Instr
+
+_PRELUDE = """(reset)(set-option :pp.decimal true)(set-option :pp.decimal_precision 20)
+(define-fun least ((a Real) (b Real)) Real (ite (< a b) a b))
+(define-fun most ((a Real) (b Real)) Real (ite (< a b) b a))
+(define-fun size ((a Real)) Real (ite (< a 0.0) (- a) a))
+(define-fun down ((a Real)) Real (to_real (to_int a)))
+(define-fun inward ((a Real)) Real (ite (< a 0.0) (- (down (- a))) (down a)))
+"""
+_ROUNDED = {
+    "fadd": "(+ {0} {1})", "fsub": "(- {0} {1})", "ffract": "(- {0} (down {0}))",
+    **dict.fromkeys(("fmul", "fmulz"), "(* {0} {1})"),
+    **dict.fromkeys(("ffma", "ffmaz"), "(+ (* {0} {1}) {2})"),
+    **dict.fromkeys(("f2f16", "f2f32"), "{0}"),
+}  # fmt: skip
+FORMULAS = _ROUNDED | {
+    "fneg": "(- {0})", "fabs": "(size {0})", "fmin": "(least {0} {1})", "fmax": "(most {0} {1})",
+    "fsat": "(least (most {0} 0.0) 1.0)", "fsat_signed": "(least (most {0} (- 1.0)) 1.0)",
+    "fclamp_pos": "(most {0} 0.0)", "fsign": "(ite (< {0} 0.0) (- 1.0) (ite (> {0} 0.0) 1.0 0.0))",
+    "ffloor": "(down {0})", "fceil": "(- (down (- {0})))", "ftrunc": "(inward {0})",
+    "flrp": "(+ (* {0} (- 1.0 {2})) (* {1} {2}))", "fdiv": "(/ {0} {1})", "frcp": "(/ 1.0 {0})",
+    "fmod": "(- {0} (* {1} (down (/ {0} {1}))))", "frem": "(- {0} (* {1} (inward (/ {0} {1}))))",
+    "flt": "(< {0} {1})", "fge": "(>= {0} {1})", "feq": "(= {0} {1})", "fneu": "(distinct {0} {1})",
+    "slt": "(ite (< {0} {1}) 1.0 0.0)", "sge": "(ite (>= {0} {1}) 1.0 0.0)",
+    "seq": "(ite (= {0} {1}) 1.0 0.0)", "sne": "(ite (= {0} {1}) 0.0 1.0)",
+    "fcsel": "(ite (= {0} 0.0) {2} {1})", "fcsel_gt": "(ite (> {0} 0.0) {1} {2})",
+    "fcsel_ge": "(ite (>= {0} 0.0) {1} {2})",
+    **dict.fromkeys(("b2f16", "b2f32", "b2f64"), "(ite {0} 1.0 0.0)"),
+    **dict.fromkeys(("fcanonicalize", "f2fmp", "f2f64"), "{0}"),
+}  # fmt: skip
+_LOGIC = {
+    "iand": "(and {0} {1})",
+    "ior": "(or {0} {1})",
+    "ixor": "(xor {0} {1})",
+    "inot": "(not {0})",
+}
+_DIVISIONS = ("fdiv", "frcp", "fmod", "frem")
+_RANGES = {
+    "lt_zero": "(< {0} 0.0)", "gt_zero": "(> {0} 0.0)", "not_positive": "(<= {0} 0.0)",
+    "not_negative": "(>= {0} 0.0)", "not_zero": "(distinct {0} 0.0)", "le_pos_one": "(<= {0} 1.0)",
+    "ge_pos_one": "(>= {0} 1.0)", "zero_to_one": "(<= 0.0 {0} 1.0)",
+    "gt_0_and_lt_1": "(< 0.0 {0} 1.0)", "integral": "(is_int {0})",
+}  # fmt: skip
+"""Any other fact goes unused, which only makes the claim stronger."""
+_FAR_APART = "(> (* 16.0 (size (- {0} {1}))) (+ (size {0}) (size {1}) 0.0625))"
+_ORDINARY = "(<= 0.0078125 (size {0}) 30000.0)"
+_VALUE = re.compile(r"\(v_(\w+)_(\d+) (\(- )?([\d.]+|true|false)")
+
+
+class Finding(NamedTuple):
+    """What real arithmetic says of one instance of a rule."""
+
+    holds: bool
+    values: Values | None = None
+    """Operands on which the sides may differ, as the nearest floats."""
+
+
+def _number(value: Fraction) -> str:
+    size = f"(/ {abs(value.numerator)}.0 {value.denominator}.0)"
+    return f"(- {size})" if value < 0 else size
+
+
+def _sort(bits: int) -> str:
+    return "Bool" if bits == 1 else "Real"
+
+
+class _Side:
+    """One side of a rule, as SMT-LIB."""
+
+    def __init__(
+        self,
+        instance: Instance,
+        pattern: Pattern,
+        declared: dict[str, str],
+        rounds: Callable[[Alu, str], bool],
+    ) -> None:
+        """`rounds` gets each operation that can, with its exact value."""
+        self._declared = declared
+        self._rounds = rounds
+        self.divisors: list[str] = []
+        self.rounded: dict[str, str] = {}
+        """The opcode of each value that is rounded."""
+        (value, swizzle), variables = instance.value(pattern)
+        self._names = {instr: name for name, instr in variables.items()}
+        kind = "f" if instance.gives_a_float else "u"
+        self.components = [self._text(value, lane, kind) for lane in swizzle]
+
+    def _unknown(self, name: str, bits: int, *operands: tuple[str, int]) -> str:
+        self._declared[name] = f"({' '.join(_sort(n) for _, n in operands)}) {_sort(bits)}"
+        return f"({name} {' '.join(text for text, _ in operands)})" if operands else name
+
+    def _text(self, instr: Instr, lane: int, kind: str) -> str:
+        if instr in self._names:
+            return self._unknown(f"v_{self._names[instr]}_{lane}", instr.bits)
+        if isinstance(instr, Const):
+            return self._constant(instr.values[lane], instr.bits, kind)
+        assert isinstance(instr, Alu)
+        return self._operation(instr, lane, kind)
+
+    def _constant(self, value: int, bits: int, kind: str) -> str:
+        if bits == 1:
+            return "true" if value else "false"
+        if kind != "f" or bits not in FLOAT:
+            return self._unknown(f"k_{bits}_{value}", bits)
+        number = float(np.array(value, UNSIGNED[bits]).view(FLOAT[bits]))
+        if not np.isfinite(number):
+            raise GaveUpError("it has a constant that is no real number")
+        return _number(Fraction(number))
+
+    def _operation(self, alu: Alu, lane: int, kind: str) -> str:
+        name = alu.op.name
+        if name.startswith("vec"):
+            return self._text(alu.srcs[lane], alu.swizzles[lane][0], kind)
+        moves = name in ("mov", "bcsel")
+        operands = [
+            [
+                self._text(src, n, kind if moves else operand.kind)
+                for n in (swizzle if operand.width else [swizzle[lane]])
+            ]
+            for src, swizzle, operand in zip(alu.srcs, alu.swizzles, alu.op.inputs, strict=True)
+        ]
+        texts = [text for operand in operands for text in operand]
+        if moves:
+            return texts[0] if name == "mov" else f"(ite {' '.join(texts)})"
+        if name in _LOGIC and alu.bits == 1:
+            return _LOGIC[name].format(*texts)
+        if re.fullmatch(r"fsum\d|fdot\d+(_replicated)?|fdph(_replicated)?", name):
+            products = (f"(* 1.0 {' '.join(parts)})" for parts in zip(*operands, strict=False))
+            return f"(+ {' '.join(products)} {texts[-1] if 'fdph' in name else '0.0'})"
+        if name not in FORMULAS:
+            sizes = [src.bits for src, parts in zip(alu.srcs, operands, strict=True) for _ in parts]
+            label = f"{name}_{alu.operand_bits}_{lane * bool(alu.op.output.width)}"
+            return self._unknown(label, alu.bits, *zip(texts, sizes, strict=True))
+        self.divisors += texts[-1:] * (name in _DIVISIONS)
+        exact = FORMULAS[name].format(*texts)
+        if name not in _ROUNDED or alu.bits > alu.operand_bits or not self._rounds(alu, exact):
+            return exact
+        self.rounded[exact] = name
+        size = self._unknown(f"round_{alu.bits}", alu.bits, (f"(size {exact})", alu.bits))
+        return f"(ite (< {exact} 0.0) (- {size}) {size})"
+
+
+def _may_fuse(alu: Alu) -> bool:
+    return alu.flags & (AluFlag.NO_CONTRACT | AluFlag.NO_TRANSFORM) == AluFlag.NO_TRANSFORM
+
+
+def _rounds_in_search(alu: Alu, _: str) -> bool:
+    is_fused = _may_fuse(alu) and alu.op.name.startswith("fmul")
+    is_exact = alu.flags & AluFlag.NO_TRANSFORM and not DEFINITIONS[alu.op.name].is_compound
+    return bool(is_exact and not is_fused)
+
+
+def _all(conditions: Iterable[str]) -> str:
+    return f"(and true {' '.join(conditions)})"
+
+
+class RealClaim:
+    """That wherever the search has a value, the replacement has the same."""
+
+    def __init__(self, instance: Instance, process: Z3Process, seconds: float) -> None:
+        self._instance = instance
+        self._process = process
+        self._deadline = time.monotonic() + seconds
+        self._declared: dict[str, str] = {}
+        self._search = _Side(instance, instance.search, self._declared, _rounds_in_search)
+
+    def decide(self) -> Finding:
+        """Raises `GaveUpError` if z3 cannot tell."""
+        rounded = self._search.rounded
+        readings: list[Callable[[Alu, str], bool]] = [lambda _, exact: exact in rounded]
+        if rounded:
+            readings.append(lambda alu, _: not alu.op.name.startswith("fmul"))
+            readings.append(lambda *_: True)
+        instance = self._instance
+        sides = [_Side(instance, instance.replace, self._declared, way) for way in readings]
+        for side in sides:
+            equal = (f"(= {a} {b})" for a, b in self._pairs(side))
+            if not self._is_possible(f"(not {_all([*equal, *self._divides(side)])})"):
+                return Finding(True)
+        return Finding(False, self._telling_values(sides[0]))
+
+    def _pairs(self, side: _Side) -> Iterable[tuple[str, str]]:
+        return zip(self._search.components, side.components, strict=True)
+
+    @staticmethod
+    def _divides(side: _Side) -> list[str]:
+        return [f"(distinct {divisor} 0.0)" for divisor in side.divisors]
+
+    def _variables(self, sort: str = "") -> list[str]:
+        return [n for n, s in self._declared.items() if n.startswith("v_") and s.endswith(sort)]
+
+    def _is_possible(self, goal: str) -> bool:
+        facts = [
+            _RANGES[fact].format(variable)
+            for part in parts_of(self._instance.search)
+            if isinstance(part, Variable)
+            and (fact := re.sub("^is_(a_number_|finite_)?", "", part.predicate)) in _RANGES
+            for variable in self._variables("Real")
+            if variable == f"v_{part.name}_0"
+        ]
+        declarations = "".join(f"(declare-fun {n} {s})" for n, s in self._declared.items())
+        claim = _all([*facts, *self._divides(self._search), goal])
+        query = f"{_PRELUDE}{declarations}(assert {claim})(check-sat)\n"
+        answer = self._process.ask(query, self._deadline).strip()
+        if answer not in ("sat", "unsat"):
+            raise GaveUpError("z3 gave up")
+        return answer == "sat"
+
+    def _telling_values(self, side: _Side) -> Values | None:
+        """Ordinary operands on which the sides are far apart."""
+        instance = self._instance
+        apart = "(distinct {0} {1})" if instance.sizes[instance.search] == 1 else _FAR_APART
+        differs = f"(or false {' '.join(apart.format(*pair) for pair in self._pairs(side))})"
+        ordinary = [_ORDINARY.format(name) for name in self._variables("Real")]
+        if not self._variables() or not self._is_possible(_all([differs, *ordinary])):
+            return None
+        reply = self._process.ask(f"(get-value ({' '.join(self._variables())}))\n", self._deadline)
+        values = {name: [0] * slot.width for name, slot in instance.slots.items()}
+        for name, lane, minus, digits in _VALUE.findall(reply):
+            if digits in ("true", "false"):
+                values[name][int(lane)] = int(digits == "true")
+            elif (bits := instance.slots[name].bits) in FLOAT:
+                number = np.array(-float(digits) if minus else float(digits), FLOAT[bits])
+                values[name][int(lane)] = int(number.view(UNSIGNED[bits]))
+        return values

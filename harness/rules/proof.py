@@ -186,7 +186,8 @@ class _Attempt:
     def _try(self, samples: Inputs) -> Trial:
         trial = Trial.of(self.before, self.after, samples, self.policy)
         if trial.wrong and self.policy is not Policy.BIT_EXACT:
-            gross = Trial.of(without_flags(self.before), self.after, samples, self.policy)
+            lax = without_flags(self.before, self.instance.gives_a_float)
+            gross = Trial.of(lax, self.after, samples, self.policy)
             self._add_some(samples, gross.wrong, True)
         self._add_some(samples, trial.wrong, False)
         return trial

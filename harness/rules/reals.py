@@ -21,7 +21,7 @@ from ...interp.symbolic.z3_process import Z3Process
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Instr
 
-_PRELUDE = """(reset)(set-option :pp.decimal true)(set-option :pp.decimal_precision 20)
+PRELUDE = """(reset)(set-option :pp.decimal true)(set-option :pp.decimal_precision 20)
 (define-fun least ((a Real) (b Real)) Real (ite (< a b) a b))
 (define-fun most ((a Real) (b Real)) Real (ite (< a b) b a))
 (define-fun size ((a Real)) Real (ite (< a 0.0) (- a) a))
@@ -221,7 +221,7 @@ class RealClaim:
         ]
         declarations = "".join(f"(declare-fun {n} {s})" for n, s in self._declared.items())
         claim = _all([*facts, *self._divides(self._search), goal])
-        query = f"{_PRELUDE}{declarations}(assert {claim})(check-sat)\n"
+        query = f"{PRELUDE}{declarations}(assert {claim})(check-sat)\n"
         answer = self._process.ask(query, self._deadline).strip()
         if answer not in ("sat", "unsat"):
             raise GaveUpError("z3 gave up")

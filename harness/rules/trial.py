@@ -9,9 +9,10 @@ from ...interp.concrete.inputs import Inputs
 from ...interp.concrete.refinement import Severity, weigh
 from ...interp.concrete.run import run_source, run_target
 from ...interp.policy import INDETERMINATE, Policy
+from ...ir.builder import Builder
 from ...ir.clone import clone
 from ...ir.flags import AluFlag
-from ...ir.nodes import Alu, Shader
+from ...ir.nodes import Alu, Shader, blocks
 
 _FUNCTIONS = ("fsqrt", "frsq", "fexp2", "flog2", "fpow", "fsin", "fcos")
 _DIVISIONS = ("fdiv", "frcp", "fmod", "frem", "unpack_unorm", "unpack_snorm")
@@ -68,9 +69,17 @@ def has_inexact(shader: Shader) -> bool:
     )
 
 
-def without_flags(shader: Shader) -> Shader:
-    """A result that does not refine even this one is wrong under any driver's options."""
+def without_flags(shader: Shader, is_float: bool = False) -> Shader:
+    """A result that does not refine even this one is wrong under any driver's options.
+
+    `is_float` says that what it stores is a float, whose value alone then counts.
+    """
     shader = clone(shader)
+    if is_float:
+        block = blocks(shader.functions[0].body)[0]
+        builder, store = Builder.detached(), block.instrs[-1]
+        store.srcs[0] = builder.alu("fcanonicalize", store.srcs[0])
+        block.instrs[-1:-1] = builder.block.instrs
     for alu in _operations(shader):
         alu.flags &= ~AluFlag.FLOAT
     shader.float_controls = 0

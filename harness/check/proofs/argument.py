@@ -160,6 +160,8 @@ class Argument:
             reason = "z3 does not know the values of sin, cos, exp2, log2 and pow"
         elif self.world.invocations > 1:
             reason = "it assumes too much of what the workgroup's other invocations may do"
+        elif has_junk and not has_floats:
+            reason = "the interpreter leaves open a value that is undefined only in part"
         elif self.claim.policy is not Policy.BIT_EXACT:
             return Outcome(Verdict.UNKNOWN, WITHIN_BOUNDS)
         else:

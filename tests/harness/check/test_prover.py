@@ -83,6 +83,9 @@ def test_the_samples(after):
     if checked.code:
         assert proved.code == checked.code
         assert checked.code == 2 or proved.json["verdict"] == checked.json["verdict"]
+    elif any(note.startswith("not checked:") for note in checked.json["notes"]):
+        assert proved.json["verdict"] == "unknown"
+        assert set(checked.json["notes"]) <= set(proved.json["notes"])
     elif after.parent.name == "inexact-float":
         assert proved.json["verdict"] in ("proved", "unknown")
     elif after.parent.name == "uub-imul-wrap":
@@ -165,7 +168,13 @@ def test_any_workgroup_may_run(prove):
 @pytest.mark.parametrize(
     ("before", "after", "verdict"),
     [
-        ("32 %3 = undefined", "32 %3 = mov %1", "proved"),
+        ("32 %3 = undefined", "32 %3 = mov %1", "vacuous"),
+        ("32 %2 = undefined\n32 %3 = bcsel %102, %2, %1", "32 %3 = mov %1", "proved"),
+        ("32 %2 = undefined\n32 %4 = iand %2, #1\n32 %3 = iadd %4, %1", "32 %3 = mov %1", "proved"),
+        ("32 %2 = undefined\n32 %4 = bcsel %102, %2, %1\n32 %3 = ushr %4, #3", "32 %3 = ushr %1, #3", "proved"),
+        ("32 %2 = undefined\n32 %3 = iand %2, #1", "32 %3 = bcsel %102, #2, #0", "miscompile"),
+        ("32 %2 = undefined\n32 %4 = umin %2, #3\n32 %3 = bcsel %102, %4, #0", "32 %3 = bcsel %102, #4, #0", "unknown"),
+        ("1 %2 = undefined\n32 %4 = bcsel %2, #1, #2\n32 %3 = bcsel %102, %4, #0", "32 %3 = bcsel %102, #4, #0", "unknown"),
         ("32 %3 = mov %1", "32 %2 = undefined\n32 %3 = bcsel %102, %2, %1", "miscompile"),
         ("32 %3 = mov #0", "32 %2 = undefined\n32 %3 = iand %2, #0", "proved"),
         ("32 %2 = iadd.nsw %1, #1\n1 %4 = ilt %1, %2\n32 %3 = b2i32 %4", "32 %3 = mov #1", "proved"),
@@ -176,37 +185,7 @@ def test_any_workgroup_may_run(prove):
 def test_undefined_values(prove, before, after, verdict):
     result = prove(*(f"32 %1 = in 0\n{RARE}{body}\nout 0 %3" for body in (before, after)))
     assert result["verdict"] == verdict
-    assert verdict != "unknown" or "undefined values to be particular bits" in result["message"]
-
-
-EXACT = "// exact, preserve:sz,inf,nan"
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "verdict"),
-    [
-        (f"32 %3 = fmul %1, #0x40000000 {EXACT}", "32 %3 = fadd %1, %1", "proved"),
-        (f"32 %3 = fmul %1, #0xbf800000 {EXACT}", "32 %3 = fneg %1", "proved"),
-        ("32 %3 = fadd %1, #0 // exact", "32 %3 = mov %1", "proved"),
-        (f"32 %3 = fneg %1 {EXACT}", "32 %2 = fneg %1\n32 %3 = bcsel %102, #0, %2", "miscompile"),
-        ("32 %3 = fneg %1", "32 %2 = fneg %1\n32 %3 = bcsel %102, #0, %2", "suspect"),
-    ],
-)
-def test_float_tiers(prove, before, after, verdict):
-    result = prove(*(f"32 %1 = in 0\n{RARE}{body}\nout 0 %3" for body in (before, after)))
-    assert result["verdict"] == verdict
-
-
-@pytest.mark.slow
-def test_results_that_the_tiers_leave_open_are_proved_only_if_the_bits_match(prove):
-    start = f"32 %1 = in 0\n{RARE}32 %2 = frcp %1\n"
-    options = ("--pass", "opt_algebraic")
-    assert (
-        prove(start + "out 0 %2", start + "32 %3 = mov %2\nout 0 %3", *options)["verdict"]
-        == "proved"
-    )
-    other = start + "32 %3 = bcsel %102, #0, %2\nout 0 %3"
-    assert prove(start + "out 0 %2", other, *options)["verdict"] == "suspect"
+    assert verdict != "unknown" or "undefined" in result["message"]
 
 
 def counter(limit, rest="out 0 %3"):

@@ -1,8 +1,12 @@
 """`nirfuzz rules`, on rules of our own and on those of real trees."""
 
 import json
+import math
+import time
+from itertools import islice, product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from nirfuzz.generators.rules.conditions import STRICTEST_MODE, enabling_setting
@@ -11,10 +15,17 @@ from nirfuzz.generators.rules.rule import Rule
 from nirfuzz.harness.check.proof_limits import ProofLimits
 from nirfuzz.harness.check.prover import Prover
 from nirfuzz.harness.rules.proof import prove_rule
+from nirfuzz.harness.rules.reals import FORMULAS, PRELUDE, RealClaim
 from nirfuzz.harness.targets.mesa.home import target_folder
 from nirfuzz.harness.targets.mesa.rule_loader import load_rules
+from nirfuzz.interp.alu.ieee import float_bits
+from nirfuzz.interp.alu.kernels import KernelKey, build_kernel
+from nirfuzz.interp.concrete.numpy_floats import FLOAT, UNSIGNED
 from nirfuzz.interp.policy import Policy
-from nirfuzz.ir import UnsupportedError
+from nirfuzz.interp.symbolic.graph import Graph
+from nirfuzz.interp.symbolic.nodes import operands_first
+from nirfuzz.interp.symbolic.z3_process import Z3Process
+from nirfuzz.ir import ALU_OPS, UnsupportedError
 from nirfuzz.ir.opcodes import is_vendor_opcode
 from support import assert_refused, nirfuzz
 
@@ -79,9 +90,84 @@ def test_a_rule_that_only_vectors_break(prove):
     assert (narrow.proved_at, narrow.refuted_at) == (["a@32 b@32"], ["a@32 b@32 x2"])
 
 
-def test_a_proof_about_an_inexact_search_says_so(prove):
-    assert "inexact" in prove(("~fmul@16", a, 2.0), ("fadd", a, a)).reason
-    assert not prove(("fmul@16", a, 2.0), ("fadd", a, a)).reason
+@pytest.mark.parametrize(
+    ("search", "replace", "verdict", "basis"),
+    [
+        (("fsub@16", a, b), ("fadd", a, ("fneg", b)), "proved", "identical"),
+        (("fmul@16", a, 2.0), ("fadd", a, a), "proved", "bits"),
+        (("~fadd@16", ("fmul", a, b), ("fmul", a, c)), ("fmul", a, ("fadd", b, c)), "proved", "reals"),
+        (("~flt", ("fadd@16", a, b), a), ("flt", b, 0.0), "proved", "reals"),
+        (("frcp@16", ("frcp", a)), a, "proved", "reals"),
+        (("~fsqrt@32", ("fmul", a, a)), ("fabs", a), "ok", "samples"),
+        (("~fexp2@32", ("flog2", a)), a, "ok", "samples"),
+    ],
+)  # fmt: skip
+def test_a_result_says_what_it_rests_on(prove, search, replace, verdict, basis):
+    proof = prove(search, replace)
+    assert (proof.verdict, proof.basis) == (verdict, basis)
+    assert bool(proof.proved_at) != bool(proof.sampled_at)
+
+
+@pytest.mark.parametrize(
+    ("search", "replace"),
+    [
+        (("~fadd@32", ("fmul", a, b), ("fmul", a, c)), ("fmul", b, ("fadd", a, c))),
+        (("flrp@32", a, b, c), ("flrp", b, a, c)),
+        (("fdiv@32", a, b), ("fmul", b, ("frcp", a))),
+        (("~fmul@32", a, 0.3), ("fmul", a, 0.3001)),
+        (("fsqrt@32", a), ("frsq", a)),
+        (("fsin@32", a), ("fcos", a)),
+        (("~fexp2@32", ("fadd", a, b)), ("fadd", ("fexp2", a), ("fexp2", b))),
+        (("~fmul@32", a, 3.0), ("bcsel", ("flt", ("fabs", ("fadd", a, -777.0)), 0.01), 0.0, ("fmul", a, 3.0))),
+    ],
+)  # fmt: skip
+def test_a_wrong_inexact_rule_is_refuted(prove, search, replace):
+    assert any(example.is_gross for example in prove(search, replace).counterexamples)
+
+
+@pytest.mark.parametrize(
+    ("search", "replace"),
+    [
+        (("~fmul@32", a, b), ("fdiv", ("fmul", ("fmul", a, b), b), b)),
+        (("fadd@32(contract)", ("fadd", a, b), c), ("fadd", a, ("fadd", b, c))),
+        (("fadd@32", ("fadd", ("~fmul", a, a), b), c), ("fadd", ("fmul", a, a), ("fadd", b, c))),
+    ],
+)
+def test_the_reals_excuse_no_new_pole_and_no_change_to_exact_steps(search, replace):
+    (instance,) = instances_of(Rule("", search, replace), STRICTEST_MODE)
+    with Z3Process(2048) as z3:
+        assert not RealClaim(instance, z3, 60).decide().holds
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FORMULAS)
+def test_a_real_formula_is_the_opcode_where_nothing_rounds(name):
+    op = ALU_OPS[name]
+    numbers = [True, False] if op.inputs[0].kind == "b" else [-2.0, 0.5, 0.0, 4.0, -0.25]
+    with Z3Process(2048) as z3:
+        for operands in islice(
+            product(numbers, repeat=len(op.inputs)), 0, None, 1 + 6 * (len(op.inputs) > 2)
+        ):
+            if name in ("fdiv", "frcp", "fmod", "frem") and not operands[-1]:
+                continue
+            bits = 1 if op.inputs[0].kind == "b" else 32
+            kernel = build_kernel(KernelKey(op, bits, 0, False, 0, Policy.TARGET))
+            graph = Graph(math.inf)
+            given = {
+                term: graph.const(x if bits == 1 else float_bits(x, 32), bits)
+                for term, x in zip(kernel.inputs, operands, strict=True)
+            }
+            result = graph.instantiate(operands_first(kernel.outputs), given)[kernel.outputs[0]]
+            value = bool(result.value)
+            if result.bits > 1:
+                value = float(
+                    np.array(result.value, UNSIGNED[result.bits]).view(FLOAT[result.bits])
+                )
+            texts = [str(x).lower() if x >= 0 else f"(- {abs(x)})" for x in (*operands, value)]
+            claim = f"(= {FORMULAS[name].format(*texts)} {texts[-1].replace('-0', '0')})"
+            assert (
+                z3.ask(f"{PRELUDE}(simplify {claim})", time.monotonic() + 60).strip() == "true"
+            ), operands
 
 
 def test_a_rare_counterexample_takes_z3(prove):
@@ -107,7 +193,7 @@ def test_vectors_swizzles_and_lanes(prove):
     [
         (("iadd@32", "a@16", b), a, "vacuous", "never match"),
         (("fadd", "#a(is_pos_power_of_two)", b), b, "vacuous", "never match"),
-        (("frcp", ("frcp", a)), a, "unknown", "no exact value"),
+        (("~fmul", a, 0.1), ("fdiv", a, 10.0), "unknown", "not shown equal over the reals"),
         (("iadd", "a(is_lucky)", b), b, "unsupported", "is_lucky"),
         (("iadd(is_lucky)", a, b), b, "unsupported", "is_lucky"),
         (("imad24_ir3", a, b, c), a, "unsupported", "imad24_ir3"),

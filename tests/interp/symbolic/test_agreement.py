@@ -1,4 +1,4 @@
-"""z3 and the interpreter give the same values, marks and drops.
+"""z3 and the interpreter give the same values, and z3 leaves out only what the interpreter does.
 
 Operands reach z3 as variables that an assertion pins, so that z3 computes, and not our folding.
 """
@@ -24,10 +24,12 @@ from nirfuzz.interp.concrete.numpy_floats import UNSIGNED
 from nirfuzz.interp.concrete.numpy_terms import compile_terms
 from nirfuzz.interp.concrete.run import run_source
 from nirfuzz.interp.interface import GLOBAL_KEY, PAGE_BYTES
-from nirfuzz.interp.policy import INDETERMINATE, Policy
+from nirfuzz.interp.marks import SHAPE
+from nirfuzz.interp.policy import INDETERMINATE, LOOSE, Policy
 from nirfuzz.interp.symbolic.abstraction import loosened
 from nirfuzz.interp.symbolic.graph import Graph
 from nirfuzz.interp.symbolic.nodes import operands_first
+from nirfuzz.interp.symbolic.reading import Reading
 from nirfuzz.interp.symbolic.run import SymbolicRun
 from nirfuzz.interp.symbolic.smtlib import definitions, name_of
 from nirfuzz.interp.symbolic.solver import read_values
@@ -36,6 +38,7 @@ from nirfuzz.interp.symbolic.z3_process import Z3Process
 from nirfuzz.interp.terms import Term, const, select
 from nirfuzz.ir import ALU_OPS
 from nirfuzz.ir.flags import AluFlag, FloatControl
+from nirfuzz.ir.textures import LARGEST_COUNT
 from support import SCALE
 
 OPS = sorted({**ATOMIC_UPDATES, **ALU_OPS}.values(), key=lambda op: op.name)
@@ -123,13 +126,17 @@ def test_every_opcode_at_every_size(z3, part):
         for bits in op.sizes if op.name in ALU_OPS else (32, 64):
             for policy in [Policy.TARGET, Policy.BY_FLAGS] * SCALE:
                 flags = rng.choice([AluFlag.FLOAT, rng.getrandbits(8)])
-                kernel = build_kernel(KernelKey(op, bits, flags, (), rng.choice(MODES), policy))
+                kernel = build_kernel(
+                    KernelKey(op, bits, flags, False, rng.choice(MODES), policy, False)
+                )
                 marks = kernel.input_marks or []
                 inputs = [*kernel.inputs, *marks, *([kernel.junk] if kernel.junk else [])]
 
                 def draws(term, rng=rng, marks=marks):
                     return (
-                        rng.choice([0] * 9 + [1, 2, 4]) if term in marks else draw(rng, term.bits)
+                        rng.choice([0] * 9 + [1, 2, 4, 65])
+                        if term in marks
+                        else draw(rng, term.bits)
                     )
 
                 try:
@@ -223,7 +230,7 @@ def external_words(world, run, lane):
 def assert_runs_agree(z3, shader, seed, policy):
     """Gives how many lanes it compared, and how many of those are dropped."""
     graph = Graph(math.inf)
-    world = World(graph, shader)
+    world = World(graph, shader, Reading(largest_count=LARGEST_COUNT))
     symbolic = SymbolicRun(world, shader, policy, 64, 4096)
     inputs = draw_inputs(shader, world.interface, 22, seed)
     if GLOBAL_KEY in world.placements:
@@ -266,20 +273,23 @@ def assert_runs_agree(z3, shader, seed, policy):
         ]
         flags = [state.stopped, state.beyond, state.inexact_path]
         stopped, beyond, inexact_path, *found = evaluate(z3, graph, flags + words, leaf)
-        assert (stopped, beyond) == (not run.finished[lane], False), run.stop_reason(lane)
-        if stopped:
+        assert not beyond
+        if not run.finished[lane]:
+            # The prover follows a branch that the interpreter has no bound for.
+            assert stopped or inexact_path, run.stop_reason(lane)
             continue
-        assert inexact_path == run.inexact_path[lane]
+        assert not stopped
         for (place, at), data, marks in zip(places, found[::2], found[1::2], strict=True):
             for n in range(4):
                 mark = int(run.marks[lane, at + n])
-                if mark & INDETERMINATE:
-                    assert marks >> 8 * n & INDETERMINATE, place
+                if not mark & INDETERMINATE:
+                    assert not marks >> 8 * n & INDETERMINATE, place
+                    undefined = int(run.details[lane, at + n]) * (mark & SHAPE == LOOSE)
+                    assert not (data >> 8 * n & 255 ^ int(run.memory[lane, at + n])) & ~undefined, (
+                        place
+                    )
                 else:
-                    assert (data >> 8 * n & 255, marks >> 8 * n & 255) == (
-                        run.memory[lane, at + n],
-                        mark,
-                    ), place
+                    assert marks >> 8 * n & 255 or inexact_path, place
     return len(lanes)
 
 

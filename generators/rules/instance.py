@@ -1,9 +1,11 @@
 """A rule at one choice of sizes, as shaders that store the value of either side."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
+from ...interp.symbolic.graph import Graph
 from ...interp.terms import Term, all_of
 from ...ir.builder import Builder
 from ...ir.errors import UnsupportedError
@@ -12,6 +14,7 @@ from ...ir.nodes import Alu, Function, Instr, Shader
 from ...ir.nodes import Variable as ShaderVariable
 from ...ir.types import Vector
 from . import predicates
+from .guards import Matched, read_guard
 from .patterns import (
     CONVERSION_SIZES,
     Literal,
@@ -47,6 +50,15 @@ class Slot:
     is_undef: bool = False
     facts: list[tuple[predicates.Fact, str, int]] = field(default_factory=list)
     """Each with the kind of operand that it is about, and how many components."""
+    stated_type: str = ""
+    kinds: set[str] = field(default_factory=set)
+    """Of the operands that it is."""
+
+    @property
+    def c_type(self) -> str:
+        """How a guard sees it, if it is a constant."""
+        implied = "float" if self.kinds == {"f"} else "bool" if self.bits == 1 else "unclear"
+        return (self.stated_type or implied) * self.is_constant
 
     @property
     def stride(self) -> int:
@@ -71,7 +83,7 @@ def _widths(pattern: Pattern) -> Iterator[int]:
         yield from () if operand.width else _widths(source)
 
 
-def widths_to_try(search: Operation, replace: Pattern) -> list[int]:
+def widths_to_try(search: Operation, replace: Pattern, with_vectors: bool = False) -> list[int]:
     """A search that fixes no width matches vectors too. Two lanes show what they can change."""
     if fixed := list(_widths(search)):
         return [min(fixed)]
@@ -79,10 +91,10 @@ def widths_to_try(search: Operation, replace: Pattern) -> list[int]:
         part.swizzle or "any_comp" in part.predicate
         if isinstance(part, Variable)
         else isinstance(part, Operation)
-        and any(o.width for o in (part.op().output, *part.op().inputs))
+        and any(o.width for o in (part, part.op().output, *part.op().inputs))
         for part in (*parts_of(search), *parts_of(replace))
     )
-    return [1, 2] if mixes_lanes else [1]
+    return [1, 2] if mixes_lanes or with_vectors else [1]
 
 
 def _gives_a_float(pattern: Pattern) -> bool:
@@ -97,14 +109,23 @@ class Instance:
     """A rule with every bit size chosen, from which shaders and expressions are built."""
 
     def __init__(
-        self, search: Operation, replace: Pattern, sizes: Sizes, width: int, controls: int
+        self,
+        search: Operation,
+        replace: Pattern,
+        sizes: Sizes,
+        width: int,
+        controls: int,
+        guard: str = "",
     ) -> None:
         self.search = search
         self.replace = replace
         self.sizes = sizes
         self.controls = controls
         self.width = width
+        self.guard = guard
         self.slots: dict[str, Slot] = {}
+        self.unread: list[str] = []
+        """What may hold the rule back, in ways that the premise does not know."""
         self._survey(search, self.width)
         offset = 0
         for slot in self.slots.values():
@@ -112,10 +133,41 @@ class Instance:
         for part in parts_of(replace):
             if isinstance(part, Variable) and part.name not in self.slots:
                 raise UnsupportedError(f"the search has no variable {part.name}")
+            for marker in part.predicates if isinstance(part, Operation) else ():
+                if not predicates.is_known_of_operations(marker):
+                    raise UnsupportedError(f"no meaning for {marker} in a replacement")
+        self.can_match = True
+        if guard:
+            holds, is_whole = self._guard_on(self._any_value)
+            self.can_match = Graph(math.inf).all([holds])[0].value != 0
+            self.unread += [f"when({guard!r})"] * (not is_whole)
+
+    def _any_value(self, name: str) -> list[Term]:
+        return [Term("input", self.slots[name].bits, detail=name)]
+
+    def _guard_on(self, components: Callable[[str], Sequence[Term]]) -> tuple[Term, bool]:
+        """It must hold for each component of the constants."""
+        parts = {
+            name: components(name) if slot.is_constant else self._any_value(name)
+            for name, slot in self.slots.items()
+        }
+        readings = [
+            read_guard(
+                self.guard,
+                {
+                    name: Matched(slot.bits, slot.c_type, parts[name][lane % len(parts[name])])
+                    for name, slot in self.slots.items()
+                },
+                self.controls,
+            )
+            for lane in range(max(map(len, parts.values()), default=1))
+        ]
+        return all_of(holds for holds, _ in readings), readings[0][1]
 
     def _survey(self, operation: Operation, width: int) -> None:
         for predicate in operation.predicates:
-            predicates.check_operation_predicate(predicate)
+            if not predicates.is_known_of_operations(predicate):
+                self.unread.append(f"the predicate {predicate}")
         for source, operand in zip(operation.sources, operation.op().inputs, strict=True):
             count = operand.width or width
             if isinstance(source, Operation):
@@ -125,6 +177,10 @@ class Instance:
                 slot.width = max(slot.width, count)
                 slot.is_constant |= source.is_constant
                 slot.is_undef |= source.predicate == predicates.IS_UNDEF
+                slot.stated_type = slot.stated_type or source.c_type
+                slot.kinds.add(operand.kind)
+                if not predicates.is_known_of_values(source.predicate):
+                    self.unread.append(f"the predicate {source.predicate}")
                 if fact := predicates.fact_of(source.predicate, slot.is_constant):
                     slot.facts.append((fact, operand.kind, count))
 
@@ -140,12 +196,13 @@ class Instance:
         return " ".join(dict.fromkeys(named)) + f" x{self.width}" * is_widened
 
     def premise(self, components: Callable[[str], Sequence[Term]]) -> Term:
-        """What the predicates say of the variables."""
-        return all_of(
+        """What the predicates and the guard say of the variables."""
+        facts = all_of(
             fact(components(name)[:count], kind)
             for name, slot in self.slots.items()
             for fact, kind, count in slot.facts
         )
+        return facts & self._guard_on(components)[0] if self.guard else facts
 
     def shader(self, side: Pattern, fixed: Values | None = None) -> tuple[Shader, dict[str, Instr]]:
         """It comes with the value of each variable. Those in `fixed` are constants, not loads."""
@@ -216,7 +273,7 @@ class _Writer:
         if bits not in CONVERSION_SIZES.get(pattern.name, [bits]):
             raise IllegalSizeError(f"the replacement has a {bits}-bit {pattern.name}")
         alu = self._operation(pattern, bits, width)
-        if pattern.lane is not None and pattern.op().output.width:
+        if pattern.lane is not None and (pattern.op().output.width or pattern.lane < pattern.width):
             return alu, (pattern.lane,) * width
         if alu.width < width:
             raise IllegalSizeError(f"the replacement's {pattern.name} has too few components")
@@ -224,7 +281,7 @@ class _Writer:
 
     def _operation(self, pattern: Operation, bits: int, width: int) -> Alu:
         op = pattern.op(bits)
-        width = op.output.width or width
+        width = op.output.width or (0 if self.is_search else pattern.width) or width
         pairs = zip(pattern.sources, op.inputs, strict=True)
         srcs, swizzles = zip(*(self.source(s, o.width or width) for s, o in pairs), strict=True)
         # The most flags that still match make the strongest claim. A target's play no part.
@@ -261,12 +318,14 @@ class _Writer:
         builder.intrinsic("store_ssbo", value, *place, access=Access.RESTRICT, align_mul=SLOT_BYTES)
 
 
-def instances_of(rule: Rule, controls: int) -> list[Instance]:
+def instances_of(rule: Rule, controls: int, with_vectors: bool = False) -> list[Instance]:
+    """`with_vectors` has each rule that can match two lanes tried on them."""
     search, replacement = parse_pattern(rule.search), parse_pattern(rule.replace)
     if not isinstance(search, Operation):
         raise UnsupportedError("its search is not an operation")
-    return [
-        Instance(search, replacement, sizes, width, controls)
-        for width in widths_to_try(search, replacement)
+    instances = (
+        Instance(search, replacement, sizes, width, controls, rule.guard)
+        for width in widths_to_try(search, replacement, with_vectors)
         for sizes in legal_sizes(search, replacement)
-    ]
+    )
+    return [instance for instance in instances if instance.can_match]

@@ -26,9 +26,11 @@ _LICENCES = {
 }
 _INHERITED = AluFlag.EXACT
 _IDLE_MARKERS = {"many-comm-expr", "preserve_sz", "preserve_nan_inf", "preserve_nan_inf_sz"}
+_C_TYPES = ("uint", "int", "float", "bool")
+_WIDTHS = {f"vec{width}": width for width in (1, 2, 3, 4, 5, 8, 16)}
 _TAIL = r"(?:@(\d+))?(?:\(([^)]+)\))?(?:\.([a-pw-z]+))?"
 _OPERATION = re.compile(r"(~?)!?(\w+)" + _TAIL, re.ASCII)
-_VARIABLE = re.compile(r"(#?)([A-Za-z]+)" + _TAIL, re.ASCII)
+_VARIABLE = re.compile(r"(#?)([A-Za-z]\w*)" + _TAIL, re.ASCII)
 
 
 @dataclass(eq=False)
@@ -47,6 +49,8 @@ class Variable:
     is_constant: bool
     predicate: str
     swizzle: tuple[int, ...]
+    c_type: str = ""
+    """How a guard reads this constant, if the pattern says."""
 
 
 @dataclass(eq=False)
@@ -61,6 +65,8 @@ class Operation:
     predicates: list[str]
     lacks: int
     """The float flags that an instruction must lack to match."""
+    width: int = 0
+    """How many components a replacement builds, if it says."""
 
     def op(self, bits: int = 32) -> AluOp:
         """The opcode, for a result of this size."""
@@ -74,26 +80,34 @@ def _components(letters: str | None) -> tuple[int, ...]:
     return tuple("xyzw".index(c) if c in "xyzw" else ord(c) - ord("a") for c in letters or "")
 
 
+def _listed(text: str | None) -> list[str]:
+    return [word.strip() for word in text.split(",")] if text else []
+
+
 def parse_pattern(raw: object, lacks: int = 0) -> Pattern:
     if isinstance(raw, bool | int | float):
         return Literal(raw)
     if isinstance(raw, str) and (found := _VARIABLE.fullmatch(raw.replace("@bool", "@1"))):
-        sharp, name, bits, predicate, swizzle = found.groups()
-        return Variable(name, int(bits or 0), bool(sharp), predicate or "", _components(swizzle))
+        sharp, name, bits, listed, swizzle = found.groups()
+        words = _listed(listed)
+        predicate = ",".join(word for word in words if word not in _C_TYPES)
+        c_type = next((word for word in words if word in _C_TYPES), "")
+        return Variable(name, int(bits or 0), bool(sharp), predicate, _components(swizzle), c_type)
     if not (isinstance(raw, tuple) and raw and (found := _OPERATION.fullmatch(str(raw[0])))):
         raise UnsupportedError(f"cannot read the pattern {raw!r}")
     tilde, name, bits, listed, lane = found.groups()
     if name not in ALU_OPS and name not in CONVERSION_SIZES:
         raise UnsupportedError(f"no semantics for the opcode {name}")
-    markers = [marker.strip() for marker in listed.split(",")] if listed else []
+    markers = _listed(listed)
     lacks |= AluFlag.EXACT * bool(tilde) | sum(_LICENCES.get(marker, 0) for marker in {*markers})
     operation = Operation(
         name,
         int(bits or 0),
         [parse_pattern(source, lacks & _INHERITED) for source in raw[1:]],
         _components(lane)[0] if lane else None,
-        [marker for marker in markers if marker not in _LICENCES and marker not in _IDLE_MARKERS],
+        [marker for marker in markers if marker not in {*_LICENCES, *_IDLE_MARKERS, *_WIDTHS}],
         lacks,
+        max((_WIDTHS.get(marker, 0) for marker in markers), default=0),
     )
     if len(operation.sources) != (count := len(operation.op().inputs)):
         raise UnsupportedError(f"{name} takes {count} sources, not {len(operation.sources)}")

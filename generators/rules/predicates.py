@@ -1,7 +1,8 @@
 """What the predicates of `nir_search_helpers.h` mean for a proof.
 
 A fact about a value is assumed. A test of how a result is used weakens the claim. A test of profit
-or of shape is ignored, which only makes the claim stronger.
+or of shape is ignored, which only makes the claim stronger. So is a predicate that we do not know,
+but a counterexample then counts only if the real pass matches it.
 """
 
 import re
@@ -11,8 +12,7 @@ from typing import Final, TypeAlias
 
 from ...interp.alu import ieee
 from ...interp.terms import FALSE, Term, all_of, any_of
-from ...ir.errors import UnsupportedError
-from ...ir.flags import AluFlag
+from ...ir.flags import AluFlag, FloatControl
 
 Fact: TypeAlias = Callable[[Sequence[Term], str], Term]
 """From a value's components, and the kind of operand that it is, the condition that they meet."""
@@ -103,6 +103,7 @@ _RANGES: dict[str, Callable[[Term], Term]] = {
     "not_positive": lambda x: ~_above(x, 0),
     "not_negative": lambda x: ~_below(x, 0),
     "not_zero": lambda x: ~ieee.is_zero(x),
+    "not_negative_or_negative_zero": lambda x: ~x.negative,
     "zero_to_one": lambda x: ~_below(x, 0) & ~_above(x, 1),
     "le_pos_one": lambda x: ~_above(x, 1),
     "ge_pos_one": lambda x: ~_below(x, 1),
@@ -112,6 +113,16 @@ _RANGES: dict[str, Callable[[Term], Term]] = {
 
 def _in_range(x: Term, name: str, may_be_nan: bool) -> Term:
     return _RANGES[name](x) | ieee.is_nan(x) if may_be_nan else _RANGES[name](x) & ~ieee.is_nan(x)
+
+
+def _is_integral(x: Term) -> Term:
+    return ieee.is_nan(x) | ieee.to_whole(x, ieee.TOWARD_ZERO).eq(x)
+
+
+def _is_a_half(x: Term) -> Term:
+    """Mesa may turn down some of these, which only weakens what a rule must meet."""
+    half = ieee.Floats(FloatControl.KEEP_DENORMALS * 0b111).convert(x, 16) if x.bits > 16 else x
+    return ieee.is_nan(x) | ieee.widen(half, x.bits).eq(x)
 
 
 _FACTS: dict[str, Fact] = {
@@ -146,7 +157,10 @@ _FACTS: dict[str, Fact] = {
     "is_a_number": _float(lambda x: ~ieee.is_nan(x)),
     "is_finite": _float(ieee.is_finite),
     "is_finite_not_zero": _float(lambda x: ieee.is_finite(x) & ~ieee.is_zero(x)),
-    "is_integral": _float(lambda x: ieee.is_nan(x) | ieee.to_whole(x, ieee.TOWARD_ZERO).eq(x)),
+    "is_integral": _float(_is_integral),
+    "is_integral_not_negative": _float(lambda x: _is_integral(x) & ~_below(x, 0)),
+    "is_representable_as_f16": _float(_is_a_half),
+    "is_not_int_min": _each(lambda x: x.ne(x.sign_bit)),
     **{
         f"is_{prefix}{name}": _float(partial(_in_range, name=name, may_be_nan=not prefix))
         for name in _RANGES
@@ -160,14 +174,18 @@ def fact_of(predicate: str, is_constant: bool) -> Fact | None:
     """What a variable's predicate lets a proof assume, if anything."""
     if predicate == "is_not_const_zero" and not is_constant:
         return None
-    if predicate in _FACTS:
-        return _FACTS[predicate]
-    if predicate and predicate != IS_UNDEF and not _IGNORED.fullmatch(predicate):
-        raise UnsupportedError(f"no meaning for the predicate {predicate}")
-    return None
+    return _FACTS.get(predicate)
 
 
-def check_operation_predicate(predicate: str) -> None:
+def is_known_of_values(predicate: str) -> bool:
+    return predicate in ("", IS_UNDEF) or predicate in _FACTS or bool(_IGNORED.fullmatch(predicate))
+
+
+def is_known_of_operations(predicate: str) -> bool:
     tables = (USED_BITS, FLOAT_USES, USED_COMPONENTS, PROMISES)
-    if not any(predicate in table for table in tables) and not _IGNORED.fullmatch(predicate):
-        raise UnsupportedError(f"no meaning for the predicate {predicate}")
+    return any(predicate in table for table in tables) or bool(_IGNORED.fullmatch(predicate))
+
+
+def names_the_users(predicate: str) -> bool:
+    """Whether it leaves a result only to users that may not see all of it."""
+    return predicate.startswith("is_only_used_by_")

@@ -39,26 +39,43 @@ def _draws(bits: int, number: int, are_floats: bool) -> Lanes:
     return np.asarray((words & 1 if bits == 1 else words).astype(UNSIGNED[bits]))
 
 
+def _related(column: Lanes, bits: int, constants: list[Lanes]) -> Lanes:
+    """A guard often ties two constants together, as independent draws would seldom do."""
+    if not constants or bits == 1:
+        return column
+    other = constants[-1].astype(np.uint64)
+    lowest, size = np.bitwise_count((other & -other) - 1), np.bitwise_count(other)
+    ties = [other, ~other, -other, other + 1, other - 1, lowest, size, bits - other, 1 << other]
+    picks = np.random.PCG64(len(constants)).random_raw(_COUNT) % (2 * len(ties))
+    tied = np.select([picks == n for n in range(len(ties))], ties, column)
+    return np.asarray(tied.astype(column.dtype))
+
+
 def sample_operands(instance: Instance, interface: Interface, are_floats: bool) -> Inputs | None:
     """Those that the rule's predicates accept, if any."""
     terms: dict[str, list[Term]] = {}
     columns: list[Lanes] = []
+    constants: list[Lanes] = []
     inputs = Inputs.zeros(interface, _COUNT)
     inputs.undef[1::2] = UNDEF_ONES
     home = next((resource.home for resource in interface.resources if resource.name == OPERANDS), 0)
     for name, slot in instance.slots.items():
         for component in range(0 if slot.is_undef else slot.width):
             terms.setdefault(name, []).append(Term("input", slot.bits, detail=f"x{len(columns)}"))
-            columns.append(column := _draws(slot.bits, len(columns), are_floats))
+            column = _draws(slot.bits, len(columns), are_floats)
+            if instance.guard and slot.is_constant:
+                constants.append(column := _related(column, slot.bits, constants))
+            columns.append(column)
             start = home + slot.offset + component * slot.stride
             inputs.data[:, start : start + column.itemsize] = column[:, None].view(np.uint8)
-    if not any(slot.facts for slot in instance.slots.values()):
+    if not instance.guard and not any(slot.facts for slot in instance.slots.values()):
         return inputs
     premise = instance.premise(terms.__getitem__)
     with np.errstate(all="ignore"):
         (holds,) = compile_terms([t for parts in terms.values() for t in parts], [premise])(
             *columns
         )
+    holds = np.broadcast_to(holds, _COUNT)
     return inputs.take(np.flatnonzero(holds).tolist()) if holds.any() else None
 
 

@@ -34,6 +34,7 @@ _REASONS = {
 }
 _FEW_BOUNDS = "the sides differ in their bits, and too few samples have an error bound"
 _NOT_REAL = "the sides were not shown equal over the reals, though samples are within their bounds"
+_UNBOUNDED = "the sides differ where the replacement has no error bound"
 _EXAMPLES = 6
 """For each size. An earlier rule may take some of them from this one in the real pass."""
 
@@ -150,10 +151,11 @@ class _Attempt:
             is_proved = outcome.verdict is Verdict.PROVED
             return replace(outcome, basis=Basis.REALS) if is_proved else outcome
         if values and meets_predicates(self.instance, values):
-            self._try(Inputs.of(self.interface, [input_with(self.instance, values, 0)]))
+            self._try(self._inputs(input_with(self.instance, values, 0)))
         if self.found:
             return Outcome(Verdict.MISCOMPILE)
         task = Strategy.decide_fixed_bytes if trial.differing else Strategy.decide_bit_for_bit
+        # The first only looks for a defect, and so gives no basis.
         outcome = self._solve(claim, task)
         is_settled = outcome.basis or outcome.verdict in (Verdict.MISCOMPILE, Verdict.VACUOUS)
         return outcome if is_settled else Outcome(Verdict.UNKNOWN, reason)
@@ -161,7 +163,11 @@ class _Attempt:
     def _solve(self, claim: Claim, task: Callable[[Strategy], Outcome]) -> Outcome:
         outcome = self.prover.decide(claim, task)
         while outcome.witness:
-            self._add(outcome.witness.input)
+            given = outcome.witness.input
+            if Trial.of(self.before, self.after, self._inputs(given), self.policy).unclear:
+                outcome = Outcome(Verdict.UNKNOWN, _UNBOUNDED)
+                break
+            self._add(given)
             if len(self.found) == _EXAMPLES or not any(
                 s.is_fixed for s in self.instance.slots.values()
             ):
@@ -182,6 +188,9 @@ class _Attempt:
             for example in self.found
         )
         return self.instance.premise(lambda name: value_of(self.variables[name])) & is_new
+
+    def _inputs(self, given: Input) -> Inputs:
+        return Inputs.of(self.interface, [given])
 
     def _try(self, samples: Inputs) -> Trial:
         trial = Trial.of(self.before, self.after, samples, self.policy)

@@ -219,6 +219,12 @@ class RealClaim:
             for variable in self._variables("Real")
             if variable == f"v_{part.name}_0"
         ]
+        facts += [
+            f"(= {variable} 0.0)"
+            for part in parts_of(self._instance.search)
+            if isinstance(part, Variable) and part.predicate[1:] == "_is_zero"
+            if (variable := f"v_{part.name}_{'xyzw'.index(part.predicate[0])}") in self._declared
+        ]
         declarations = "".join(f"(declare-fun {n} {s})" for n, s in self._declared.items())
         claim = _all([*facts, *self._divides(self._search), goal])
         query = f"{PRELUDE}{declarations}(assert {claim})(check-sat)\n"

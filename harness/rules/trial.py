@@ -7,8 +7,8 @@ import numpy as np
 from ...interp.alu import DEFINITIONS
 from ...interp.concrete.inputs import Inputs
 from ...interp.concrete.refinement import Severity, weigh
-from ...interp.concrete.run import run_source, run_target
-from ...interp.policy import INDETERMINATE, Policy
+from ...interp.concrete.run import run_for_bounds, run_source, run_target
+from ...interp.policy import INDETERMINATE, INEXACT, Policy
 from ...ir.builder import Builder
 from ...ir.clone import clone
 from ...ir.flags import AluFlag
@@ -16,6 +16,7 @@ from ...ir.nodes import Alu, Shader, blocks
 
 _FUNCTIONS = ("fsqrt", "frsq", "fexp2", "flog2", "fpow", "fsin", "fcos")
 _DIVISIONS = ("fdiv", "frcp", "fmod", "frem", "unpack_unorm", "unpack_snorm")
+_UNBOUNDED = INDETERMINATE | INEXACT
 _LEAST_DEFINED = 16
 _UNCLEAR_SHARE = 0.25
 
@@ -37,6 +38,14 @@ class Trial(NamedTuple):
         source = run_source(before, samples, policy)
         target = run_target(after, source)
         levels = weigh(source, after, target).levels
+        if (
+            policy is not Policy.BIT_EXACT
+            and (levels > Severity.SUSPECT).any()
+            and has_inexact(before)
+        ):
+            # Regrouping may make the replacement overflow, or round where the search did not.
+            marks = run_for_bounds(after, source, levels > Severity.SUSPECT).marks
+            levels[(marks & _UNBOUNDED == _UNBOUNDED).any(axis=1)] = Severity.SUSPECT
         is_defined = source.written() & (source.marks & INDETERMINATE == 0)
         has_radius = source.details.any(axis=1)
         differs = (is_defined & (source.memory != target.memory)).any(axis=1) & has_radius

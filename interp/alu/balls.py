@@ -77,7 +77,9 @@ class Balls:
         return abs(Wide.of(x)).where(ieee.is_denormal(x))
 
     def _of_bits(self, _: Term, *args: Term) -> Wide:
-        self.is_unsure |= any_of(self.radius(arg).is_nonzero for arg in args)
+        # Working out a radius may add to `is_unsure`, so that comes first.
+        has_radius = any_of(self.radius(arg).is_nonzero for arg in args)
+        self.is_unsure |= has_radius
         return ZERO
 
     def _same(self, _: Term, x: Term) -> Wide:

@@ -170,6 +170,12 @@ class FloatMarks:
         is_fixed = self._is_fixed_special(self._has_denormal)
         tainted |= is_exposed | self._has_denormal | it.result.fragile
         tainted |= self._is_special & ~is_fixed
+        if it.key.op.output.kind == "b":
+            # A term of a sum may move to the other side of a comparison.
+            tainted |= any_of(has(p.mark, GROUPED) & ~ieee.is_nan(p.term) for p in self._operands)
+        for fused in (step for step in self._steps if step.op == "ffma"):
+            # Once it is split, the product may overflow and cancel an infinite addend.
+            tainted |= self._varies & ieee.is_inf(fused.args[2]) & ~ieee.is_nan(fused)
         return [
             select(undefined, const(INDETERMINATE, 8), self._mark(value, tainted, FALSE, 8))
             for value in it.values

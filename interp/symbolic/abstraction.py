@@ -25,7 +25,7 @@ _MIRRORED = {UP: DOWN, DOWN: UP}
 def _is_costly(node: Node) -> bool:
     if node.op == "mul":
         return node.args[1].op != "const" or node.args[1].least.bit_count() > _FEW_BITS
-    return node.op in ("umulh", "udiv", "urem") or node.op in FLOAT_STEPS
+    return node.op in ("umulh", "udiv", "urem")
 
 
 def _in_order(a: Term, b: Term) -> tuple[Term, Term]:
@@ -105,11 +105,11 @@ def _unknown_function(step: Term) -> Term:
     return Term("apply", step.bits, *step.args, detail=f"{step.op} {step.detail}")
 
 
-def abstracted(graph: Graph, goal: Node) -> Node:
+def abstracted(graph: Graph, goal: Node, keeps_integers: bool = False) -> Node:
     loose: dict[Node, Node] = {}
     for node in operands_first([goal]):
         args = tuple(loose[arg] for arg in node.args)
-        if _is_costly(node):
+        if node.op in FLOAT_STEPS or (not keeps_integers and _is_costly(node)):
             step = Term(node.op, node.bits, *args, detail=node.detail)
             (loose[node],) = graph.all([loosened(step, _unknown_function)])
         else:

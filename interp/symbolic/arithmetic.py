@@ -60,7 +60,8 @@ class Arithmetic:
 
     def _select(self, steering: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
         state, truth = self.state, as_bits(steering.bits)
-        bits, mark = state.choose(state.graph(truth.ne(0)), if_true, if_false)
+        state.conditions[condition := state.graph(truth.ne(0))] = None
+        bits, mark = state.choose(condition, if_true, if_false)
         if state.is_source:
             is_odd = (truth.ne(0) & truth.ne(-1)).resize(8)
             # Whatever an undef condition is, the result is one of the arms.

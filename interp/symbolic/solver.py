@@ -56,11 +56,18 @@ class Solver:
                     return None
         return self.find(goal, deadline, watched)
 
+    def is_plainly_false(self, goal: Node, deadline: float) -> bool:
+        """Whether the cheaper formula shows in time that `goal` is never true."""
+        with suppress(GaveUpError):
+            return not self._check(abstracted(self._graph, goal), [], deadline)
+        return False
+
     def guess(
         self, goal: Node, deadline: float, watched: Sequence[Node] = ()
     ) -> tuple[Node, Model] | None:
-        """The cheaper formula, and a model that may not meet `goal`. `None` if none can."""
-        model = self.find(loose := abstracted(self._graph, goal), deadline, watched)
+        """`goal` without its float arithmetic, and a model of that. `None` if it is never true."""
+        loose = abstracted(self._graph, goal, keeps_integers=True)
+        model = self.solve(loose, deadline, watched)
         return None if model is None else (loose, model)
 
     def find(self, goal: Node, deadline: float, watched: Sequence[Node] = ()) -> Model | None:

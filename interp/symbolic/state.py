@@ -39,6 +39,8 @@ class State:
         """When a loop or a memcpy goes past the bound. Nothing else holds of such a run."""
         self.inexact_path = graph.false
         self.has_undefs = False
+        self.conditions: dict[Node, None] = {}
+        """Those of its branches and selects."""
         self.bounds: dict[str, None] = {}
         """What a run must keep to, for `beyond` to be false."""
         self._resolves_undefs = self.is_source and world.reading.resolves_undefs
@@ -132,7 +134,8 @@ class State:
         return self.path
 
     def split(self, mask: Path, condition: Instr) -> tuple[Path | None, Path | None]:
-        return mask.split(self.graph, self.graph(self.steering_bits(condition).ne(0)))
+        self.conditions[truth := self.graph(self.steering_bits(condition).ne(0))] = None
+        return mask.split(self.graph, truth)
 
     def loop_limiter(self) -> Callable[[Sequence[Path]], Sequence[Path | None]]:
         """An iteration counts toward the bound only if the input can keep it from happening."""

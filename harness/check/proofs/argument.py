@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeAlias
 
 from ....interp.concrete.inputs import UNDEF_ONES, Input
@@ -32,6 +33,7 @@ WITHIN_BOUNDS = "floats differ, though by no more than their error bounds where 
 
 _LEAST_SECONDS_TO_MINIMISE = 1.0
 _UNDEF_SEEDS = 62
+_MOST_CONDITIONS = 8
 
 
 class Argument:
@@ -146,7 +148,7 @@ class Argument:
         has_junk = any(node.detail in junk for node in model)
         outcome = replay(self.claim, given, _UNDEF_SEEDS if has_junk else 1)
         has_floats = any(node.op in FLOAT_STEPS for node in operands_first([fails]))
-        if has_floats and not outcome.signature:
+        if self.claim.policy is not Policy.BIT_EXACT and not outcome.signature:
             around = replay_around(self.claim, given)
             outcome = around if around.signature else outcome
         if outcome.signature:
@@ -168,6 +170,11 @@ class Argument:
             reason = "it needs a size, a dispatch or an overlap that the interpreter cannot set up"
         return Outcome(Verdict.UNKNOWN, f"{NO_REPLAY}: {reason}")
 
+    def is_plainly_false(self, fails: Node, share: float) -> bool:
+        return self._solver.is_plainly_false(
+            self.graph(self.is_covered & fails), self._until(share)
+        )
+
     def rule_out_cheaply(self, fails: Node, share: float, reason: str) -> Outcome | None:
         """As `rule_out`, with no float arithmetic for z3. Its input is then only a guess."""
         goal = self.graph(self.is_covered & fails)
@@ -178,6 +185,24 @@ class Argument:
         given = self._input_from(*found, self._until(share) - time.monotonic(), True)
         outcome = replay_around(self.claim, given)
         return outcome if outcome.signature else Outcome(Verdict.UNKNOWN, reason)
+
+    def try_each_way(self, share: float) -> Outcome | None:
+        """Meets each condition and fails it, which needs none of the arithmetic behind it."""
+        ours, theirs = (
+            run.state.conditions for run in (self.source, self._target(self._unroll)[0])
+        )
+        varying = (condition for condition in theirs | ours if condition.value is None)
+        tests = sorted(varying, key=lambda condition: condition in ours and condition in theirs)
+        deadline = self._until(share)
+        for goal in (self.graph(way) for c in tests[:_MOST_CONDITIONS] for way in (c, ~c)):
+            now = time.monotonic()
+            with suppress(GaveUpError):
+                model = self._solver.find(goal, (now + deadline) / 2, self.world.watched)
+                if model is not None:
+                    given = self._input_from(goal, model, (deadline - now) / 4, True)
+                    if (outcome := replay_around(self.claim, given)).signature:
+                        return outcome
+        return None
 
     def can_happen(self, fails: Node) -> bool:
         return self._solver.solve(self.graph(self.is_covered & fails), self._deadline) is not None

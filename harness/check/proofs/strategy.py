@@ -20,7 +20,6 @@ from .claim import Claim
 OVER_THE_REALS = ", over the reals: inexact float arithmetic may round or overflow otherwise"
 LOST_FLAG = "the result lacks a float flag of the source, and that may matter on some input"
 _NOT_REAL = "the results were not shown equal over the reals"
-_NOT_BITS = "the results were not shown equal bit for bit"
 
 
 def holds(outcome: Outcome) -> bool:
@@ -55,7 +54,7 @@ class Strategy:
         outcome = self._first_answer()
         if outcome.verdict is Verdict.UNKNOWN and self._has_undefs_to_resolve:
             outcome = self._with_undefs_resolved(outcome)
-        if outcome.verdict is Verdict.UNKNOWN and self.ieee.source.floats.has_inexact:
+        if outcome.verdict is Verdict.UNKNOWN and self._claim.policy is not Policy.BIT_EXACT:
             outcome = self._look_further(outcome)
         return self._with_flags_kept(outcome) if holds(outcome) else outcome
 
@@ -89,15 +88,18 @@ class Strategy:
         if not ieee.source.floats.has_inexact:
             yield _or_unknown(self.decide_bit_for_bit)
             return
-        yield _or_unknown(
-            lambda: self._bit_for_bit(lambda c: ieee.rule_out_cheaply(c.differs, 0.2, _NOT_BITS))
-        )
+        yield _or_unknown(lambda: self._bit_for_bit(self._at_a_glance))
         yield (real := _or_unknown(self._over_the_reals))
+        yield _or_unknown(lambda: ieee.try_each_way(0.4) or real)
         bits = _or_unknown(lambda: self._bit_for_bit(lambda c: ieee.rule_out(c.differs, 0.4)))
         if bits.verdict is Verdict.UNKNOWN:
             reasons = dict.fromkeys((real.message, bits.message))
             bits.message = f"inexact floats were left open: {'; '.join(reasons)}"
         yield bits
+
+    def _at_a_glance(self, comparison: Comparison) -> Outcome | None:
+        is_equal = self.ieee.is_plainly_false(comparison.differs, 0.25)
+        return None if is_equal else Outcome(Verdict.UNKNOWN)
 
     def _exact_first(self, comparison: Comparison) -> Outcome | None:
         """z3's first difference may be one that NIR allows, while another is not."""

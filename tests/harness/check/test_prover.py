@@ -170,7 +170,7 @@ def test_any_workgroup_may_run(prove):
     [
         ("32 %3 = undefined", "32 %3 = mov %1", "vacuous"),
         ("32 %2 = undefined\n32 %3 = bcsel %102, %2, %1", "32 %3 = mov %1", "proved"),
-        ("32 %2 = undefined\n32 %4 = iand %2, #1\n32 %3 = iadd %4, %1", "32 %3 = mov %1", "proved"),
+        ("32 %2 = undefined\n32 %4 = iand %2, #1\n32 %3 = ishl %4, #3", "32 %3 = mov #0", "proved"),
         ("32 %2 = undefined\n32 %4 = bcsel %102, %2, %1\n32 %3 = ushr %4, #3", "32 %3 = ushr %1, #3", "proved"),
         ("32 %2 = undefined\n32 %3 = iand %2, #1", "32 %3 = bcsel %102, #2, #0", "miscompile"),
         ("32 %2 = undefined\n32 %4 = umin %2, #3\n32 %3 = bcsel %102, %4, #0", "32 %3 = bcsel %102, #4, #0", "unknown"),

@@ -114,7 +114,7 @@ def test_a_result_says_what_it_rests_on(prove, search, replace, verdict, basis):
         (("~fadd@32", ("fmul", a, b), ("fmul", a, c)), ("fmul", b, ("fadd", a, c))),
         (("flrp@32", a, b, c), ("flrp", b, a, c)),
         (("fdiv@32", a, b), ("fmul", b, ("frcp", a))),
-        (("~fmul@32", a, 0.3), ("fmul", a, 0.3001)),
+        (("~fmul@32", a, 0.375), ("fmul", a, 0.3751)),
         (("fsqrt@32", a), ("frsq", a)),
         (("fsin@32", a), ("fcos", a)),
         (("~fexp2@32", ("fadd", a, b)), ("fadd", ("fexp2", a), ("fexp2", b))),

@@ -71,6 +71,13 @@ def test_an_error_behind_a_rare_condition_is_a_miscompile(before, wrong):
 
 
 @pytest.mark.slow
+def test_a_wrong_formula_that_both_shaders_rarely_reach_is_a_miscompile():
+    rarely = "32 %9 = bcsel %102, %7, #0"
+    wrong = FACTORED.replace("fadd", "fsub")
+    assert prove(f"{SPREAD}; {rarely}", f"{wrong}; {rarely}").verdict == "miscompile"
+
+
+@pytest.mark.slow
 def test_an_error_in_a_narrow_range_of_floats_is_a_miscompile():
     rare = f"32 %10 = fadd %1, {f(-777)}; 32 %11 = fabs %10; 1 %12 = flt %11, {f(0.01)}"
     after = f"{FACTORED}; {rare}; 32 %9 = bcsel %12, %2, %7"

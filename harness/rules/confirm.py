@@ -7,11 +7,10 @@ import numpy as np
 
 from ...generators.rules.conditions import Setting
 from ...generators.rules.instance import IllegalSizeError, Instance, instances_of
-from ...generators.rules.patterns import Operation
 from ...generators.rules.rule import Rule
 from ...generators.rules.samples import input_with
 from ...interp.concrete.inputs import Input, Inputs
-from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
+from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED, Lanes
 from ...interp.concrete.refinement import stored_by, weigh
 from ...interp.concrete.run import run_source, run_target
 from ...interp.interface import Interface
@@ -26,6 +25,7 @@ from .proof import Counterexample, Proof
 from .trial import without_flags
 
 _MOST_TRIES = 48
+_FAR = 1 / 64
 _SIZES_BY_INTEREST = (32, 16, 64, 8, 1)
 
 
@@ -102,25 +102,33 @@ class Confirmer:
     ) -> str:
         if real.verdict is Verdict.SUSPECT:
             return "in float arithmetic that need not be exact"
-        if real.verdict is not Verdict.MISCOMPILE or not self.rule.has_floats or example.is_gross:
+        if real.verdict is not Verdict.MISCOMPILE or not self.rule.has_floats:
             return ""
-        if self.setting and self.setting.options:
-            return "but only under a driver's float options"
         assert real.after
-        if _are_both_nan(oracle, real.after, instance):
+        floats = _changed_floats(oracle, real.after, instance)
+        # Some options ask for a cheap formula, which may err more than Vulkan allows.
+        is_gross = example.is_gross and (floats is None or _are_far_apart(floats))
+        if self.setting and self.setting.options and not is_gross:
+            return "but only under a driver's float options"
+        if floats is not None and np.isnan(floats).all():
             return "but only from one NaN to another"
         return ""
 
 
-def _are_both_nan(oracle: Oracle, after: Shader, instance: Instance) -> bool:
-    """Whether a rule that gives a float has only changed the bits of NaNs."""
+def _changed_floats(oracle: Oracle, after: Shader, instance: Instance) -> Lanes | None:
+    """A row of the search's results and one of the pass's, if the rule gives a float."""
+    if not instance.gives_a_float:
+        return None
     bits = instance.sizes[instance.search]
-    roots = (side for side in (instance.search, instance.replace) if isinstance(side, Operation))
-    if not any(root.op().output.kind == "f" for root in roots):
-        return False
     source = run_source(oracle.shader, oracle.batches[0], Policy.BIT_EXACT)
     before, now = (run.memory.view(UNSIGNED[bits]) for run in (source, run_target(after, source)))
-    return bool(np.isnan(np.array([before, now]).view(FLOAT[bits])[:, before != now]).all())
+    return np.array([before, now]).view(FLOAT[bits])[:, before != now]
+
+
+def _are_far_apart(floats: Lanes) -> bool:
+    with np.errstate(all="ignore"):
+        ours, theirs = floats.astype(np.float64)
+        return not (abs(ours - theirs) <= _FAR * (abs(ours) + 1)).all()
 
 
 def _is_the_same_failure(

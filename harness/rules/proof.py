@@ -202,7 +202,7 @@ class _Attempt:
         return trial
 
     def _add_some(self, samples: Inputs, lanes: Sequence[int], is_gross: bool) -> None:
-        plainest = sorted(lanes, key=lambda lane: np.bitwise_count(samples.data[lane]).sum())
+        plainest = sorted(lanes, key=np.bitwise_count(samples.data).sum(axis=1).__getitem__)
         # The plainest constants are the likeliest to be taken by an earlier rule.
         for lane in dict.fromkeys([*plainest[:2], *lanes[: _EXAMPLES - 2]]):
             self._add(samples.lane(lane), is_gross)

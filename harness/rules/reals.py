@@ -99,8 +99,10 @@ class _Side:
         self._declared = declared
         self._rounds = rounds
         self.divisors: list[str] = []
-        self.rounded: dict[str, str] = {}
-        """The opcode of each value that is rounded."""
+        self.rounded: set[str] = set()
+        self._integers: dict[tuple[str, int], str] = {}
+        """The bits behind each whole number that the search converts, by its text and size."""
+        self._is_search = pattern is instance.search
         (value, swizzle), variables = instance.value(pattern)
         self._names = {instr: name for name, instr in variables.items()}
         kind = "f" if instance.gives_a_float else "u"
@@ -148,15 +150,28 @@ class _Side:
         if re.fullmatch(r"fsum\d|fdot\d+(_replicated)?|fdph(_replicated)?", name):
             products = (f"(* 1.0 {' '.join(parts)})" for parts in zip(*operands, strict=False))
             return f"(+ {' '.join(products)} {texts[-1] if 'fdph' in name else '0.0'})"
+        if re.fullmatch(r"[iu]2f(\d+|mp)", name):
+            whole = self._unknown(f"{name[0]}_{alu.operand_bits}", 64, (texts[0], alu.operand_bits))
+            if self._is_search:
+                self._integers[whole, alu.operand_bits] = texts[0]
+            return self._rounded(alu, whole)
+        if re.fullmatch(r"f2[iu]\d+", name) and (texts[0], alu.bits) in self._integers:
+            # Where the signs disagree, it has no value.
+            return self._integers[texts[0], alu.bits]
         if name not in FORMULAS:
             sizes = [src.bits for src, parts in zip(alu.srcs, operands, strict=True) for _ in parts]
-            label = f"{name}_{alu.operand_bits}_{lane * bool(alu.op.output.width)}"
+            size = alu.operand_bits * (not name.startswith(("f2i", "f2u")))
+            label = f"{name}_{size}_{lane * bool(alu.op.output.width)}"
             return self._unknown(label, alu.bits, *zip(texts, sizes, strict=True))
         self.divisors += texts[-1:] * (name in _DIVISIONS)
         exact = FORMULAS[name].format(*texts)
-        if name not in _ROUNDED or alu.bits > alu.operand_bits or not self._rounds(alu, exact):
+        may_round = name in _ROUNDED and alu.bits <= alu.operand_bits
+        return self._rounded(alu, exact) if may_round else exact
+
+    def _rounded(self, alu: Alu, exact: str) -> str:
+        if not self._rounds(alu, exact):
             return exact
-        self.rounded[exact] = name
+        self.rounded.add(exact)
         size = self._unknown(f"round_{alu.bits}", alu.bits, (f"(size {exact})", alu.bits))
         return f"(ite (< {exact} 0.0) (- {size}) {size})"
 

@@ -174,8 +174,10 @@ class FloatMarks:
             # A term of a sum may move to the other side of a comparison.
             tainted |= any_of(has(p.mark, GROUPED) & ~ieee.is_nan(p.term) for p in self._operands)
         for fused in (step for step in self._steps if step.op == "ffma"):
-            # Once it is split, the product may overflow and cancel an infinite addend.
-            tainted |= self._varies & ieee.is_inf(fused.args[2]) & ~ieee.is_nan(fused)
+            # Once it is split, the product may overflow beside an Inf, or underflow beside a zero.
+            *factors, addend = fused.args
+            rounds = all_of(ieee.is_finite(x) & ~ieee.is_zero(x) for x in factors)
+            tainted |= self._varies & rounds & (ieee.is_inf(addend) | ieee.is_zero(addend))
         return [
             select(undefined, const(INDETERMINATE, 8), self._mark(value, tainted, FALSE, 8))
             for value in it.values

@@ -79,9 +79,16 @@ class Reals:
     def target(self, step: Term, args: tuple[Node, ...]) -> Node:
         if node := self._sources.get(_identity(step, args)):
             return node
-        if (real := self._apply(step, args)) is None:
-            return self._graph.make(step.op, step.bits, args, step.detail)
-        return self._node(real, step.bits)
+        real = self._apply(step, args)
+        if real and real.polynomial in self._inexact_results:
+            return self._node(real, step.bits)
+        node = self._graph.make(step.op, step.bits, args, step.detail)
+        if real and node.op == "const" and self._real(node) != real:
+            # A constant stands for itself, and not for the real that was rounded to it.
+            node = self._named(real, step.bits)
+        if real and node.op != "const":
+            self._reals[node] = real
+        return node
 
     def is_real(self, node: Node) -> bool:
         return node in self._reals or (_is_negation(node) and node.args[0] in self._reals)
@@ -134,9 +141,7 @@ class Reals:
         if polynomial.leading < 0:
             return graph(ieee.negate(self._node(_Real(-polynomial, singularities), bits)))
         node = self._bare(polynomial, bits)
-        if polynomial not in self._inexact_results:
-            node = self._named(("only in the target", polynomial), bits)
-        elif self._real(node) == real:
+        if self._real(node) == real:
             return node
         is_singular = graph.any_of(sorted(singularities, key=lambda when: when.number))
         node = graph(select(is_singular, self._named(real, bits), node))

@@ -242,7 +242,9 @@ class _Reader:
         if name == "fabs" or name in _FLOAT_TESTS:
             x = _converted(arguments["x"], 64, "f").term
             is_test = name in _FLOAT_TESTS
-            return _from_truth(_FLOAT_TESTS[name](x)) if is_test else _Number(ieee.magnitude(x), "f")
+            return (
+                _from_truth(_FLOAT_TESTS[name](x)) if is_test else _Number(ieee.magnitude(x), "f")
+            )
         if name in ("util_bitcount64", "util_last_bit64"):
             x = _converted(arguments["x"], 64, "u").term
             return _Number((x.popcount() if "count" in name else 64 - x.clz()).resize(32), "u")

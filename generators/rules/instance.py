@@ -210,19 +210,19 @@ class Instance:
         writer.store(writer.visible_part(writer.source(side, self.width)))
         return writer.shader, writer.variables
 
-    def value(self, side: Pattern) -> tuple[_Source, dict[str, Instr]]:
+    def value(self, side: Pattern, fixed: Values | None = None) -> tuple[_Source, dict[str, Instr]]:
         """The instruction that gives it and its components, with the value of each variable."""
-        writer = _Writer(self, side is self.search, {})
+        writer = _Writer(self, side is self.search, fixed or {})
         return writer.source(side, self.width), writer.variables
 
     @property
     def gives_a_float(self) -> bool:
         return _gives_a_float(self.search) or _gives_a_float(self.replace)
 
-    def expression(self, fixed: Values) -> Instr:
-        """The search, under such a use as its predicates ask for."""
+    def expression(self, fixed: Values, also_used: int = 0) -> Instr:
+        """The search, under such a use as its predicates ask for, but for the bits `also_used`."""
         writer = _Writer(self, True, fixed)
-        return writer.visible_part(writer.source(self.search, self.width))
+        return writer.visible_part(writer.source(self.search, self.width), also_used)
 
 
 class _Writer:
@@ -293,16 +293,17 @@ class _Writer:
         self.builder.add(alu)
         return alu
 
-    def visible_part(self, source: _Source) -> Instr:
+    def visible_part(self, source: _Source, also_used: int = 0) -> Instr:
         """As much of the value as the root's predicates let its users see."""
         builder, (value, swizzle) = self.builder, source
         if not self.is_search:
             value = builder.swizzle(value, *swizzle)
         for name in self.instance.search.predicates:
             if name in predicates.USED_BITS:
-                value = builder.alu(
-                    "iand", value, builder.const(value.bits, predicates.USED_BITS[name])
-                )
+                mask = builder.const(value.bits, predicates.USED_BITS[name] | also_used)
+                value = builder.alu("iand", value, mask)
+            elif also_used:
+                continue
             elif name in predicates.FLOAT_USES:
                 value = builder.alu("fneg", value, flags=predicates.FLOAT_USES[name])
             elif name in predicates.USED_COMPONENTS:

@@ -79,11 +79,15 @@ def sample_operands(instance: Instance, interface: Interface, are_floats: bool) 
     return inputs.take(np.flatnonzero(holds).tolist()) if holds.any() else None
 
 
+def is_true(closed: Term) -> bool:
+    return Graph(math.inf).all([closed])[0].value == 1
+
+
 def meets_predicates(instance: Instance, values: Values) -> bool:
     premise = instance.premise(
         lambda name: [const(value, instance.slots[name].bits) for value in values[name]]
     )
-    return Graph(math.inf).all([premise])[0].value == 1
+    return is_true(premise)
 
 
 def values_in(instance: Instance, given: Input) -> Values:

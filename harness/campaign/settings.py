@@ -28,6 +28,9 @@ class Settings:
     baseline_build: str = ""
     seeds: tuple[str, ...] = ()
     """The text of the shaders to mutate, in place of generated ones."""
+    rules: tuple[str, ...] = ()
+    """The keys of algebraic rules. Each shader's templates are then instances and near misses of
+    one of them, with options that turn it on."""
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,8 @@ class Store:
     def settings(self) -> Settings | None:
         """`None` in a new store."""
         stored = self.fact("settings")
-        return stored and Settings(**stored | {"seeds": tuple(stored.get("seeds", ()))})
+        lists = ("seeds", "rules")
+        return stored and Settings(**stored | {key: tuple(stored.get(key, ())) for key in lists})
 
     @settings.setter
     def settings(self, settings: Settings) -> None:

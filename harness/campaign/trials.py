@@ -141,7 +141,11 @@ class Trials:
         lowers = lowering.name in self.target.passes and choices.chance(0.25)
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
         avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
-        template = partial(self.target.template, focus.spec.name)
+        template = (
+            self.target.aimed_template(self.settings.rules, focus.spec.name, choices)
+            if self.settings.rules
+            else partial(self.target.template, focus.spec.name)
+        )
         return Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
 
     def _chains(

@@ -1,30 +1,26 @@
 """The `rules` command."""
 
-import hashlib
 import re
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
-from ..check.failing import Failing
 from ..check.proof_limits import ProofLimits
-from ..model.target import Target
 from ..model.verdict import exit_code
-from ..rules.cache import ProofCache
+from ..rules.proving import DEFAULT_LIMITS, prove_rules
 from ..rules.report import report_json, report_lines
-from ..rules.runner import Judgement, RuleChecker
-from ..support.files import make_folder, write_whole
+from ..rules.runner import Judgement
+from ..targets.mesa.rule_loader import rule_book_of
 from ..targets.registry import open_target
 from . import options
 from .progress import ProgressDisplay
-
-_DEFAULT_SECONDS = 5
 
 
 def _squeezed(text: str) -> str:
@@ -42,24 +38,17 @@ def _chosen(rules: Sequence[Rule], filters: Sequence[str]) -> list[Rule]:
     return chosen
 
 
-def _save_case(judgement: Judgement, target: Target, out: Path | None) -> Path | None:
-    rule, refutation = judgement.rule, judgement.refutation
-    if not (out and refutation and refutation.real):
-        return None
-    digest = hashlib.sha256(str(rule).encode()).hexdigest()[:8]
-    path = out / f"{rule.pass_name}-{judgement.verdict}-{digest}.nir"
-    failing = Failing(refutation.shader, refutation.real)
-    write_whole(path, failing.text(target.name, f"It shows the rule {rule}."))
-    return path.resolve()
-
-
 @click.command()
 @options.target
+@click.option(
+    "--file", "scripts", multiple=True, type=options.FILE, metavar="RULES.py",
+    help="Prove this file's rules, such as a driver's, in place of the target's own.",
+)  # fmt: skip
 @click.option(
     "--filter", "filters", multiple=True, metavar="TEXT",
     help="Only rules with this text, such as 'ubfe, a'. Quotes and spaces are ignored.",
 )  # fmt: skip
-@options.timeout(_DEFAULT_SECONDS, "For one rule at one size.")
+@options.timeout(DEFAULT_LIMITS.seconds, "For one rule at one size.")
 @options.memory
 @options.jobs
 @click.option(
@@ -69,6 +58,7 @@ def _save_case(judgement: Judgement, target: Target, out: Path | None) -> Path |
 @options.as_json
 def rules(
     target_name: str,
+    scripts: tuple[Path, ...],
     filters: tuple[str, ...],
     seconds: float,
     memory_mib: int,
@@ -77,27 +67,24 @@ def rules(
     lists_all: bool,
     as_json: bool,
 ) -> int:
-    """Prove the algebraic rules of a Mesa tree, at every bit size.
+    """Prove the algebraic rules of a Mesa tree, or of a driver's file, at every bit size.
 
-    This executes the tree's file of rules, in a child process. Proofs are cached, so a
+    This executes the file of rules, in a child process. Proofs are cached, so a
     second run proves only the rules that changed.
     """
     started, limits = time.monotonic(), ProofLimits(seconds, memory_mib=memory_mib)
-    with open_target(target_name) as target, closing(ProofCache(limits)) as cache:
-        book = target.rule_book()
-        chosen = _chosen(book.rules, filters)
-        notes = [*filter(None, [cache.problem]), *book.notes]
-        if out:
-            make_folder(out)
+    with open_target(target_name) as target:
+        tree = target.origin.source if target.origin else None
+        book = rule_book_of(scripts, tree) if scripts else target.rule_book()
+        chosen, notes = _chosen(book.rules, filters), book.notes
+        book = replace(book, rules=chosen)
         judged: dict[int, Judgement] = {}
         verdicts: Counter[str] = Counter()
-        checker = RuleChecker(target, book.option_flags, limits, cache)
         with (
             ProgressDisplay(announces_changes=False) as progress,
-            closing(checker.check(chosen, jobs)) as judgements,
+            closing(prove_rules(book, target, jobs=jobs, out=out, limits=limits)) as judgements,
         ):
             for number, judgement in judgements:
-                judgement.case = _save_case(judgement, target, out)
                 judged[number] = judgement
                 verdicts[judgement.verdict] += 1
                 progress(

@@ -1,7 +1,7 @@
 """What every target offers: passes, a way to run them, and a word on what else it can do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -32,12 +32,15 @@ class MesaOrigin:
 
 @dataclass(frozen=True)
 class RuleBook:
-    """A target's algebraic rules, as its tree has them now."""
+    """Algebraic rules, with what their tree says that a proof of them needs."""
 
     rules: Sequence[Rule]
     option_flags: Mapping[str, int]
     """The enumerators that the rules' conditions may name."""
-    notes: Sequence[str]
+    notes: list[str]
+    honours_preserve_flags: bool = True
+    is_the_targets: bool = True
+    """Whether a pass of the target with a rule's pass's name is meant to have that rule."""
 
 
 class ChainRunner(ABC):
@@ -108,12 +111,26 @@ class Target(ABC):
         reason = self.unavailable.get(pass_name, "it has no such pass")
         return f"{self.name} cannot run {pass_name}: {reason}"
 
-    def rule_book(self) -> RuleBook:
-        raise NirfuzzError(f"{self.name} has no algebraic rules; give a Mesa build with --target")
+    def rule_book(self, rules: Sequence[Rule] | None = None) -> RuleBook:
+        """Of these rules of its tree, or else of those of NIR itself as the tree has them now."""
+        raise NirfuzzError(
+            f"{self.name} has no algebraic rules; give a Mesa build with --target, or --file"
+        )
 
     def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         """An expression that one of its algebraic rules looks for, if it has any."""
         return None
+
+    @property
+    def rule_keys(self) -> Collection[str]:
+        """Of the rules that its passes were built with."""
+        return ()
+
+    def aimed_template(
+        self, keys: Sequence[str], pass_name: str, choices: Choices
+    ) -> Callable[[Choices, Shader], Instr | None]:
+        """For one shader: draws instances and near misses of one of these rules."""
+        return lambda choices, shader: None
 
     def translate_spirv(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
         """Unless `is_raw`, the shader is inlined, as it is before any Vulkan driver sees it."""

@@ -1,5 +1,6 @@
-"""Sends a refuted rule's counterexamples through the real pass."""
+"""Sends a refuted rule's counterexamples through the real pass, or else the interpreter."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -21,12 +22,12 @@ from ..check.oracle import Oracle
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
+from .backend import excuse_for, rarity
 from .proof import Counterexample, Proof
 from .trial import without_flags
 
 _MOST_TRIES = 48
 _FAR = 1 / 64
-_SIZES_BY_INTEREST = (32, 16, 64, 8, 1)
 
 
 @dataclass
@@ -38,57 +39,76 @@ class Refutation:
     sizes: str
     example: Counterexample
     shader: Shader
+    given: Input
+    replaced: Shader | None = None
     predicted: Outcome | None = None
     """What the rule alone does to the shader, unless its replacement is not valid."""
     real: Outcome | None = None
     """The same failure, from the real pass."""
+    is_interpreted: bool = False
+    """Whether there was no real pass to ask."""
 
-
-def _rarity(instance: Instance) -> list[int]:
-    return sorted(map(_SIZES_BY_INTEREST.index, instance.sizes.values()), reverse=True)
+    @property
+    def is_confirmed(self) -> bool:
+        return self.is_interpreted or self.real is not None
 
 
 class Confirmer:
-    """Tries one refuted rule on the real pass, which alone makes it a defect."""
+    """Tries one refuted rule on the real pass, which alone makes it a defect where there is one."""
 
-    def __init__(self, target: Target, policy: Policy, rule: Rule, setting: Setting | None) -> None:
+    def __init__(
+        self,
+        target: Target | None,
+        policy: Policy,
+        rule: Rule,
+        setting: Setting | None,
+        flags: Mapping[str, int],
+    ) -> None:
         """`setting` turns the rule on."""
         self.target = target
         self.policy = policy
         self.rule = rule
         self.setting = setting
+        self.flags = flags
 
-    def confirm(self, proof: Proof, controls: int) -> Refutation:
-        """The first defect or, failing that, the first that the real pass shows at all."""
+    def confirm(self, proof: Proof, controls: int) -> Refutation | None:
+        """The first defect or, failing that, the first that the real pass shows at all.
+
+        Only the real pass can show a rule wrong that has a predicate which we cannot read.
+        """
+        is_in_doubt = proof.verdict is Verdict.UNSUPPORTED
+        if is_in_doubt and self.target is None:
+            return None
         instances = instances_of(self.rule, controls)
         examples = sorted(
-            proof.counterexamples, key=lambda e: (not e.is_gross, _rarity(instances[e.instance]))
+            proof.counterexamples, key=lambda e: (not e.is_gross, rarity(instances[e.instance]))
         )
         tried = []
         for example in examples[:_MOST_TRIES]:
-            tried.append(refutation := self._try(instances[example.instance], example))
+            tried.append(refutation := self._try(instances, example))
             if refutation.verdict.is_defect:
                 return refutation
-        return min(tried, key=lambda refutation: refutation.real is None)
+        best = min(tried, key=lambda refutation: not refutation.is_confirmed)
+        return None if is_in_doubt and not best.is_confirmed else best
 
-    def _try(self, instance: Instance, example: Counterexample) -> Refutation:
-        target, name = self.target, self.rule.pass_name
+    def _try(self, instances: Sequence[Instance], example: Counterexample) -> Refutation:
+        target, name, instance = self.target, self.rule.pass_name, instances[example.instance]
         fixed = {n: parts for n, parts in example.values.items() if instance.slots[n].is_fixed}
         shader, _ = instance.shader(instance.search, fixed)
         shader.options = dict(self.setting.options) if self.setting else {}
         given = input_with(instance, example.values, example.undef)
         oracle, replaced = Oracle(shader, 0, 0, [given]), None
         sizes = instance.describe()
-        result = Refutation(Verdict.SUSPECT, "", sizes, example, shader)
+        result = Refutation(Verdict.SUSPECT, "", sizes, example, shader, given)
         with suppress(IllegalSizeError):
             replaced, _ = instance.shader(instance.replace, fixed)
-            result.predicted = oracle.judge(replaced, self.policy)
+            result.replaced, result.predicted = replaced, oracle.judge(replaced, self.policy)
+        if target is None:
+            return self._without_the_pass(result, instances)
         if self.setting is None:
             return replace(
                 result, reason="no options were found that turn it on in a compute shader"
             )
-        if name not in target.passes:
-            return replace(result, reason=target.why_not(name))
         *_, real = Checker(target, oracle).check([target.passes[name].with_defaults()])
         if not _is_the_same_failure(real, result.predicted, replaced, given, example.is_gross):
             return replace(result, reason=_why_unconfirmed(real))
@@ -96,6 +116,18 @@ class Confirmer:
             return replace(result, real=real, reason=f"the real pass changes the result, {excuse}")
         reason = "gives the same wrong result" if result.predicted else f"fails: {_headline(real)}"
         return replace(result, real=real, verdict=real.verdict, reason=f"the real pass {reason}")
+
+    def _without_the_pass(self, result: Refutation, instances: Sequence[Instance]) -> Refutation:
+        verdict = result.predicted.verdict if result.predicted else Verdict.INVALID
+        fault = "the two sides differ" if result.predicted else "the replacement is not valid NIR"
+        if result.predicted and not result.predicted.witness:
+            return replace(result, reason="the interpreter does not show the difference")
+        excuse = excuse_for(self.rule, instances, result.example, self.setting, self.flags)
+        if excuse or not verdict.is_defect:
+            verdict, fault = Verdict.SUSPECT, f"{fault}, {excuse or 'in inexact arithmetic'}"
+        elif result.predicted:
+            fault += " in the interpreter; the pass itself was not run"
+        return replace(result, verdict=verdict, reason=fault, is_interpreted=True)
 
     def _excuse(
         self, real: Outcome, oracle: Oracle, instance: Instance, example: Counterexample

@@ -1,5 +1,7 @@
 """Proves or refutes one rule, at each of its sizes. It needs no Mesa."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -28,6 +30,7 @@ from ..model.verdict import Basis, Verdict
 from .reals import RealClaim
 from .trial import Trial, has_functions, has_inexact, without_flags
 
+OUT_OF_TIME = "the time ran out"
 _REASONS = {
     Basis.REALS: "over the reals, as its search is inexact",
     Basis.SAMPLES: "not proved: it is within its error bounds on the samples tried",
@@ -55,7 +58,8 @@ class Proof:
     """What was shown of one rule, over all its sizes."""
 
     verdict: Verdict
-    """`miscompile` here only means refuted: the real pass has yet to confirm it."""
+    """`miscompile` here only means refuted: the real pass has yet to confirm it.
+    So it has the counterexamples of a rule that is `unsupported`."""
     reason: str = ""
     proved_at: list[str] = field(default_factory=list)
     refuted_at: list[str] = field(default_factory=list)
@@ -63,9 +67,14 @@ class Proof:
     basis: Basis | None = None
     """The weakest of any size, if the rule holds at all of them."""
     sampled_at: list[str] = field(default_factory=list)
+    is_whole: bool = True
+    """Whether no size was left undecided, so that more time would change nothing."""
 
 
-def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) -> Proof:
+def prove_rule(
+    rule: Rule, controls: int, float_policy: Policy, prover: Prover, deadline: float = math.inf
+) -> Proof:
+    """A prover that has no time only samples."""
     policy = float_policy if rule.has_floats else Policy.BIT_EXACT
     try:
         instances = instances_of(rule, controls)
@@ -74,9 +83,12 @@ def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) 
     proof = Proof(Verdict.VACUOUS, "it can never match, or its search never has a defined value")
     undecided, bases = None, []
     for number, instance in enumerate(instances):
+        if time.monotonic() > deadline:
+            undecided = Outcome(Verdict.UNKNOWN, OUT_OF_TIME)
+            break
         attempt = _Attempt(instance, number, policy, prover)
         # Sizes come smallest first, so after one that is too hard the rest are only sampled.
-        outcome = attempt.decide(may_solve=undecided is None)
+        outcome = attempt.decide(may_solve=undecided is None and prover.limits.seconds > 0)
         sizes = instance.describe()
         if attempt.found:
             proof.refuted_at.append(sizes)
@@ -87,6 +99,10 @@ def prove_rule(rule: Rule, controls: int, float_policy: Policy, prover: Prover) 
             bases.append(outcome.basis)
         elif outcome.verdict is not Verdict.VACUOUS:
             undecided = undecided or outcome
+    proof.is_whole = undecided is None or undecided.verdict is not Verdict.UNKNOWN
+    if proof.counterexamples and (unread := instances[proof.counterexamples[0].instance].unread):
+        reason = f"it is wrong without {unread[0]}, for which we have no meaning"
+        return replace(proof, verdict=Verdict.UNSUPPORTED, reason=reason)
     if proof.counterexamples:
         return replace(proof, verdict=Verdict.MISCOMPILE)
     if undecided:
@@ -122,7 +138,7 @@ class _Attempt:
         if self.found:
             return Outcome(Verdict.MISCOMPILE)
         if not may_solve:
-            return Outcome(Verdict.UNKNOWN)
+            return Outcome(Verdict.UNKNOWN, OUT_OF_TIME)
         claim = Claim(self.before, self.after, self.policy, trial.defined > 0, self._premise)
         if is_tiered and (has_functions(self.before) or has_functions(self.after)):
             return self._by_samples(claim, trial)

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from ...generators.rules.changes import opcodes_of
 from ...interp.concrete.refinement import Difference
+from ..check.render import outcome_json
+from ..model.outcome import Outcome
 from ..model.verdict import Verdict
 from .confirm import Refutation
 from .runner import Judgement
@@ -27,10 +30,10 @@ def _sizes(listed: Sequence[str]) -> str:
     return "; ".join([*listed[:_SIZES_SHOWN], *more])
 
 
-def _lines(judgement: Judgement) -> list[str]:
+def judgement_lines(judgement: Judgement) -> list[str]:
     rule, proof, refutation = judgement.rule, judgement.proof, judgement.refutation
     known = " (known: Mesa marks it XFAIL)" * rule.is_known
-    details = [judgement.reason]
+    details = [rule.place, judgement.reason]
     if refutation:
         operands = (f"{name}={','.join(parts)}" for name, parts in _operands(refutation).items())
         details.append(f"counterexample at {refutation.sizes}: {' '.join(operands)}")
@@ -47,6 +50,7 @@ def _lines(judgement: Judgement) -> list[str]:
     details += [f"proved at {_sizes(proof.proved_at)}"] * any(proof.proved_at)
     details += [f"sampled at {_sizes(proof.sampled_at)}"] * any(proof.sampled_at)
     details += [f"case: {judgement.case}"] * bool(judgement.case)
+    details += [f"with the replacement: {judgement.replaced}"] * bool(judgement.replaced)
     return [
         f"{judgement.verdict}{known}: {rule.pass_name}: {rule}",
         *(f"  {d}" for d in details if d),
@@ -68,7 +72,7 @@ def report_lines(judgements: Sequence[Judgement], lists_all: bool) -> list[str]:
         filter(is_listed, judgements),
         key=lambda j: (j.is_decided, j.verdict.is_defect, not j.rule.is_known),
     )
-    lines = [line for judgement in listed for line in (*_lines(judgement), "")]
+    lines = [line for judgement in listed for line in (*judgement_lines(judgement), "")]
     groups = Counter(
         (j.verdict, j.reason, j.rule.is_known and j.is_decided and j.verdict is not Verdict.PROVED)
         for j in judgements
@@ -83,13 +87,15 @@ def report_lines(judgements: Sequence[Judgement], lists_all: bool) -> list[str]:
     return lines
 
 
-def _judgement_json(judgement: Judgement) -> dict[str, object]:
+def judgement_json(judgement: Judgement) -> dict[str, object]:
     rule, proof, refutation = judgement.rule, judgement.proof, judgement.refutation
     difference = refutation and _difference(refutation)
     return {
         "rule": str(rule),
         "verdict": judgement.verdict,
         "pass": rule.pass_name,
+        "file": rule.file,
+        "line": rule.line or None,
         "reason": judgement.reason,
         "known": rule.is_known,
         "floats": rule.has_floats,
@@ -106,6 +112,26 @@ def _judgement_json(judgement: Judgement) -> dict[str, object]:
             "difference": difference and asdict(difference),
         },
         "case": judgement.case and str(judgement.case),
+        "replaced": judgement.replaced and str(judgement.replaced),
+    }
+
+
+def finding_json(judgement: Judgement) -> dict[str, object]:
+    """A refuted rule with the keys of a campaign's finding, and those of a rule."""
+    rule, refutation = judgement.rule, judgement.refutation
+    assert refutation
+    outcome = refutation.real or refutation.predicted or Outcome(judgement.verdict)
+    return {
+        **outcome_json(outcome),
+        **judgement_json(judgement),
+        "message": f"the rule {rule} is refuted: {judgement.reason}",
+        "name": judgement.case.stem if judgement.case else f"{rule.pass_name}-{rule.key[:8]}",
+        "signature": f"rule {rule}",
+        "shape": sorted(opcodes_of(rule)),
+        "count": 1,
+        "reduced": 1,
+        "instructions": sum(1 for _ in refutation.shader.instructions()),
+        "related": [str(judgement.replaced)] if judgement.replaced else [],
     }
 
 
@@ -114,5 +140,5 @@ def report_json(judgements: Sequence[Judgement]) -> dict[str, object]:
         "verdicts": Counter(judgement.verdict for judgement in judgements),
         "decided": sum(judgement.is_decided for judgement in judgements),
         "bases": Counter(j.proof.basis for j in judgements if j.proof.basis),
-        "rules": list(map(_judgement_json, judgements)),
+        "rules": list(map(judgement_json, judgements)),
     }

@@ -1,40 +1,48 @@
-"""Checks many rules of a target: from the cache, or in parallel, and then through the real pass."""
+"""Checks many rules: from the cache, or in parallel, and then through the real pass."""
 
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from ...generators.rules.conditions import STRICTEST_MODE, enabling_setting
+from ...generators.rules.conditions import (
+    MODE_TESTS,
+    MODES,
+    Setting,
+    enabling_setting,
+    possible_setting,
+)
+from ...generators.rules.instance import instances_of
 from ...generators.rules.rule import Rule
 from ...interp.policy import Policy
 from ...interp.symbolic.z3_process import DIED
-from ...ir.errors import NirfuzzError
+from ...ir.errors import UnsupportedError
 from ..check.proof_limits import ProofLimits
-from ..check.prover import Prover
-from ..model.target import Target
+from ..model.target import RuleBook, Target
 from ..model.verdict import Verdict
 from .cache import ProofCache
 from .confirm import Confirmer, Refutation
-from .proof import Proof, prove_rule
+from .proof import OUT_OF_TIME, Proof
+from .provers import Provers, Task
+
+_BRIEF_SECONDS = 1
 
 
 @dataclass
 class Judgement:
-    """The last word on a rule: its proof and, if that failed, the real pass's part."""
+    """The last word on a rule: its proof and, if that failed, what confirms that."""
 
     rule: Rule
     proof: Proof
     refutation: Refutation | None
     was_cached: bool
     case: Path | None = None
+    replaced: Path | None = None
+    """The case as the rule would leave it, if there is no real pass to run."""
 
     @property
     def is_decided(self) -> bool:
@@ -49,94 +57,94 @@ class Judgement:
         return (self.refutation or self.proof).reason
 
 
-class _Task(NamedTuple):
-    """All that a proof depends on."""
-
-    rule: Rule
-    controls: int
-    policy: Policy
+def _modes_for(rule: Rule) -> tuple[int, ...]:
+    """The float modes that its guard allows."""
+    with suppress(UnsupportedError):
+        if any(test in rule.guard for test in MODE_TESTS):
+            return tuple(mode for mode in MODES if instances_of(rule, mode)) or MODES
+    return MODES
 
 
 class RuleChecker:
-    """Proves rules, each distinct one once, and confirms those that are refuted."""
+    """Proves a book's rules, each distinct one once, and confirms those that are refuted."""
 
     def __init__(
-        self, target: Target, flags: Mapping[str, int], limits: ProofLimits, cache: ProofCache
+        self,
+        book: RuleBook,
+        target: Target,
+        limits: ProofLimits,
+        cache: ProofCache,
+        is_built: Callable[[Rule], bool],
     ) -> None:
+        """`is_built` says whether the target's pass is to be asked about a rule."""
+        self._book = book
         self._target = target
         self._limits = limits
         self._cache = cache
-        self._flags = flags
-        self._policy = Policy.BY_FLAGS if target.honours_preserve_flags else Policy.BY_EXACTNESS
+        self._is_built = is_built
+        self._policy = Policy.BY_FLAGS if book.honours_preserve_flags else Policy.BY_EXACTNESS
 
-    def check(self, rules: Sequence[Rule], jobs: int) -> Generator[tuple[int, Judgement]]:
-        """Each rule's number and judgement, as they become known."""
-        settings = {c: enabling_setting(c, self._flags) for c in {rule.condition for rule in rules}}
-        tasks: dict[str, _Task] = {}
-        numbers: dict[str, list[int]] = {}
-        for number, rule in enumerate(rules):
-            setting = settings[rule.condition]
-            task = _Task(rule, setting.float_controls if setting else STRICTEST_MODE, self._policy)
-            key = repr((rule.search, rule.replace, task.controls, task.policy.name))
-            tasks[key] = task
-            numbers.setdefault(key, []).append(number)
-        for key, proof, was_cached in self._proofs(tasks, jobs):
-            for number in numbers[key]:
-                rule, refutation = rules[number], None
-                if proof.counterexamples:
-                    confirmer = Confirmer(
-                        self._target, self._policy, rule, settings[rule.condition]
-                    )
-                    refutation = confirmer.confirm(proof, tasks[key].controls)
-                yield number, Judgement(rule, proof, refutation, was_cached)
+    def check(self, jobs: int, seconds: float = math.inf) -> Generator[tuple[int, Judgement]]:
+        """Each rule's number and judgement, as they become known.
 
-    def _proofs(self, tasks: dict[str, _Task], jobs: int) -> Iterator[tuple[str, Proof, bool]]:
-        missing = {}
-        for key, task in tasks.items():
-            if proof := self._cache.get(key):
-                yield key, proof, True
-            else:
-                missing[key] = task
-        for key, proof in _prove_all(missing, self._limits, min(jobs, len(missing))):
-            if not proof.reason.startswith(DIED):
-                self._cache.put(key, proof)
-            yield key, proof, False
+        Within a time limit, all rules are first sampled, and then given to z3 briefly, so that a
+        hard proof keeps no refutation waiting.
+        """
+        rules, deadline = self._book.rules, time.monotonic() + seconds
+        find = cache(self._setting)
+        settings = [find(r.condition, _modes_for(r), self._is_built(r)) for r in rules]
+        tasks: dict[str, Task] = {}
+        numbers: dict[str, list[int]] = defaultdict(list)
+        for number, (rule, setting) in enumerate(zip(rules, settings, strict=True)):
+            controls = setting.float_controls if setting else _modes_for(rule)[0]
+            task = Task(replace(rule, siblings=()), controls, self._policy)
+            tasks[task.claim] = task
+            numbers[task.claim].append(number)
 
+        def judged(claim: str, proof: Proof, was_cached: bool) -> list[tuple[int, Judgement]]:
+            controls = tasks[claim].controls
+            return [
+                (n, self._judge(rules[n], proof, settings[n], controls, was_cached))
+                for n in numbers[claim]
+            ]
 
-def _prove_all(
-    tasks: dict[str, _Task], limits: ProofLimits, jobs: int
-) -> Iterator[tuple[str, Proof]]:
-    if jobs <= 1:
-        with Prover(limits) as prover:
-            yield from ((key, prove_rule(*task, prover)) for key, task in tasks.items())
-        return
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
-    try:
-        futures = {pool.submit(_prove_in_worker, task, limits): key for key, task in tasks.items()}
-        yield from ((futures[future], future.result()) for future in as_completed(futures))
-    except BrokenProcessPool:
-        raise NirfuzzError("a worker was killed; run it again to go on from the cache") from None
-    finally:
-        for worker in multiprocessing.active_children():
-            worker.terminate()
-        pool.shutdown(cancel_futures=True)
+        for claim in list(tasks):
+            if proof := self._cache.get(claim):
+                yield from judged(claim, proof, True)
+                del tasks[claim]
+        with closing(Provers(min(jobs, len(tasks)))) as provers:
+            for limits in self._rounds(seconds):
+                is_last = limits == self._limits
+                for claim, proof in provers.prove(dict(tasks), limits, deadline):
+                    results = judged(claim, proof, False)
+                    is_wrong = all(judgement.verdict.is_defect for _, judgement in results)
+                    if is_last or is_wrong or proof.is_whole or time.monotonic() > deadline:
+                        is_cut = proof.reason.startswith((DIED, OUT_OF_TIME))
+                        if proof.is_whole or (is_last and not is_cut and seconds == math.inf):
+                            self._cache.put(claim, proof)
+                        yield from results
+                        del tasks[claim]
 
+    def _rounds(self, seconds: float) -> Iterator[ProofLimits]:
+        for brief in (0, _BRIEF_SECONDS) if seconds < math.inf else ():
+            if brief < self._limits.seconds:
+                yield replace(self._limits, seconds=brief)
+        yield self._limits
 
-def _start_worker() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends with it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    parent = multiprocessing.parent_process()
-    assert parent
+    def _setting(self, condition: str, modes: Sequence[int], is_built: bool) -> Setting | None:
+        find = enabling_setting if is_built else possible_setting
+        return find(condition, self._flags, modes)
 
-    def end_with_parent() -> None:
-        parent.join()
-        os._exit(1)
+    @property
+    def _flags(self) -> Mapping[str, int]:
+        return self._book.option_flags
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-_worker_prover = cache(Prover)
-
-
-def _prove_in_worker(task: _Task, limits: ProofLimits) -> Proof:
-    return prove_rule(*task, _worker_prover(limits))
+    def _judge(
+        self, rule: Rule, proof: Proof, setting: Setting | None, controls: int, was_cached: bool
+    ) -> Judgement:
+        refutation = None
+        if proof.counterexamples:
+            target = self._target if self._is_built(rule) else None
+            confirmer = Confirmer(target, self._policy, rule, setting, self._flags)
+            refutation = confirmer.confirm(proof, controls)
+        return Judgement(rule, proof, refutation, was_cached)

@@ -14,7 +14,7 @@ from ...ir.clone import clone
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Shader, blocks
 
-_FUNCTIONS = ("fsqrt", "frsq", "fexp2", "flog2", "fpow", "fsin", "fcos")
+FUNCTIONS = ("fsqrt", "frsq", "fexp2", "flog2", "fpow", "fsin", "fcos")
 _DIVISIONS = ("fdiv", "frcp", "fmod", "frem", "unpack_unorm", "unpack_snorm")
 _UNBOUNDED = INDETERMINATE | INEXACT
 _LEAST_DEFINED = 16
@@ -66,7 +66,7 @@ def _operations(shader: Shader) -> list[Alu]:
 
 
 def has_functions(shader: Shader) -> bool:
-    return any(alu.op.name.startswith(_FUNCTIONS) for alu in _operations(shader))
+    return any(alu.op.name.startswith(FUNCTIONS) for alu in _operations(shader))
 
 
 def has_inexact(shader: Shader) -> bool:

@@ -188,7 +188,7 @@ def main(script: Path, output: Path, folder: Path | None = None) -> None:
 
     def note_reads(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(arguments[0], str | os.PathLike):
-            opened.add(os.path.abspath(arguments[0]))
+            opened.add(str(Path(arguments[0]).absolute()))
 
     code = compile(lines.visit(ast.parse(script.read_bytes(), script)), script, "exec")
     sys.modules[_MODULE] = _stand_in(folder, algebraic_pass)
@@ -205,7 +205,7 @@ def main(script: Path, output: Path, folder: Path | None = None) -> None:
         except SystemExit as stop:
             if stop.code:
                 raise RuntimeError(f"it exited with {stop.code!r}") from stop.__context__
-        read = [path for path in opened if os.path.isfile(path)]
+        read = [path for path in opened if Path(path).is_file()]
         compiled = {path for path in read if Path(path).parent.name == "__pycache__"}
         read = [importlib.util.source_from_cache(p) if p in compiled else p for p in read]
         result.write(json.dumps({"rules": rules, "notes": notes, "read": read}, default=_as_json))

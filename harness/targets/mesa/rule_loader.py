@@ -15,8 +15,10 @@ from typing import Any
 
 from ....generators.rules.rule import Rule, rules_from_entries
 from ....ir.errors import NirfuzzError
+from ...model.target import RuleBook
 from ...support.files import write_whole
 from ...support.home import home
+from .tree import MesaTree
 
 _SECONDS = 60
 _LIBRARY = "src/compiler/nir/nir_algebraic.py"
@@ -72,6 +74,25 @@ def load_rules(script: Path, tree: Path | None = None) -> Sequence[Rule]:
     return rules
 
 
+def rule_book_of(scripts: Sequence[Path], default_tree: Path | None) -> RuleBook:
+    """Scripts that lie in no tree are read as if they were in `default_tree`."""
+    trees = {tree for script in scripts if (tree := tree_around(script))}
+    if len(trees) > 1:
+        raise NirfuzzError(f"the files are of several trees: {', '.join(sorted(map(str, trees)))}")
+    root = next(iter(trees), default_tree)
+    rules: list[Rule] = []
+    notes: list[str] = []
+    for script in dict.fromkeys(scripts):
+        if not (file := load_rule_file(script, root)).rules:
+            raise NirfuzzError(f"{script} has no rules: it makes no AlgebraicPass of any")
+        rules += file.rules
+        notes += file.notes
+    if root is None:
+        return RuleBook(rules, {}, notes, is_the_targets=False)
+    tree = MesaTree(root)
+    return RuleBook(rules, tree.option_flags(), notes, tree.honours_preserve_flags, False)
+
+
 def extract_rules(script: Path) -> str:
     """As JSON, for `rules_from_json`."""
     return json.dumps(_extracted(script, tree_around(script))["rules"])
@@ -97,7 +118,7 @@ def _extracted(script: Path, tree: Path | None) -> dict[str, Any]:
     found = _execute(script, library)
     found["inputs"] = {
         os.path.relpath(path, script.parent): _digest(path)
-        for path in map(Path, sorted(found.pop("read")))
+        for path in (Path(name).resolve() for name in sorted(found.pop("read")))
         if path.is_file()
         and (path.is_relative_to(script.parent) or (tree and path.is_relative_to(tree)))
     }

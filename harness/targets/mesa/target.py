@@ -1,11 +1,12 @@
 """A built Mesa tree as a target."""
 
 import hashlib
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ....generators.choices import Choices
-from ....generators.rules.rule import rules_from_json
+from ....generators.rules.rule import Rule, rules_from_json
 from ....generators.rules.templates import Templates
 from ....ir.nodes import Instr, Shader
 from ....ir.traits import Trait
@@ -73,7 +74,9 @@ class MesaTarget(Target):
         front_end = FrontEnd(self.name, self.client.bridge.executable, self.client.dialect)
         return front_end.translate(module, entry_point, is_raw)
 
-    def rule_book(self) -> RuleBook:
+    def rule_book(self, rules: Sequence[Rule] | None = None) -> RuleBook:
+        if rules is not None:
+            return RuleBook(rules, self.manifest.option_flags, [], self.honours_preserve_flags)
         tree = MesaTree(Path(self.manifest.source))
         rules, notes = load_rules(tree.algebraic_rules), []
         built = (target_folder(self.name) / "manifest.json").stat().st_mtime
@@ -82,7 +85,7 @@ class MesaTarget(Target):
                 "the rules changed after the target was built, so its pass lacks new ones; "
                 f"run: {self.manifest.rebuild_command}"
             )
-        return RuleBook(rules, tree.option_flags(), notes)
+        return RuleBook(rules, tree.option_flags(), notes, self.honours_preserve_flags)
 
     @cached_property
     def _templates(self) -> Templates:
@@ -92,6 +95,15 @@ class MesaTarget(Target):
 
     def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         return self._templates.draw(pass_name, choices, shader)
+
+    @property
+    def rule_keys(self) -> Collection[str]:
+        return self._templates.by_key
+
+    def aimed_template(
+        self, keys: Sequence[str], pass_name: str, choices: Choices
+    ) -> Callable[[Choices, Shader], Instr | None]:
+        return self._templates.aimed(keys, pass_name, choices)
 
     def close(self) -> None:
         self.client.bridge.close()

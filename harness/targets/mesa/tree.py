@@ -94,7 +94,14 @@ class MesaTree:
         found = re.findall(
             r"(\w+)\s*=\s*(?:\(?1u?\s*<<\s*|BITFIELD_BIT\()(\d+)", self._option_headers()
         )
-        return {name: 1 << int(bit) for name, bit in found}
+        masks = re.findall(r"\b(nir_\w+)\s*=\s*(0x0*[1248]0*)u?\s*,", self._option_headers())
+        flags = {name: int(mask, 16) for name, mask in masks}
+        return flags | {name: 1 << int(bit) for name, bit in found}
+
+    @property
+    def honours_preserve_flags(self) -> bool:
+        """For a tree that is not built. The flags came to count when they replaced this field."""
+        return "fp_fast_math :" not in _code(self.root / _NIR / "nir.h")
 
     def _option_headers(self) -> str:
         names = ("nir_shader_compiler_options.h", "nir.h")

@@ -3,10 +3,7 @@
 import hashlib
 import os
 import re
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -40,9 +37,9 @@ from . import options
 from .config import config
 from .coverage_report import coverage_json, coverage_lines, save_listings
 from .dashboard import Dashboard
+from .stopping import on_signals
 
 _DEFAULT_SECONDS = 60
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _PROVE_SHARE = 0.1
 _PROVE_SHARE_FOR_A_PATCH = 0.4
 
@@ -269,7 +266,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
 
 def _drive(coordinator: Coordinator, job: Job, request: _Request) -> None:
     make_worker = partial(GuidedWorker if request.engine == "atheris" else Worker, job)
-    with _on_signals(coordinator.interrupt), Dashboard(coordinator) as dashboard:
+    with on_signals(coordinator.interrupt), Dashboard(coordinator) as dashboard:
         pool: Pool
         if request.scheduler is None:
             pool = LocalPool(make_worker, min(request.jobs, request.cases or request.jobs))
@@ -277,20 +274,6 @@ def _drive(coordinator: Coordinator, job: Job, request: _Request) -> None:
             pool = ClusterPool(make_worker, request.scheduler, dashboard.say)
         with pool:
             coordinator.run(pool, dashboard.update)
-
-
-@contextmanager
-def _on_signals(interrupt: Callable[[], None]) -> Iterator[None]:
-    """A signal only asks the campaign to stop, so it never cuts a change to the store short."""
-    is_main = threading.current_thread() is threading.main_thread()
-    # One that is ignored, as under nohup, stays so.
-    numbers = [n for n in _STOP_SIGNALS if is_main and signal.getsignal(n) is not signal.SIG_IGN]
-    earlier = {number: signal.signal(number, lambda *_: interrupt()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _coverage(counter: LineCounter, passes: list[PassRequest], out: Path) -> list[FileCoverage]:

@@ -93,7 +93,9 @@ def review(**given: Any) -> int:
     if request.as_json:
         options.print_json(review_json(result))
     else:
-        options.say(review_markdown(result) if request.markdown else "\n".join(review_lines(result)))
+        options.say(
+            review_markdown(result) if request.markdown else "\n".join(review_lines(result))
+        )
     return result.exit_code
 
 
@@ -165,7 +167,8 @@ def _prove(plan: Plan, target: MesaTarget, request: _Request, out: Path) -> list
 
 
 def _fuzz(store: Store, plan: Plan, request: _Request) -> Summary:
-    assert (settings := store.settings)
+    settings = store.settings
+    assert settings
     names = list(plan.aim.priors)
     coordinator = Coordinator(store, settings, names, Budget(request.seconds, None, _REDUCE_SHARE))
     if not names:

@@ -19,7 +19,8 @@ _DIFF_LINES_SHOWN = 40
 
 def review_json(review: Review) -> dict[str, object]:
     campaign = summary_json(review.campaign)
-    assert isinstance(findings := campaign["findings"], list)
+    findings = campaign["findings"]
+    assert isinstance(findings, list)
     touched = [
         {
             **{key: value for key, value in vars(t).items() if key not in ("never_ran", "gap")},
@@ -92,7 +93,9 @@ def review_markdown(review: Review) -> str:
     for finding in review.campaign.findings:
         name, verdict, _ = finding.sample.symptom
         parts.append(f"### {verdict} in {code(name)}")
-        parts.append(block("\n".join(detail_lines(finding.sample.detail, _DIFF_LINES_SHOWN)), "diff"))
+        parts.append(
+            block("\n".join(detail_lines(finding.sample.detail, _DIFF_LINES_SHOWN)), "diff")
+        )
         case = block(finding.sample.text)
         parts.append(f"<details><summary>The case file</summary>\n\n{case}\n\n</details>")
     rows, more = _rows(review)

@@ -75,7 +75,9 @@ def _blocks_of(
 def _nearby_text(code: ChangedCode) -> str:
     numbers: dict[Definition, set[int]] = defaultdict(set)
     for line in code.lines:
-        numbers[line.definition] |= {*range(line.number - _LINES_BEFORE, line.number + _LINES_AFTER)}
+        numbers[line.definition] |= {
+            *range(line.number - _LINES_BEFORE, line.number + _LINES_AFTER)
+        }
     return "\n".join(
         code.graph.files[definition.path].lines[number]
         for definition, near in numbers.items()

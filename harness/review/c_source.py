@@ -63,7 +63,9 @@ def _blanked(found: re.Match[str]) -> str:
 
 
 def _without_prose(found: re.Match[str]) -> str:
-    return {"/": _blanked(found), '"': '""'}.get(found[0][0], found[0] if found[0][1] not in "{};" else "0")
+    return {"/": _blanked(found), '"': '""'}.get(
+        found[0][0], found[0] if found[0][1] not in "{};" else "0"
+    )
 
 
 class SourceFile:

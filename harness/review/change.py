@@ -1,6 +1,8 @@
 """The files and lines in which a working tree differs from its base."""
 
+import ast
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -44,7 +46,7 @@ class ChangedFile:
             return False
         if not self.is_in_the_libraries and not _USES_NIR.search(self.old + self.new):
             return False
-        return not self.is_c or bool(self._hunks)
+        return bool(self._hunks) if self.is_c else _meaning(self.old) != _meaning(self.new)
 
     @cached_property
     def source(self) -> SourceFile:
@@ -70,13 +72,21 @@ class ChangedFile:
             yield from ((line, "\n".join(gone)) for line in added or [below] * is_inside)
 
 
+def _meaning(script: str) -> str:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.dump(ast.parse(script))
+    except (SyntaxError, ValueError):
+        return script
+
+
 def _code_lines(source: SourceFile) -> dict[int, str]:
     spaced = (" ".join(re.findall(r"\w+|[^\s\\]", line)) for line in source.lines)
     return {number: line for number, line in enumerate(spaced) if line}
 
 
 class Change:
-    """What a checkout holds that its base does not: commits, and uncommitted and untracked files."""
+    """What a checkout holds beyond its base: commits, and uncommitted and untracked files."""
 
     def __init__(self, checkout: Checkout, base: str | None) -> None:
         commit = checkout.fork_point(base)
@@ -96,7 +106,9 @@ class Change:
         changed = (ChangedFile(path, *(side.get(path, "") for side in texts)) for path in paths)
         self.files = [file for file in changed if file.may_bear_on_nir]
         if not self.files:
-            raise self.touches_no_nir()
-
-    def touches_no_nir(self) -> NirfuzzError:
-        return NirfuzzError(f"the change since {self.base_title} touches no code of NIR's")
+            raise NirfuzzError(f"the change since {self.base_title} touches no code of NIR's")
+        if all(file.is_c and not file.is_in_the_libraries for file in self.files):
+            raise NirfuzzError(
+                f"the change since {self.base_title} touches NIR only in code that a review does "
+                f"not build, such as {self.files[0].path}"
+            )

@@ -1,4 +1,4 @@
-"""Maps a change's C lines to the functions in which they run, and to the passes that reach those."""
+"""Maps a change's C lines to the functions in which they run, and the passes that reach those."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -116,7 +116,7 @@ class ChangedCode:
                     yield entry, own
 
     def files_to_trace(self, limit: int) -> list[str]:
-        """The C files that hold the changed functions, or the nearest copies of those in headers."""
+        """The C files that hold the changed functions, or near copies of those in headers."""
         paths = [f.path for f in self.functions if not f.is_in_a_header]
         users: list[str] = []
         for function in (f for f in self.functions if f.is_in_a_header):

@@ -1,7 +1,7 @@
 """Learns which choices reach a change, and keeps the cases that reached its rarest blocks.
 
-Each block has a weight, which is shared among all the runs that reach it. A choice is worth what its
-runs have earned, on average. So effort flows to whatever reaches blocks that others seldom do.
+Each block has a weight, which is shared among all the runs that reach it. A choice is worth what
+its runs have earned, on average. So effort flows to whatever reaches blocks that others seldom do.
 """
 
 from collections import Counter, defaultdict
@@ -41,7 +41,9 @@ class Steering(Generic[Case]):
         self._worth: dict[Hashable, float] = {}
         self._cases: dict[int, list[Case]] = defaultdict(list)
 
-    def learn(self, choices_made: Iterable[Hashable], reached: NDArray[np.bool_], case: Case) -> None:
+    def learn(
+        self, choices_made: Iterable[Hashable], reached: NDArray[np.bool_], case: Case
+    ) -> None:
         self._hits += reached
         self._runs += 1
         for choice in choices_made:

@@ -142,7 +142,9 @@ class SteeredTrials(Trials):
                 yield ChainRequest(chain, THOROUGH if choices.chance(1 / 8) else QUICK)
 
     def _call(self, choices: Choices, request: PassRequest) -> PassCall:
-        calls = [request.call(choices) for _ in range(_CANDIDATES if request.spec.parameters else 1)]
+        calls = [
+            request.call(choices) for _ in range(_CANDIDATES if request.spec.parameters else 1)
+        ]
         return self.steering.choose(choices, calls, _arguments)
 
     def _prepared(self, choices: Choices) -> Chain:

@@ -54,7 +54,7 @@ def _executable(name: str) -> Path:
 
 
 def build_tracer(name: str, built: Built, source: Path, files: Iterable[str]) -> list[Block]:
-    """`files` are relative to `source` or the build folder. Any that is not linked is passed over."""
+    """`files` are relative to `source` or the build folder. Only linked ones count."""
     if not shutil.which("objdump"):
         raise NirfuzzError("tracing lines needs objdump, which comes with binutils")
     tools, folder = built.toolchain, _executable(name).parent

@@ -97,5 +97,15 @@ def modes(names: str) -> Flags:
     return Flags(enumerators, frozenset(enumerators), "nir_variable_mode")
 
 
+def qualifiers(**terms: bool | str) -> Mapping[str, Mapping[str, Argument]]:
+    """The terms of that contract. A text lists parameters or, for `drops`, kinds of qualifier."""
+    return {
+        "qualifiers": {
+            name: frozenset(term.split()) if isinstance(term, str) else term
+            for name, term in terms.items()
+        }
+    }
+
+
 UNKNOWN_PASS: Final = undeclared_pass("", "", in_default_set=False)
 """Stands for whatever made one given shader from another."""

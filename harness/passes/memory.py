@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import Arg, Expression, Helper, Options, When, call, options
 from ..model.parameters import Number, Switch
 from ..model.pass_spec import Barriers, Footprint
-from .declaring import CONSTRUCTS, REGISTERS, declare, modes
+from .declaring import CONSTRUCTS, REGISTERS, declare, modes, qualifiers
 
 _VECTORIZER: dict[str, Expression] = {
     "callback": When(Arg("wide"), Helper("fits_a_wide_access"), Helper("fits_one_access")),
@@ -46,6 +46,7 @@ PASSES: Final = (
         adds=Trait.REINTERPRETATION,
         footprint=Footprint.INTEGER_CODE,
         is_repeated=True,
+        contracts=qualifiers(is_robust="robust", robust_modes="modes"),
     ),
     declare("opt_load_store_update_alignments", "buffers"),
     declare(
@@ -65,6 +66,7 @@ PASSES: Final = (
         # It takes the shader to be the only writer.
         barriers=Barriers.CHANGES,
         footprint=Footprint.ONLY_MOVES,
+        contracts=qualifiers(images_alias_buffers="is_vulkan", sees_one_style=True),
     ),
     declare("opt_barrier_modes", "barriers", rejects=Trait.CALLS, barriers=Barriers.CHANGES),
     declare(

@@ -4,7 +4,7 @@ A source that leaves an allocation has no meaning. A target's load may be specul
 stray bytes are arbitrary. A target's store that does so is a defect.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -53,6 +53,10 @@ class Accessor:
         self.claims = AccessClaims(state, state.inputs.data.size)
         self.write_counts: Lanes | None = None
         """How often each byte of external memory has been written, if an observer asks."""
+        self.on_reach: Callable[..., None] | None = None
+        """Told of each access, if an observer asks."""
+        self.robust_modes = 0
+        """In these, a load that is out of bounds gives zeros, and such a store does nothing."""
         concurrent = state.invocations > 1
         self.races = RaceDetector(state, len(memory.data), contested) if concurrent else None
 
@@ -69,7 +73,11 @@ class Accessor:
         `action` is `READ`, `WRITE`, `UPDATE`, or a higher number for each commutative atomic.
         """
         positions, outside = self.memory.locate(pointer, offsets, size, mask)
-        if outside is not None and (action != READ or self.state.is_source):
+        if self.on_reach:
+            self.on_reach(pointer, offsets, size, mask, action, (positions, outside))
+        if outside is not None and self.robust_modes & _mode_of(pointer):
+            self.memory.clear_sink()
+        elif outside is not None and (action != READ or self.state.is_source):
             what = "a load" if action == READ else "a store"
             self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
         if action != READ and access & Access.CAN_REORDER:

@@ -84,6 +84,11 @@ class Memory:
             start, self._next_private = self._next_private, self._next_private + padded(size)
         return Region(start, size, mode)
 
+    def clear_sink(self) -> None:
+        self.data[self.sink :] = 0
+        if self.state.is_source:
+            self.marks[self.sink :] = 0
+
     @cached_property
     def nowhere(self) -> Region:
         return Region(filled(self.sink, 64, self.state.lanes).view(np.int64), 0)

@@ -18,6 +18,7 @@ _MODULES = (
     "settling",
     "zeroing",
     "cycles",
+    "qualifiers",
 )
 """In the order in which they judge a step, and under the names that a `PassSpec` uses."""
 

@@ -29,6 +29,8 @@ _SIGNATURES = {
     "vm_load": (*_WORDS, *_WORDS, *[c_char_p] * 4),
     "vm_judge": (*_WORDS, c_int, c_int, *_WORDS),
     "vm_judge_liberties": (*_WORDS, c_int),
+    "vm_take_tally": (*_WORDS, c_int),
+    "vm_compare_tallies": (c_char_p, c_char_p),
     "vm_is_lowered": _WORDS,
     "vm_run": (*_WORDS, c_int, *[c_void_p] * 5),
     "vm_add_kernel": _WORDS,
@@ -73,6 +75,7 @@ class Machine:
         self._dialect = dialect
         self._opcodes = kernel_opcodes(dialect)
         self._shape = (0, 0)
+        self._tally, self._tally_size = c_void_p(), 0
 
     def holds(self, token: object) -> bool:
         return _holders.get(self._path) is token
@@ -88,6 +91,7 @@ class Machine:
         arrays = (a.tobytes() for a in (inputs.data, inputs.starts, inputs.undef, inputs.workgroup))
         self._call(self._library.vm_load, words, len(words), described, len(described), *arrays)
         _holders[self._path] = token
+        self._tally_size = self._library.vm_latest_tally(ctypes.byref(self._tally))
 
     def judge(self, after: bytes, policy: Policy, rule: BarrierRule, before: bytes) -> Answer:
         arguments = after, len(after), policy.value, rule, before, len(before)
@@ -100,6 +104,18 @@ class Machine:
     def survives_liberties(self, after: bytes, policy: Policy) -> bool:
         judge = self._library.vm_judge_liberties
         return self._call(judge, after, len(after), policy.value) is Answer.PASSES
+
+    def latest_tally(self) -> bytes:
+        """What the latest target's run showed of its qualifiers."""
+        return ctypes.string_at(self._tally, self._tally_size)
+
+    def tally(self, words: bytes, policy: Policy) -> bytes:
+        self._call(self._library.vm_take_tally, words, len(words), policy.value)
+        return self.latest_tally()
+
+    def compare_tallies(self, before: bytes, after: bytes) -> Answer:
+        """`WRONG` if their runs had different inputs."""
+        return self._call(self._library.vm_compare_tallies, before, after)
 
     def has_obligations(self, words: bytes) -> bool:
         return self._call(self._library.vm_is_lowered, words, len(words)) is Answer.DIFFERS

@@ -35,7 +35,7 @@ class Screening:
     is_trusted: bool = False
     """Whether its word on a miscompile is taken, by a caller that confirms its last one itself."""
     counts: Counter[str] = field(default_factory=Counter)
-    """`passed`, and of those `audited`; and `failed`."""
+    """`passed`, and of those `audited`; `failed`; and `qualifiers`, for a closer look at those."""
     declined: Counter[str] = field(default_factory=Counter)
     """By what it met."""
 
@@ -61,6 +61,7 @@ class Screen:
         self._words = words
         self._record = record
         self._answers: dict[tuple[bytes, Policy, BarrierRule, bytes], Answer] = {}
+        self._tallies: dict[bytes, bytes] = {}
         self._source_runs: dict[Policy, Counter[str]] = {}
 
     def _loaded(self) -> Machine:
@@ -81,6 +82,7 @@ class Screen:
         key = after.snapshot, policy, rule, earlier
         if (answer := self._answers.get(key)) not in _NOTES:
             answer = self._answers[key] = self._loaded().judge(*key)
+            self._tallies[after.snapshot] = self._machine.latest_tally()
         return answer
 
     def _miscompile(self, claim: Claim) -> Outcome:
@@ -114,6 +116,32 @@ class Screen:
         outcome.is_disputed = (outcome.verdict is Verdict.OK) != (notes is not None)
         if outcome.is_disputed and answer is Answer.WRONG:
             outcome.witness = self._miscompile(claim).witness
+        return outcome
+
+    def _keeps_qualifiers(self, before: bytes, after: bytes, policy: Policy) -> bool:
+        machine, tallies = self._loaded(), self._tallies
+        for is_stale in (False, True):
+            for words in (before, after):
+                if is_stale or words not in tallies:
+                    tallies[words] = machine.tally(words, policy)
+            answer = machine.compare_tallies(tallies[before], tallies[after])
+            if answer is not Answer.WRONG:
+                break
+        return answer is Answer.PASSES
+
+    def judge_qualifiers(
+        self, before: Step, after: Step, policy: Policy, interpret: Callable[[], Outcome | None]
+    ) -> Outcome | None:
+        """The VM finds no breach itself. It tells where there is none to look for."""
+        is_kept = False
+        with suppress(DeclinedError):
+            is_kept = self._keeps_qualifiers(before.snapshot or self._words, after.snapshot, policy)
+        if not is_kept:
+            self._record.counts["qualifiers"] += 1
+        elif zlib.crc32(after.snapshot) % AUDITED_ONE_IN:
+            return None
+        if (outcome := interpret()) and is_kept:
+            outcome.is_disputed = outcome.verdict.is_defect
         return outcome
 
     def is_lowered(self, words: bytes) -> bool:

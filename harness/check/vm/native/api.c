@@ -31,6 +31,8 @@ static struct {
 static size_t whole;
 /* The first on which the latest target was plainly wrong, or -1. */
 static int wrong_input;
+/* Of the latest target that was compared with the source. */
+static struct tally *tally;
 
 static void
 read_resources(struct reader *words)
@@ -80,6 +82,7 @@ vm_load(const void *shader, size_t shader_size, const void *interface, size_t in
    inputs.undef = copy_of(&kept, undef, count * sizeof(*undef));
    inputs.workgroup = copy_of(&kept, workgroup, count * 3 * sizeof(*workgroup));
    inputs.junk = make_junk();
+   tally = take(&kept, tally_size(&inputs));
    inputs.source = read_shader(&kept, copy_of(&kept, shader, shader_size), shader_size / 4);
    whole = kept.used;
    return ANSWER_PASSES;
@@ -106,7 +109,7 @@ refines(const struct shader *after, const struct run *source)
    if (!any(source, source->alive))
       decline("a source without a defined run");
    size_t used = work.used;
-   const struct run *target = run_target(after, source, NULL);
+   const struct run *target = run_tallied(after, source, tally);
    enum severity worst = SAME;
    wrong_input = -1;
    EACH_INPUT(source, input) {
@@ -154,6 +157,33 @@ vm_judge_liberties(const void *words, size_t size, enum policy policy)
    after->takes_liberties = true;
    return after->uses_sampler || refines(after, source_run(policy)) ? ANSWER_PASSES
                                                                     : ANSWER_DIFFERS;
+}
+
+/* Runs a shader as a target, only for its tally. */
+EXPORT int
+vm_take_tally(const void *words, size_t size, enum policy policy)
+{
+   ANSWER_OR_ESCAPE();
+   const struct run *source = source_run(policy);
+   run_tallied(read_shader(&work, words, size / 4), source, tally);
+   return ANSWER_PASSES;
+}
+
+EXPORT size_t
+vm_latest_tally(const struct tally **latest)
+{
+   *latest = tally;
+   return tally_size(&inputs);
+}
+
+/* It is wrong if the two did not run on the same inputs. */
+EXPORT int
+vm_compare_tallies(const struct tally *before, const struct tally *after)
+{
+   ANSWER_OR_ESCAPE();
+   if (before->alive != after->alive)
+      return ANSWER_WRONG;
+   return keeps_qualifiers(&inputs, before, after) ? ANSWER_PASSES : ANSWER_DIFFERS;
 }
 
 /* It differs if a barrier still has semantics that `lower_memory_model` removes. */

@@ -43,6 +43,8 @@ address_of(struct run *run, const struct instr *instr, const flag *mask)
       offsets[n] = ((given[n] << shift) + base) & all;
       broken |= (offsets[n] & (multiple - 1)) ^ remainder;
    }
+   if (run->tally)
+      tally_range(run, instr, offsets, mask);
    for (size_t n = 0; broken && n < run->lanes; n++) {
       if (!mask[n] || (offsets[n] & (multiple - 1)) == remainder)
          continue;

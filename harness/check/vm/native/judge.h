@@ -19,5 +19,7 @@ struct ordering *start_ordering(const struct run *source, uint64_t fuel);
 enum answer judge_ordering(const struct ordering *, const struct shader *after,
                            bool keeps_barriers);
 
+bool keeps_qualifiers(const struct inputs *, const struct tally *before, const struct tally *after);
+
 bool keeps_obligations(const struct shader *before, const struct shader *after,
                        const struct run *source);

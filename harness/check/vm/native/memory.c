@@ -134,6 +134,9 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
          if (mask[n] && row[n] == sink)
             stop(run, n, action == READ ? "a load is out of bounds" : "a store is out of bounds");
       }
+      if (run->tally)
+         tally_row(run, pointer.regions, row, size, mask, action, access,
+                   (row - positions) / run->stride);
       if (run->races ||
           (lowest < run->external_end && (run->claims || (run->write_counts && action != READ))))
          record(run, pointer.regions, row, size, action, access);

@@ -66,8 +66,9 @@ run_source(struct arena *arena, const struct inputs *inputs, enum policy policy,
    return finish(new_run(arena, inputs->source, inputs, policy), NULL, fuel, observer);
 }
 
-struct run *
-run_target(const struct shader *shader, const struct run *source, struct observer *observer)
+static struct run *
+start_target(const struct shader *shader, const struct run *source, struct observer *observer,
+             struct tally *tally)
 {
    struct run *run = new_run(&work, shader, source->inputs, POLICY_TARGET);
    if (run->invocations != source->invocations)
@@ -75,5 +76,19 @@ run_target(const struct shader *shader, const struct run *source, struct observe
    memcpy(run->order_matters, source->order_matters, run->inputs->count);
    memcpy(run->alive, source->alive, run->lanes);
    uint64_t fuel = TARGET_FUEL_FACTOR * source->work + TARGET_FUEL_MARGIN + shader->shared_size;
+   if (tally)
+      start_tally(run, tally);
    return finish(run, source, fuel, observer);
+}
+
+struct run *
+run_target(const struct shader *shader, const struct run *source, struct observer *observer)
+{
+   return start_target(shader, source, observer, NULL);
+}
+
+struct run *
+run_tallied(const struct shader *shader, const struct run *source, struct tally *tally)
+{
+   return start_target(shader, source, NULL, tally);
 }

@@ -84,6 +84,22 @@ struct observer {
    bool counts_writes;
 };
 
+/* What was done to one word of external memory, on all inputs. Counts are of reads, then writes. */
+struct cell {
+   uint32_t coherent[2], plain[2];
+   uint16_t promises, actions;
+};
+
+/* What a target's run shows of its qualifiers. It holds no pointer, so that a caller can keep it.
+ */
+struct tally {
+   /* Digests. */
+   uint64_t alive, volatiles, atomics;
+   uint64_t beyond_range, stray_bytes, bytes_read, internal_claims;
+   struct qualifier_counts counts;
+   struct cell cells[];
+};
+
 struct call {
    const struct call *outer;
    const struct instr *instr;
@@ -119,6 +135,11 @@ struct run {
    uint8_t *claims, *broken_claims;
    uint16_t *write_counts;
    struct races *races;
+
+   struct tally *tally;
+   /* For each lane. */
+   uint64_t *volatile_digests;
+   int64_t *row_starts;
 };
 
 /* An access that is no plain read or write has a higher number, as in
@@ -129,6 +150,16 @@ enum { READ = 1, WRITE = 2, UPDATE = READ | WRITE, ANY_ATOMIC };
 struct run *run_source(struct arena *, const struct inputs *, enum policy, uint64_t fuel,
                        struct observer *);
 struct run *run_target(const struct shader *, const struct run *source, struct observer *);
+
+/* As `run_target`, and it fills the tally. */
+struct run *run_tallied(const struct shader *, const struct run *source, struct tally *);
+
+/* qualifiers.c */
+size_t tally_size(const struct inputs *);
+void start_tally(struct run *, struct tally *);
+void tally_row(struct run *, const lane *regions, const int64_t *row, unsigned size,
+               const flag *mask, unsigned action, uint32_t access, unsigned number);
+void tally_range(struct run *, const struct instr *load, const lane *offsets, const flag *mask);
 
 /* walker.c */
 void walk(struct run *, uint64_t *iterations);

@@ -283,6 +283,7 @@ read_instr(struct parser *parser, uint32_t head)
    default:
       decline("an unknown kind of instruction");
    }
+   count_qualifiers(&parser->shader->qualifiers, instr);
    if (instr->width)
       parser->values[below(parser->num_values++, parser->most_values)] = instr;
    return instr;

@@ -95,7 +95,15 @@ struct function {
    struct node *body, **blocks;
 };
 
+/* Promises that the text of a shader shows. */
+enum qualifier { NO_SIGNED_WRAP, NO_UNSIGNED_WRAP, UNIFORM, HARMLESS, QUALIFIER_COUNT };
+
+struct qualifier_counts {
+   uint32_t with[QUALIFIER_COUNT], without[QUALIFIER_COUNT], cast_alignment;
+};
+
 struct shader {
+   struct qualifier_counts qualifiers;
    uint32_t workgroup_size[3], shared_size, scratch_size, float_controls;
    struct name constant_data;
    /* The global ones come first. */
@@ -165,6 +173,7 @@ as_deref(const struct instr *instr)
    return instr->deref;
 }
 
+void count_qualifiers(struct qualifier_counts *, const struct instr *);
 uint32_t translate(const struct numbering *numbering, uint32_t value);
 const struct type **read_types(struct arena *arena, struct reader *reader, unsigned *count);
 struct shader *read_shader(struct arena *arena, const uint32_t *words, size_t count);

@@ -1,0 +1,121 @@
+"""A pass may forget a fact, but not invent one, and it keeps what an access is owed."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from ....interp.concrete.inputs import Input, Inputs
+from ....interp.interface import Interface
+from ....ir.flags import MODE_NAMES, Mode
+from ...model.outcome import Outcome, Witness
+from ...model.parameters import Argument
+from ...model.verdict import Verdict
+from ..oracle import Oracle
+from ..qualifiers import addresses, aliasing, coherence, robustness, uniformity, volatility, wraps
+from ..qualifiers.pair import Breach, Findings, Pair, Terms
+from .contract import Contract, Evidence
+
+_JUDGES = {
+    "volatile": volatility.judge,
+    "atomic": coherence.judge_atomicity,
+    "coherent": coherence.judge_coherence,
+    "aliasing": aliasing.judge,
+    "non-uniform": uniformity.judge,
+    "range": addresses.judge_ranges,
+    "alignment": addresses.judge_alignments,
+    "speculation": addresses.judge_speculation,
+    "no-wrap": wraps.judge,
+    "robustness": robustness.judge,
+}
+"""Under the names by which a `PassSpec` says that it is the pass's job to break one."""
+_ATTEMPTS = 24
+_BOUNDS_CHECKED = Mode.SSBO | Mode.UBO
+
+
+def _names(term: Argument) -> frozenset[str]:
+    return term if isinstance(term, frozenset) else frozenset()
+
+
+def _terms(evidence: Evidence) -> Terms:
+    """A term that is a set of names stands for the pass's arguments of those names."""
+    declared, live = evidence.spec.contracts.get("qualifiers", {}), evidence.live
+    arguments = evidence.chain[-1].named_arguments
+
+    def given(term: str) -> list[Argument]:
+        return [arguments[name] for name in _names(declared.get(term, False))]
+
+    is_robust = all(given("is_robust") or [False])
+    modes = sum(MODE_NAMES[name] for names in given("robust_modes") for name in _names(names))
+    # A dump does not say which API it is for.
+    one_heap = given("images_alias_buffers") if live else []
+    return Terms(
+        removes_unused_loads=bool(declared.get("removes_unused_loads")),
+        splits_accesses=evidence.spec.is_lowering,
+        images_alias_buffers=all(one_heap) if one_heap else None,
+        sees_one_style=bool(declared.get("sees_one_style")),
+        robust_modes=modes & _BOUNDS_CHECKED if is_robust else 0,
+        is_given=live is None,
+        is_thorough=live is None or live.settings.is_thorough,
+    )
+
+
+def _findings(evidence: Evidence, oracle: Oracle, terms: Terms) -> Findings:
+    pair = Pair(oracle, evidence.policy, evidence.before, evidence.after, terms)
+    excused = _names(evidence.spec.contracts.get("qualifiers", {}).get("drops", False))
+    for name, judge in _JUDGES.items():
+        if name not in excused:
+            yield from judge(pair)
+
+
+def _simplified(evidence: Evidence, terms: Terms, given: Input, reason: str) -> Input:
+    """Each attempt is a whole check, so it zeroes ever smaller shares, for a few attempts."""
+    shader, fuel = evidence.oracle.shader, evidence.oracle.fuel
+    inputs = Inputs.of(Interface(shader, given.sizes), [given])
+    shares = deque([np.flatnonzero(inputs.data.view("<u4")[0])])
+    for _ in range(_ATTEMPTS):
+        if not shares:
+            break
+        share, tried = shares.popleft(), inputs.take([0])
+        tried.data.view("<u4")[0, share] = 0
+        found = _findings(
+            evidence, Oracle.on(shader, tried, fuel), replace(terms, is_thorough=False)
+        )
+        if any(isinstance(each, Breach) and each.reason == reason for each in found):
+            inputs = tried
+        elif len(share) > 1:
+            shares += np.array_split(share, 2)
+    return inputs.lane(0)
+
+
+def _interpret(evidence: Evidence) -> Outcome | None:
+    terms, notes = _terms(evidence), []
+    for found in _findings(evidence, evidence.oracle, terms):
+        if isinstance(found, Breach):
+            reason, given = found
+            if given and terms.is_thorough:
+                given = _simplified(evidence, terms, given, reason)
+            witness = Witness(given, None, evidence.policy) if given else None
+            return Outcome(Verdict.CONTRACT, reason, reason, compared=True, witness=witness)
+        notes.append(f"not checked: {found.subject}")
+    return Outcome(Verdict.OK, notes=list(dict.fromkeys(notes))) if notes else None
+
+
+class Qualifiers(Contract):
+    """Each step is compared with the one before it, as an earlier pass may have added a flag."""
+
+    def judge(self, evidence: Evidence) -> Outcome | None:
+        if not evidence.is_changed:
+            return None
+        screen = evidence.live.screen if evidence.live else None
+        if screen is None:
+            return _interpret(evidence)
+        if "qualifiers" in evidence.spec.contracts:
+            terms = _terms(evidence)
+            if terms.robust_modes and terms.is_thorough:
+                return _interpret(evidence)
+        steps = evidence.earlier, evidence.step
+        return screen.judge_qualifiers(*steps, evidence.policy, lambda: _interpret(evidence))
+
+
+CONTRACT = Qualifiers()

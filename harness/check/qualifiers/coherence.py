@@ -1,0 +1,165 @@
+"""An access that is coherent or atomic must not become a plain one.
+
+Neither flag keeps a pass from removing an access, or from forwarding a value. So a flag is lost
+where a byte has both fewer accesses with it and more without it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ....interp.concrete.numpy_floats import Lanes
+from ....interp.concrete.tracing import Touch
+from ....interp.lowering.core import READ, UPDATE, WRITE
+from ....ir.flags import Access, Mode, Semantics
+from ....ir.nodes import Intrinsic, Shader
+from .accesses import Site
+from .pair import Doubt, Findings, Pair, Runs, Trace, byte_positions, joined
+
+_AS_GOOD_AS_COHERENT = Access.COHERENT | Access.VOLATILE
+_KINDS = {READ: "load", WRITE: "store"}
+_COVERS = {READ: Semantics.MAKE_VISIBLE, WRITE: Semantics.MAKE_AVAILABLE}
+
+_Test = Callable[[Site], object]
+
+
+class _Cells:
+    """Counts accesses: one cell for each external byte, and one for each input's shared memory."""
+
+    def __init__(self, runs: Runs) -> None:
+        self._runs = runs
+        self._inputs = runs.source.inputs
+        self._external = self._inputs.data.size
+        self._input_of = np.arange(len(runs.counted)) // runs.source.invocations
+
+    def _of(self, touch: Touch) -> Lanes:
+        if touch.mode & Mode.OBSERVABLE:
+            return byte_positions(touch)
+        cells = np.broadcast_to(self._external + self._input_of, touch.inside.shape)
+        return np.asarray(cells[touch.inside].repeat(touch.size))
+
+    def counts(self, trace: Trace, modes: int, test: _Test) -> Lanes:
+        cells = joined(self._of(t) for site, t in trace if t.mode & modes and test(site))
+        return np.bincount(cells, minlength=self._external + self._inputs.count)
+
+    def growth(self, modes: int, test: _Test) -> Lanes:
+        old, new = (self.counts(t, modes, test) for t in (self._runs.before, self._runs.after))
+        return np.asarray(new - old)
+
+    def last_writes(self, trace: Trace, test: _Test) -> Lanes:
+        """1 where the last write passes the test, and -1 where it does not."""
+        last = np.zeros(self._external + self._inputs.count, np.int8)
+        for site, touch in trace:
+            if touch.mode & Mode.OBSERVABLE and touch.action & WRITE:
+                last[byte_positions(touch)] = 1 if test(site) else -1
+        return last
+
+    def lane(self, cells: Lanes) -> int:
+        cell, size = int(cells.argmax()), self._inputs.interface.size
+        number = cell // size if cell < self._external else cell - self._external
+        return number * self._runs.source.invocations
+
+
+def _is_coherent(site: Site) -> bool:
+    return site.action == UPDATE or bool(site.flags & _AS_GOOD_AS_COHERENT)
+
+
+def _is_atomic(site: Site) -> bool:
+    return site.action == UPDATE or bool(site.flags & Access.ATOMIC)
+
+
+def _cannot_matter(site: Site) -> bool:
+    """Nothing writes what it reads, or reads what it writes."""
+    return bool(site.flags & (Access.NEVER_WRITTEN if site.action == READ else Access.NON_READABLE))
+
+
+def _weakened(cells: _Cells, modes: int, action: int, is_strong: _Test) -> Lanes:
+    strong = cells.growth(modes, lambda s: s.action & action and is_strong(s))
+    excused = cells.growth(modes, lambda s: s.action == action and _cannot_matter(s))
+    plain = cells.growth(
+        modes, lambda s: s.action == action and not is_strong(s) and not _cannot_matter(s)
+    )
+    return np.asarray((strong < 0) & (plain > 0) & (plain + excused > 0))
+
+
+def _covering_barriers(shader: Shader, action: int) -> int:
+    barriers = (instr for instr in shader.instructions() if isinstance(instr, Intrinsic))
+    return sum(bool(b.indices.get("memory_semantics", 0) & _COVERS[action]) for b in barriers)
+
+
+def _is_ever_written(pair: Pair) -> bool:
+    return any(site.action & WRITE and site.modes & Mode.OBSERVABLE for site in pair.after.sites)
+
+
+def judge_coherence(pair: Pair) -> Findings:
+    if pair.keeps_all(Access.COHERENT) or not _is_ever_written(pair):
+        return
+    for runs in pair.runs:
+        cells = _Cells(runs)
+        for action, kind in _KINDS.items():
+            lost = _weakened(cells, Mode.OBSERVABLE, action, _is_coherent)
+            if action == WRITE:
+                old = cells.last_writes(runs.before, lambda s: s.flags & Access.COHERENT)
+                new = cells.last_writes(runs.after, lambda s: _is_coherent(s) or _cannot_matter(s))
+                fewer = (
+                    cells.growth(Mode.OBSERVABLE, lambda s: s.action & WRITE and _is_coherent(s))
+                    < 0
+                )
+                lost |= (old > 0) & (new < 0) & fewer
+            if not lost.any():
+                continue
+            had, has = (_covering_barriers(s.shader, action) for s in (pair.before, pair.after))
+            if has > had:
+                yield Doubt(f"whether a new barrier does all that a coherent {kind} did")
+            else:
+                yield runs.breach(f"a coherent {kind} is no longer coherent", cells.lane(lost))
+
+
+def _atomic_words(trace: Trace) -> Lanes:
+    """Each as its position and its size, in one number."""
+    return np.unique(
+        joined(
+            touch.positions[touch.inside] * 16 + touch.size
+            for site, touch in trace
+            if touch.mode & Mode.OBSERVABLE and _is_atomic(site)
+        )
+    )
+
+
+def _bytes_of(words: Lanes) -> Lanes:
+    steps = np.arange(8)
+    return np.asarray((words[:, None] // 16 + steps)[steps < words[:, None] % 16])
+
+
+def _shared_sizes(trace: Trace) -> set[int]:
+    return {t.size for site, t in trace if t.mode == Mode.SHARED and _is_atomic(site)}
+
+
+def judge_atomicity(pair: Pair) -> Findings:
+    old, new = (
+        [(side.numbers[s.instr], n) for n, s in enumerate(side.sites) if _is_atomic(s)]
+        for side in (pair.before, pair.after)
+    )
+    if not old or old == new:
+        return
+    for runs in pair.runs:
+        # Only other invocations of the workgroup can see shared memory.
+        cells, modes = _Cells(runs), Mode.OBSERVABLE | Mode.SHARED * (runs.source.invocations > 1)
+        updates = cells.growth(modes, lambda site: site.action == UPDATE)
+        loads = cells.growth(modes, lambda site: site.action == READ)
+        stores = cells.growth(modes, lambda site: site.action == WRITE)
+        if (
+            apart := (updates < 0) & (loads > 0) & (stores > 0) & (loads + stores > -updates)
+        ).any():
+            yield runs.breach("an atomic becomes a load and a store", cells.lane(apart))
+        for action, kind in _KINDS.items():
+            if (lost := _weakened(cells, modes, action, _is_atomic)).any():
+                yield runs.breach(f"an atomic access becomes a plain {kind}", cells.lane(lost))
+        had, has = _atomic_words(runs.before), _atomic_words(runs.after)
+        gone, fresh = _bytes_of(np.setdiff1d(had, has)), _bytes_of(np.setdiff1d(has, had))
+        resized = "an atomic access is split or widened"
+        if len(both := np.intersect1d(gone, fresh)):
+            yield runs.breach(resized, both[0] // pair.interface.size * runs.source.invocations)
+        was, now = _shared_sizes(runs.before), _shared_sizes(runs.after)
+        if modes & Mode.SHARED and was - now and now - was:
+            yield runs.breach(resized, int(runs.counted.argmax()))

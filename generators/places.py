@@ -12,7 +12,13 @@ from ..ir.types import Array, Field, Indexable, Struct, Type, Vector, bare, leav
 from .scope import Program, Scope
 from .shapes import draw_shape, with_layout
 
-_SSBO_PROMISES = {0: 10, Access.RESTRICT: 3, Access.COHERENT: 2, Access.NEVER_WRITTEN: 1}
+_SSBO_PROMISES = {
+    0: 40,
+    Access.RESTRICT: 12,
+    Access.COHERENT: 8,
+    Access.NEVER_WRITTEN: 4,
+    Access.VOLATILE: 1,
+}
 _INDEXABLE_RUNTIME_ELEMENTS = 4
 _TABLE_ELEMENTS = ("uint", "int", "float", "bool", "uint16_t", "uint8_t", "uint64_t")
 

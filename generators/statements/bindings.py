@@ -43,7 +43,9 @@ class Bindings:
         form = choices.choose(4)
         if form == 0:
             binding = self._binding(which, "stores", "num_ssbos")
-            scope.publish(scope.value(32), binding, access)
+            scope.publish(
+                scope.value(32), binding, access | Access.NON_READABLE * choices.chance(0.3)
+            )
         elif form == 1 and self.images.prefix != "image_deref":
             binding = self._binding(which, "texels", "num_images")
             zero = scope.constant(0)

@@ -62,6 +62,13 @@ def draw_obligations(scope: Scope, mode: int) -> int:
     return 0
 
 
+def draw_atomicity(scope: Scope, mode: int) -> int:
+    """For a load or a store of a scalar or a vector."""
+    is_atomic = mode & (Mode.SSBO | Mode.GLOBAL) and scope.choices.chance(0.03)
+    is_known = scope.program.limits.knows("ACCESS_ATOMIC")
+    return Access.ATOMIC | Access.COHERENT if is_atomic and is_known else 0
+
+
 def _is_writable(root: Root) -> bool:
     return root.is_writable
 
@@ -115,7 +122,7 @@ class DerefAccess:
     def _load(self, place: Place, pointer: Deref) -> Instr:
         leaf = pointer.type
         assert isinstance(leaf, Vector)
-        access = self._access(place)
+        access = self._access(place) | draw_atomicity(self.scope, place.root.mode)
         return self.builder.intrinsic(
             "load_deref", pointer, bits=leaf.bits, width=leaf.width, access=access
         )

@@ -9,7 +9,7 @@ from ...ir.nodes import Instr, Intrinsic, block_at
 from ...ir.traits import Trait
 from ..places import Declarations, global_address
 from ..scope import INPUT_BINDING, Scope
-from .deref_access import draw_atomic, draw_obligations, draw_write_mask
+from .deref_access import draw_atomic, draw_atomicity, draw_obligations, draw_write_mask
 from .expressions import Expressions
 
 _SPAN = 48
@@ -158,8 +158,15 @@ class OffsetAccess:
         indices = {"align_mul": align, "align_offset": offset % align, "range": _SPAN, "base": 0}
         if "base" in known and choices.chance(0.3):
             indices["base"], indices["range"], offset = offset, _SPAN - offset, 0
+        if "range" in known and choices.chance(0.4):
+            # No more than the access needs.
+            indices["range_base"] = offset
+            reach = size * width + (_DYNAMIC_SPAN if base else 0)
+            indices["range"] = reach if "range_base" in known else offset + reach
         if buffer.kind in ("ssbo", "global"):
             indices["access"] = buffer.access | draw_obligations(scope, Mode.SSBO)
+            if "atomic_op" not in known:
+                indices["access"] |= draw_atomicity(scope, Mode.SSBO)
         address: Instr
         if buffer.address and base and choices.chance(0.4):
             wide = builder.alu("u2u64", self._sum(base, offset))
@@ -178,9 +185,20 @@ class OffsetAccess:
 
     def load(self) -> None:
         if buffer := self._buffer(tuple(_KINDS), writable=False):
+            if buffer.kind == "ssbo" and self.choices.chance(0.03):
+                self._below_zero(buffer)
             name, (bits, width) = f"load_{buffer.kind}", self.expressions.shape(4)
             where, indices = self._where(buffer, name, bits // 8, width)
             self.scope.add(self.builder.intrinsic(name, *where, bits=bits, width=width, **indices))
+
+    def _below_zero(self, buffer: _Buffer) -> None:
+        """Two neighbours, the first of which a rare input puts just before the buffer."""
+        scope, builder = self.scope, self.builder
+        is_rare = builder.alu("ieq", scope.value(32, safe=True, constant=0), scope.constant(-4))
+        first = builder.alu("bcsel", is_rare, scope.constant(-4), scope.constant(8))
+        for offset in (first, builder.alu("iadd", first, scope.constant(4))):
+            where = scope.constant(buffer.binding), offset
+            scope.publish(builder.intrinsic("load_ssbo", *where, access=buffer.access, align_mul=4))
 
     def store(self) -> None:
         if buffer := self._buffer(tuple(_KINDS), writable=True):

@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import Arg, When, call
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint
-from .declaring import CONSTRUCTS, LATE_FORMS, declare
+from .declaring import CONSTRUCTS, LATE_FORMS, declare, qualifiers
 
 _MOVABLE = Flags.of(
     "nir_move_{}",
@@ -28,6 +28,8 @@ PASSES: Final = (
     declare(
         "opt_dce",
         "default",
+        # `NIR_INTRINSIC_CAN_ELIMINATE` lets any load go whose result is unused.
+        contracts=qualifiers(removes_unused_loads=True),
         rejects=CONSTRUCTS,
         accepts=LATE_FORMS,
         footprint=Footprint.ONLY_MOVES,

@@ -75,7 +75,7 @@ def summary_json(summary: Summary) -> dict[str, object]:
         "errors": tally.errors,
         "proofs": proof_counts(tally),
         "native": {
-            **{name: tally.native[name] for name in ("passed", "audited", "failed")},
+            **{name: tally.native[name] for name in ("passed", "audited", "failed", "qualifiers")},
             "declined": tally.declined,
         },
         "passes": pass_counts(tally),

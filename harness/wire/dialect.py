@@ -195,8 +195,9 @@ class Dialect:
             *(op.name for op in same_signature),
             *self.forms,
             *(f"atomic_{name}" for name in self.enums["atomic_op"].to_mesa),
+            *(name for name in self.constants if name.startswith("ACCESS_")),
         }
-        """The opcodes, intrinsics and atomic operations that it has exactly as we do."""
+        """The opcodes, intrinsics, atomic operations and access flags that it has exactly as we do."""
 
     def _values(self, enumerators: Mapping[K, str]) -> dict[K, int]:
         known = self.constants

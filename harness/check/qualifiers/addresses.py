@@ -13,6 +13,7 @@ from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.tracing import Touch
 from ....interp.lowering.addressing import offset_of
 from ....interp.lowering.core import READ
+from ....interp.storage import is_shared_block
 from ....ir.flags import Access, Mode
 from ....ir.nodes import Block, Call, Deref, Instr, Jump, Shader, Variable, blocks
 from .accesses import Site, extent_of, offset_bounds, resources_of
@@ -163,7 +164,7 @@ def _variable_alignments(pair: Pair) -> Findings:
         if multiple <= max(var.type.align, known.get(var.name, 0)):
             continue
         places = [v.driver_location for v in pair.after.core.all_variables() if v.mode == var.mode]
-        if len(set(places)) == len(places) or getattr(var.type, "is_interface", False):
+        if len(set(places)) == len(places) or is_shared_block(var):
             if var.driver_location % multiple:
                 yield Breach("a cast claims an alignment that its variable's place does not have")
         else:

@@ -66,7 +66,7 @@ PASSES: Final = (
         # It takes the shader to be the only writer.
         barriers=Barriers.CHANGES,
         footprint=Footprint.ONLY_MOVES,
-        contracts=qualifiers(images_alias_buffers="is_vulkan", sees_one_style=True),
+        contracts=qualifiers(images_alias_buffers="is_vulkan", ignores_lowered_accesses=True),
     ),
     declare("opt_barrier_modes", "barriers", rejects=Trait.CALLS, barriers=Barriers.CHANGES),
     declare(

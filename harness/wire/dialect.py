@@ -197,7 +197,7 @@ class Dialect:
             *(f"atomic_{name}" for name in self.enums["atomic_op"].to_mesa),
             *(name for name in self.constants if name.startswith("ACCESS_")),
         }
-        """The opcodes, intrinsics, atomic operations and access flags that it has exactly as we do."""
+        """The opcodes, intrinsics, atomic operations and access flags that it has as we do."""
 
     def _values(self, enumerators: Mapping[K, str]) -> dict[K, int]:
         known = self.constants

@@ -53,7 +53,7 @@ def _terms(evidence: Evidence) -> Terms:
         removes_unused_loads=bool(declared.get("removes_unused_loads")),
         splits_accesses=evidence.spec.is_lowering,
         images_alias_buffers=all(one_heap) if one_heap else None,
-        sees_one_style=bool(declared.get("sees_one_style")),
+        ignores_lowered_accesses=bool(declared.get("ignores_lowered_accesses")),
         robust_modes=modes & _BOUNDS_CHECKED if is_robust else 0,
         is_given=live is None,
         is_thorough=live is None or live.settings.is_thorough,

@@ -52,6 +52,11 @@ def _is_texture(site: Site) -> bool:
     return site.modes == Mode.IMAGE and IMAGE_DIMS[site.instr.indices["image_dim"]] != "Buf"
 
 
+def _is_lowered(site: Site) -> bool:
+    """Whether it goes by an offset or an image's index, and not by a deref or a handle."""
+    return site.deref is None and not site.instr.op.name.startswith(("bindless", "image_heap"))
+
+
 def _places(trace: Trace, sites: set[Site], runs: Runs) -> Lanes:
     """Each byte that they reach, with its input. Global pages lie elsewhere in each run."""
     parts = []
@@ -125,10 +130,10 @@ class _Judge:
         if self._are_parted(site, rival) and (not ours & theirs or GLOBAL_KEY in ours):
             return _Overlap.NEVER
         is_sure = not ours & theirs and not self._are_parted(site, rival, of_any_part=True)
-        if (site.deref is None) != (rival.deref is None):
-            if terms.sees_one_style:
-                return _Overlap.NEVER
-            is_sure = False
+        if terms.ignores_lowered_accesses and _is_lowered(rival):
+            return _Overlap.NEVER
+        # Passes over derefs take the two styles never to share memory.
+        is_sure &= _is_lowered(site) == _is_lowered(rival)
         if _is_texture(site) != _is_texture(rival):
             if terms.images_alias_buffers is False:
                 return _Overlap.NEVER

@@ -52,8 +52,8 @@ class Terms:
     splits_accesses: bool = False
     images_alias_buffers: bool | None = None
     """`None` where the API is not known."""
-    sees_one_style: bool = False
-    """Whether it may take derefs and offsets never to reach the same memory."""
+    ignores_lowered_accesses: bool = False
+    """Whether it runs before there are any, so that it need not look for them."""
     robust_modes: int = 0
     is_given: bool = False
     """Whether the two shaders were given, and no pass has run."""

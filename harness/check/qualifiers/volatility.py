@@ -22,6 +22,7 @@ from .pair import Doubt, Findings, Pair, Runs, Trace
 _MODES = Mode.OBSERVABLE | Mode.SHARED
 _LANES_LOOKED_AT = 64
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_FLAGLESS = {"access", "atomic_op"}
 _SPLIT = "a volatile access is split"
 
 _Bytes = Counter[tuple[int, int]]
@@ -126,7 +127,12 @@ def feeding_effects(shader: Shader) -> set[Instr]:
 
 def _judge_lane(pair: Pair, runs: Runs, lane: int, used: set[Instr]) -> str | None:
     before, after = _events(runs.before, lane), _events(runs.after, lane)
-    made = [event for event in after if event.is_volatile]
+    # A global or shared atomic has no place for the flag, and nothing merges or removes one.
+    made = [
+        e
+        for e in after
+        if e.is_volatile or e.site.instr.indices.keys() & _FLAGLESS == {"atomic_op"}
+    ]
     found = _match(list(_owed(before)), made)
     if isinstance(found, _Event) and pair.terms.removes_unused_loads:
         before = [e for e in before if e.site.action != READ or e.site.instr in used]
@@ -135,7 +141,8 @@ def _judge_lane(pair: Pair, runs: Runs, lane: int, used: set[Instr]) -> str | No
         before = _events(runs.before, lane)
     if isinstance(found, _Event):
         return _reason(found, before, after)
-    return "a volatile access is invented" if _total(made) - _total(before) else found
+    is_invented = _total([event for event in made if event.is_volatile]) - _total(before)
+    return "a volatile access is invented" if is_invented else found
 
 
 def judge(pair: Pair) -> Findings:

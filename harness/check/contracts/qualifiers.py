@@ -10,10 +10,12 @@ from ....interp.interface import Interface
 from ....ir.flags import MODE_NAMES, Mode
 from ...model.outcome import Outcome, Witness
 from ...model.parameters import Argument
+from ...model.pass_spec import Footprint
 from ...model.verdict import Verdict
 from ..oracle import Oracle
 from ..qualifiers import addresses, aliasing, coherence, robustness, uniformity, volatility, wraps
 from ..qualifiers.pair import Breach, Findings, Pair, Terms
+from ..vm.screen import Claim
 from .contract import Contract, Evidence
 
 _JUDGES = {
@@ -29,6 +31,8 @@ _JUDGES = {
     "robustness": robustness.judge,
 }
 """Under the names by which a `PassSpec` says that it is the pass's job to break one."""
+_COSTLY = frozenset(("aliasing", "non-uniform", "speculation", "no-wrap", "robustness"))
+"""Right steps often need a close look at these, so a campaign has it on its thorough chains."""
 _ATTEMPTS = 24
 _BOUNDS_CHECKED = Mode.SSBO | Mode.UBO
 
@@ -51,7 +55,7 @@ def _terms(evidence: Evidence) -> Terms:
     one_heap = given("images_alias_buffers") if live else []
     return Terms(
         removes_unused_loads=bool(declared.get("removes_unused_loads")),
-        splits_accesses=evidence.spec.is_lowering,
+        splits_accesses=Footprint.LOWERS in evidence.spec.footprint,
         images_alias_buffers=all(one_heap) if one_heap else None,
         ignores_lowered_accesses=bool(declared.get("ignores_lowered_accesses")),
         robust_modes=modes & _BOUNDS_CHECKED if is_robust else 0,
@@ -63,6 +67,8 @@ def _terms(evidence: Evidence) -> Terms:
 def _findings(evidence: Evidence, oracle: Oracle, terms: Terms) -> Findings:
     pair = Pair(oracle, evidence.policy, evidence.before, evidence.after, terms)
     excused = _names(evidence.spec.contracts.get("qualifiers", {}).get("drops", False))
+    if evidence.live and not evidence.live.settings.is_thorough:
+        excused |= _COSTLY
     for name, judge in _JUDGES.items():
         if name not in excused:
             yield from judge(pair)
@@ -104,18 +110,30 @@ def _interpret(evidence: Evidence) -> Outcome | None:
 class Qualifiers(Contract):
     """Each step is compared with the one before it, as an earlier pass may have added a flag."""
 
+    optional_terms = (
+        "drops",
+        "removes_unused_loads",
+        "ignores_lowered_accesses",
+        "images_alias_buffers",
+        "is_robust",
+        "robust_modes",
+    )
+
     def judge(self, evidence: Evidence) -> Outcome | None:
         if not evidence.is_changed:
             return None
-        screen = evidence.live.screen if evidence.live else None
-        if screen is None:
+        if (live := evidence.live) is None or live.screen is None:
             return _interpret(evidence)
-        if "qualifiers" in evidence.spec.contracts:
-            terms = _terms(evidence)
-            if terms.robust_modes and terms.is_thorough:
-                return _interpret(evidence)
-        steps = evidence.earlier, evidence.step
-        return screen.judge_qualifiers(*steps, evidence.policy, lambda: _interpret(evidence))
+        is_thorough = live.settings.is_thorough
+        # The VM's inputs keep every access in bounds.
+        if (
+            is_thorough
+            and "qualifiers" in evidence.spec.contracts
+            and _terms(evidence).robust_modes
+        ):
+            return _interpret(evidence)
+        claim = Claim(evidence.earlier, evidence.step, evidence.policy)
+        return live.screen.judge_qualifiers(claim, is_thorough, lambda: _interpret(evidence))
 
 
 CONTRACT = Qualifiers()

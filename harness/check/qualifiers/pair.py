@@ -204,8 +204,12 @@ class Pair:
     @cached_property
     def probes(self) -> Inputs:
         source = self.oracle.source_run(self.policy, 0)
-        # A large shader's batches are small, for a reason that holds here too.
-        room = _MOST_PROBES if self.interface.size < 1 << 16 else source.inputs.count
+        # The batches of a campaign and of a large shader are small, to bound the time.
+        room = (
+            _MOST_PROBES
+            if self.terms.is_given and self.interface.size < 1 << 16
+            else source.inputs.count
+        )
         count = min(room, max(12, _LANES_OF_PROBES // source.invocations))
         return probe_inputs(self.before.shader, self.after.shader, self.interface, count)
 

@@ -10,6 +10,7 @@ import numpy as np
 from ....interp.concrete.refinement import Severity, severities
 from ....interp.concrete.run import run_source, run_target
 from ....interp.concrete.tracing import Tracer
+from .accesses import offset_bounds
 from .pair import Breach, Findings, Pair
 
 _NEGATIVE = 1 << 31
@@ -17,7 +18,8 @@ _NEGATIVE = 1 << 31
 
 def judge(pair: Pair) -> Findings:
     modes = pair.terms.robust_modes
-    if not pair.terms.is_thorough or not any(site.modes & modes for site in pair.before.sites):
+    by_offset = (s for s in pair.before.sites if s.modes & modes and s.deref is None)
+    if not any(offset_bounds(site, pair.before.core).most >= _NEGATIVE for site in by_offset):
         return
     tracer = Tracer(modes)
     source = run_source(pair.before.shader, pair.probes, pair.policy, pair.oracle.fuel, tracer)

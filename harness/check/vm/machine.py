@@ -28,11 +28,11 @@ _WORDS = (c_char_p, c_size_t)
 _SIGNATURES = {
     "vm_load": (*_WORDS, *_WORDS, *[c_char_p] * 4),
     "vm_judge": (*_WORDS, c_int, c_int, *_WORDS),
-    "vm_judge_liberties": (*_WORDS, c_int),
     "vm_take_tally": (*_WORDS, c_int),
-    "vm_compare_tallies": (c_char_p, c_char_p),
+    "vm_compare_tallies": (c_char_p, c_char_p, c_int),
+    "vm_judge_liberties": (*_WORDS, c_int, c_uint),
     "vm_is_lowered": _WORDS,
-    "vm_run": (*_WORDS, c_int, *[c_void_p] * 5),
+    "vm_run": (*_WORDS, c_int, *[c_void_p] * 6),
     "vm_add_kernel": _WORDS,
 }
 _ANSWERS = tuple(Answer)
@@ -47,6 +47,7 @@ class NativeRun(NamedTuple):
 
     memory: Lanes
     marks: Lanes
+    details: Lanes
     stops: list[str | None]
     inexact_path: Lanes
     work: int
@@ -101,9 +102,9 @@ class Machine:
         """Of the latest judgement, if that was `WRONG`."""
         return int(self._library.vm_wrong_input())
 
-    def survives_liberties(self, after: bytes, policy: Policy) -> bool:
+    def survives_liberties(self, after: bytes, policy: Policy, liberties: int) -> bool:
         judge = self._library.vm_judge_liberties
-        return self._call(judge, after, len(after), policy.value) is Answer.PASSES
+        return self._call(judge, after, len(after), policy.value, liberties) is Answer.PASSES
 
     def latest_tally(self) -> bytes:
         """What the latest target's run showed of its qualifiers."""
@@ -113,9 +114,9 @@ class Machine:
         self._call(self._library.vm_take_tally, words, len(words), policy.value)
         return self.latest_tally()
 
-    def compare_tallies(self, before: bytes, after: bytes) -> Answer:
+    def compare_tallies(self, before: bytes, after: bytes, is_thorough: bool) -> Answer:
         """`WRONG` if their runs had different inputs."""
-        return self._call(self._library.vm_compare_tallies, before, after)
+        return self._call(self._library.vm_compare_tallies, before, after, is_thorough)
 
     def has_obligations(self, words: bytes) -> bool:
         return self._call(self._library.vm_is_lowered, words, len(words)) is Answer.DIFFERS
@@ -123,13 +124,14 @@ class Machine:
     def run(self, policy: Policy, target: bytes | None = None) -> NativeRun:
         """Of the source, or of a target on the inputs that the source finishes."""
         count = self._shape[0]
-        memory, marks = np.zeros((2, *self._shape), np.uint8)
+        memory, marks, details = np.zeros((3, *self._shape), np.uint8)
         stops, inexact_path, work = (c_char_p * count)(), np.zeros(count, bool), c_uint64()
-        outputs = memory.ctypes.data, marks.ctypes.data, stops, inexact_path.ctypes.data
+        planes = (plane.ctypes.data for plane in (memory, marks, details))
+        outputs = *planes, stops, inexact_path.ctypes.data
         size = len(target or b"")
         self._call(self._library.vm_run, target, size, policy.value, *outputs, ctypes.byref(work))
         reasons = [stop.decode() if stop else None for stop in stops]
-        return NativeRun(memory, marks, reasons, inexact_path, work.value)
+        return NativeRun(memory, marks, details, reasons, inexact_path, work.value)
 
     def source_runs(self) -> dict[Policy, Counter[str]]:
         """For each policy that the source has run under, how many inputs stopped, by reason."""

@@ -14,7 +14,7 @@ from ...model.outcome import Outcome, Witness
 from ...model.step import Step
 from ...model.verdict import Verdict
 from ..oracle import WRONG_RESULT, Oracle, unchecked_ordering
-from ..rules_in_force import BarrierRule
+from ..rules_in_force import BarrierRule, liberties_under
 from .machine import DeclinedError, Machine, NativeRun
 from .protocol import Answer
 
@@ -47,8 +47,9 @@ class Claim(NamedTuple):
     """The last that changed the shader. The source is one without a snapshot."""
     after: Step
     policy: Policy
-    rule: BarrierRule
-    keeps_float_flags: bool
+    rule: BarrierRule = BarrierRule.NONE
+    flag_policy: Policy | None = None
+    """The one under which the result must keep the float flags that matter, if it must."""
 
 
 class Screen:
@@ -62,6 +63,7 @@ class Screen:
         self._record = record
         self._answers: dict[tuple[bytes, Policy, BarrierRule, bytes], Answer] = {}
         self._tallies: dict[bytes, bytes] = {}
+        self._flags_kept: set[tuple[bytes, Policy]] = set()
         self._source_runs: dict[Policy, Counter[str]] = {}
 
     def _loaded(self) -> Machine:
@@ -92,14 +94,18 @@ class Screen:
 
     def _require_flags_kept(self, claim: Claim) -> None:
         """A result that fails with liberties taken may be no worse than its source."""
-        if not self._loaded().survives_liberties(claim.after.snapshot, claim.policy):
+        assert claim.flag_policy
+        if (key := (claim.after.snapshot, claim.flag_policy)) in self._flags_kept:
+            return
+        if not self._loaded().survives_liberties(*key, liberties_under(claim.flag_policy)):
             raise DeclinedError("a result that depends on float flags that it lacks")
+        self._flags_kept.add(key)
 
     def judge(self, claim: Claim, interpret: Callable[[], Outcome]) -> Outcome:
         """`interpret` makes the same check, and where it is asked, its word stands."""
         try:
             answer = self._answer(claim)
-            if claim.keeps_float_flags and answer in _NOTES:
+            if claim.flag_policy and answer in _NOTES:
                 self._require_flags_kept(claim)
         except DeclinedError as declined:
             self._record.declined[str(declined)] += 1
@@ -118,27 +124,29 @@ class Screen:
             outcome.witness = self._miscompile(claim).witness
         return outcome
 
-    def _keeps_qualifiers(self, before: bytes, after: bytes, policy: Policy) -> bool:
+    def _keeps_qualifiers(self, claim: Claim, is_thorough: bool) -> bool:
         machine, tallies = self._loaded(), self._tallies
+        before, after = claim.before.snapshot or self._words, claim.after.snapshot
         for is_stale in (False, True):
             for words in (before, after):
                 if is_stale or words not in tallies:
-                    tallies[words] = machine.tally(words, policy)
-            answer = machine.compare_tallies(tallies[before], tallies[after])
+                    tallies[words] = machine.tally(words, claim.policy)
+            answer = machine.compare_tallies(tallies[before], tallies[after], is_thorough)
             if answer is not Answer.WRONG:
                 break
         return answer is Answer.PASSES
 
     def judge_qualifiers(
-        self, before: Step, after: Step, policy: Policy, interpret: Callable[[], Outcome | None]
+        self, claim: Claim, is_thorough: bool, interpret: Callable[[], Outcome | None]
     ) -> Outcome | None:
         """The VM finds no breach itself. It tells where there is none to look for."""
-        is_kept = False
-        with suppress(DeclinedError):
-            is_kept = self._keeps_qualifiers(before.snapshot or self._words, after.snapshot, policy)
+        try:
+            is_kept = self._keeps_qualifiers(claim, is_thorough)
+        except DeclinedError:
+            is_kept = False
         if not is_kept:
             self._record.counts["qualifiers"] += 1
-        elif zlib.crc32(after.snapshot) % AUDITED_ONE_IN:
+        elif zlib.crc32(claim.after.snapshot) % AUDITED_ONE_IN:
             return None
         if (outcome := interpret()) and is_kept:
             outcome.is_disputed = outcome.verdict.is_defect

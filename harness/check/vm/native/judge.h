@@ -7,7 +7,7 @@ enum severity { SAME, SUSPECT, WRONG };
 
 /* One input's external memory. `only`, if given, says which of its bytes count. */
 struct comparison {
-   const uint8_t *source, *marks, *target, *only;
+   const uint8_t *source, *marks, *details, *target, *only;
 };
 
 enum severity compare_bytes(struct comparison, size_t size);
@@ -19,6 +19,7 @@ struct ordering *start_ordering(const struct run *source, uint64_t fuel);
 enum answer judge_ordering(const struct ordering *, const struct shader *after,
                            bool keeps_barriers);
 
+bool adds_promises(const struct inputs *, const struct tally *before, const struct tally *after);
 bool keeps_qualifiers(const struct inputs *, const struct tally *before, const struct tally *after);
 
 bool keeps_obligations(const struct shader *before, const struct shader *after,

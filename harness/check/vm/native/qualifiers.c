@@ -38,6 +38,8 @@ count_qualifiers(struct qualifier_counts *counts, const struct instr *instr)
       count(counts, UNIFORM, !non_uniform[1]);
    } else if (instr->tag == TAG_INTRINSIC) {
       uint32_t access = index_of(instr, INDEX_ACCESS);
+      enum action action = instr->intrinsic->form->action;
+      counts->copies += action == ACTION_COPY || action == ACTION_MEMCPY;
       count(counts, HARMLESS, access & (ACCESS_CAN_SPECULATE | ACCESS_IN_BOUNDS));
       const struct instr *block = source(instr, ROLE_BLOCK);
       if (block ? block->tag != TAG_CONST : instr->intrinsic->form->mode == MODE_IMAGE)
@@ -51,7 +53,7 @@ start_tally(struct run *run, struct tally *tally)
    const struct inputs *inputs = run->inputs;
    run->tally = memset(tally, 0, tally_size(inputs));
    tally->counts = run->shader->qualifiers;
-   run->volatile_digests = ZEROED(run->arena, uint64_t, run->lanes);
+   run->volatile_digests = take_zeroed(run->arena, run->lanes * sizeof(*run->volatile_digests));
    run->row_starts = NEW(run->arena, int64_t, run->lanes);
    EACH_INPUT(run, input) {
       bool overlaps = false;
@@ -59,23 +61,33 @@ start_tally(struct run *run, struct tally *tally)
          overlaps |= inputs->starts[i * inputs->count + input] != inputs->resources[i].home;
       /* Where buffers overlap, a byte does not tell its resource. */
       for (size_t n = input * run->invocations; n < (input + 1) * run->invocations; n++)
-         run->row_starts[n] = overlaps ? -1 : (int64_t)input * inputs->size;
+         run->row_starts[n] = overlaps ? INT64_MAX : (int64_t)input * inputs->size;
       tally->alive = scramble(tally->alive + 1 + run->alive[input * run->invocations]);
    }
 }
 
 static void
-tally_obligations(struct run *run, size_t n, int64_t position, unsigned size, unsigned action,
-                  uint32_t mode, uint32_t flags, unsigned number)
+tally_volatile(struct run *run, size_t n, int64_t position, unsigned size, unsigned action,
+               unsigned number)
 {
-   /* Passes move shared variables. */
-   uint64_t word = scramble((mode == MODE_SHARED ? 0 : position + 1) * 64 + size * 4 + action);
-   if (flags & ACCESS_VOLATILE) {
-      run->volatile_digests[n] = scramble(run->volatile_digests[n] + word + number);
-      run->tally->volatiles += run->volatile_digests[n];
+   uint64_t *digests = run->volatile_digests[n];
+   digests[2] = scramble(digests[2] + scramble(position * 64 + size * 4 + action) + number);
+   run->tally->volatiles += digests[2];
+   for (unsigned byte = 0, side = action != READ; byte < size; byte++) {
+      digests[side] = scramble(digests[side] + 1 + (position < 0 ? 0 : position + byte));
+      run->tally->volatile_bytes[side] += digests[side];
    }
+}
+
+static void
+tally_atomicity(struct tally *tally, unsigned words, unsigned size, unsigned action, uint32_t flags)
+{
+   unsigned bytes = words * size;
    if (action == UPDATE || flags & ACCESS_ATOMIC)
-      run->tally->atomics += word;
+      tally->atomic_words += words, tally->atomic_bytes += bytes;
+   else
+      tally->plain_bytes[action - READ] += bytes;
+   *(action == UPDATE ? &tally->updated_bytes : &tally->moved_bytes[action - READ]) += bytes;
 }
 
 static void
@@ -85,6 +97,26 @@ tally_cell(struct cell *cell, unsigned bytes, unsigned action, uint32_t flags)
    cell->actions |= action;
    if (action != UPDATE)
       (flags & STRONG ? cell->coherent : cell->plain)[action - READ] += bytes;
+}
+
+/* Neighbouring lanes mostly reach one cell, so they are counted together. */
+static void
+tally_cells(struct run *run, const int64_t *row, size_t first, size_t end, unsigned size,
+            unsigned action, uint32_t flags)
+{
+   int64_t last = 0;
+   for (size_t n = first, repeats = 0; n <= end; n++, repeats++) {
+      int64_t at = -1;
+      if (n < end && (row[n] == run->sink || (at = row[n] - run->row_starts[n]) < 0)) {
+         repeats--;
+         continue;
+      }
+      if (at == last)
+         continue;
+      for (unsigned word = 0; repeats && word < (size + 3) / 4; word++)
+         tally_cell(&run->tally->cells[last / 4 + word], repeats * MIN(size, 4), action, flags);
+      last = at, repeats = 0;
+   }
 }
 
 /* The word of this `number` in an access, in each lane. */
@@ -106,31 +138,24 @@ tally_row(struct run *run, const lane *regions, const int64_t *row, unsigned siz
       tally->bytes_read += inside * size;
       tally->internal_claims += access & ACCESS_NEVER_WRITTEN ? inside - external : 0;
    }
-   if (!external && action != UPDATE && !(access & (ACCESS_VOLATILE | ACCESS_ATOMIC)))
-      return;
-   /* Neighbouring lanes mostly reach one cell, so they are counted together. */
-   int64_t last_at = -1;
-   uint32_t last_flags = 0, repeats = 0;
-   for (size_t n = 0; n <= run->lanes; n++) {
-      int64_t at = -1;
-      uint32_t flags = 0;
-      if (n < run->lanes) {
-         const struct region *region = &run->regions[regions[n]];
-         if (row[n] == sink || !(region->mode & WATCHED))
-            continue;
-         flags = access | region->access;
-         if (action == UPDATE || flags & (ACCESS_VOLATILE | ACCESS_ATOMIC))
-            tally_obligations(run, n, row[n], size, action, region->mode, flags, number);
-         if (row[n] >= external_end || run->row_starts[n] < 0)
-            continue;
-         at = (row[n] - run->row_starts[n]) / 4;
+   for (size_t first = 0, end; inside && first < run->lanes; first = end) {
+      /* Nearly always, all lanes reach one region. */
+      for (end = first + 1; end < run->lanes && regions[end] == regions[first];)
+         end++;
+      const struct region *region = &run->regions[regions[first]];
+      uint32_t flags = access | region->access, words = 0;
+      if (!(region->mode & WATCHED))
+         continue;
+      for (size_t n = first; n < end; n++)
+         words += row[n] != sink;
+      tally_atomicity(tally, words, size, action, flags);
+      for (size_t n = first; flags & ACCESS_VOLATILE && n < end; n++) {
+         /* Passes move shared variables. */
+         if (row[n] != sink)
+            tally_volatile(run, n, row[n] < external_end ? row[n] : -1, size, action, number);
       }
-      if (at != last_at || flags != last_flags) {
-         for (unsigned word = 0; repeats && word < (size + 3) / 4; word++)
-            tally_cell(&tally->cells[last_at + word], repeats * MIN(size, 4), action, last_flags);
-         last_at = at, last_flags = flags, repeats = 0;
-      }
-      repeats++;
+      if (region->mode & MODE_OBSERVABLE)
+         tally_cells(run, row, first, end, size, action, flags);
    }
 }
 
@@ -193,24 +218,55 @@ keeps_coherence(const struct cell *before, const struct cell *after)
           !(after->coherent[1] < before->coherent[1] && after->plain[1]);
 }
 
+/* A copy's reads and writes may come in any order, and in words of any size. */
+static bool
+keeps_volatiles(const struct tally *before, const struct tally *after)
+{
+   return before->volatiles == after->volatiles ||
+          (after->counts.copies != before->counts.copies &&
+           !memcmp(before->volatile_bytes, after->volatile_bytes, sizeof(after->volatile_bytes)));
+}
+
+static bool
+keeps_atomicity(const struct tally *before, const struct tally *after)
+{
+   if (after->atomic_bytes == before->atomic_bytes && after->atomic_words != before->atomic_words)
+      return false;
+   if (after->updated_bytes < before->updated_bytes &&
+       after->moved_bytes[0] > before->moved_bytes[0] &&
+       after->moved_bytes[1] > before->moved_bytes[1] && after->atomic_bytes > before->atomic_bytes)
+      return false;
+   return after->atomic_bytes >= before->atomic_bytes ||
+          (after->plain_bytes[0] <= before->plain_bytes[0] &&
+           after->plain_bytes[1] <= before->plain_bytes[1]);
+}
+
 bool
 keeps_qualifiers(const struct inputs *inputs, const struct tally *before, const struct tally *after)
 {
-   const struct qualifier_counts *had = &before->counts, *has = &after->counts;
-   if (before->volatiles != after->volatiles || before->atomics != after->atomics ||
-       after->beyond_range > before->beyond_range ||
-       after->internal_claims > before->internal_claims ||
-       has->cast_alignment > had->cast_alignment ||
-       /* A load that breaks its alignment strays. */
-       (after->stray_bytes > before->stray_bytes && after->bytes_read < before->bytes_read))
+   /* A load that breaks its alignment strays. */
+   bool is_misaligned =
+      after->stray_bytes > before->stray_bytes && after->bytes_read < before->bytes_read;
+   if (is_misaligned || after->beyond_range > before->beyond_range ||
+       after->counts.cast_alignment > before->counts.cast_alignment ||
+       !keeps_volatiles(before, after) || !keeps_atomicity(before, after))
       return false;
-   for (unsigned i = 0; i < QUALIFIER_COUNT; i++) {
-      if (has->with[i] > had->with[i] && has->without[i] < had->without[i])
-         return false;
-   }
    for (size_t at = 0; at < num_cells(inputs); at++) {
       if (!keeps_coherence(&before->cells[at], &after->cells[at]))
          return false;
    }
-   return keeps_promises(inputs, before, after);
+   return true;
+}
+
+/* Whether it adds any that is not plainly true. */
+bool
+adds_promises(const struct inputs *inputs, const struct tally *before, const struct tally *after)
+{
+   const struct qualifier_counts *had = &before->counts, *has = &after->counts;
+   for (unsigned i = 0; i < QUALIFIER_COUNT; i++) {
+      if (has->with[i] > had->with[i] && has->without[i] < had->without[i])
+         return true;
+   }
+   return after->internal_claims > before->internal_claims ||
+          !keeps_promises(inputs, before, after);
 }

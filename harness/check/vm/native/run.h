@@ -93,8 +93,11 @@ struct cell {
 /* What a target's run shows of its qualifiers. It holds no pointer, so that a caller can keep it.
  */
 struct tally {
-   /* Digests. */
-   uint64_t alive, volatiles, atomics;
+   /* Digests: of the inputs, of the volatile accesses, and of the bytes that those read and write.
+    */
+   uint64_t alive, volatiles, volatile_bytes[2];
+   /* Of external and shared memory. */
+   uint64_t atomic_words, atomic_bytes, updated_bytes, moved_bytes[2], plain_bytes[2];
    uint64_t beyond_range, stray_bytes, bytes_read, internal_claims;
    struct qualifier_counts counts;
    struct cell cells[];
@@ -126,7 +129,7 @@ struct run {
    uint64_t fuel, bytes_copied, work;
 
    /* External memory, then shared, then private. Inactive and stray accesses go to the sink. */
-   uint8_t *data, *marks;
+   uint8_t *data, *marks, *details;
    int64_t external_end, sink;
    struct region *regions;
    /* The global page in each slot of each input. */
@@ -138,7 +141,7 @@ struct run {
 
    struct tally *tally;
    /* For each lane. */
-   uint64_t *volatile_digests;
+   uint64_t (*volatile_digests)[3];
    int64_t *row_starts;
 };
 

@@ -10,9 +10,11 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.vm.machine import machine_of
 from nirfuzz.harness.check.vm.screen import Claim, Screen, Screening
 from nirfuzz.harness.model.step import Step
+from nirfuzz.harness.passes.declaring import qualifiers
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import Alu, Intrinsic, clone
 from nirfuzz.ir.flags import Access, AluFlag, Mode
+from support import first_defect
 
 
 def accesses(shader, *actions):
@@ -94,3 +96,13 @@ def test_the_vm_passes_a_step_that_forgets_promises(new_mesa):
             after := clone(source)
         )
         assert is_passed_by_the_vm(new_mesa, Oracle(source, seed, 16), after)
+
+
+@pytest.mark.slow
+def test_a_campaign_sees_a_vectoriser_that_ignores_robustness(new_mesa, monkeypatch):
+    """Mesa's is right, so it is held to robustness where it was not asked for it."""
+    name = "opt_load_store_vectorize"
+    terms = qualifiers(is_robust="wide", robust_modes="modes")["qualifiers"]
+    monkeypatch.setitem(new_mesa.passes[name].contracts, "qualifiers", terms)
+    passes = f"{name}(wide=true, robust=false, modes=ssbo)"
+    assert first_defect(new_mesa, passes, 1, 400, lambda outcome: "robust" in outcome.message)

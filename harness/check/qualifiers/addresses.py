@@ -1,7 +1,8 @@
 """A range, an alignment or leave to speculate may be added only where it holds.
 
 A false alignment spoils the value that a target loads, so refinement finds most of those. This
-finds the ones whose value goes unused, and the ones that hold only where nirfuzz puts a variable.
+finds the ones whose value goes unused, and the ones that hold only where nirfuzz puts a variable, or
+only in its small dispatch.
 """
 
 from collections import Counter
@@ -116,7 +117,7 @@ def _is_shown_aligned(pair: Pair, site: Site) -> bool:
     twin, claims = pair.site_twins.get(site), _alignments(site)
     known = [(multiple, rest) for _, multiple, rest in (_alignments(twin) if twin else ())]
     if site.deref is None:
-        known += [offset_bounds(site, pair.after.core)[2:], (site.instr.bits // 8 or 1, 0)]
+        known += [offset_bounds(site, pair.after.core)[2:], (1, 0)]
     return all(
         any(multiple >= claimed and rest % claimed == remainder for multiple, rest in known)
         for _, claimed, remainder in claims
@@ -133,18 +134,23 @@ def judge_alignments(pair: Pair) -> Findings:
     fresh = {
         site
         for site in pair.after.sites
-        if site.action == READ
-        and any(claim in more for claim in _alignments(site))
+        if any(claim in more for claim in _alignments(site))
         and not _is_shown_aligned(pair, site)
     }
+    # A store through a pointer that breaks its cast's alignment is out of bounds.
+    signs = {"out of bounds" if s.deref else "alignment" for s in fresh if s.action != READ}
     for runs in pair.probed_runs if fresh else ():
+        for inputs, reason in runs.stops:
+            if inputs.any() and reason.endswith(tuple(signs)):
+                lane = int(inputs.argmax()) * runs.source.invocations
+                yield runs.breach("a store breaks its new alignment", lane)
         excused = _lanes_where(runs.before, len(runs.counted), _is_voided)
         for site, touch in runs.after:
             if site in fresh and (voided := _is_voided(site, touch) & ~excused).any():
                 lanes = _lanes_that_also_read(runs, touch, touch.offsets ^ _VOIDED, voided)
                 for lane in np.flatnonzero(lanes)[:1]:
                     yield runs.breach("a load breaks its new alignment", lane)
-    twinned = {site.instr for site in fresh if site in pair.site_twins}
+    twinned = {site.instr for site in fresh if site in pair.site_twins and site.action == READ}
     if twinned and twinned - feeding_effects(pair.after.core):
         yield Doubt("the new alignment of a load whose result is not stored")
 

@@ -18,7 +18,7 @@ from ....interp.interface import GLOBAL_KEY, ResourceKey
 from ....interp.lowering.core import READ, UPDATE, WRITE
 from ....interp.lowering.descriptors import DESCRIPTOR
 from ....ir.flags import IMAGE_DIMS, Access, Mode
-from .accesses import PROMISES, Site, extent_of, resources_of
+from .accesses import PROMISES, Site, extent_of, pointers_of, resources_of
 from .pair import Breach, Doubt, Findings, Pair, Runs, Side, Trace, byte_positions, joined
 
 _WORKGROUPS = ((0, 0, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
@@ -123,6 +123,8 @@ class _Judge:
                 return _Overlap.NEVER
             if len(ours | theirs) == 1 and GLOBAL_KEY not in ours:
                 return _Overlap.NEVER
+            if self._pointers(site) and self._pointers(site) == self._pointers(rival):
+                return _Overlap.NEVER
         elif len(ours | theirs) == 1:
             a, b = extent_of(site, after.core), extent_of(rival, after.core)
             are_apart = a and b and (a.stop <= b.start or b.stop <= a.start)
@@ -139,6 +141,18 @@ class _Judge:
                 return _Overlap.NEVER
             is_sure &= bool(terms.images_alias_buffers)
         return _Overlap.IF_BOUND_SO if is_sure else _Overlap.PERHAPS
+
+    def _pointers(self, site: Site) -> set[int]:
+        is_global = site.modes == Mode.GLOBAL and not (site.deref and site.deref.root().var)
+        return {self.pair.after.numbers[value] for value in pointers_of(site)} if is_global else set()
+
+    def meets_another_pointer(self, site: Site, rivals: set[Site]) -> bool:
+        ours = self._pointers(site)
+        others = {r for r in rivals if ours and self._pointers(r) and not ours & self._pointers(r)}
+        return any(
+            np.isin(_places(runs.after, {site}, runs), _places(runs.after, others, runs)).any()
+            for runs in (self.pair.probed_runs if others else ())
+        )
 
     def _are_parted(self, site: Site, rival: Site, of_any_part: bool = False) -> bool:
         """Whether an earlier promise forbids binding the two to the same memory."""
@@ -219,7 +233,10 @@ class _Judge:
         for rival in (r for r, overlap in overlaps.items() if overlap is _Overlap.IF_BOUND_SO):
             for runs, lane in self.bound_together(site, rival):
                 yield runs.breach(f"{marked} the shader {promise.verb} a possible alias", lane)
-        if promise.flags != Access.RESTRICT and self.meets_another_workgroup(site, set(overlaps)):
+        if promise.flags == Access.RESTRICT:
+            if self.meets_another_pointer(site, set(overlaps)):
+                yield Breach(f"{marked} another pointer reaches it")
+        elif self.meets_another_workgroup(site, set(overlaps)):
             yield Breach(f"{marked} another workgroup {promise.verb} it")
 
 

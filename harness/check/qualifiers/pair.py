@@ -116,6 +116,8 @@ class Runs(NamedTuple):
     """The lanes in which both must take the source's path. No touch has any other."""
     before: Trace
     after: Trace
+    stops: list[tuple[Lanes, str]]
+    """The inputs that only the result does not finish, with the reason."""
 
     def breach(self, reason: str, lane: int) -> Breach:
         return Breach(reason, self.source.inputs.lane(int(lane) // self.source.invocations))
@@ -178,9 +180,10 @@ class Pair:
     def traced(self, source: Run) -> Runs:
         counted = source.finished & ~source.inexact_path
         tracers = Tracer(), Tracer()
-        for side, tracer in zip((self.before, self.after), tracers, strict=True):
-            counted = counted & run_target(side.shader, source, tracer).finished
-        lanes = counted.repeat(source.invocations)
+        counted = counted & run_target(self.before.shader, source, tracers[0]).finished
+        result = run_target(self.after.shader, source, tracers[1])
+        stops = [(inputs & counted, reason) for inputs, reason in result.stops]
+        lanes = (counted & result.finished).repeat(source.invocations)
         before, after = (
             [
                 (site, touch._replace(mask=touch.mask & lanes, inside=touch.inside & lanes))
@@ -189,7 +192,7 @@ class Pair:
             ]
             for side, tracer in zip((self.before, self.after), tracers, strict=True)
         )
-        return Runs(source, lanes, before, after)
+        return Runs(source, lanes, before, after, stops)
 
     @cached_property
     def sources(self) -> list[Run]:

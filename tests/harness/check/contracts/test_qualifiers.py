@@ -402,3 +402,17 @@ def test_robust_buffer_access(is_load, scale, is_robust, wanted):
         after = "32x2 %1 = vec2 #1, #2\n" + store("%1", "%6", mask="xy")
     call = call_of("opt_load_store_vectorize", robust=is_robust)
     expect(judged(start + before, start + after, call=call), wanted)
+
+
+@pytest.mark.parametrize(("mask", "wanted"), [("#6", "store breaks its new alignment"), ("#4", OK)])
+def test_an_alignment_must_hold_in_a_larger_dispatch(mask, wanted):
+    body = f"32x3 %1 = @load_workgroup_id\n32 %2 = iand %1.x, {mask}\n32 %3 = imul %2, #4\n"
+    expect(flagged(body + store("#1", "%3").replace("mul=4", "mul=FLAG"), "4", "16"), wanted)
+
+
+@pytest.mark.parametrize(("goal", "wanted"), [("%2", "another pointer"), ("%1", OK)])
+def test_restrict_on_a_global_pointer(goal, wanted):
+    body = "".join(load(f"%{n}", 8 * n, "restrict", bits=64, align=8) for n in (1, 2))
+    body += "32 %3 = @load_global (%1) (access=FLAG, align_mul=4)\n32 %4 = iadd %3, #1\n"
+    body += f"@store_global (%4, {goal}) (wrmask=x, align_mul=4)"
+    expect(flagged(body, "none", "restrict"), wanted)

@@ -11,7 +11,7 @@ from ....interp.lowering.addressing import offset_of
 from ....interp.lowering.core import READ, UPDATE, WRITE
 from ....interp.lowering.descriptors import DESCRIPTOR
 from ....ir.flags import Access, Mode
-from ....ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
+from ....ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Phi, Shader, Variable, as_deref
 from ....ir.types import Indexable, Struct
 from .values import Bounds, bounds_of
 
@@ -86,20 +86,22 @@ def resources_of(site: Site, shader: Shader, interface: Interface) -> set[Resour
 
 
 def pointers_of(site: Site) -> set[Instr]:
-    """The 64-bit values that a global access adds its offsets to."""
-    found = set()
+    """The 64-bit values that a global access adds its offsets to, if they can be told."""
+    found: set[Instr] = set()
     pending = [site.deref.root().srcs[0] if site.deref else site.instr.source("offset")]
     while pending:
         value = pending.pop()
         if isinstance(value, Alu) and value.op.name == "iadd":
             pending += value.srcs
+        elif isinstance(value, Phi) or (isinstance(value, Alu) and value.op.name == "bcsel"):
+            return set()
         elif not isinstance(value, Alu | Const) or _is_assembled(value):
             found.add(value)
     return found
 
 
 def _is_assembled(value: Instr) -> bool:
-    return isinstance(value, Alu) and value.op.name.startswith(("pack_64", "mov", "bcsel"))
+    return isinstance(value, Alu) and value.op.name.startswith(("pack_64", "mov"))
 
 
 def offset_bounds(site: Site, shader: Shader) -> Bounds:

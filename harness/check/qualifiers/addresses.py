@@ -1,8 +1,8 @@
 """A range, an alignment or leave to speculate may be added only where it holds.
 
 A false alignment spoils the value that a target loads, so refinement finds most of those. This
-finds the ones whose value goes unused, and the ones that hold only where nirfuzz puts a variable, or
-only in its small dispatch.
+finds the ones whose value goes unused, and the ones that hold only in a small dispatch, or only
+where nirfuzz puts a variable.
 """
 
 from collections import Counter
@@ -134,8 +134,7 @@ def judge_alignments(pair: Pair) -> Findings:
     fresh = {
         site
         for site in pair.after.sites
-        if any(claim in more for claim in _alignments(site))
-        and not _is_shown_aligned(pair, site)
+        if any(claim in more for claim in _alignments(site)) and not _is_shown_aligned(pair, site)
     }
     # A store through a pointer that breaks its cast's alignment is out of bounds.
     signs = {"out of bounds" if s.deref else "alignment" for s in fresh if s.action != READ}

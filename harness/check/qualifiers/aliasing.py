@@ -144,7 +144,9 @@ class _Judge:
 
     def _pointers(self, site: Site) -> set[int]:
         is_global = site.modes == Mode.GLOBAL and not (site.deref and site.deref.root().var)
-        return {self.pair.after.numbers[value] for value in pointers_of(site)} if is_global else set()
+        return (
+            {self.pair.after.numbers[value] for value in pointers_of(site)} if is_global else set()
+        )
 
     def meets_another_pointer(self, site: Site, rivals: set[Site]) -> bool:
         ours = self._pointers(site)

@@ -13,7 +13,7 @@ import numpy as np
 
 from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.tracing import Touch
-from ....interp.lowering.core import READ
+from ....interp.lowering.core import READ, UPDATE
 from ....ir.flags import Access, Mode
 from ....ir.nodes import Call, Instr, Intrinsic, Shader
 from .accesses import Site
@@ -125,8 +125,22 @@ def feeding_effects(shader: Shader) -> set[Instr]:
     return live
 
 
+def _as_updates(events: list[_Event], updated: set[int]) -> list[_Event]:
+    """An atomic that only reads or only writes may become an atomic load or store."""
+
+    def action(event: _Event, own: int, at: int) -> int:
+        return UPDATE if event.site.flags & Access.ATOMIC and at in updated else own
+
+    return [
+        _Event(e.site, Counter((action(e, own, at), at) for own, at in e.bytes.elements()))
+        for e in events
+    ]
+
+
 def _judge_lane(pair: Pair, runs: Runs, lane: int, used: set[Instr]) -> str | None:
     before, after = _events(runs.before, lane), _events(runs.after, lane)
+    updated = {at for event in before if event.site.action == UPDATE for _, at in event.bytes}
+    before, after = _as_updates(before, updated), _as_updates(after, updated)
     # A global or shared atomic has no place for the flag, and nothing merges or removes one.
     made = [
         e
@@ -135,10 +149,9 @@ def _judge_lane(pair: Pair, runs: Runs, lane: int, used: set[Instr]) -> str | No
     ]
     found = _match(list(_owed(before)), made)
     if isinstance(found, _Event) and pair.terms.removes_unused_loads:
-        before = [e for e in before if e.site.action != READ or e.site.instr in used]
-        made = [e for e in made if e.site.action != READ or e.bytes & _total(before)]
-        found = _match(list(_owed(before)), made)
-        before = _events(runs.before, lane)
+        needed = [e for e in before if e.site.action != READ or e.site.instr in used]
+        made = [e for e in made if e.site.action != READ or e.bytes & _total(needed)]
+        found = _match(list(_owed(needed)), made)
     if isinstance(found, _Event):
         return _reason(found, before, after)
     is_invented = _total([event for event in made if event.is_volatile]) - _total(before)

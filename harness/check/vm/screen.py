@@ -143,7 +143,7 @@ class Screen:
         try:
             is_kept = self._keeps_qualifiers(claim, is_thorough)
         except DeclinedError:
-            is_kept = False
+            return interpret()
         if not is_kept:
             self._record.counts["qualifiers"] += 1
         elif zlib.crc32(claim.after.snapshot) % AUDITED_ONE_IN:

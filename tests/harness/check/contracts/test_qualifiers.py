@@ -202,6 +202,11 @@ HALVES = load("%2", 0, A) + load("%3", 4, A) + "64 %1 = pack_64_2x32_split %2, %
         (ADD.format("#0") + "out 0 %1", load("%1", 0, C) + "out 0 %1", "becomes a plain load"),
         (load("%1", 0, A) + load("%2", 4, A) + OUT, WIDE.replace(V, A) + OUT, OK),
         (store("#1", 0, C), store("#1", 0, A), OK),
+        (
+            ADD.format("#0").replace("none", V) + "out 0 %1",
+            load("%1", 0, f"{A}|{V}") + "out 0 %1",
+            OK,
+        ),
     ],
 )
 def test_atomicity(before, after, wanted):

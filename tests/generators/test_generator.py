@@ -75,7 +75,7 @@ def test_the_generator_reaches_every_kind_of_memory_and_control_flow():
 def test_some_constant_indices_lie_past_the_end():
     overshoots = {
         link.srcs[1].values[0] - link.srcs[0].type.length
-        for generated in shaders(60, "variables")
+        for generated in shaders(150, "variables")
         for link in generated.instructions()
         if isinstance(link, Deref) and link.kind == "array" and isinstance(link.srcs[1], Const)
         if link.srcs[0].type.length
@@ -117,7 +117,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "cf9b8c04a9c1ad32"
+    assert digest.hexdigest()[:16] == "03296a207a705b11"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

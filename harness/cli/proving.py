@@ -74,7 +74,9 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
 def _barred(proof: Outcome, bar: str) -> Outcome:
     if proof.verdict not in (Verdict.PROVED, Verdict.BOUNDED):
         return proof
-    return replace(proof, verdict=Verdict.UNKNOWN, message=f"the text leaves something open: {bar}")
+    return replace(
+        proof, verdict=Verdict.UNKNOWN, basis=None, message=f"the text leaves something open: {bar}"
+    )
 
 
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:

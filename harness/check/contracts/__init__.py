@@ -18,6 +18,7 @@ _MODULES = (
     "settling",
     "zeroing",
     "cycles",
+    "qualifiers",
 )
 """In the order in which they judge a step, and under the names that a `PassSpec` uses."""
 
@@ -37,6 +38,7 @@ def contracts_of(spec: PassSpec) -> tuple[Contract, ...]:
             )
         if not contract.binds(spec):
             raise NirfuzzError(f"{declares} contract '{name}', which its other facts decide")
-        if set(terms) != set(contract.terms):
-            raise NirfuzzError(f"{declares} contract '{name}', whose terms are {contract.terms}")
+        if set(terms) - set(contract.optional_terms) != set(contract.terms):
+            known = contract.terms + contract.optional_terms
+            raise NirfuzzError(f"{declares} contract '{name}', whose terms are {known}")
     return tuple(contract for contract in CONTRACTS.values() if contract.binds(spec))

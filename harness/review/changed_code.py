@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..model.c_call import Call, parts_of
 from ..model.pass_spec import PassSpec
 from .c_source import Definition, Kind
 from .call_graph import CallGraph
@@ -34,6 +35,12 @@ class ChangedLine:
     @property
     def key(self) -> str:
         return f"{self.definition.path}:{self.number}"
+
+
+def _functions_of(spec: PassSpec) -> set[str]:
+    calls = (part for form in spec.calls for part in parts_of(form) if isinstance(part, Call))
+    named = {call.function for call in calls if isinstance(call.function, str)}
+    return named | {f"nir_{name}" for name in (spec.name, *spec.aliases)}
 
 
 class ChangedCode:
@@ -85,7 +92,7 @@ class ChangedCode:
         return (Place(function, number) for number in numbers if pattern.search(lines[number]))
 
     def entries_of(self, spec: PassSpec) -> list[Definition]:
-        return [entry for name in spec.c_functions for entry in self.graph.exported(name)]
+        return [entry for name in _functions_of(spec) for entry in self.graph.exported(name)]
 
     def lines_behind(self, entries: list[Definition]) -> list[ChangedLine]:
         reached = {f for f, leading in self._leading.items() if any(e in leading for e in entries)}

@@ -78,7 +78,7 @@ class Steering(Generic[Case]):
         weights = [prior(option) for option in options]
         for position, option in enumerate(options):
             for choice in made_of(option):
-                weights[position] *= max(self._worth.get(choice, 1), _LEAST_WORTH)
+                weights[position] *= max(self._worth.get(choice, 1) ** 2, _LEAST_WORTH)
         return options[_pick(choices, weights)]
 
     def rare_case(self, choices: Choices) -> Case | None:

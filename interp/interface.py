@@ -4,23 +4,26 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import Final, NamedTuple
 
 from ..ir.errors import NirfuzzError, UnsupportedError
 from ..ir.flags import MODE_NAMES, Access, Mode, flag_names
 from ..ir.limits import MAX_MEMORY_BYTES
 from ..ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Variable, as_deref
-from ..ir.types import Array, Image, bare
+from ..ir.types import Array, Image, bare, without_arrays
 from .lowering import to_core
 from .lowering.addressing import offset_of
 from .lowering.descriptors import DESCRIPTOR
-from .lowering.images import IMAGE_BYTES, image_bytes
+from .lowering.images import IMAGE_BYTES, image_bytes, usual_sides
 
 PAGE_BYTES: Final = 256
 GLOBAL_PAGES: Final = 8
 """Any global address is valid, but one run may touch only this many pages."""
 SIDES: Final = ("width", "height", "depth")
+DISTINCT: Final = "distinct"
+"""The size that, if it is 1, binds one image to every element of an array of images."""
 WORKGROUPS: Final = 2
 """The size of the dispatch along each axis, unless the workgroup that runs needs more."""
 MAX_WORKGROUPS: Final = 65535
@@ -28,7 +31,7 @@ MAX_WORKGROUPS: Final = 65535
 _BY_NAME = Mode.UNIFORM | Mode.STAGE_IO
 _EXTERNAL = Mode.OBSERVABLE | Mode.UBO | Mode.PUSH_CONST | Mode.CONSTANT | _BY_NAME
 _BOUND = Mode.SSBO | Mode.UBO | Mode.IMAGE
-_UNSHARED = Access.RESTRICT | Access.NEVER_WRITTEN | Access.NON_READABLE
+_UNSHARED = Access.RESTRICT | Access.NEVER_WRITTEN
 _NOT_IN_A_NAME = re.compile(r"[\s+=]")
 _SMALLEST = 32
 _UNKNOWN_OFFSET = 240
@@ -61,7 +64,16 @@ class Resource:
     styles: set[str] = field(default_factory=set)
     """Whether it is reached by `deref`, by `offset`, or both."""
     sides: tuple[int, ...] = ()
-    """Of an image that does not have the usual size."""
+    """Of an image that does not have the usual size, as `lowering.images` describes them."""
+    shapes: set[tuple[str, bool]] = field(default_factory=set)
+    """Each dimensionality that an image is used with, and whether as an array of layers."""
+    images: int = 1
+    """How many an image variable holds."""
+    is_read: bool = False
+    places: list[int | Deref] = field(default_factory=list)
+    """For each access, a guess at where it ends, or its pointer."""
+    alias_class: str = ""
+    """Resources of one class may overlap. The empty class may not."""
 
     @property
     def name(self) -> str:
@@ -82,14 +94,42 @@ class Resource:
         return bool(self.key.mode & (Mode.SSBO | Mode.UBO | Mode.PUSH_CONST))
 
     @property
-    def alias_class(self) -> str:
-        """Resources of one class may overlap. The empty class may not.
+    def usual_sides(self) -> tuple[int, ...]:
+        """One for each coordinate of an image. Nothing else has any."""
+        return max((usual_sides(*shape) for shape in self.shapes), key=len, default=())
 
-        Passes over derefs ignore offset intrinsics, so the two styles never share memory.
-        """
-        is_buffer = self.key == GLOBAL_KEY or self.key.mode == Mode.SSBO
-        shareable = is_buffer and len(self.styles) == 1 and not self.access & _UNSHARED
-        return next(iter(self.styles)) if shareable else ""
+    @property
+    def may_repeat(self) -> bool:
+        """Whether it is an array of images whose elements may be one image."""
+        return self.images > 1 and not self.access & Access.RESTRICT
+
+
+def _kind(resource: Resource) -> str:
+    """What it may share memory with, unless `writeonly` forbids that. Empty if with nothing.
+
+    Passes over derefs ignore offset intrinsics, so the two styles never share memory. Mesa's
+    `nir_opt_access` takes buffer images to lie apart from all other images.
+    """
+    if len(resource.styles) != 1 or resource.access & _UNSHARED:
+        return ""
+    (style,) = resource.styles
+    if resource.key == GLOBAL_KEY or resource.key.mode == Mode.SSBO:
+        return style
+    kinds = {"buffer images" if dim == "Buf" else "images" for dim, _ in resource.shapes}
+    return f"{style} {kinds.pop()}" if len(kinds) == 1 else ""
+
+
+def _classified(resources: list[Resource]) -> list[Resource]:
+    """With their alias classes set, and each class in one stretch."""
+    kinds = {resource: _kind(resource) for resource in resources}
+    writeonly = {resource for resource in resources if resource.access & Access.NON_READABLE}
+    read = {kind for r, kind in kinds.items() if kind and r.is_read and r not in writeonly}
+    for resource, kind in kinds.items():
+        resource.alias_class = kind + ", unread" * (resource in writeonly and kind in read)
+    # A saved overlap counts from the usual places, so writeonly ones must not come between others.
+    return sorted(
+        resources, key=lambda r: (r.alias_class, bool(kinds[r]) and r in writeonly, r.key)
+    )
 
 
 def is_external(var: Variable) -> bool:
@@ -145,12 +185,23 @@ class Interface:
         for instr in shader.instructions():
             if isinstance(instr, Intrinsic):
                 self._add_access(instr)
-        self.resources = sorted(self._by_key.values(), key=lambda r: (r.alias_class, r.key))
+        self._unsized = _classified(list(self._by_key.values()))
+        self.numbers = {resource.key: number for number, resource in enumerate(self._unsized)}
+        self._lay_out(sizes or {})
+
+    def with_sizes(self, sizes: Mapping[str, int]) -> "Interface":
+        """As if it had been made with these, but without reading the shader again."""
+        other = copy(self)
+        other._lay_out(sizes)
+        return other
+
+    def _lay_out(self, sizes: Mapping[str, int]) -> None:
+        self.resources = [replace(r) for r in self._unsized] if sizes else self._unsized
         self.size = 0
         self.resized: dict[str, int] = {}
         """Those of `sizes` that make a difference."""
         self.page_bytes = PAGE_BYTES
-        self.dispatch = [self._size(sizes or {}, f"dispatch.{axis}", WORKGROUPS) for axis in "xyz"]
+        self.dispatch = [self._size(sizes, f"dispatch.{axis}", WORKGROUPS) for axis in "xyz"]
         for resource in self.resources:
             if sizes:
                 self._resize(resource, sizes)
@@ -160,7 +211,10 @@ class Interface:
             raise NirfuzzError(
                 f"the shader's buffers are over the limit of {MAX_MEMORY_BYTES >> 20} MiB"
             )
-        self.numbers = {resource.key: number for number, resource in enumerate(self.resources)}
+
+    @property
+    def images(self) -> list[Resource]:
+        return [resource for resource in self.resources if resource.usual_sides]
 
     @property
     def variables(self) -> list[Variable]:
@@ -182,21 +236,27 @@ class Interface:
             resource.size = self.page_bytes * GLOBAL_PAGES
         elif resource.key.mode == Mode.IMAGE:
             sides = [self._size(sizes, f"{name}.{side}", 0) for side in SIDES]
+            is_one = resource.may_repeat and sizes.get(f"{name}.{DISTINCT}") == 1
+            if is_one:
+                self.resized[f"{name}.{DISTINCT}"] = 1
+                sides = sides if any(sides) else [*resource.usual_sides, 1, 1, 1][:3]
             if any(sides):
-                resource.sides = tuple(side or 1 for side in sides)
-                resource.size = resource.size // IMAGE_BYTES * image_bytes(resource.sides)
+                extent = tuple(side or 1 for side in sides)
+                resource.sides = (*extent, int(not is_one))
+                resource.size = resource.size // IMAGE_BYTES * image_bytes(extent)
 
     def class_end(self, resource: Resource) -> int:
         """Where the last resource that `resource` may overlap ends."""
         last = next(r for r in reversed(self.resources) if r.alias_class == resource.alias_class)
         return last.home + last.padded_size
 
-    def _need(self, key: ResourceKey, size: int, style: str = "", access: int = 0) -> None:
+    def _need(self, key: ResourceKey, size: int, style: str = "", access: int = 0) -> Resource:
         resource = self._by_key.get(key) or self._by_key.setdefault(key, Resource(key))
         resource.size = max(resource.size, size)
         resource.access |= access
         if style:
             resource.styles.add(style)
+        return resource
 
     def _add_variables(self) -> None:
         external = self.variables
@@ -208,7 +268,10 @@ class Interface:
             if var.mode != Mode.PUSH_CONST and (distinct or not var.mode & _BOUND):
                 key = key._replace(variable=var.name)
             scale = IMAGE_BYTES // Image.size if var.mode == Mode.IMAGE else 1
-            self._need(key, var.type.size * scale, "deref", var.access)
+            resource = self._need(key, var.type.size * scale, "deref", var.access)
+            if var.mode == Mode.IMAGE and isinstance(image := without_arrays(var.type), Image):
+                resource.shapes.add((image.dim, image.arrayed))
+                resource.images = resource.size // IMAGE_BYTES
 
     def key_of(self, var: Variable) -> ResourceKey:
         key = _binding_key(var)
@@ -265,20 +328,29 @@ class Interface:
 
     def _add_access(self, instr: Intrinsic) -> None:
         op, indices = instr.op, instr.indices
+        reads = op.action not in ("store", "size")
         for role, index in (("deref", "access"), ("dst", "dst_access"), ("src", "src_access")):
             if role in op.sources:
-                self._add_deref(as_deref(instr.source(role)), indices[index])
+                deref = as_deref(instr.source(role))
+                self._add_deref(deref, indices[index], reads and role != "dst")
         if "deref" in op.sources or not op.mode & _EXTERNAL or op.mode == Mode.CONSTANT:
             return
         access = indices.get("access", 0)
         if op.mode == Mode.GLOBAL:
             constant = Access.NON_WRITEABLE * op.reorderable
-            self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "offset", access | constant)
+            size = PAGE_BYTES * GLOBAL_PAGES
+            self._need(GLOBAL_KEY, size, "offset", access | constant).is_read |= reads
             return
         size = access_reach(instr, self._shader) if "offset" in op.sources else 0
         for binding in self._bindings(instr):
             key = ResourceKey(op.mode, 0, binding)
-            self._need(key, IMAGE_BYTES if op.mode == Mode.IMAGE else size, "offset", access)
+            is_image = op.mode == Mode.IMAGE
+            resource = self._need(key, IMAGE_BYTES if is_image else size, "offset", access)
+            resource.is_read |= reads
+            if is_image:
+                resource.shapes.add((instr.named("image_dim"), bool(indices["image_array"])))
+            else:
+                resource.places.append(size)
 
     def _runtime_array_reach(self, deref: Deref) -> int:
         while deref.srcs and isinstance(parent := deref.srcs[0], Deref):
@@ -288,17 +360,21 @@ class Interface:
             deref = parent
         return 0
 
-    def _add_deref(self, deref: Deref, access: int) -> None:
+    def _add_deref(self, deref: Deref, access: int, reads: bool) -> None:
         root = deref.root()
         if root.var and is_external(root.var):
             size = root.var.type.size + self._runtime_array_reach(deref)
-            self._need(self.key_of(root.var), size, "deref", access)
+            resource = self._need(self.key_of(root.var), size, "deref", access)
+            resource.is_read |= reads
+            resource.places.append(deref)
         elif not root.var and root.modes & Mode.GLOBAL:
-            self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "deref", access)
+            self._need(GLOBAL_KEY, PAGE_BYTES * GLOBAL_PAGES, "deref", access).is_read |= reads
         elif not root.var:
             # The pointer came through a phi or a call, so it may concern any of these.
             for resource in self._by_key.values():
-                resource.access |= access if resource.key.mode & root.modes else 0
+                if resource.key.mode & root.modes:
+                    resource.access |= access
+                    resource.is_read |= reads
             for var in self._shader.variables:
                 if var.name == DESCRIPTOR and var.mode & root.modes:
                     self._need(self.key_of(var), var.type.size + self._runtime_array_reach(deref))

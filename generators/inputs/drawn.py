@@ -1,7 +1,6 @@
 """Draws inputs: a mix of edge values, the shader's own constants and random bits."""
 
 from functools import cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ...interp.concrete.numpy_floats import Lanes
 from ...interp.interface import WORKGROUPS, Interface
 from ...ir.nodes import Const, Shader
 from ..edge_values import float_edges, integer_edges, tame_floats
+from .overlaps import overlap
 
 _SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM, _ZERO = range(9)
 _POOL = 256
@@ -101,23 +101,8 @@ def draw_inputs(
     inputs.undef[:] = raw(count)
     inputs.undef[0::4], inputs.undef[1::4] = UNDEF_ZEROS, UNDEF_ONES
     inputs.workgroup[:] = raw((3, count)) % WORKGROUPS * (lanes % 5 > 2)
-    _overlap_buffers(inputs, raw((len(interface.resources), count)))
+    overlap(inputs, raw((len(interface.resources), count)))
     return inputs
-
-
-def _overlap_buffers(inputs: Inputs, noise: Lanes) -> None:
-    """In about a quarter of the inputs, lay a buffer over an earlier one that it may alias."""
-    resources = inputs.interface.resources
-    first = 0
-    for number, (previous, resource) in enumerate(pairwise(resources), 1):
-        if not resource.alias_class or resource.alias_class != previous.alias_class:
-            first = number
-            continue
-        draws = noise[number].astype(np.int64) & 0xFFFFFF
-        homes = np.array([other.home for other in resources[first:number]])
-        offsets = np.array([0, 0, 0, 0, 4, 8, 16, 32])[draws >> 2 & 7]
-        overlaps = (draws & 3 == 0) & (np.arange(inputs.count) % 3 != 0)
-        inputs.starts[number, overlaps] = (homes[(draws >> 8) % len(homes)] + offsets)[overlaps]
 
 
 def inputs_near(given: Input, shader: Shader, count: int) -> Inputs:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import compress
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from ...ir.nodes import Shader
 from ..choices import SeededChoices
 from ..edge_values import tame_floats
 from .drawn import draw_inputs
-from .members import Member, members_of, roomy_sizes
+from .members import Member, inner_workgroup, members_of, roomy_sizes
 
 SCALES = (1, 8)
 """Of `roomy_sizes`, to try after the sizes that the shader suggests."""
@@ -77,9 +77,17 @@ class Fit:
     interface: Interface
     members: list[Member]
     styles: Sequence[_Styles]
+    first_workgroup: Sequence[int] = (0, 0, 0)
+
+    def on(self, interface: Interface) -> "Fit":
+        """For the same resources at other sizes."""
+        if interface is self.interface:
+            return self
+        return replace(self, interface=interface, members=members_of(interface))
 
     def draw(self, shader: Shader, count: int, seed: int, rival: Shader | None = None) -> Inputs:
         inputs = draw_inputs(shader, self.interface, count, seed, rival)
+        inputs.workgroup += np.array(self.first_workgroup)[:, None]
         raw = np.random.PCG64([seed, count]).random_raw
         for lane in range(count):
             styles = zip(self.members, self.styles[(seed + lane) % len(self.styles)], strict=True)
@@ -91,6 +99,15 @@ class Fit:
                     places = (start + member.offsets)[:, None] + np.arange(member.bits // 8)
                     inputs.data[lane, places.ravel()] = data
         return inputs
+
+
+class _Start(NamedTuple):
+    fit: Fit
+    scores: dict[_Styles, int]
+    share: float
+    """Of the guesses, how many gave a defined run."""
+    is_idle: bool
+    """Whether it has images, and stored nothing, as when a test of their bounds always fails."""
 
 
 class _Search:
@@ -137,7 +154,10 @@ class _Search:
 
     def _scores(self, fit: Fit) -> dict[_Styles, int]:
         """Of the styles that gave a defined run. One that stores something beats all others."""
-        run = self._run(fit.draw(self._shader, len(fit.styles), 0))
+        return self._scores_of(fit, self._run(fit.draw(self._shader, len(fit.styles), 0)))
+
+    @staticmethod
+    def _scores_of(fit: Fit, run: Run) -> dict[_Styles, int]:
         stores = np.asarray(run.written().any(axis=1))
         return {
             styles: sum(styles) + len(styles) * len(_Style) * int(stores[lane])
@@ -146,16 +166,33 @@ class _Search:
         }
 
     def _start(self) -> tuple[Fit, dict[_Styles, int]]:
-        """At the sizes that let the most guesses through, and the smallest of those."""
-        starts = []
-        for scale in (0, *SCALES):
-            interface = Interface(self._shader, roomy_sizes(self._shader, scale) if scale else None)
-            fit = Fit(interface, members := members_of(interface), self._first_guesses(members))
-            starts.append((fit, scores := self._scores(fit)))
-            if len(scores) >= _ENOUGH * len(set(fit.styles)):
+        """At the sizes that let the most guesses through, and the smallest of those.
+
+        A kernel that looks around its own ID is defined, or stores, only away from the edge. Away
+        from it is the last choice, as a fault may lie at the edge.
+        """
+        shader, usual = self._shader, Interface(self._shader)
+        corner, inner = (0, 0, 0), inner_workgroup(shader, usual)
+        places = [(0, corner), *((scale, first) for first in (corner, inner) for scale in SCALES)]
+        starts: list[_Start] = []
+        for scale, first in places:
+            # With no image, it is worth the time only if all else has failed.
+            if first is inner and not usual.images and any(start.share for start in starts):
                 break
-        most = max(len(scores) for _, scores in starts)
-        return next(start for start in starts if len(start[1]) >= _ENOUGH * most)
+            interface = usual.with_sizes(roomy_sizes(shader, scale, first)) if scale else usual
+            members = members_of(interface)
+            fit = Fit(interface, members, self._first_guesses(members), first)
+            run = self._run(fit.draw(shader, len(fit.styles), 0))
+            scores = self._scores_of(fit, run)
+            # One style may fail for the workgroup that an input picks, and not for its values.
+            share = min(len(scores) / len(set(fit.styles)), float(run.finished.mean()))
+            is_idle = bool(usual.images) and not run.written()[run.finished].any()
+            starts.append(_Start(fit, scores, share, is_idle))
+            if share >= _ENOUGH and not is_idle:
+                break
+        starts = [start for start in starts if not start.is_idle] or starts
+        most = max(start.share for start in starts)
+        return next(start[:2] for start in starts if start.share >= _ENOUGH * most)
 
     def run(self) -> Fit | None:
         fit, scores = self._start()

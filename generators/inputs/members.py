@@ -1,6 +1,7 @@
 """What the types of a shader say of its inputs: where the numbers are, and what may be longer."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ...interp.concrete.numpy_floats import Lanes
 from ...interp.interface import GLOBAL_KEY, GLOBAL_PAGES, SIDES, WORKGROUPS, Interface, Resource
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.images import image_extent
+from ...interp.lowering.images import TEXEL_BYTES
 from ...ir.flags import Mode
 from ...ir.limits import MAX_MEMORY_BYTES
 from ...ir.nodes import Shader
@@ -29,6 +30,9 @@ _LONE_WORDS = 8
 _LEAST_ELEMENTS = 64
 _UNTYPED_ELEMENT = 16
 _MOST_TEXELS = 1 << 16
+_LARGEST_TILE = 4
+_MARGIN = 16
+"""How far an invocation may look to either side of its own texel or element."""
 
 
 class Member(NamedTuple):
@@ -80,16 +84,35 @@ def members_of(interface: Interface) -> list[Member]:
     return [member for member in members if len(member.offsets)]
 
 
-def roomy_sizes(shader: Shader, scale: int) -> dict[str, int]:
-    """Sizes at which each invocation of the dispatch has several elements or texels of its own."""
+def inner_workgroup(shader: Shader, interface: Interface) -> tuple[int, ...]:
+    """The first whose invocations are far enough from 0 to look at their neighbours."""
+    axes = max((len(image.usual_sides) for image in interface.images), default=1)
+    return tuple(
+        -(-margin // max(1, size)) if axis < axes or size > 1 else 0
+        for axis, (margin, size) in enumerate(
+            zip(_margins(axes), shader.workgroup_size, strict=True)
+        )
+    )
+
+
+def _margins(axes: int) -> tuple[int, ...]:
+    return (_MARGIN,) * 3 if axes < 3 else (_MARGIN // 2, _MARGIN // 2, 2)
+
+
+def roomy_sizes(shader: Shader, scale: int, first: Sequence[int] = (0, 0, 0)) -> dict[str, int]:
+    """Sizes at which each invocation has several elements or texels of its own.
+
+    The workgroups that run are those from `first` on.
+    """
     interface = Interface(shader)
     types, sizes = _types(interface), dict[str, int]()
-    elements = scale * 2 * WORKGROUPS * max(_LEAST_ELEMENTS, invocations(shader))
+    elements = scale * 2 * (max(first) + WORKGROUPS) * max(_LEAST_ELEMENTS, invocations(shader))
     share = MAX_MEMORY_BYTES // 2 // max(1, len(interface.resources))
     for resource in interface.resources:
         type_ = types.get(resource)
         if resource.key.mode == Mode.IMAGE:
-            sides = _image_sides(shader, type_, scale)
+            most = min(_MOST_TEXELS, share // TEXEL_BYTES // resource.images)
+            sides = _image_sides(shader, resource.usual_sides, scale, first, most)
             sizes |= {f"{resource.name}.{side}": n for side, n in zip(SIDES, sides, strict=False)}
         elif resource.can_grow or resource.key == GLOBAL_KEY:
             arrays = nested_types(type_) if type_ else [Array(Vector("uint"), 0, _UNTYPED_ELEMENT)]
@@ -101,15 +124,19 @@ def roomy_sizes(shader: Shader, scale: int) -> dict[str, int]:
     return sizes
 
 
-def _image_sides(shader: Shader, type_: Type | None, scale: int) -> list[int]:
-    image = type_ and without_arrays(type_)
-    usual = image_extent(
-        *((image.dim, image.arrayed) if isinstance(image, Image) else ("3D", False))
-    )
-    least = [side * min(scale, 64 // side) for side in usual]
-    sides = [
-        max(n, WORKGROUPS * size + 2) for n, size in zip(least, shader.workgroup_size, strict=False)
-    ]
-    while np.prod(sides) > _MOST_TEXELS:
-        sides[-1 if sides[-1] > 2 else -2] //= 2
+def _image_sides(
+    shader: Shader, usual: Sequence[int], scale: int, first: Sequence[int], most: int
+) -> list[int]:
+    """A larger scale gives each invocation a tile of texels, as far as `most` in all allows."""
+    margins = _margins(len(usual)) if any(first) else (2, 2, 2)
+    for tile in range(min(scale, _LARGEST_TILE), 0, -1):
+        axes = zip(usual, shader.workgroup_size, first, margins, strict=False)
+        sides = [
+            max(side * (1 if tile == 1 else 2 * tile), (start + WORKGROUPS) * size * tile + margin)
+            for side, size, start, margin in axes
+        ]
+        if math.prod(sides) <= most:
+            break
+    while math.prod(sides) > max(1, most):
+        sides[sides.index(max(sides))] //= 2
     return sides

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
+from ...generators.inputs.image_sizes import SHAPES, reshaped
 from ...interp.concrete.agent import involves_agent
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.ordering import OrderingCheck, Violation
@@ -85,6 +86,7 @@ class Oracle:
         """A check that ends in a crash, or changes nothing, needs none."""
         shader, (seed, count, given, rival) = self.shader, self._recipe
         interface = Interface(shader, given[0].sizes if given else None)
+        interface = interface if given else reshaped(interface, seed)
         batches = [Inputs.of(interface, given)] if given else []
         for number, size in enumerate(_batch_sizes(shader, interface, count)):
             batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
@@ -107,15 +109,29 @@ class Oracle:
         fuel: int = DEFAULT_FUEL,
         rival: Shader | None = None,
     ) -> "Oracle":
-        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others."""
+        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others.
+
+        Its images get other sizes from one batch to the next.
+        """
         fit = None
         with suppress(UnsupportedError):
             fit = fit_inputs(shader, fuel)
-        oracle = cls(shader, seed, 0 if fit else count, given, fuel, rival)
-        batches = oracle.batches
-        if fit:
-            for number, size in enumerate(_batch_sizes(shader, fit.interface, count)):
-                batches.append(fit.draw(shader, size, seed << 16 | number, rival))
+        oracle = cls(shader, seed, count, given, fuel, rival)
+        first = Interface(shader, given[0].sizes if given else None)
+        interface = fit.interface if fit else first
+        sizes = _batch_sizes(shader, interface, count)
+        if interface.images and len(sizes) < SHAPES:
+            sizes = [
+                size for n in range(SHAPES) if (size := (sum(sizes) + SHAPES - 1 - n) // SHAPES)
+            ]
+        oracle.batches = [Inputs.of(first, given)] if given else []
+        for number, size in enumerate(sizes):
+            shaped, stream = reshaped(interface, number), seed << 16 | number
+            oracle.batches.append(
+                fit.on(shaped).draw(shader, size, stream, rival)
+                if fit
+                else draw_inputs(shader, shaped, size, stream, rival)
+            )
         return oracle
 
     @cached_property

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from ...interp.concrete.inputs import UNDEF_ONES, UNDEF_ZEROS, Input
+from ...interp.interface import DISTINCT
 from ...ir.text.printer import print_shader
 from ..model.case import word_lines
 from ..model.outcome import Outcome
@@ -70,14 +71,22 @@ def _keys(lines: list[str]) -> list[tuple[str, ...]]:
     return keys
 
 
+def _size_line(name: str, size: int) -> str:
+    if name.endswith(f".{DISTINCT}"):
+        return f"the elements of {name.rpartition('.')[0]} are all one image"
+    return f"{name} is {size:,}" if re.search(r"\.[a-z]+$", name) else f"{name} has {size:,} bytes"
+
+
 def input_lines(given: Input) -> list[str]:
     lines = word_lines(given)
     lines.append("everything else is zero" if lines else "all zero")
-    lines += [f"{name} starts at {under}+{at}" for name, (under, at) in given.aliases.items()]
     lines += [
-        f"{name} is {size:,}" if re.search(r"\.[a-z]+$", name) else f"{name} has {size:,} bytes"
-        for name, size in given.sizes.items()
+        f"{name} starts {at} bytes past the usual place of {under}"
+        if under in given.aliases
+        else f"{name} starts at {under}+{at}"
+        for name, (under, at) in given.aliases.items()
     ]
+    lines += [_size_line(name, size) for name, size in given.sizes.items()]
     if any(given.workgroup):
         lines.append(f"the workgroup's ID is {given.workgroup}")
     if given.undef != UNDEF_ZEROS:

@@ -106,9 +106,13 @@ class Inputs:
             workgroup=tuple(self.workgroup[:, lane].tolist()),
         )
         resources = self.interface.resources
-        for resource, start in zip(resources, self.starts[:, lane].tolist(), strict=True):
+        starts = dict(zip(resources, self.starts[:, lane].tolist(), strict=True))
+        for resource, start in starts.items():
             if start != resource.home:
                 under = next(other for other in reversed(resources) if other.home <= start)
+                if starts[under] != under.home:
+                    # It has moved too. Counting from one place shows how far apart they are.
+                    under = next(r for r in resources if r.alias_class == resource.alias_class)
                 result.aliases[resource.name] = (under.name, start - under.home)
             words = self.data[lane, start : start + -(-resource.size // 4) * 4].view("<u4")
             if used := np.flatnonzero(words).tolist():

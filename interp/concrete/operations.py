@@ -100,7 +100,8 @@ class Operations:
 
     def _image_size(self, instr: Intrinsic, op: ImageSize, image: Pointer, _mask: Lanes) -> None:
         sizes = op.on(image.region.sides)
-        self.state.values[instr] = [filled(size, instr.bits, self.state.lanes) for size in sizes]
+        lanes = (np.broadcast_to(size, self.state.lanes) for size in sizes)
+        self.state.values[instr] = [size.astype(UNSIGNED[instr.bits]) for size in lanes]
 
     def _pointers(self, ends: Ends, mask: Lanes) -> tuple[Pointer, Pointer]:
         return self.addresses.base(ends.goal, mask), self.addresses.base(ends.origin, mask)

@@ -6,6 +6,7 @@ from typing import Final
 import numpy as np
 
 from ...ir.errors import UnsupportedError
+from ..lowering.images import Sides
 from .numpy_floats import Lanes
 from .state import Component
 
@@ -21,7 +22,7 @@ class Region:
     access: int = 0
     """The flags of its variable."""
     format: str = "none"
-    sides: tuple[int, ...] = ()
+    sides: Sides = ()
     """Of an image that does not have the usual size."""
 
 
@@ -50,6 +51,14 @@ def as_bits(component: Component) -> Lanes:
     return np.asarray(component.offset).view(np.uint64)
 
 
+def _blend_sides(mask: Lanes, a: Region, b: Region) -> Sides:
+    if a.sides and b.sides:
+        return tuple(np.where(mask, *pair) for pair in zip(a.sides, b.sides, strict=True))
+    if (a.sides or b.sides) and np.any((b if a.sides else a).size):
+        raise UnsupportedError("no semantics for a choice between images, if just one has a size")
+    return a.sides or b.sides
+
+
 def blend(mask: Lanes, chosen: Component, other: Component) -> Component:
     """`chosen` in the lanes of `mask`, and `other` in the rest."""
     if chosen is other:
@@ -65,9 +74,9 @@ def blend(mask: Lanes, chosen: Component, other: Component) -> Component:
     first, second = (part if isinstance(part, Pointer) else nowhere for part in (chosen, other))
     a, b = first.region, second.region
     if a is not b:
-        if (a.format, a.sides) != (b.format, b.sides) and len(pointers) == 2:
+        if a.format != b.format and len(pointers) == 2:
             raise UnsupportedError("no semantics for a choice between images of different formats")
         start, size = np.where(mask, a.start, b.start), np.where(mask, a.size, b.size)
-        like = pointers[0].region
-        a = Region(start, size, a.mode | b.mode, a.access & b.access, like.format, like.sides)
+        like, sides = pointers[0].region, _blend_sides(mask, a, b)
+        a = Region(start, size, a.mode | b.mode, a.access & b.access, like.format, sides)
     return Pointer(a, np.where(mask, first.offset, second.offset))

@@ -8,7 +8,7 @@ ones are slower to make.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Final, NamedTuple, TypeAlias
+from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -132,11 +132,11 @@ class Texel:
     """
 
     coordinates: Instr
-    extent: tuple[int, ...]
+    extent: tuple[Any, ...]
     level: Instr | None
     stride: int
     handle_bytes: int
-    image_bytes: int
+    image_bytes: Any
 
 
 Displacement: TypeAlias = Offset | Element | Texel | None
@@ -201,16 +201,16 @@ class ImageAccess:
     """An access whose layout depends on the image, which only a run can tell."""
 
     base: Base
-    on: Callable[[str, tuple[int, ...]], Load | Store | Atomic]
+    on: Callable[[str, tuple[Any, ...]], Load | Store | Atomic]
     """From the image's format, and its sides if they are not the usual ones."""
 
 
 @dataclass(slots=True)
 class ImageSize:
-    """Gives constants that depend on the image's sides."""
+    """Gives numbers that depend on the image's sides."""
 
     base: Base
-    on: Callable[[tuple[int, ...]], tuple[int, ...]]
+    on: Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
 
 @dataclass(slots=True)

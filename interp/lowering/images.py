@@ -1,10 +1,16 @@
 """The layout of a storage image: its extent, and texels of whole 32- or 64-bit channels.
 
 `texels` has rewritten every other format into these by the time that a shader runs.
+
+An image's *sides* are its width, height and depth, and then 1, or 0 if all elements of its array of
+images are one image. Each is a number of the evaluator's own kind. Without any, it has the usual
+size.
 """
 
 import math
-from typing import Final, NamedTuple
+from functools import reduce
+from operator import mul
+from typing import Any, Final, NamedTuple, TypeAlias
 
 from ...ir.errors import UnsupportedError
 from ...ir.image_formats import IMAGE_FORMATS
@@ -17,28 +23,36 @@ IMAGE_BYTES: Final = 512
 TEXEL_BYTES: Final = 16
 """Of the largest format."""
 
+Sides: TypeAlias = tuple[Any, ...]
+
 _AXES = {"1D": 1, "Buf": 1, "2D": 2, "Rect": 2, "3D": 3}
 _EXTENTS = {1: (8,), 2: (4, 4), 3: (4, 4, 2)}
 assert max(map(math.prod, _EXTENTS.values())) * TEXEL_BYTES <= IMAGE_BYTES
 
 
-def image_bytes(sides: tuple[int, ...]) -> int:
-    return TEXEL_BYTES * math.prod(sides) if sides else IMAGE_BYTES
+def image_bytes(sides: Sides) -> Any:
+    """From one element of an array of images to the next."""
+    return reduce(mul, sides) * TEXEL_BYTES if sides else IMAGE_BYTES
+
+
+def usual_sides(dim: str, arrayed: bool) -> tuple[int, ...]:
+    """As `image_extent`, but empty for a kind that has no semantics."""
+    return _EXTENTS.get(_AXES[dim] + arrayed, ()) if dim in _AXES else ()
 
 
 def image_extent(dim: str, arrayed: bool) -> tuple[int, ...]:
     """The usual size of an image of this kind, along each coordinate."""
-    if dim not in _AXES or _AXES[dim] + arrayed > 3:
+    if not (extent := usual_sides(dim, arrayed)):
         raise UnsupportedError(f"no semantics for {dim} images")
-    return _EXTENTS[_AXES[dim] + arrayed]
+    return extent
 
 
-def _extent_of(access: Intrinsic, sides: tuple[int, ...]) -> tuple[int, ...]:
+def _extent_of(access: Intrinsic, sides: Sides) -> Sides:
     usual = image_extent(access.named("image_dim"), bool(access.indices["image_array"]))
     return sides[: len(usual)] or usual
 
 
-def reported_size(query: Intrinsic, sides: tuple[int, ...]) -> tuple[int, ...]:
+def reported_size(query: Intrinsic, sides: Sides) -> Sides:
     return (*_extent_of(query, sides), *[1] * query.width)[: query.width]
 
 
@@ -66,7 +80,7 @@ class Channels(NamedTuple):
         return tuple(one if channel == 3 else 0 for channel in range(self.number, width))
 
 
-def texel_of(access: Intrinsic, channels: Channels, sides: tuple[int, ...]) -> Texel:
+def texel_of(access: Intrinsic, channels: Channels, sides: Sides) -> Texel:
     level = access.source("lod") if "lod" in access.op.sources else None
     return Texel(
         access.source("coord"),

@@ -136,7 +136,8 @@ class Addresses:
         index: Term = graph.const(0, 64)
         for size, coordinate in zip(extent[::-1], coordinates[::-1], strict=True):
             index = index * size + coordinate.resize(64)
-        outside = any_of(~at.ult(size) for size, at in zip(extent, coordinates, strict=True))
+        pairs = zip(extent, coordinates, strict=True)
+        outside = any_of(~at.resize(64).ult(size) for size, at in pairs)
         if texel.level is not None:
             outside |= state.steering_bits(texel.level).ne(0)
         start = image.offset // texel.handle_bytes * texel.image_bytes

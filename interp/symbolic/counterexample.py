@@ -6,7 +6,7 @@ from ...ir.nodes import Shader
 from ..concrete.inputs import Input, Inputs
 from ..concrete.memory import NO_PAGE
 from ..concrete.run import run_source
-from ..interface import GLOBAL_KEY, GLOBAL_PAGES, PAGE_BYTES, Interface, Resource
+from ..interface import DISTINCT, GLOBAL_KEY, GLOBAL_PAGES, PAGE_BYTES, SIDES, Interface, Resource
 from ..policy import Policy
 from .solver import Model
 from .world import World
@@ -15,6 +15,11 @@ from .world import World
 def input_of(model: Model, world: World, shader: Shader, fuel: int) -> Input:
     """Raises `NirfuzzError` if its buffers are over the interpreter's limit."""
     sizes = {p.resource.name: model[p.size] for p in world.placements.values()}
+    for image in (p for p in world.placements.values() if p.sides):
+        *extent, is_apart = (model[side] for side in image.sides)
+        names = (f"{image.resource.name}.{side}" for side in SIDES)
+        sizes |= dict(zip(names, extent[: len(image.resource.usual_sides)], strict=False))
+        sizes |= {} if is_apart else {f"{image.resource.name}.{DISTINCT}": 1}
     layout = _Layout(model, world, Interface(shader, sizes))
     pages: list[int] = []
     # A run puts global pages into slots as it meets them, and one may hold the next one's address.
@@ -74,8 +79,9 @@ class _Layout:
             end = max(end, address[resource] + resource.size)
             free = max(free, starts[resource] + resource.padded_size)
         starts = starts if overlaps else {}
-        for slot, page in enumerate(pages if kin[-1].key == GLOBAL_KEY else ()):
+        homes = [r.home for r in kin if r.key == GLOBAL_KEY]
+        for slot, page in enumerate(pages if homes else ()):
             for resource, at in address.items():
                 if -resource.size < (offset := at - page * PAGE_BYTES) < PAGE_BYTES:
-                    starts[resource] = kin[-1].home + slot * PAGE_BYTES + offset
+                    starts[resource] = homes[0] + slot * PAGE_BYTES + offset
         return starts

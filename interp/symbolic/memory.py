@@ -75,7 +75,9 @@ class Memory:
         if (placement := self.state.world.placements.get(key)) is None:
             return None
         space = self.external[placement.space]
-        return Region(space, placement.start, placement.size, key.mode, is_global=key == GLOBAL_KEY)
+        region = Region(space, placement.start, placement.size, key.mode, sides=placement.sides)
+        region.is_global = key == GLOBAL_KEY
+        return region
 
     def bound(self, mode: int, binding: int = 0) -> Region | None:
         """What an access by offset reaches. `None` if the source has no such resource."""

@@ -13,6 +13,7 @@ from .solver import Model, Solver
 from .world import World
 
 _GROWTH_LIMITS = (1 << 21, 1 << 16, 1 << 10, 1)
+_SIDE_LIMITS = (1 << 12, 1 << 8, 1 << 3, 1)
 _WORD_LIMITS = (1 << 16, 1 << 8, 1 << 4, 1)
 _TRIES_IN_THE_TIME = 4
 
@@ -39,6 +40,7 @@ class Minimiser:
     def minimise(self, seconds: float) -> Model:
         world = self._world
         self._deadline, self._seconds = time.monotonic() + seconds, seconds / _TRIES_IN_THE_TIME
+        self._shrink(world.sides, _SIDE_LIMITS)
         self._grant_most([_equal(node, value) for node, value in world.apart.items()])
         self._shrink(world.growths, _GROWTH_LIMITS)
         self._shrink(world.workgroup, (WORKGROUPS, 1))

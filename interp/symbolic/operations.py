@@ -39,7 +39,7 @@ def _pieces(goals: Sequence[int], origins: Sequence[int], when: Node) -> Iterato
 
 
 class Operations:
-    """The accesses of one symbolic run. Every image has the usual size."""
+    """The accesses of one symbolic run."""
 
     def __init__(self, state: State, addresses: Addresses, accessor: Accessor) -> None:
         self.state = state
@@ -53,8 +53,6 @@ class Operations:
             self._copy(op)
         elif isinstance(op, RawCopy):
             self._raw_copy(op)
-        elif isinstance(op, ImageSize):
-            self.state.define_bits(instr, [self.graph.const(n, instr.bits) for n in op.on(())])
         else:
             _FROM_BASE[type(op)](self, instr, op, self.addresses.base(op.base))
 
@@ -93,8 +91,20 @@ class Operations:
         formats = {region.format for _, region in image.regions} or {"none"}
         if len(formats) > 1:
             raise UnsupportedError("no semantics for a choice between images of different formats")
-        on_texel = op.on(formats.pop(), ())
+        on_texel = op.on(formats.pop(), self._sides(image))
         _FROM_BASE[type(on_texel)](self, instr, on_texel, image)
+
+    def _image_size(self, instr: Intrinsic, op: ImageSize, image: Pointer) -> None:
+        zero = self.graph.const(0, 64)
+        sizes = op.on(self._sides(image))
+        self.state.define_bits(instr, [(zero + size).resize(instr.bits) for size in sizes])
+
+    def _sides(self, image: Pointer) -> tuple[Node, ...]:
+        """Of no image, they are all 1."""
+        sides: list[Term] = [self.graph.const(1, 64)] * 4
+        for when, region in image.regions:
+            sides = [select(when, *pair) for pair in zip(region.sides or sides, sides, strict=True)]
+        return tuple(map(self.graph, sides))
 
     def _copy(self, op: Copy) -> None:
         accessor, true = self.accessor, self.graph.true
@@ -137,4 +147,5 @@ _FROM_BASE: dict[type, Callable[[Operations, Intrinsic, Any, Pointer], None]] = 
     Atomic: Operations._atomic,
     Length: Operations._length,
     ImageAccess: Operations._on_image,
+    ImageSize: Operations._image_size,
 }

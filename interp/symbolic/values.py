@@ -23,6 +23,8 @@ class Region:
     format: str = "none"
     is_global: bool = False
     """Whether it is all of global memory, so that an offset into it is an address."""
+    sides: tuple[Node, ...] = ()
+    """Of an image."""
 
 
 class Pointer(NamedTuple):

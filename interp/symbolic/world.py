@@ -14,6 +14,10 @@ from .space import WORD
 _APART = 1 << 40
 _GROWTH_BITS = 30
 _ADDRESS_BITS = 48
+_SIDE_BITS, _LENGTH_BITS = 16, 30
+"""For a side of an image, and for one that has no other."""
+_ANY_IMAGE = 1 << 61
+"""An image's sides bound its accesses, so its size need not."""
 
 
 @dataclass
@@ -25,6 +29,7 @@ class Placement:
     """The name of its address space. Resources that may overlap have the same."""
     start: Node
     size: Node
+    sides: tuple[Node, ...] = ()
 
 
 class World:
@@ -39,6 +44,8 @@ class World:
         self.apart: dict[Node, int] = {}
         """For the variables that place buffers, values at which none overlaps another."""
         self.growths: list[Node] = []
+        self.sides: list[Node] = []
+        """The variables that size images. At 0, one is as small and as plain as can be."""
         self.placements: dict[ResourceKey, Placement] = {}
         for resource in self.interface.resources:
             self.placements[resource.key] = self._place(resource)
@@ -50,7 +57,7 @@ class World:
             for group, axis in zip(self.workgroup, "xyz", strict=True)
         ]
         self.texture_seed = graph.variable("textures", 64)
-        extents = (node for p in self.placements.values() for node in (p.start, p.size))
+        extents = (node for p in self.placements.values() for node in (p.start, p.size, *p.sides))
         self.watched = [*extents, *self.workgroup, *self.workgroups, self.texture_seed]
         """What a model must give values to, for an input to be made from it."""
 
@@ -78,7 +85,22 @@ class World:
             word = graph.variable(f"start {number}", _ADDRESS_BITS)
             self.apart[word] = _APART * (number + 1) // WORD
             start = graph(word.resize(64) * WORD)
-        return Placement(resource, space, start, size)
+        if resource.usual_sides:
+            size = graph.const(_ANY_IMAGE, 64)
+        return Placement(resource, space, start, size, self._sides(resource, number))
+
+    def _sides(self, image: Resource, number: int) -> tuple[Node, ...]:
+        graph, axes = self.graph, len(image.usual_sides)
+        if not axes:
+            return ()
+        bits = _LENGTH_BITS if axes == 1 else _SIDE_BITS
+        free = [graph.variable(f"side {axis} of {number}", bits) for axis in range(axes)]
+        sides = [graph(side.resize(64) + 1) for side in free] + [graph.const(1, 64)] * (4 - axes)
+        if image.may_repeat:
+            free.append(is_one := graph.variable(f"one image {number}", 1))
+            sides[-1] = graph((~is_one).resize(64))
+        self.sides += free
+        return tuple(sides)
 
     def junk_name(self, key: Hashable) -> str:
         return self.junk.setdefault(key, f"junk {len(self.junk)}")

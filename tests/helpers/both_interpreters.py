@@ -3,6 +3,7 @@
 import numpy as np
 
 from nirfuzz.generators.inputs.drawn import draw_inputs
+from nirfuzz.generators.inputs.image_sizes import reshaped
 from nirfuzz.harness.check.vm.machine import machine_of
 from nirfuzz.interp.concrete.run import DEFAULT_FUEL, run_source, run_target
 from nirfuzz.interp.interface import Interface
@@ -31,7 +32,7 @@ def _parting(ours, native):
 
 def disagreement(target, shader, seed, policy, as_target=True, count=32):
     """Of the shader as a source, and then as its own target."""
-    inputs = draw_inputs(shader, Interface(shader), count, seed)
+    inputs = draw_inputs(shader, reshaped(Interface(shader), seed), count, seed)
     machine, words = machine_of(target), target.client.encode(shader)
     machine.load(words, inputs, DEFAULT_FUEL)
     source = run_source(shader, inputs, policy)

@@ -83,7 +83,8 @@ class Machine:
         numbers = [inputs.count, interface.size, fuel, len(interface.resources)]
         for resource in interface.resources:
             numbers += (*resource.key[:3], resource.size, resource.home, resource.access)
-            numbers += ("offset" in resource.styles, *stream.text(resource.key.variable.encode()))
+            numbers += ("offset" in resource.styles, *(resource.sides or (0, 0, 0, 0)))
+            numbers += stream.text(resource.key.variable.encode())
         described = stream.pack(numbers)
         arrays = (a.tobytes() for a in (inputs.data, inputs.starts, inputs.undef, inputs.workgroup))
         self._call(self._library.vm_load, words, len(words), described, len(described), *arrays)

@@ -66,7 +66,8 @@ class Screen:
     def _loaded(self) -> Machine:
         if not self._machine.holds(self._answers):
             interface = self._oracle.batches[0].interface
-            if not interface.is_core or interface.resized:
+            resized = {name.rpartition(".")[0] for name in interface.resized}
+            if not interface.is_core or resized - {image.name for image in interface.images}:
                 raise DeclinedError("descriptors, texel conversions or resized resources")
             if any("#" in resource.key.variable for resource in interface.resources):
                 raise DeclinedError("variables that a dump has numbered")

@@ -39,6 +39,7 @@ _ENUMS: dict[str, type[Enum]] = {
 _NUMBERS = {
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
     "IMAGE_BYTES": images.IMAGE_BYTES,
+    "TEXEL_BYTES": images.TEXEL_BYTES,
     "JUNK_ROWS": inputs.JUNK_ROWS,
     "MARK_INDETERMINATE": policy.INDETERMINATE,
     "MARK_INEXACT": policy.INEXACT,

@@ -215,6 +215,8 @@ def external_words(world, run, lane):
             spans = [(base + at[key] - origin, at[key], placement.resource.size)]
             for node in operands_first([placement.start]):
                 leaves[node] = spans[0][0] // 4
+        for side, usual in zip(placement.sides, placement.resource.usual_sides, strict=False):
+            leaves |= {n: usual - 1 for n in operands_first([side]) if n in world.sides}
         for address, position, size in spans:
             addresses |= {(placement.space, address + n): position + n for n in range(0, size, 4)}
     return addresses, leaves

@@ -194,6 +194,7 @@ region_of_resource(struct run *run, const struct resource *resource)
       EACH_LANE(run, n)
          starts[n] = (int64_t)run->input_of[n] * inputs->size + in_row[run->input_of[n]];
       run->regions[place] = (struct region){ starts, resource->size, resource->mode };
+      run->regions[place].sides = resource->sides[0] ? resource->sides : NULL;
    }
    return place;
 }

@@ -38,9 +38,10 @@ read_resources(struct reader *words)
    struct resource *resources = NEW(&kept, struct resource, inputs.num_resources = get(words));
    inputs.resources = resources;
    for (struct resource *it = resources; it < resources + inputs.num_resources; it++) {
-      const uint32_t *head = skip(words, 7);
+      const uint32_t *head = skip(words, 11);
       *it = (struct resource){ get_name(words), head[0], head[1], head[2],
                                head[3],         head[4], head[5], head[6] };
+      memcpy(it->sides, head + 7, sizeof(it->sides));
    }
 }
 

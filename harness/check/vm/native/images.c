@@ -1,7 +1,7 @@
 /* Storage images: texels of whole 32- or 64-bit channels. */
 #include "run.h"
 
-/* The size along each coordinate, and then zeros. */
+/* The usual size along each coordinate, and then zeros. */
 static const uint8_t *
 extent_of(const struct instr *instr)
 {
@@ -10,6 +10,20 @@ extent_of(const struct instr *instr)
    if (!extent[0])
       decline("an unknown kind of image");
    return extent;
+}
+
+static lane
+side_of(const struct region *image, const uint8_t *extent, unsigned axis)
+{
+   return axis >= 3 || !extent[axis] ? 1 : image->sides ? image->sides[axis] : extent[axis];
+}
+
+/* From one element of an array of images to the next. */
+static lane
+bytes_of(const struct region *image)
+{
+   const uint32_t *sides = image->sides;
+   return sides ? (lane)TEXEL_BYTES * sides[0] * sides[1] * sides[2] * sides[3] : IMAGE_BYTES;
 }
 
 static const struct format *
@@ -39,8 +53,9 @@ texel_of(struct run *run, const struct instr *instr, struct pointer image, int64
    for (unsigned axis = axes; axis--;) {
       const lane *coordinates = bits_of(run, coord, axis);
       EACH_LANE(run, n) {
-         offsets[n] = offsets[n] * extent[axis] + coordinates[n];
-         outside[n] |= coordinates[n] >= extent[axis];
+         lane side = side_of(&run->regions[image.regions[n]], extent, axis);
+         offsets[n] = offsets[n] * side + coordinates[n];
+         outside[n] |= coordinates[n] >= side;
       }
    }
    if (lod && lod->tag != TAG_UNDEF) {
@@ -49,9 +64,10 @@ texel_of(struct run *run, const struct instr *instr, struct pointer image, int64
       EACH_LANE(run, n)
          outside[n] |= levels[n] != 0;
    }
-   EACH_LANE(run, n)
-      offsets[n] = outside[n] ? -(lane)IMAGE_BYTES
-                              : image.offsets[n] / HANDLE_BYTES * IMAGE_BYTES + offsets[n] * size;
+   EACH_LANE(run, n) {
+      lane start = image.offsets[n] / HANDLE_BYTES * bytes_of(&run->regions[image.regions[n]]);
+      offsets[n] = outside[n] ? -(lane)IMAGE_BYTES : start + offsets[n] * size;
+   }
    return (struct pointer){ offsets, image.regions };
 }
 
@@ -95,8 +111,12 @@ access_image(struct run *run, const struct instr *instr, struct pointer image, c
 {
    enum action action = instr->intrinsic->form->action;
    if (action == ACTION_SIZE) {
-      for (unsigned axis = 0; axis < instr->width; axis++)
-         fill(run, out->bits + axis * run->stride, (axis < 3 ? extent_of(instr)[axis] : 0) ?: 1);
+      const uint8_t *extent = extent_of(instr);
+      for (unsigned axis = 0; axis < instr->width; axis++) {
+         EACH_LANE(run, n)
+            out->bits[axis * run->stride + n] =
+               side_of(&run->regions[image.regions[n]], extent, axis) & ones(instr->bits);
+      }
       return;
    }
    const struct format *format = format_of(run, instr, image);

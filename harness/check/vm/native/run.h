@@ -24,6 +24,8 @@ typedef uint8_t flag;
 struct resource {
    struct name variable;
    uint32_t mode, descriptor_set, binding, size, home, access, is_reached_by_offset;
+   /* As in `interp/lowering/images.py`, or zeros. */
+   uint32_t sides[4];
 };
 
 struct inputs {
@@ -54,6 +56,8 @@ struct region {
    const int64_t *starts;
    int64_t size;
    uint32_t mode, access, format;
+   /* Of an image that does not have the usual size, or NULL. */
+   const uint32_t *sides;
 };
 
 /* The shader's variables and registers follow these, and then the resources. */

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ..ir.errors import UnsupportedError
-from ..ir.nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Loop, Node, Phi
+from ..ir.nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Loop, Node, Phi, block_at
 from .survey import Survey
 
 Mask = TypeVar("Mask")
@@ -56,8 +56,14 @@ class Walker(Generic[Mask, Value]):
         handlers: Mapping[type, Callable[[Any, Mask], None]],
         enter: Callable[[Function], None],
         calls: list[Call],
+        watch: Callable[[Loop], Callable[[list[tuple[Mask, dict[Phi, Value]]]], None]]
+        | None = None,
     ) -> None:
-        """`enter` is told of each function that starts. `calls` will hold those under way."""
+        """`enter` is told of each function that starts. `calls` will hold those under way.
+
+        `watch` is told of each loop that starts. What it gives sees the phis of each iteration.
+        """
+        self.watch = watch
         self.masks = masks
         self.survey = survey
         self.handlers = handlers
@@ -111,7 +117,10 @@ class Walker(Generic[Mask, Value]):
         jumps, limiter = self._jumps, self.masks.loop_limiter()
         outer = jumps["break"], jumps["continue"]
         exits = jumps["break"] = []
+        see = self.watch(loop) if self.watch else None
         while edges := _limited(edges, limiter):
+            if see:
+                see([(edge.mask, _brought(edge, block_at(loop.body, 0))) for edge in edges])
             jumps["continue"] = []
             edges = self._list(loop.body, edges) + jumps["continue"]
             edges = self._list(loop.continue_body, edges)
@@ -173,6 +182,10 @@ class Walker(Generic[Mask, Value]):
         returns = self._function(callee, mask)
         self._calls.pop()
         return returns
+
+
+def _brought(edge: _Edge[Mask, Value], block: Block) -> dict[Phi, Value]:
+    return {phi: edge.carried[phi.srcs[phi.preds.index(edge.block)]] for phi in block.phis}
 
 
 def _limited(

@@ -220,17 +220,29 @@ class Oracle:
         return [run for (policy, _), run in self.runs.items() if policy is loosest]
 
     def _compare(self, after: Shader, policy: Policy) -> Outcome:
-        worst = Outcome(Verdict.VACUOUS)
+        worst, unfinished = Outcome(Verdict.VACUOUS), 0
         for batch in range(len(self.batches)):
             source = self.source_run(policy, batch)
             if source.stops and not source.finished.any():
                 continue
-            outcome = self._compare_runs(source, after)
+            target, weighing = self._weigh(source, after)
+            unfinished += (count := int(target.unfinished.sum()) if target.stops else 0)
+            if count and count == source.finished.sum():
+                continue
+            outcome = self._compare_runs(source, target, weighing)
             if outcome.verdict.is_defect:
                 return outcome
             if worst.verdict is not Verdict.SUSPECT:
                 outcome.notes = outcome.notes or worst.notes
                 worst = outcome
+        if unfinished:
+            reason = (
+                f"on {unfinished:,} input{'s' * (unfinished > 1)} the result used up its fuel, "
+                "with no sign that it never ends; raise --fuel"
+            )
+            if worst.verdict is Verdict.VACUOUS:
+                return Outcome(Verdict.UNKNOWN, reason)
+            worst.notes.append(f"not checked: {reason}")
         if worst.verdict is Verdict.VACUOUS:
             drops = drop_reasons(self.source_run(policy, n) for n in range(len(self.batches)))
             reasons = "; ".join(reason for reason, _ in drops.most_common(3))
@@ -249,8 +261,8 @@ class Oracle:
             return target, weigh(source, after, target)
         return target, Weighing(found, None)
 
-    def _compare_runs(self, source: Run, after: Shader) -> Outcome:
-        target, (levels, wrong) = self._weigh(source, after)
+    def _compare_runs(self, source: Run, target: Run, weighing: Weighing) -> Outcome:
+        levels, wrong = weighing
         if not levels.any():
             return Outcome(Verdict.OK, compared=True)
         is_unclear = levels.max() == Severity.SUSPECT and not source.order_matters[levels > 0].any()

@@ -260,5 +260,7 @@ class _Proof:
         run = next(iter(oracle.runs.values()))
         if reason := run.stop_reason(0):
             return self._bounded(f"z3's input that goes past the bound was dropped: {reason}")
+        if outcome.verdict is Verdict.UNKNOWN or outcome.notes:
+            return self._bounded(f"past the bound, {'; '.join(outcome.notes) or outcome.message}")
         others = int(run.finished.sum()) - 1
         return self._bounded(f"no difference on an input past the bound, or on {others} near it")

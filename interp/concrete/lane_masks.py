@@ -11,6 +11,9 @@ from .pointers import as_bits, blend
 from .state import Component, Marks, State, any_lane
 
 OUT_OF_FUEL = "it runs past the limit on loop iterations"
+"""Why a source is dropped, or why a target is a hang."""
+UNFINISHED = "it used up its fuel, and may yet end"
+"""Why a target's run says nothing."""
 
 _Value: TypeAlias = tuple[list[Component], Marks | None]
 
@@ -21,7 +24,8 @@ class LaneMasks:
     It also counts loop iterations against the fuel.
     """
 
-    def __init__(self, state: State, fuel: int) -> None:
+    def __init__(self, state: State, fuel: int, reason: str = OUT_OF_FUEL) -> None:
+        self.reason = reason
         self.state = state
         self.fuel = fuel
         self.iterations = np.zeros(state.lanes, np.int64)
@@ -53,7 +57,7 @@ class LaneMasks:
             self.iterations += mask
         self._rounds += 1
         if self._rounds > self.fuel:
-            state.stop(self.iterations > self.fuel, OUT_OF_FUEL)
+            state.stop(self.iterations > self.fuel, self.reason)
         if not state.stops:
             return masks
         return [living if any_lane(living := mask & state.alive) else None for mask in masks]

@@ -10,7 +10,7 @@ from ...ir.nodes import Shader
 from ..interface import GLOBAL_KEY
 from ..marks import SHAPE
 from ..policy import INDETERMINATE, INEXACT, LOOSE
-from .lane_masks import OUT_OF_FUEL
+from .lane_masks import OUT_OF_FUEL, UNFINISHED
 from .loose_floats import are_within, loose_spans
 from .numpy_floats import Lanes
 from .run import Run, run_for_bounds
@@ -24,6 +24,9 @@ class Severity(IntEnum):
     """The source's value depends on inexact floats, or on the order of atomics."""
     ENDLESS = auto()
     WRONG = auto()
+
+
+_STOPS = {OUT_OF_FUEL: Severity.ENDLESS, UNFINISHED: Severity.NONE}
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def severities(source: Run, target: Run) -> Lanes:
 
 def _add_stops(levels: Lanes, target: Run) -> None:
     for stopped, reason in target.stops:
-        levels[stopped] = Severity.ENDLESS if reason == OUT_OF_FUEL else Severity.WRONG
+        levels[stopped] = _STOPS.get(reason, Severity.WRONG)
 
 
 class Weighing(NamedTuple):

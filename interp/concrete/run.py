@@ -9,7 +9,7 @@ from typing import Any, Final, Protocol
 import numpy as np
 
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
+from ...ir.nodes import Alu, Const, Deref, Intrinsic, Loop, Shader, Tex, Undef, walk
 from ..lowering import to_core
 from ..lowering.entry import entrypoint_of
 from ..policy import Policy
@@ -19,9 +19,10 @@ from .access import Accessor
 from .addresses import Addresses
 from .allocations import Allocations
 from .arithmetic import Arithmetic
+from .endless import LONG, LoopWatch
 from .inputs import Inputs
 from .intrinsics import Intrinsics
-from .lane_masks import LaneMasks
+from .lane_masks import OUT_OF_FUEL, UNFINISHED, LaneMasks
 from .numpy_floats import Lanes
 from .races import Contested
 from .state import State, any_lane, filled
@@ -48,6 +49,7 @@ class Run:
     Each array has a row, or an element, for each input.
     """
 
+    shader: Shader
     inputs: Inputs
     policy: Policy
     invocations: int
@@ -67,6 +69,15 @@ class Run:
     order_matters: Lanes
     work: int
     """The most loop iterations that a finished input made, plus the bytes that copies moved."""
+    fuel: int
+
+    @property
+    def unfinished(self) -> Lanes:
+        """The inputs on which a target used up its fuel, with no sign that it never ends."""
+        none = np.zeros(self.inputs.count, bool)
+        return np.asarray(
+            np.any([none, *(s for s, why in self.stops if why == UNFINISHED)], axis=0)
+        )
 
     def stop_reason(self, lane: int) -> str | None:
         return next((reason for stopped, reason in self.stops if stopped[lane]), None)
@@ -93,8 +104,30 @@ def run_source(
 
 
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
-    """Run a valid shader on the inputs that its source finished, with far more fuel."""
-    return _run(_target_state(shader, source), source, _fuel_for(shader, source), observer)
+    """Run a valid shader on the inputs that its source finished, with far more fuel.
+
+    If that runs out, it runs again with yet more, and with a watch for loops that never end.
+    """
+    fuel = _fuel_for(shader, source)
+    run = _run(_target_state(shader, source), source, fuel, observer)
+    if not run.stops or not run.unfinished.any():
+        return run
+    if not observer:
+        fuel += LONG + source.fuel
+        return _run(_target_state(shader, source), source, fuel, None, is_watched=True)
+    # An observer changes memory, so no state repeats. It hangs a loop that ends without it, and
+    # that has taken the place of one that ends beside it.
+    alone = _run(_target_state(shader, source), source, fuel, None)
+    hangs = run.unfinished & alone.finished & _has_loop(source.shader)
+    stops = [(s & ~hangs, why) for s, why in run.stops] + [(hangs, OUT_OF_FUEL)]
+    return replace(run, stops=[(stopped, why) for stopped, why in stops if stopped.any()])
+
+
+def _has_loop(shader: Shader) -> bool:
+    nodes = (node for function in shader.functions for node in walk(function.body))
+    return any(isinstance(n, Loop) for n in nodes) or not all(
+        f.structured for f in shader.functions
+    )
 
 
 def _fuel_for(target: Shader, source: Run) -> int:
@@ -115,7 +148,8 @@ def run_for_bounds(shader: Shader, source: Run, chosen: Lanes) -> Run:
     state = _target_state(shader, source, Policy.ALL_INEXACT)
     state.alive = state.per_lane(chosen)
     # A run with marks maps new pages, and must not change the source's.
-    return _run(state, replace(source, pages=source.pages.copy()), _fuel_for(shader, source), None)
+    fuel = _fuel_for(shader, source) + LONG + source.fuel
+    return _run(state, replace(source, pages=source.pages.copy()), fuel, None)
 
 
 def _target_state(shader: Shader, source: Run, policy: Policy = Policy.TARGET) -> State:
@@ -134,6 +168,7 @@ def _run(
     fuel: int,
     observer: Observer | None,
     contested: Contested | None = None,
+    is_watched: bool = False,
 ) -> Run:
     shader, survey = state.shader, Survey(state.shader)
     if (core := to_core(shader, survey.intrinsics)) is not shader:
@@ -171,16 +206,18 @@ def _run(
         Tex: partial(sample, state),
         Undef: undef,
     }
-    masks = LaneMasks(state, fuel)
+    masks = LaneMasks(state, fuel, UNFINISHED if source else OUT_OF_FUEL)
+    watch = LoopWatch(allocations, _has_loop(source.shader)) if source and is_watched else None
     with np.errstate(all="ignore"):
         if any_lane(state.alive):
-            walker = Walker(masks, survey, handlers, allocations.enter, state.calls)
+            walker = Walker(masks, survey, handlers, allocations.enter, state.calls, watch)
             walker.run(entrypoint, state.alive)
     found = accessor.finish()
     # Lanes run in step, which hides a race. A second run shows whether the racy loads matter.
     if found and source and not contested and not observer and not state.liberties:
-        return _run(_target_state(shader, source), source, fuel, None, found)
+        return _run(_target_state(shader, source), source, fuel, None, found, is_watched)
     return Run(
+        shader,
         state.inputs,
         state.policy,
         state.invocations,
@@ -194,4 +231,5 @@ def _run(
         state.per_input(state.inexact_path),
         state.per_input(state.order_matters),
         int(masks.iterations[state.alive].max(initial=0)) + state.bytes_copied,
+        fuel,
     )

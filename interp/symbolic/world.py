@@ -97,8 +97,8 @@ class World:
         free = [graph.variable(f"side {axis} of {number}", bits) for axis in range(axes)]
         sides = [graph(side.resize(64) + 1) for side in free] + [graph.const(1, 64)] * (4 - axes)
         if image.may_repeat:
-            free.append(is_one := graph.variable(f"one image {number}", 1))
-            sides[-1] = graph((~is_one).resize(64))
+            free.append(repeats := graph.variable(f"repeats of {number}", bits))
+            sides[-1] = graph(repeats.eq(0).resize(64))
         self.sides += free
         return tuple(sides)
 

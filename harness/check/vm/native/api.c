@@ -113,7 +113,7 @@ refines(const struct shader *after, const struct run *source)
    EACH_INPUT(source, input) {
       enum severity severity = severity_of(source, target, input);
       worst = MAX(worst, severity);
-      if (severity == WRONG && wrong_input < 0 && strcmp(target->stops[input] ?: "", OUT_OF_FUEL))
+      if (severity == WRONG && wrong_input < 0)
          wrong_input = input;
    }
    release(&work, used);

@@ -75,5 +75,11 @@ run_target(const struct shader *shader, const struct run *source, struct observe
    memcpy(run->order_matters, source->order_matters, run->inputs->count);
    memcpy(run->alive, source->alive, run->lanes);
    uint64_t fuel = TARGET_FUEL_FACTOR * source->work + TARGET_FUEL_MARGIN + shader->shared_size;
-   return finish(run, source, fuel, observer);
+   finish(run, source, fuel, observer);
+   /* Only the interpreter can tell a hang from a long loop. */
+   EACH_INPUT(run, n) {
+      if (run->stops[n] && !strcmp(run->stops[n], OUT_OF_FUEL))
+         decline("a result that uses up its fuel");
+   }
+   return run;
 }

@@ -301,7 +301,7 @@ class Interface:
         if var.mode & Mode.STAGE_IO and (is_retyped or key not in self._by_key):
             raise UnsupportedError(
                 f"the source has no input or output like '{var.name}'; "
-                "passes that lower, split or rename them are not checked"
+                "passes that lower them or change their types are not checked"
             )
         if is_renumbered or is_retyped or key not in self._by_key:
             raise UnsupportedError(

@@ -71,6 +71,8 @@ class Slot(NamedTuple):
     precision: Precision = Precision.NONE
     halves: tuple[str, ...] = ()
     """The flags that pick the second of two values at one location, such as `dualsrc`."""
+    sampling: str = ""
+    """`centroid` or `sample`, if it is not interpolated at the centre of the pixel."""
 
     @property
     def place(self) -> str:

@@ -24,7 +24,7 @@ from ...interp.concrete.refinement import (
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.gaps import derivatives_in, reason_for_doubt
+from ...interp.lowering.gaps import derivatives_in, new_slots, reason_for_doubt
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -191,6 +191,10 @@ class Oracle:
             if outcome.signature:
                 outcome.verdict = Verdict.SUSPECT
                 outcome.message = outcome.signature = NOTHING_DEFINED
+        new_inputs, new_outputs = new_slots(self.shader, after)
+        if new_outputs and outcome.verdict is Verdict.OK:
+            raise UnsupportedError(f"{new_outputs[0]}; only its pipeline knows if that matters")
+        outcome.notes += new_inputs + new_outputs if outcome.signature else []
         self._deciding.add(self.effective(policy))
         outcome.is_unobserved = outcome.verdict is Verdict.OK and not self._observes(policy)
         return outcome

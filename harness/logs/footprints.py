@@ -85,6 +85,10 @@ def interface_change(before: Sketch, after: Sketch) -> str:
     )
     if gained:
         return f"it gains {gained[0]}"
+    # Linking compacts and swaps slots, often outside the macro that leaves a trace.
+    for name in sorted(before.slots.keys() & after.slots.keys()):
+        if before.slots[name] != after.slots[name]:
+            return f"its {name} becomes {after.slots[name]}"
     lost = sorted(before.interface - after.interface)
     # Linking drops the outputs that the next stage ignores.
     if outputs := [way for way in lost if "shader_out" in way or "_output" in way]:

@@ -17,8 +17,9 @@ _INSTRUCTION = re.compile(
 )
 _VARIABLE = re.compile(r"(\w*+)\s++INTERP_MODE_")
 _LOCATION = re.compile(r"\s\(([^\s,()]++)(?:,\s*+\d++,\s*+(\d++))?\)")
+_HOW = re.compile(r"\bINTERP_MODE_\w++|\b(?:centroid|sample)(?=\s[\w\s]*INTERP_MODE_)")
 _BITS = re.compile(r"(?:0x0*(?=\w))?(-?\w++)")
-_PLACE = re.compile(r"\b(?:desc_set|binding|location)=\w++")
+_PLACE = re.compile(r"\b(?:desc_set|binding|location|interp_mode)=\w++")
 _BUFFER_ACCESS = re.compile(r"@(?:load_|store_)?(ssbo|ubo|image)(?!_deref)")
 _MOST_CHARACTERS = 400
 _INTERNAL_MODES = {"", "shared"}
@@ -38,6 +39,8 @@ class Sketch:
 
     names: set[str] = field(default_factory=set)
     """Those that its author gave to temporaries."""
+    slots: dict[str, str] = field(default_factory=dict)
+    """Where each input and output lies and how it is interpolated, by its declared name."""
 
     @classmethod
     def of(cls, source: Source) -> "Sketch":
@@ -74,6 +77,9 @@ class Sketch:
             if mode not in _INTERNAL_MODES:
                 place = ", ".join(filter(None, location.groups())) if location else ""
                 self.interface.add(f"{word} ({place})")
+            if mode in ("shader_in", "shader_out") and location:
+                name = rest[: location.start()].split()[-1:]
+                self.slots[" ".join([mode, *name])] = " ".join([location[1], *_HOW.findall(rest)])
         elif word == "impl":
             constants.clear()
             word = f"the function {rest.removesuffix('{').strip()}"

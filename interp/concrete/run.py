@@ -12,6 +12,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Loop, Shader, Tex, Undef, walk
 from ..lowering import to_core
 from ..lowering.entry import entrypoint_of
+from ..lowering.linking import link
 from ..policy import Policy
 from ..survey import Survey
 from ..walker import Walker
@@ -171,7 +172,11 @@ def _run(
     is_watched: bool = False,
 ) -> Run:
     shader, survey = state.shader, Survey(state.shader)
-    if (core := to_core(shader, survey.intrinsics)) is not shader:
+    if source:
+        core = link(shader, source.shader, survey.intrinsics).core
+    else:
+        core = to_core(shader, survey.intrinsics)
+    if core is not shader:
         state.shader, survey = core, Survey(core)
     entrypoint = entrypoint_of(core)
     allocations = Allocations(state, survey.intrinsics, source.pages if source else None)

@@ -7,12 +7,14 @@ from ...ir.edit import remove_dead_code
 from ...ir.flags import Mode
 from ...ir.foreign import DERIVATIVES, FUNCTIONS, indices_in
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex
+from ...ir.stages import facts_of
 from ...ir.traits import uses_subgroups
 from ..alu.kernels import MOVES
 from . import to_core
-from .uninterpreted import texture_kinds
+from .linking import link
+from .uninterpreted import PLAIN_INPUTS, texture_kinds
 
-_UNKNOWABLE = ("load_input", "load_interpolated", "load_uniform", "tex.", "txl.", "discarded")
+_UNKNOWABLE = (*PLAIN_INPUTS, "load_uniform", "tex.", "txl.", "discarded")
 """A pass may know a system value or a derivative, but not what these hold."""
 
 
@@ -52,13 +54,24 @@ def reason_for_doubt(before: Shader, after: Shader) -> str | None:
         return f"the result reshapes a {name}, whose offsets have no known unit"
     if (ours := to_core(before)) is before:
         return None
-    theirs = to_core(after)
+    theirs = link(after, before).core
     for name in sorted(_functions(ours) - _functions(theirs)):
         if not name.startswith(_UNKNOWABLE):
             return f"the result does without {name.partition('.')[0]}, whose meaning is unknown"
     for name in sorted(_outputs(ours) - _outputs(theirs)):
         return f"the result does not declare the output '{name}', which linking may have removed"
     return None
+
+
+def new_slots(before: Shader, after: Shader) -> tuple[list[str], list[str]]:
+    """The inputs and the outputs that only `after` uses, each as a sentence."""
+    if facts_of(before.stage).stands_alone:
+        return [], []
+    _, inputs, outputs = link(after, before)
+    return (
+        [f"the result reads {name}, and the source does not" for name in inputs],
+        [f"the result writes {name}, and the source does not" for name in outputs],
+    )
 
 
 def derivatives_in(shader: Shader) -> set[tuple[str, str]]:

@@ -23,6 +23,11 @@ from ..alu.kernels import MOVES
 from .rewriting import element, is_pointer, rewrite, unsigned, vector
 from .slots import slot_name, stable_name
 
+PLAIN_INPUTS: Final = (
+    "load_input",
+    "load_interpolated_input",
+    *(f"load_barycentric_{where}" for where in ("pixel", "centroid", "sample")),
+)
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
 _HINTS = (
@@ -34,6 +39,21 @@ _HINTS = (
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:4]
+
+
+def is_plain_input(table: str) -> bool:
+    """Whether a table of this name holds 32-bit inputs, or says where they are interpolated."""
+    name, *rest = table.split(".")
+    return name in PLAIN_INPUTS and not (rest[1:] or rest[-1:] in (["16"], ["64"]))
+
+
+def twins_of(name: str) -> set[str]:
+    """The other names that a table or a lowered output may have had, for the same values."""
+    twins = {f"{name}.16"}
+    # With no mode, all but a colour is smooth.
+    digests = {_digest([("interp_mode", f"INTERP_MODE_{mode}")]) for mode in ("NONE", "SMOOTH")}
+    op, _, digest = name.partition(".")
+    return twins | {f"{op}.{other}" for other in digests if digest in digests}
 
 
 def _moved_from(value: Instr, component: int = 0) -> Instr:

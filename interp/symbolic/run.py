@@ -7,6 +7,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
 from ..lowering import to_core
 from ..lowering.entry import entrypoint_of, invocations
+from ..lowering.linking import link
 from ..policy import Policy
 from ..survey import Survey
 from ..walker import Walker
@@ -34,7 +35,9 @@ class SymbolicRun:
         source: "SymbolicRun | None" = None,
     ) -> None:
         """A run of a source or, with `source`, of its target."""
-        survey, graph = Survey(shader := to_core(shader)), world.graph
+        self.shader: Shader = shader
+        shader = link(shader, source.shader).core if source else to_core(shader)
+        survey, graph = Survey(shader), world.graph
         if invocations(shader) != world.invocations:
             raise UnsupportedError("no semantics for a change of the workgroup's size")
         state = State(world, shader, policy, unroll, fuel, source.state if source else None)

@@ -79,8 +79,9 @@ class HeaderParser:
 
 def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable:
     """Read a declaration from just after `decl_var`."""
-    while line.take(rf"(?:{_QUALIFIERS})\s"):
-        pass
+    sampling = ""
+    while word := line.take(rf"({_QUALIFIERS})\s"):
+        sampling = word[1] if word[1] in ("centroid", "sample") else sampling
     mode = default_mode
     if named := line.take(r"([a-z_]+)\s+(?=INTERP_MODE_)"):
         mode = line.flags([named[1]], MODE_NAMES, "mode")
@@ -98,6 +99,7 @@ def parse_variable(line: Line, types: TypeParser, default_mode: int) -> Variable
         var.slot = Slot(
             interpolation=Interpolation.__members__.get(interpolation, Interpolation.NONE),
             precision=Precision(qualifier[1].rstrip() if qualifier else ""),
+            sampling=sampling,
         )
     # The name may be empty, or look like the location after it: `split_array_vars` makes `(v[0])`.
     var.name = line.expect(

@@ -143,6 +143,7 @@ class _ShaderPrinter:
         image_format = f" {var.format}" if isinstance(without_arrays(var.type), Image) else ""
         slot = var.slot
         precision = f" {slot.precision}" if slot.precision else ""
+        mode = f"{slot.sampling} {mode}" if slot.sampling else mode
         text = f"decl_var {mode} {slot.interpolation} {access}{image_format}{precision}"
         text += f" {self.type(var.type)} {self.variables.of(var)}"
         if var.mode == Mode.SYSTEM:

@@ -96,8 +96,8 @@ def test_shaders_for_opengl_and_with_samplers_are_taken(new_mesa, saved):
 )
 def test_lengths_and_indices_are_brought_into_range(name, new_mesa):
     shader = read_case(SHADERS / f"{name}.comp", new_mesa, None).shader
-    (run,) = Oracle.fitted(shader, 0, 16, fuel=256).source_runs()
-    stored = run.memory[run.finished & run.written().any(axis=1)]
+    runs = Oracle.fitted(shader, 0, 16, fuel=256).source_runs()
+    stored = [row for run in runs for row in run.memory[run.finished & run.written().any(axis=1)]]
     assert len({memory.tobytes() for memory in stored}) >= 8
 
 

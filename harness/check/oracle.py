@@ -10,6 +10,7 @@ from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
 from ...generators.inputs.image_sizes import SHAPES, reshaped
 from ...interp.concrete.agent import involves_agent
+from ...interp.concrete.folded_constants import may_have_left_the_range
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.ordering import OrderingCheck, Violation
 from ...interp.concrete.refinement import (
@@ -48,7 +49,7 @@ _VERDICTS = {
 _UNCLEAR_SHARE = 0.25
 """A right result has no error bound on the odd input. One that has none on so many is suspect."""
 
-UNBOUNDED_RESULT = "on a few inputs the results differ where the result's floats have no bound"
+UNBOUNDED_RESULT = "not checked: a few inputs, on which floats of the result have no error bound"
 WRONG_RESULT = "wrong result"
 ORDER_MATTERS = "the results differ, but the source's depend on the order of its atomics"
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"
@@ -262,7 +263,10 @@ class Oracle:
         found = severities(source, target)
         # Passes know laws of derivatives, and to us they are unknown functions.
         if found.any() and derivatives_in(self.shader) == derivatives_in(after):
-            return target, weigh(source, after, target)
+            weighing = weigh(source, after, target)
+            if (weighing.levels > found).any() and may_have_left_the_range(self.shader, after):
+                weighing = Weighing(np.minimum(weighing.levels, found), weighing.wrong)
+            return target, weighing
         return target, Weighing(found, None)
 
     def _compare_runs(self, source: Run, target: Run, weighing: Weighing) -> Outcome:

@@ -45,8 +45,8 @@ def test_undefined_values(before, after, expected):
         ([f"fmul %1, {ZERO} // exact"], ["mov #0"], "ok"),
         (["fadd %1, %2 // exact", "fsub %3, %1 // exact"], ["mov %2"], "miscompile"),
         (["fadd %1, %2", "fsub %3, %1"], ["mov %2"], "ok"),
-        (["fadd %1, %2"], ["fsub %1, %2"], "suspect"),
-        (["fmul %1, #0x3dcccccd"], ["fmul %1, #0x3e4ccccd"], "suspect"),
+        (["fadd %1, %2"], ["fsub %1, %2"], "miscompile"),
+        (["fmul %1, #0x3dcccccd"], ["fmul %1, #0x3e4ccccd"], "miscompile"),
         (["fmul %1, %2", "fadd %3, %1"], ["ffma %1, %2, %1"], "ok"),
         ([f"fmul %1, %2 {STRICT}", f"fadd %3, %1 {STRICT}"], ["ffma %1, %2, %1"], "miscompile"),
         ([f"fmul %1, {ZERO} // exact", "ushr %3, #31"], ["mov #0"], "ok"),
@@ -58,10 +58,10 @@ def test_float_tiers_follow_the_flags(before, after, expected):
     assert verdict(computing(*before), computing(*after)) == expected
 
 
-def test_a_check_that_the_float_flags_leave_blind_is_no_pass():
+def test_a_quotient_is_held_to_its_bound():
     before = computing(f"fdiv %1, %2 {STRICT}", beside="")
     assert verdict(before, before) == "ok"
-    assert verdict(before, computing("mov #0", beside="")) == "suspect"
+    assert verdict(before, computing("mov #0", beside="")) == "miscompile"
 
 
 def test_denormals_count_only_where_the_mode_keeps_them():
@@ -85,10 +85,10 @@ def test_passes_that_only_move_floats_must_keep_every_bit():
     assert verdict(computing("fsin %1"), computing("fsin %2"), Policy.BIT_EXACT) == "miscompile"
 
 
-def test_a_result_that_the_flags_never_define_is_not_passed_unseen():
+def test_an_approximation_is_held_to_its_bound():
     oracle = Oracle(shader(computing("fsin %1")), 0, 64)
     assert judge_pair(oracle, oracle.shader, shader(computing("fsin %1"))).verdict == "ok"
-    assert judge_pair(oracle, oracle.shader, shader(computing("fcos %1"))).verdict == "suspect"
+    assert judge_pair(oracle, oracle.shader, shader(computing("fcos %1"))).verdict == "miscompile"
 
 
 def test_a_loose_zero_stays_loose_through_memory():
@@ -145,3 +145,24 @@ def test_a_target_may_merge_global_accesses_across_the_edge_of_a_page():
     """
     assert verdict(addresses + split, addresses + merged.format("mov %3")) == "ok"
     assert verdict(addresses + split, addresses + merged.format("urol %3, #32")) == "miscompile"
+
+
+@pytest.mark.parametrize("conversion", ["f2u32", "f2i32", "f2i32_sat", "f2u32_sat"])
+def test_a_whole_number_from_a_ball_that_straddles_it_is_open(conversion):
+    before = computing("iand %1, #0x3fffffff", "u2f32 %3", f"{conversion} %4")
+    assert verdict(before, computing("iand %1, #0x3fffffff")) == "ok"
+    assert verdict(before, computing("iand %1, #0x3fffffff", "iadd %3, #1")) == "miscompile"
+
+
+@pytest.mark.parametrize(
+    ("factor", "folded", "is_excused"),
+    [
+        ("#0x60ad78ec", "#0x7f800000", True),
+        ("#0x1e3ce508", "#0", True),
+        ("#0x40400000", "#0x7f800000", False),
+        ("#0x3e99999a", "#0", False),
+    ],
+)
+def test_constants_that_fold_out_of_range_are_no_miscompile(factor, folded, is_excused):
+    before = computing(f"fmul %1, {factor}", f"fmul %3, {factor}")
+    assert (verdict(before, computing(f"fmul %1, {folded}")) != "miscompile") == is_excused

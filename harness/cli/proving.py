@@ -71,6 +71,14 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
     return proof.about(step)
 
 
+def _barred(proof: Outcome, bar: str) -> Outcome:
+    if proof.verdict not in (Verdict.PROVED, Verdict.BOUNDED):
+        return proof
+    return replace(
+        proof, verdict=Verdict.UNKNOWN, basis=None, message=f"the text leaves something open: {bar}"
+    )
+
+
 def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> None:
     """Gives each step its verdict, and the report the first defect, or else the worst verdict."""
     proofs, outcome = [], Outcome(Verdict.PROVED, HOLDS, basis=Basis.IDENTICAL)
@@ -86,6 +94,8 @@ def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> No
             break
     else:
         outcome = min(reversed(proofs), key=_strength)
+    if bar := report.bar_to_proof:
+        outcome, *proofs = (_barred(proof, bar) for proof in (outcome, *proofs))
     report.outcome = with_notes(outcome, report.outcome.notes)
     report.steps = proofs if report.steps else []
 

@@ -18,8 +18,9 @@ from .descriptors import lower_descriptors
 from .stages import lower_stage
 from .texels import converts, lower_texels
 from .uninterpreted import lower_uninterpreted
+from .uses import lower_uses
 
-_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard"))
+_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard", "use"))
 
 
 def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
@@ -57,4 +58,5 @@ def to_core(
     lower_uninterpreted(core, largest_count)
     lower_texels(core)
     lower_stage(core)
+    lower_uses(core)
     return core

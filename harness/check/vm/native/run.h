@@ -24,6 +24,8 @@ typedef uint8_t flag;
 struct resource {
    struct name variable;
    uint32_t mode, descriptor_set, binding, size, home, access, is_reached_by_offset;
+   /* As in `interp/lowering/images.py`, or zeros. */
+   uint32_t sides[4];
 };
 
 struct inputs {
@@ -54,6 +56,8 @@ struct region {
    const int64_t *starts;
    int64_t size;
    uint32_t mode, access, format;
+   /* Of an image that does not have the usual size, or NULL. */
+   const uint32_t *sides;
 };
 
 /* The shader's variables and registers follow these, and then the resources. */
@@ -82,6 +86,25 @@ struct observer {
    /* Called before each intrinsic runs. */
    void (*see)(struct observer *, struct run *, const struct instr *, const flag *mask);
    bool counts_writes;
+};
+
+/* What was done to one word of external memory, on all inputs. Counts are of reads, then writes. */
+struct cell {
+   uint32_t coherent[2], plain[2];
+   uint16_t promises, actions;
+};
+
+/* What a target's run shows of its qualifiers. It holds no pointer, so that a caller can keep it.
+ */
+struct tally {
+   /* Digests: of the inputs, of the volatile accesses, and of the bytes that those read and write.
+    */
+   uint64_t alive, volatiles, volatile_bytes[2];
+   /* Of external and shared memory. */
+   uint64_t atomic_words, atomic_bytes, updated_bytes, moved_bytes[2], plain_bytes[2];
+   uint64_t beyond_range, stray_bytes, bytes_read, internal_claims;
+   struct qualifier_counts counts;
+   struct cell cells[];
 };
 
 struct call {
@@ -119,6 +142,11 @@ struct run {
    uint8_t *claims, *broken_claims;
    uint16_t *write_counts;
    struct races *races;
+
+   struct tally *tally;
+   /* For each lane. */
+   uint64_t (*volatile_digests)[3];
+   int64_t *row_starts;
 };
 
 /* An access that is no plain read or write has a higher number, as in
@@ -129,6 +157,16 @@ enum { READ = 1, WRITE = 2, UPDATE = READ | WRITE, ANY_ATOMIC };
 struct run *run_source(struct arena *, const struct inputs *, enum policy, uint64_t fuel,
                        struct observer *);
 struct run *run_target(const struct shader *, const struct run *source, struct observer *);
+
+/* As `run_target`, and it fills the tally. */
+struct run *run_tallied(const struct shader *, const struct run *source, struct tally *);
+
+/* qualifiers.c */
+size_t tally_size(const struct inputs *);
+void start_tally(struct run *, struct tally *);
+void tally_row(struct run *, const lane *regions, const int64_t *row, unsigned size,
+               const flag *mask, unsigned action, uint32_t access, unsigned number);
+void tally_range(struct run *, const struct instr *load, const lane *offsets, const flag *mask);
 
 /* walker.c */
 void walk(struct run *, uint64_t *iterations);

@@ -20,6 +20,7 @@ from ...interp.symbolic.graph import GaveUpError
 from ...interp.terms import Term, all_of, any_of
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Instr
+from ..check.proofs.argument import WITHIN_BOUNDS
 from ..check.proofs.claim import Claim
 from ..check.proofs.strategy import Strategy
 from ..check.prover import Prover
@@ -164,6 +165,10 @@ class _Attempt:
         outcome = self.prover.decide(claim, task)
         while outcome.witness:
             given = outcome.witness.input
+            # The prover also tries inputs around z3's, which know nothing of the predicates.
+            if not meets_predicates(self.instance, values_in(self.instance, given)):
+                outcome = Outcome(Verdict.UNKNOWN, WITHIN_BOUNDS)
+                break
             if Trial.of(self.before, self.after, self._inputs(given), self.policy).unclear:
                 outcome = Outcome(Verdict.UNKNOWN, _UNBOUNDED)
                 break

@@ -165,7 +165,7 @@ class _Side:
             return self._unknown(label, alu.bits, *zip(texts, sizes, strict=True))
         self.divisors += texts[-1:] * (name in _DIVISIONS)
         exact = FORMULAS[name].format(*texts)
-        may_round = name in _ROUNDED and alu.bits <= alu.operand_bits
+        may_round = name in _ROUNDED and alu.bits <= alu.srcs[0].bits
         return self._rounded(alu, exact) if may_round else exact
 
     def _rounded(self, alu: Alu, exact: str) -> str:

@@ -168,6 +168,9 @@ class FloatMarks:
         if it.key.has_details:
             return self._with_bounds(undefined | is_exposed, tainted)
         is_fixed = self._is_fixed_special(self._has_denormal)
+        if self._is_compound and self._keeps(AluFlag.NO_TRANSFORM | AluFlag.PRESERVE_NAN):
+            # No order of its steps loses a NaN.
+            is_fixed |= any_of(ieee.is_nan(part.term) for part in self._operands)
         tainted |= is_exposed | self._has_denormal | it.result.fragile
         tainted |= self._is_special & ~is_fixed
         if it.key.op.output.kind == "b":

@@ -30,7 +30,7 @@ def _judged(claim: Claim, oracle: Oracle) -> Outcome:
     elif outcome.verdict is Verdict.SUSPECT and outcome.signature != ORDER_MATTERS:
         doubt = reason_for_doubt(claim.before, claim.after)
         if not (doubt and doubt in outcome.message):
-            return Outcome(Verdict.UNKNOWN)
+            return Outcome(Verdict.UNKNOWN, "floats differ that have no error bound")
     return outcome
 
 

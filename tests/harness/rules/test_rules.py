@@ -129,6 +129,7 @@ def test_a_wrong_inexact_rule_is_refuted(prove, search, replace):
     ("search", "replace"),
     [
         (("~fmul@32", a, b), ("fdiv", ("fmul", ("fmul", a, b), b), b)),
+        (("fmulz", ("fmulz", ("~fadd", a, a), b), c), ("fmulz", ("fadd", a, a), ("fmulz", b, c))),
         (("fadd@32(contract)", ("fadd", a, b), c), ("fadd", a, ("fadd", b, c))),
         (("fadd@32", ("fadd", ("~fmul", a, a), b), c), ("fadd", ("fmul", a, a), ("fadd", b, c))),
     ],
@@ -170,6 +171,11 @@ def test_a_real_formula_is_the_opcode_where_nothing_rounds(name):
             ), operands
 
 
+@pytest.mark.slow
+def test_a_counterexample_meets_the_predicates(prove):
+    assert not prove(("fpow@16", "#a(is_nan)", b), math.nan).counterexamples
+
+
 def test_a_rare_counterexample_takes_z3(prove):
     proof = prove(("ieq", ("imul@32", a, 0x9E3779B1), 0x12345677), False)
     assert [e.values[a][0] * 0x9E3779B1 % 2**32 for e in proof.counterexamples] == [0x12345677]
@@ -194,6 +200,7 @@ def test_vectors_swizzles_and_lanes(prove):
         (("iadd@32", "a@16", b), a, "vacuous", "never match"),
         (("fadd", "#a(is_pos_power_of_two)", b), b, "vacuous", "never match"),
         (("~fmul", a, 0.1), ("fdiv", a, 10.0), "unknown", "not shown equal over the reals"),
+        (("fdot2@16", a, 0.0), 0.0, "unknown", "floats differ"),
         (("iadd", "a(is_lucky)", b), b, "unsupported", "is_lucky"),
         (("iadd(is_lucky)", a, b), b, "unsupported", "is_lucky"),
         (("imad24_ir3", a, b, c), a, "unsupported", "imad24_ir3"),

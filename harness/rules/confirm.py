@@ -107,8 +107,8 @@ class Confirmer:
         assert real.after
         floats = _changed_floats(oracle, real.after, instance)
         # Some options ask for a cheap formula, which may err more than Vulkan allows.
-        is_gross = example.is_gross and (floats is None or _are_far_apart(floats))
-        if self.setting and self.setting.options and not is_gross:
+        is_far = instance.sizes[instance.search] == 1 if floats is None else _are_far_apart(floats)
+        if self.setting and self.setting.options and not (example.is_gross and is_far):
             return "but only under a driver's float options"
         if floats is not None and np.isnan(floats).all():
             return "but only from one NaN to another"

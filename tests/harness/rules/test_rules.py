@@ -96,7 +96,7 @@ def test_a_rule_that_only_vectors_break(prove):
         (("fsub@16", a, b), ("fadd", a, ("fneg", b)), "proved", "identical"),
         (("fmul@16", a, 2.0), ("fadd", a, a), "proved", "bits"),
         (("~fadd@16", ("fmul", a, b), ("fmul", a, c)), ("fmul", a, ("fadd", b, c)), "proved", "reals"),
-        (("~flt", ("fadd@16", a, b), a), ("flt", b, 0.0), "proved", "reals"),
+        (("~flt(nnan,ninf)", ("fadd@16(nnan,ninf)", a, b), a), ("flt", b, 0.0), "proved", "reals"),
         (("frcp@16", ("frcp", a)), a, "proved", "reals"),
         (("~fsqrt@32", ("fmul", a, a)), ("fabs", a), "ok", "samples"),
         (("~fexp2@32", ("flog2", a)), a, "ok", "samples"),

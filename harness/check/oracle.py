@@ -1,16 +1,18 @@
 """Judges other shaders against one source. The source's runs are made once, and shared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
 from ...interp.concrete.agent import involves_agent
 from ...interp.concrete.inputs import Input, Inputs
-from ...interp.concrete.ordering import OrderingCheck, Violation
+from ...interp.concrete.ordering import NOT_THE_SAME, OrderingCheck, Violation
 from ...interp.concrete.refinement import Severity, first_difference, severities
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
+from ...interp.concrete.synchronisation import Licence, is_barrier, lost_order
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
 from ...interp.lowering.gaps import reason_for_doubt
@@ -126,10 +128,6 @@ class Oracle:
             if isinstance(i, Alu | Intrinsic)
         )
 
-    @cached_property
-    def _has_barriers(self) -> bool:
-        return any(map(involves_agent, self.shader.instructions()))
-
     def effective(self, policy: Policy) -> Policy:
         return policy if self._has_floats else Policy.BIT_EXACT
 
@@ -214,28 +212,50 @@ class Oracle:
                 )
         return worst
 
-    def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
-        """A failure that only an outside agent shows, or a note that it could not look.
+    def judge_ordering(
+        self,
+        before: Shader,
+        after: Shader,
+        policy: Policy,
+        keeps_barriers: bool,
+        licence: Licence | None = None,
+    ) -> Outcome | None:
+        """A failure that only something outside the shader shows, or notes of what is unchecked.
 
-        Without an agent, `after` must pass.
+        `before` is the source or refines it, and so does `after`. With a `licence`, what their
+        barriers order is compared too.
         """
-        if not self._has_barriers:
+        if not any(map(is_barrier, before.instructions())):
             return None
-        incomplete = None
-        for number, inputs in enumerate(self.batches):
-            key = (self.source_run(policy, number).policy, number)
-            if key not in self._ordering_checks:
-                self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
-            found = self._ordering_checks[key].violation(after, keeps_barriers)
-            if isinstance(found, str):
-                incomplete = Outcome(Verdict.OK, compared=True, notes=[unchecked_ordering(found)])
-            elif found:
-                witness = _witness_of(found, policy)
-                message = f"with another agent that uses the same memory, {found.reason}"
-                return Outcome(
-                    Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
-                )
-        return incomplete
+        notes: dict[str, None] = {}
+        for batch in range(len(self.batches)):
+            for found in self._disorders(before, after, policy, batch, keeps_barriers, licence):
+                if isinstance(found, str):
+                    notes[unchecked_ordering(found)] = None
+                elif found:
+                    message, witness = _message_of(found), _witness_of(found, policy)
+                    return Outcome(
+                        Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
+                    )
+        return Outcome(Verdict.OK, compared=True, notes=list(notes)) if notes else None
+
+    def _disorders(
+        self,
+        before: Shader,
+        after: Shader,
+        policy: Policy,
+        batch: int,
+        keeps_barriers: bool,
+        licence: Licence | None,
+    ) -> Iterator[Violation | str | None]:
+        source = self.source_run(policy, batch)
+        if any(map(involves_agent, before.instructions())):
+            checks = self._ordering_checks if before is self.shader else {}
+            if (key := (source.policy, batch)) not in checks:
+                checks[key] = OrderingCheck(before, source.inputs, source.policy, self.fuel)
+            yield checks[key].violation(after, keeps_barriers)
+        if licence:
+            yield lost_order(before, after, source, licence)
 
     def simplify(self, outcome: Outcome) -> None:
         """Replace the witness by one with as few non-zero words as still fail."""
@@ -247,19 +267,36 @@ class Oracle:
             source = run_source(self.shader, inputs, policy, self.fuel)
             return source, run_target(after, source)
 
-        def beside_an_agent(inputs: Inputs) -> Violation | str | None:
-            return OrderingCheck(self.shader, inputs, policy, self.fuel).violation(after, True)
+        def beside_an_agent(before: Shader, inputs: Inputs) -> Violation | str | None:
+            check = OrderingCheck(before, inputs, policy, self.fuel)
+            return check.violation(after, outcome.signature == NOT_THE_SAME)
+
+        def traced(before: Shader, inputs: Inputs) -> Violation | str | None:
+            source = run_source(self.shader, inputs, policy, self.fuel)
+            return lost_order(before, after, source, Licence())
 
         inputs = Inputs.of(Interface(self.shader, given.sizes), [given])
         if outcome.verdict is Verdict.CONTRACT:
-            if found := simplify_violation(inputs, outcome.signature, beside_an_agent):
-                outcome.witness = _witness_of(found, policy)
+            bases = outcome.before or self.shader, self.shader
+            for check, before in product((beside_an_agent, traced), bases):
+                if found := simplify_violation(inputs, outcome.signature, partial(check, before)):
+                    outcome.witness, outcome.message = (
+                        _witness_of(found, policy),
+                        _message_of(found),
+                    )
+                    break
             return
         level = severities(*both(inputs))[0]
         if _VERDICTS.get(level) is outcome.verdict:
             simplest = simplify_input(inputs, lambda tried: severities(*both(tried)) == level)
             simpler = _describe(*both(simplest), 0, Severity(level))
             outcome.witness, outcome.message = simpler.witness, simpler.message
+
+
+def _message_of(found: Violation) -> str:
+    if found.detail:
+        return f"{found.reason}: {found.detail}"
+    return f"with another agent that uses the same memory, {found.reason}"
 
 
 def _witness_of(found: Violation, policy: Policy) -> Witness:

@@ -14,8 +14,11 @@ class BarrierRule(IntEnum):
 
     NONE = 0
     ORDERING = auto()
+    """The order that the shader before it has, through any barriers."""
     SAME_BARRIERS = auto()
     """Ordering, through the very barriers that the source runs."""
+    SAME_AS_BEFORE = auto()
+    """The same for those of the shader before it, as an earlier pass may have changed them."""
     OBLIGATIONS = auto()
 
 
@@ -29,12 +32,11 @@ def policy_after(chain: Sequence[PassCall], target: Target | None) -> Policy:
 
 
 def barrier_rule_after(chain: Sequence[PassCall]) -> BarrierRule:
-    if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
+    last = chain[-1].spec.barriers
+    if last is Barriers.LOWERS_MEMORY_MODEL:
         return BarrierRule.OBLIGATIONS
-    rule = BarrierRule.SAME_BARRIERS
-    for call in chain:
-        if call.spec.barriers is Barriers.UNKNOWN:
-            rule = BarrierRule.ORDERING
-        elif call.spec.barriers is not Barriers.KEEPS:
-            return BarrierRule.NONE
-    return rule
+    if last in (Barriers.CHANGES, Barriers.UNKNOWN):
+        return BarrierRule.ORDERING
+    if all(call.spec.barriers is Barriers.KEEPS for call in chain[:-1]):
+        return BarrierRule.SAME_BARRIERS
+    return BarrierRule.SAME_AS_BEFORE

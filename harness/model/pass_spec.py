@@ -17,6 +17,8 @@ class Barriers(Enum):
 
     KEEPS = auto()
     CHANGES = auto()
+    RULES_OUT_WRITERS = auto()
+    """It keeps them, but may mark memory as written by nobody, which frees later passes."""
     LOWERS_MEMORY_MODEL = auto()
     UNKNOWN = auto()
 

@@ -63,16 +63,24 @@ PASSES: Final = (
         takes={"is_vulkan": Switch(True)},
         rejects=Trait.COPIES | Trait.MEMCPYS,
         # It takes the shader to be the only writer.
-        barriers=Barriers.CHANGES,
+        barriers=Barriers.RULES_OUT_WRITERS,
         footprint=Footprint.ONLY_MOVES,
     ),
-    declare("opt_barrier_modes", "barriers", rejects=Trait.CALLS, barriers=Barriers.CHANGES),
+    declare(
+        "opt_barrier_modes",
+        "barriers",
+        rejects=Trait.CALLS,
+        barriers=Barriers.CHANGES,
+        # Mesa's source says that it must run before derefs are lowered.
+        contracts={"ordering": {"sees_only_derefs": True}},
+    ),
     declare(
         "opt_acquire_release_barriers",
         "barriers",
         call("nir_opt_acquire_release_barriers", "SCOPE_DEVICE"),
         rejects=Trait.CALLS,
         barriers=Barriers.CHANGES,
+        contracts={"ordering": {"unorders_unused_atomics": True}},
     ),
     declare(
         "opt_shrink_stores", "buffers", takes={"shrink_image_store": Switch(True)}, is_repeated=True

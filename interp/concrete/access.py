@@ -4,8 +4,9 @@ A source that leaves an allocation has no meaning. A target's load may be specul
 stray bytes are arbitrary. A target's store that does so is a defect.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,23 @@ def _mode_of(pointer: Pointer) -> int:
     return Mode.GLOBAL if pointer.region is GLOBAL_SPACE else pointer.region.mode
 
 
+class Touch(NamedTuple):
+    """An access, as `Accessor.reach` has resolved it."""
+
+    positions: Lanes
+    size: int
+    mask: Lanes
+    mode: int
+    action: int
+    access: int
+
+    @property
+    def is_flag(self) -> bool:
+        """Whether invocations can signal to each other through it."""
+        signals = Access.COHERENT | Access.VOLATILE | Access.ATOMIC
+        return self.action > WRITE or bool(self.access & signals)
+
+
 class Accessor:
     """Moves a run's bytes and their marks.
 
@@ -51,8 +69,8 @@ class Accessor:
         self.memory = memory
         self.arithmetic = arithmetic
         self.claims = AccessClaims(state, state.inputs.data.size)
-        self.write_counts: Lanes | None = None
-        """How often each byte of external memory has been written, if an observer asks."""
+        self.watcher: Callable[[Touch], None] | None = None
+        """An observer's way to hear of each access, just before it happens."""
         concurrent = state.invocations > 1
         self.races = RaceDetector(state, len(memory.data), contested) if concurrent else None
 
@@ -78,9 +96,8 @@ class Accessor:
         is_constant = (access | region.access) & Access.NEVER_WRITTEN
         if mode & Mode.RESULTS:
             self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
-            if self.write_counts is not None and action != READ:
-                written = positions.compress(mask, axis=1).ravel() + np.arange(size)[:, None]
-                self.write_counts[written[written < len(self.write_counts)]] += 1
+        if self.watcher:
+            self.watcher(Touch(positions, size, mask, mode, action, access | region.access))
         # A write to what is claimed to be constant breaks that claim, and needs no race to show.
         if self.races and not (action == READ and mode & Mode.OBSERVABLE and is_constant):
             if action == WRITE and access & Access.ATOMIC and not self.state.is_source:

@@ -47,6 +47,7 @@ class Memory:
             raise NirfuzzError(f"the shader's variables are over the limit of {limit} MiB")
         self.state = state
         inputs = state.inputs
+        self.shared_size = shared
         self._external_end = inputs.data.size
         self._shared_end = self._external_end + inputs.count * shared
         self.sink = self._shared_end + state.lanes * private

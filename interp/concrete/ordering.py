@@ -1,7 +1,8 @@
 """Whether a pass keeps what barriers promise to the rest of the machine."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Final
 
 import numpy as np
@@ -9,20 +10,33 @@ import numpy as np
 from ...ir.flags import Semantics
 from ...ir.nodes import Shader
 from ..policy import Policy
-from .agent import MAX_BARRIERS, Agent, Spared, byte_modes
+from .agent import (
+    LETS_IN,
+    MAX_BARRIERS,
+    PLAIN_READS,
+    PLAIN_WRITES,
+    READS,
+    WRITES,
+    Agent,
+    Follower,
+    Spared,
+    byte_modes,
+)
 from .inputs import Inputs
 from .numpy_floats import Lanes
-from .refinement import Severity, severities
+from .refinement import Severity, severities, wrong_bytes
 from .run import Run, run_source, run_target
 
 ROUNDS: Final = 8
-OTHER_BARRIERS: Final = "the barriers are not the source's"
+OTHER_BARRIERS: Final = "both the barriers and the accesses differ, which may hide a reused value"
 TOO_MANY_BARRIERS: Final = f"a run has over {MAX_BARRIERS} barriers"
+NOT_THE_SAME: Final = "the barriers that run are not the same"
+_REUSED = "a value is reused across an acquire or make-visible barrier"
 
 
 @dataclass
 class Violation:
-    """A difference between a source and its target that the outside agent can see."""
+    """A difference between a source and its target that something outside them can see."""
 
     reason: str
     source: Run
@@ -30,10 +44,117 @@ class Violation:
     """Both hold memory as it was where the two differ."""
     failed: Lanes
     """Which inputs show it."""
+    detail: str = ""
+    """What the first of them shows, where memory does not."""
 
     @property
     def lane(self) -> int:
         return int(self.failed.argmax())
+
+
+@dataclass
+class _Round:
+    """One run of each side, beside its agent."""
+
+    source: Run
+    target: Run
+    ours: Agent
+    theirs: Agent
+
+    @cached_property
+    def _modes(self) -> Lanes:
+        return byte_modes(self.source.inputs)
+
+    @cached_property
+    def _numbers(self) -> list[int]:
+        return sorted(self.ours.crossings.keys() & self.theirs.crossings.keys())
+
+    def comparable(self) -> Lanes:
+        """The inputs on which both agents acted at the same points."""
+        if isinstance(self.theirs, Follower):
+            return np.asarray((self.ours.history == self.theirs.history) | ~self.ours.present)
+        same = np.ones(self.source.inputs.count, bool)
+        for number in self.ours.crossings.keys() | self.theirs.crossings.keys():
+            first, second = (
+                crossing.scopes << 48 | crossing.semantics << 32 | crossing.modes
+                if (crossing := agent.crossings.get(number))
+                else 0
+                for agent in (self.ours, self.theirs)
+            )
+            same &= first == second
+        return same
+
+    def violation(self, among: Lanes) -> Violation | None:
+        for reason, before, after in self._moments():
+            if (failed := among & (severities(before, after) > Severity.SUSPECT)).any():
+                return Violation(reason, before, after, failed)
+        return None
+
+    def _moments(self) -> Iterator[tuple[str, Run, Run]]:
+        for number in self._numbers:
+            ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
+            released = ours.holds(Semantics.RELEASE, self._modes) & (ours.memory != theirs.memory)
+            if released.any():
+                seen = np.where(released & ~self._risen(number), theirs.memory, ours.memory)
+                before = replace(self.source, memory=ours.memory, marks=ours.marks)
+                after = replace(self.target, memory=seen, stops=[])
+                yield "memory differs at a release barrier", before, after
+        wrong = wrong_bytes(self.source, self.target)
+        is_early = wrong.any() and any((wrong & self._early(n)).any() for n in self._numbers)
+        reason = "a store is moved above an acquire barrier" if is_early else _REUSED
+        yield reason, self.source, self.target
+
+    def _risen(self, number: int) -> Lanes:
+        """The bytes of plain stores that the target makes before this release, and not after.
+
+        An agent that read them there would race, up to the source's next acquire.
+        """
+        ours_end, theirs_end, last = self.ours.counts, self.theirs.counts, self.source.memory
+        for later in reversed(self._numbers[number:]):
+            ours, theirs = self.ours.crossings[later], self.theirs.crossings[later]
+            ends = ours.holds(Semantics.ACQUIRE, self._modes)
+            ours_end = np.where(ends, ours.counts, ours_end)
+            theirs_end = np.where(ends, theirs.counts, theirs_end)
+            last = np.where(ends, ours.memory, last)
+        ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
+        owed, made = ours_end - ours.counts, theirs_end - theirs.counts
+        is_ahead = (theirs.counts[WRITES] > ours.counts[WRITES]) | (theirs.memory == last)
+        return np.asarray((owed[PLAIN_WRITES] > 0) & (made[WRITES] < owed[WRITES]) & is_ahead)
+
+    def _early(self, number: int) -> Lanes:
+        """The bytes that the source stores after this acquire, and the target only before it."""
+        ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
+        return np.asarray(
+            ours.holds(Semantics.ACQUIRE, self._modes)
+            & (self.ours.counts[WRITES] > ours.counts[WRITES])
+            & (self.theirs.counts[WRITES] == theirs.counts[WRITES])
+            & (theirs.counts[WRITES] >= ours.counts[WRITES])
+            & (ours.memory != theirs.memory)
+        )
+
+    def spare_more(self, spared: Spared) -> bool:
+        """Adds the bytes that an agent could write only by racing with the source."""
+        grew = False
+        ours_start = theirs_start = np.zeros_like(self.ours.counts)
+        for number in self._numbers:
+            ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
+            # No load sinks past a release, which hands its bytes over.
+            starts = ours.holds(Semantics.RELEASE, self._modes)
+            ours_start = np.where(starts, ours.counts, ours_start)
+            theirs_start = np.where(starts, theirs.counts, theirs_start)
+            owed, made = ours.counts - ours_start, theirs.counts - theirs_start
+            owed_later = self.ours.counts[READS] - ours.counts[READS]
+            made_later = self.theirs.counts[READS] - theirs.counts[READS]
+            sunk = (owed[PLAIN_READS] > 0) & (made_later > 0)
+            sunk &= (made[READS] < owed[READS]) | (made_later > owed_later)
+            # A delayed store may hold the very value that is already there.
+            delayed = (ours.memory != theirs.memory) | (ours.counts[WRITES] > theirs.counts[WRITES])
+            pending = sunk | delayed & ~self._early(number) | self.ours.constant
+            pending &= ours.holds(LETS_IN, self._modes)
+            known = spared.get(number, np.zeros_like(pending))
+            grew |= bool((pending & ~known).any())
+            spared[number] = pending | known
+        return grew
 
 
 class OrderingCheck:
@@ -45,75 +166,45 @@ class OrderingCheck:
         self._source = self._run_source(self._agent)
 
     def violation(self, after: Shader, keeps_barriers: bool) -> Violation | str | None:
-        """A string says why some inputs went unchecked, such as that their barriers differ.
+        """A string says why some inputs went unchecked."""
+        everywhere = np.ones(self._source.inputs.count, bool)
+        found, last = self._settle(after, everywhere, follows=False)
+        lost = _lost(last)
+        if keeps_barriers and lost.any():
+            return Violation(NOT_THE_SAME, last.source, last.target, lost)
+        if found is None and lost.any():
+            found, last = self._settle(after, lost, follows=True)
+            if found is None and (lost & _lost(last)).any():
+                return OTHER_BARRIERS
+        return found or (TOO_MANY_BARRIERS if last.ours.fell_behind else None)
 
-        A pass may delay a store past an acquire, or drop it for a later one: a real agent that
-        wrote those bytes there would race. So the agent learns to spare the bytes that the two
-        shaders have not agreed on by the time of a barrier, and only what then remains counts.
+    def _settle(
+        self, after: Shader, among: Lanes, follows: bool
+    ) -> tuple[Violation | str | None, _Round]:
+        """A pass may move a load or a store past an acquire, or drop a store for a later one.
+
+        A real agent that wrote those bytes there would race. So this one learns to spare them, and
+        only what then remains counts.
         """
         source, ours = self._source, self._agent
         spared: Spared = {}
         for _ in range(ROUNDS):
-            theirs = Agent(spared)
-            target = run_target(after, source, theirs)
-            comparable = _same_barriers(ours, theirs, source.inputs.count)
-            lost = ~comparable & source.finished & target.finished & ~source.inexact_path
-            if keeps_barriers and lost.any():
-                return Violation("the barriers that run are not the same", source, target, lost)
-            found = _first_violation(source, target, ours, theirs, comparable)
-            if found is None and lost.any():
-                return OTHER_BARRIERS
-            if found is None:
-                return TOO_MANY_BARRIERS if ours.fell_behind else None
-            if not _spare_more(ours, theirs, spared):
-                return found
+            theirs = Follower(ours) if follows else Agent(spared)
+            latest = _Round(source, run_target(after, source, theirs), ours, theirs)
+            theirs.finish()
+            comparable = latest.comparable()
+            found = latest.violation(among & comparable)
+            # A sunk load may also decide whether a later barrier runs.
+            is_settled = found is None and not (among & _lost(latest)).any()
+            if is_settled or not latest.spare_more(spared):
+                return found, latest
             ours = Agent(spared)
             source = self._run_source(ours)
-        return f"{ROUNDS} rounds did not settle which stores are merely delayed"
+        return f"{ROUNDS} rounds did not settle which accesses are merely delayed", latest
 
 
-def _same_barriers(ours: Agent, theirs: Agent, count: int) -> Lanes:
-    same = np.ones(count, bool)
-    for number in ours.crossings.keys() | theirs.crossings.keys():
-        first, second = (
-            crossing.scopes << 48 | crossing.semantics << 32 | crossing.modes
-            if (crossing := agent.crossings.get(number))
-            else 0
-            for agent in (ours, theirs)
-        )
-        same &= first == second
-    return same
-
-
-def _first_violation(
-    source: Run, target: Run, ours: Agent, theirs: Agent, comparable: Lanes
-) -> Violation | None:
-    modes = byte_modes(source.inputs)
-    moments = []
-    for number in sorted(ours.crossings.keys() & theirs.crossings.keys()):
-        crossing = ours.crossings[number]
-        released = np.where(crossing.semantics & Semantics.RELEASE, crossing.modes, 0)
-        if released.any():
-            seen = np.where(
-                modes & released[:, None], theirs.crossings[number].memory, crossing.memory
-            )
-            before = replace(source, memory=crossing.memory, marks=crossing.marks)
-            after = replace(target, memory=seen, stops=[])
-            moments.append(("memory differs at a release barrier", before, after))
-    moments.append(("a value is reused across an acquire or make-visible barrier", source, target))
-    for reason, before, after in moments:
-        if (failed := comparable & (severities(before, after) > Severity.SUSPECT)).any():
-            return Violation(reason, before, after, failed)
-    return None
-
-
-def _spare_more(ours: Agent, theirs: Agent, spared: Spared) -> bool:
-    grew = False
-    for number in ours.crossings.keys() & theirs.crossings.keys():
-        first, second = ours.crossings[number], theirs.crossings[number]
-        # A delayed store may hold the very value that is already there.
-        pending = (first.memory != second.memory) | (first.write_counts > second.write_counts)
-        known = spared.get(number, np.zeros_like(pending))
-        grew |= bool((pending & ~known).any())
-        spared[number] = pending | known
-    return grew
+def _lost(latest: _Round) -> Lanes:
+    """The inputs that should count, but on which the agents did not act alike."""
+    source = latest.source
+    counted = source.finished & latest.target.finished & ~source.inexact_path
+    return np.asarray(counted & ~latest.comparable())

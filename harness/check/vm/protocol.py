@@ -23,9 +23,8 @@ class Answer(IntEnum):
     """It is a miscompile."""
     DIFFERS = auto()
     """It fails in any other way."""
-    OTHER_BARRIERS = auto()
     TOO_MANY_BARRIERS = auto()
-    """With these two, it passes, but its memory ordering goes unchecked."""
+    """It passes, but some of its memory ordering goes unchecked."""
     DECLINED = auto()
     LACKS_KERNEL = auto()
 

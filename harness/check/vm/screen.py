@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from ....interp.concrete.inputs import Inputs
-from ....interp.concrete.ordering import OTHER_BARRIERS, TOO_MANY_BARRIERS
+from ....interp.concrete.ordering import TOO_MANY_BARRIERS
 from ....interp.policy import Policy
 from ...model.outcome import Outcome, Witness
 from ...model.step import Step
@@ -23,7 +23,6 @@ AUDITED_ONE_IN: Final = 1024
 
 _NOTES = {
     Answer.PASSES: [],
-    Answer.OTHER_BARRIERS: [unchecked_ordering(OTHER_BARRIERS)],
     Answer.TOO_MANY_BARRIERS: [unchecked_ordering(TOO_MANY_BARRIERS)],
 }
 
@@ -76,7 +75,7 @@ class Screen:
 
     def _answer(self, claim: Claim) -> Answer:
         before, after, policy, rule, _ = claim
-        earlier = (before.snapshot or self._words) if rule is BarrierRule.OBLIGATIONS else b""
+        earlier = b"" if rule is BarrierRule.SAME_BARRIERS else before.snapshot or self._words
         # Different passes often give the same result.
         key = after.snapshot, policy, rule, earlier
         if (answer := self._answers.get(key)) not in _NOTES:

@@ -9,7 +9,7 @@ from ....interp import interface, policy
 from ....interp.alu.atomics import ATOMIC_UPDATES
 from ....interp.alu.ieee import float_bits
 from ....interp.alu.kernels import MOVES, SELECTS
-from ....interp.concrete import agent, inputs, obligations, ordering, run
+from ....interp.concrete import agent, inputs, obligations, run
 from ....interp.concrete.lane_masks import OUT_OF_FUEL
 from ....interp.concrete.memory import TOO_MANY_PAGES
 from ....interp.concrete.promises import REORDERABLE_STORE
@@ -48,7 +48,6 @@ _NUMBERS = {
     "MAX_MEMORY_BYTES": MAX_MEMORY_BYTES,
     "MAX_OPERANDS": protocol.MAX_OPERANDS,
     "NO_OFFSET": stream.NO_OFFSET,
-    "ORDERING_ROUNDS": ordering.ROUNDS,
     "PAGE_BYTES": interface.PAGE_BYTES,
     "POLICY_COUNT": max(member.value for member in policy.Policy) + 1,
     "RUNTIME_ARRAY_LENGTH": RUNTIME_ARRAY_LENGTH,

@@ -105,8 +105,6 @@ create_memory(struct run *run, int64_t shared, int64_t private)
       run->claims = ZEROED(run->arena, uint8_t, external_end);
       run->broken_claims = ZEROED(run->arena, uint8_t, inputs->count);
    }
-   if (run->observer && run->observer->counts_writes)
-      run->write_counts = ZEROED(run->arena, uint16_t, external_end);
 }
 
 static void

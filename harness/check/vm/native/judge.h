@@ -15,9 +15,8 @@ enum severity severity_of(const struct run *source, const struct run *target, si
 bool stores_something_defined(const struct run *source);
 
 struct ordering;
-struct ordering *start_ordering(const struct run *source, uint64_t fuel);
-enum answer judge_ordering(const struct ordering *, const struct shader *after,
-                           bool keeps_barriers);
+struct ordering *start_ordering(struct arena *, const struct inputs *, enum policy, uint64_t fuel);
+enum answer judge_ordering(const struct ordering *, const struct shader *after);
 
 bool keeps_obligations(const struct shader *before, const struct shader *after,
                        const struct run *source);

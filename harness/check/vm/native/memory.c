@@ -93,9 +93,6 @@ record_row(struct run *run, const lane *regions, const int64_t *row, unsigned si
             (is_constant ? NEVER_WRITTEN : 0) | (claimed & ACCESS_NON_READABLE ? NEVER_READ : 0);
          record_claims(run, n, row[n], size, MIN(action, UPDATE) | claims);
       }
-      for (unsigned byte = 0; is_observable && run->write_counts && action != READ && byte < size;
-           byte++)
-         run->write_counts[row[n] + byte]++;
       if (run->races && !(action == READ && is_observable && is_constant))
          record_touch(run, n, row[n], size, region->mode, is_atomic_write ? ANY_ATOMIC : action);
    }
@@ -134,8 +131,7 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
          if (mask[n] && row[n] == sink)
             stop(run, n, action == READ ? "a load is out of bounds" : "a store is out of bounds");
       }
-      if (run->races ||
-          (lowest < run->external_end && (run->claims || (run->write_counts && action != READ))))
+      if (run->races || (lowest < run->external_end && run->claims))
          record(run, pointer.regions, row, size, action, access);
    }
    for (size_t n = 0; action != READ && access & ACCESS_CAN_REORDER && n < run->lanes; n++) {

@@ -1,5 +1,5 @@
-/* The outside agent of `interp/concrete/agent.py`, and the check of `interp/concrete/ordering.py`
- * that uses it. */
+/* The outside agent of `interp/concrete/agent.py`, and the first round of the check in
+ * `interp/concrete/ordering.py`. Few results need another, and those are left to it. */
 #include "judge.h"
 
 #define LETS_IN (SEMANTICS_ACQUIRE | SEMANTICS_MAKE_VISIBLE)
@@ -8,7 +8,6 @@
 struct crossing {
    uint32_t semantics, modes, scope;
    uint8_t *memory, *marks;
-   uint16_t *write_counts;
 };
 
 /* What the agents of one source share. */
@@ -22,9 +21,8 @@ struct scene {
 struct agent {
    struct observer observer;
    const struct scene *scene;
-   /* MAX_BARRIERS of each for each input. `spared` has the bytes that it must leave alone. */
+   /* MAX_BARRIERS for each input. */
    struct crossing **crossings;
-   flag *const *spared;
    unsigned *counts;
    bool fell_behind;
 };
@@ -55,15 +53,9 @@ flips_for(const struct agent *agent, size_t size, unsigned number, uint32_t mode
 }
 
 static void
-flip(struct run *run, size_t input, const uint8_t *restrict flips, const flag *spared)
+flip(struct run *run, size_t input, const uint8_t *restrict flips)
 {
    size_t size = run->inputs->size;
-   if (spared) {
-      uint8_t *fewer = copy_of(&scratch, flips, size);
-      for (size_t at = 0; at < size; at++)
-         fewer[at] &= spared[at] - 1;
-      flips = fewer;
-   }
    uint8_t *restrict memory = run->data + input * size;
    for (size_t at = 0; at < size; at++)
       memory[at] ^= flips[at];
@@ -85,7 +77,6 @@ cross(struct run *run, const struct instr *barrier, size_t input)
       index_of(barrier, INDEX_MEMORY_SCOPE),
       copy_of(run->arena, run->data + at, size),
       run->is_source ? copy_of(run->arena, run->marks + at, size) : NULL,
-      copy_of(run->arena, run->write_counts + at, size * sizeof(uint16_t)),
    };
    return copy_of(run->arena, &crossing, sizeof(crossing));
 }
@@ -112,43 +103,39 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
       if (!flips[number].harsh)
          flips[number] = flips_for(agent, run->inputs->size, number, crossing->modes);
       bool is_gentle = run->inputs->undef[input] <= UNDEF_ONES;
-      flip(run, input, is_gentle ? flips[number].gentle : flips[number].harsh,
-           agent->spared ? agent->spared[place] : NULL);
+      flip(run, input, is_gentle ? flips[number].gentle : flips[number].harsh);
    }
 }
 
 static struct agent *
-new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs,
-          flag *const *spared)
+new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs)
 {
    struct agent agent = {
-      { see, .counts_writes = true },
+      { see },
       scene,
       NEW(arena, struct crossing *, inputs->count * MAX_BARRIERS),
-      spared,
       ZEROED(arena, unsigned, inputs->count),
    };
    return copy_of(arena, &agent, sizeof(agent));
 }
 
 struct ordering *
-start_ordering(const struct run *plain, uint64_t fuel)
+start_ordering(struct arena *arena, const struct inputs *inputs, enum policy policy, uint64_t fuel)
 {
-   const struct inputs *inputs = plain->inputs;
-   struct ordering *ordering = NEW(&kept, struct ordering, 1);
+   struct ordering *ordering = NEW(arena, struct ordering, 1);
    struct scene *scene = &ordering->scene;
-   scene->byte_modes = ZEROED(&kept, uint16_t, inputs->size);
-   scene->is_present = memset(NEW(&kept, flag, inputs->count), 1, inputs->count);
+   scene->byte_modes = ZEROED(arena, uint16_t, inputs->size);
+   scene->is_present = memset(NEW(arena, flag, inputs->count), 1, inputs->count);
    for (unsigned i = 0; i < inputs->num_resources; i++) {
       const struct resource *resource = &inputs->resources[i];
       for (size_t at = 0; !(resource->access & ACCESS_NEVER_WRITTEN) && at < resource->size; at++)
          scene->byte_modes[resource->home + at] = resource->mode & MODE_OBSERVABLE;
-      EACH_INPUT(plain, input)
+      for (size_t input = 0; input < inputs->count; input++)
          scene->is_present[input] &= inputs->starts[i * inputs->count + input] == resource->home;
    }
-   struct agent *agent = new_agent(&kept, scene, inputs, NULL);
+   struct agent *agent = new_agent(arena, scene, inputs);
    ordering->agent = agent;
-   ordering->source = run_source(&kept, inputs, plain->policy, fuel, &agent->observer);
+   ordering->source = run_source(arena, inputs, policy, fuel, &agent->observer);
    return ordering;
 }
 
@@ -192,61 +179,18 @@ is_violated(struct round round, size_t input)
    return severity_of(round.source, round.target, input) == WRONG;
 }
 
-/* A store may be delayed, so the agent learns to spare what the two have not agreed on. */
-static bool
-spare_more(struct round round, flag **spared)
-{
-   size_t size = round.source->inputs->size;
-   flag grew = 0;
-   EACH_INPUT(round.source, input) {
-      size_t count = MIN(round.ours->counts[input], round.theirs->counts[input]);
-      for (size_t place = input * MAX_BARRIERS, end = place + count; place < end; place++) {
-         const struct crossing *a = round.ours->crossings[place],
-                               *b = round.theirs->crossings[place];
-         flag *restrict known = spared[place] = spared[place] ?: ZEROED(&work, flag, size);
-         for (size_t at = 0; at < size; at++) {
-            flag is_pending =
-               (a->memory[at] != b->memory[at]) | (a->write_counts[at] > b->write_counts[at]);
-            grew |= is_pending & !known[at];
-            known[at] |= is_pending;
-         }
-      }
-   }
-   return grew;
-}
-
 enum answer
-judge_ordering(const struct ordering *ordering, const struct shader *after, bool keeps_barriers)
+judge_ordering(const struct ordering *ordering, const struct shader *after)
 {
-   const struct inputs *inputs = ordering->source->inputs;
-   struct round round = { ordering->source, .ours = ordering->agent };
-   flag **spared = NULL;
-   for (unsigned number = 0; number < ORDERING_ROUNDS; number++) {
-      struct agent *theirs = new_agent(&work, &ordering->scene, inputs, spared);
-      round.theirs = theirs;
-      round.target = run_target(after, round.source, &theirs->observer);
-      bool is_lost = false, is_broken = false;
-      EACH_INPUT(round.source, input) {
-         if (round.source->stops[input] || round.source->inexact_path[input])
-            continue;
-         if (has_same_barriers(round, input))
-            is_broken = is_broken || is_violated(round, input);
-         else
-            is_lost |= !round.target->stops[input];
-      }
-      if (keeps_barriers && is_lost)
-         return ANSWER_DIFFERS;
-      if (!is_broken)
-         return is_lost                   ? ANSWER_OTHER_BARRIERS
-                : round.ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS
-                                          : ANSWER_PASSES;
-      spared = spared ?: ZEROED(&work, flag *, inputs->count * MAX_BARRIERS);
-      if (!spare_more(round, spared))
-         return ANSWER_DIFFERS;
-      struct agent *ours = new_agent(&work, &ordering->scene, inputs, spared);
-      round.ours = ours;
-      round.source =
-         run_source(&work, inputs, round.source->policy, round.source->fuel, &ours->observer);
+   const struct run *source = ordering->source;
+   struct agent *theirs = new_agent(&work, &ordering->scene, source->inputs);
+   struct round round = { source, run_target(after, source, &theirs->observer), ordering->agent,
+                          theirs };
+   EACH_INPUT(source, input) {
+      if (source->stops[input] || source->inexact_path[input])
+         continue;
+      if (has_same_barriers(round, input) ? is_violated(round, input) : !round.target->stops[input])
+         decline("accesses or barriers that have moved");
    }
-   decline("stores that do not settle");
+   return round.ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS : ANSWER_PASSES;
 }

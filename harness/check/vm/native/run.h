@@ -81,7 +81,6 @@ struct run;
 struct observer {
    /* Called before each intrinsic runs. */
    void (*see)(struct observer *, struct run *, const struct instr *, const flag *mask);
-   bool counts_writes;
 };
 
 struct call {
@@ -117,7 +116,6 @@ struct run {
    int64_t *pages;
    /* For each external byte, what was done to it and claimed of it. */
    uint8_t *claims, *broken_claims;
-   uint16_t *write_counts;
    struct races *races;
 };
 

@@ -173,6 +173,7 @@ read_intrinsic(struct parser *parser, struct instr *instr)
    shader->has_claims |=
       ((indices[INDEX_ACCESS] | indices[INDEX_DST_ACCESS] | indices[INDEX_SRC_ACCESS]) & CLAIMS) !=
       0;
+   shader->has_any_barrier |= form->action == ACTION_BARRIER;
    shader->has_barriers |= involves_agent(instr);
    shader->has_obligations |= (indices[INDEX_MEMORY_SEMANTICS] & SEMANTICS_LOWERED) != 0;
 }

@@ -105,7 +105,7 @@ struct shader {
    unsigned num_globals, num_allocations, num_instrs;
    /* The modes that intrinsics reach by offset. */
    uint32_t offset_modes;
-   bool has_floats, has_claims, has_barriers, has_obligations, uses_sampler;
+   bool has_floats, has_claims, has_barriers, has_any_barrier, has_obligations, uses_sampler;
    /* Whether it is to run as `interp/lowering/liberties.py` would rewrite it. */
    bool takes_liberties;
 };

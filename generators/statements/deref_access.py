@@ -200,8 +200,10 @@ class DerefAccess:
             self.scope.add(old, place.root.is_risky)
 
     def _fence(self, semantics: int, mode: int) -> None:
+        """A workgroup's scope would order nothing where it has one invocation."""
+        scope = "WORKGROUP" if mode == Mode.SHARED else "DEVICE"
         self.builder.intrinsic(
-            "barrier", memory_scope="WORKGROUP", memory_semantics=semantics, memory_modes=mode
+            "barrier", memory_scope=scope, memory_semantics=semantics, memory_modes=mode
         )
 
     def ordered_atomics(self) -> None:

@@ -15,6 +15,8 @@ class BarrierRule(IntEnum):
     NONE = 0
     ORDERING = auto()
     """The order that the shader before it has, through any barriers."""
+    ORDERING_OF_DEREFS = auto()
+    """The same, for a pass that is not meant to meet accesses by offset."""
     SAME_BARRIERS = auto()
     """Ordering, through the very barriers that the source runs."""
     SAME_AS_BEFORE = auto()
@@ -36,7 +38,8 @@ def barrier_rule_after(chain: Sequence[PassCall]) -> BarrierRule:
     if last is Barriers.LOWERS_MEMORY_MODEL:
         return BarrierRule.OBLIGATIONS
     if last in (Barriers.CHANGES, Barriers.UNKNOWN):
-        return BarrierRule.ORDERING
+        only_derefs = chain[-1].spec.contracts.get("ordering", {}).get("sees_only_derefs")
+        return BarrierRule.ORDERING_OF_DEREFS if only_derefs else BarrierRule.ORDERING
     if all(call.spec.barriers is Barriers.KEEPS for call in chain[:-1]):
         return BarrierRule.SAME_BARRIERS
     return BarrierRule.SAME_AS_BEFORE

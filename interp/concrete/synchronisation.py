@@ -20,7 +20,7 @@ from .numpy_floats import Lanes
 from .ordering import Violation
 from .refinement import locate
 from .run import Run, run_target
-from .trace import SHARED_MODES, Bytes, History, Trace
+from .trace import Bytes, History, Trace, is_by_offset
 
 _MOST_PATHS = 12
 _MOST_FLAGS = 64
@@ -30,6 +30,7 @@ _NOBODY, _EVERYBODY = SCOPES.index("INVOCATION"), len(SCOPES) - 1
 TOO_LONG: Final = "a run is too long to trace"
 TOO_MANY_FLAGS: Final = f"a run has over {_MOST_FLAGS} atomic or coherent accesses"
 OTHER_FLAGS: Final = "the result's atomic or coherent accesses do not pair up with the source's"
+BY_OFFSET: Final = "the pass needs derefs, and some accesses have none"
 OTHER_LAYOUT: Final = "shared memory is laid out otherwise"
 
 
@@ -39,6 +40,8 @@ class Licence:
 
     unused_atomics: bool = False
     """That of atomics whose results are unused, against later and earlier flags."""
+    by_offset: bool = False
+    """That of accesses which have no deref."""
     modes: int = 0
     """That of all accesses to these."""
 
@@ -279,11 +282,13 @@ def lost_order(
     before: Shader, after: Shader, source: Run, licence: Licence
 ) -> Violation | str | None:
     """On the inputs that `source` finishes. A string says why some order went unchecked."""
-    ours, theirs = Trace(), Trace()
+    ours, theirs = Trace(licence.by_offset), Trace(licence.by_offset)
     old, new = run_target(before, source, ours), run_target(after, source, theirs)
     if not (ours.is_whole and theirs.is_whole):
         return TOO_LONG
     unchecked = None
+    if licence.by_offset and any(map(is_by_offset, before.instructions())):
+        unchecked = BY_OFFSET
     if ours.shared_size != theirs.shared_size and ours.shared_size and theirs.shared_size:
         licence, unchecked = replace(licence, modes=licence.modes | Mode.SHARED), OTHER_LAYOUT
     is_alone = facts_of(before.stage).stands_alone and before.workgroup_size == (1, 1, 1)
@@ -308,11 +313,3 @@ def _described(loss: _Loss, source: Run, number: int) -> str:
         f"the source orders {named(loss.place)} {relation} at {SCOPES[loss.owed]} scope, "
         f"and the result does {'so ' * (loss.kept > _NOBODY)}{kept}"
     )
-
-
-def modes_by_offset(shader: Shader) -> int:
-    """Those that the shader reaches other than through a deref."""
-    modes = 0
-    for instr in shader.instructions():
-        modes |= instr.op.mode if isinstance(instr, Intrinsic) else 0
-    return modes & SHARED_MODES

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from ...ir.flags import Mode
-from ...ir.nodes import Intrinsic
+from ...ir.nodes import Instr, Intrinsic
 from ..lowering.core import READ, WRITE
 from .access import Accessor, Touch
 from .numpy_floats import Lanes
@@ -14,6 +14,10 @@ from .numpy_floats import Lanes
 SHARED_MODES: Final = Mode.OBSERVABLE | Mode.SHARED
 """The memory that several invocations can reach."""
 _MOST_POSITIONS = 1 << 24
+
+
+def is_by_offset(instr: Instr) -> bool:
+    return isinstance(instr, Intrinsic) and bool(instr.op.mode & SHARED_MODES)
 
 
 class Fence(NamedTuple):
@@ -64,7 +68,8 @@ class History(NamedTuple):
 class Trace:
     """Records a run."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_derefs: bool) -> None:
+        self._only_derefs = only_derefs
         self._events: list[tuple[Intrinsic, Touch | None, Lanes]] = []
         self._positions = 0
 
@@ -85,6 +90,8 @@ class Trace:
             self._events.append((instr, None, mask))
 
     def _touch(self, touch: Touch) -> None:
+        if self._only_derefs and is_by_offset(self._instr):
+            return
         if touch.mode & SHARED_MODES and self.is_whole:
             self._positions += touch.positions.size
             self._events.append((self._instr, touch, touch.mask))

@@ -1,12 +1,11 @@
 """A pass keeps what barriers promise to the rest of the machine."""
 
-from ....interp.concrete.synchronisation import Licence, modes_by_offset
-from ....ir.flags import MODE_NAMES, flag_names
+from ....interp.concrete.synchronisation import Licence
 from ...model.outcome import Outcome
-from ...model.verdict import Verdict
-from ..oracle import unchecked_ordering
 from ..rules_in_force import BarrierRule, barrier_rule_after
 from .contract import Contract, Evidence
+
+_KEEPING = BarrierRule.SAME_BARRIERS, BarrierRule.SAME_AS_BEFORE
 
 
 class Ordering(Contract):
@@ -21,22 +20,18 @@ class Ordering(Contract):
         rule = barrier_rule_after(evidence.chain)
         if not evidence.is_changed or rule is BarrierRule.OBLIGATIONS:
             return None
-        oracle, keeps_barriers = evidence.oracle, rule is not BarrierRule.ORDERING
+        oracle, keeps_barriers = evidence.oracle, rule in _KEEPING
         before = oracle.shader if rule is BarrierRule.SAME_BARRIERS else evidence.before
         terms = evidence.spec.contracts.get("ordering", {})
-        unseen = modes_by_offset(before) if terms.get("sees_only_derefs") else 0
-        licence = Licence(bool(terms.get("unorders_unused_atomics")), unseen)
+        licence = Licence(
+            bool(terms.get("unorders_unused_atomics")), rule is BarrierRule.ORDERING_OF_DEREFS
+        )
         # The VM has no traces, so it and the interpreter leave a live pass that keeps its barriers
         # to the agent.
         is_traced = not keeps_barriers or evidence.live is None
-        outcome = oracle.judge_ordering(
+        return oracle.judge_ordering(
             before, evidence.after, evidence.policy, keeps_barriers, licence if is_traced else None
         )
-        if unseen and outcome is None:
-            modes = " and ".join(flag_names(unseen, MODE_NAMES))
-            note = unchecked_ordering(f"the pass needs derefs, and {modes} is reached by offset")
-            return Outcome(Verdict.OK, compared=True, notes=[note])
-        return outcome
 
 
 CONTRACT = Ordering()

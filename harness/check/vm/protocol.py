@@ -24,7 +24,8 @@ class Answer(IntEnum):
     DIFFERS = auto()
     """It fails in any other way."""
     TOO_MANY_BARRIERS = auto()
-    """It passes, but some of its memory ordering goes unchecked."""
+    BY_OFFSET = auto()
+    """With these two, it passes, but some of its memory ordering goes unchecked."""
     DECLINED = auto()
     LACKS_KERNEL = auto()
 

@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from ....interp.concrete.inputs import Inputs
 from ....interp.concrete.ordering import TOO_MANY_BARRIERS
+from ....interp.concrete.synchronisation import BY_OFFSET
 from ....interp.policy import Policy
 from ...model.outcome import Outcome, Witness
 from ...model.step import Step
@@ -23,6 +24,7 @@ AUDITED_ONE_IN: Final = 1024
 
 _NOTES = {
     Answer.PASSES: [],
+    Answer.BY_OFFSET: [unchecked_ordering(BY_OFFSET)],
     Answer.TOO_MANY_BARRIERS: [unchecked_ordering(TOO_MANY_BARRIERS)],
 }
 

@@ -126,13 +126,22 @@ judge_step(const struct shader *before, const struct shader *after, const struct
 {
    if (rule == BARRIER_RULE_OBLIGATIONS)
       return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
-   if (rule == BARRIER_RULE_ORDERING && before->has_any_barrier)
-      decline("a pass that may change barriers");
-   if (!before->has_barriers)
+   bool may_differ = rule != BARRIER_RULE_SAME_AS_BEFORE,
+        only_derefs = rule == BARRIER_RULE_ORDERING_OF_DEREFS;
+   if (!before->has_any_barrier)
       return ANSWER_PASSES;
-   struct inputs *own = copy_of(&work, &inputs, sizeof(inputs));
-   own->source = before;
-   return judge_ordering(start_ordering(&work, own, source->policy, source_fuel), after);
+   if (may_differ && !plainly_keeps_order(before, after, source, only_derefs))
+      decline("barriers that may order less");
+   if (before->has_barriers) {
+      struct inputs *own = copy_of(&work, &inputs, sizeof(inputs));
+      own->source = before;
+      enum answer answer =
+         judge_ordering(start_ordering(&work, own, source->policy, source_fuel, may_differ), after);
+      if (answer != ANSWER_PASSES)
+         return answer;
+   }
+   return only_derefs && before->offset_modes & (MODE_OBSERVABLE | MODE_SHARED) ? ANSWER_BY_OFFSET
+                                                                                : ANSWER_PASSES;
 }
 
 /* `before` is not read for BARRIER_RULE_NONE and BARRIER_RULE_SAME_BARRIERS. */
@@ -153,7 +162,7 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum ba
       return ANSWER_PASSES;
    if (!sources[source->policy].ordering) {
       sources[source->policy].ordering =
-         start_ordering(&kept, &inputs, source->policy, source_fuel);
+         start_ordering(&kept, &inputs, source->policy, source_fuel, false);
       whole = kept.used;
    }
    return judge_ordering(sources[source->policy].ordering, after);

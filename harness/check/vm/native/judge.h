@@ -15,8 +15,12 @@ enum severity severity_of(const struct run *source, const struct run *target, si
 bool stores_something_defined(const struct run *source);
 
 struct ordering;
-struct ordering *start_ordering(struct arena *, const struct inputs *, enum policy, uint64_t fuel);
+struct ordering *start_ordering(struct arena *, const struct inputs *, enum policy, uint64_t fuel,
+                                bool may_differ);
 enum answer judge_ordering(const struct ordering *, const struct shader *after);
+
+bool plainly_keeps_order(const struct shader *before, const struct shader *after,
+                         const struct run *source, bool only_derefs);
 
 bool keeps_obligations(const struct shader *before, const struct shader *after,
                        const struct run *source);

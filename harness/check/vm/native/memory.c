@@ -112,6 +112,24 @@ record(struct run *run, const lane *regions, const int64_t *row, unsigned size, 
       record_row(run, regions, row, 8, action, access);
 }
 
+static void
+tell_observer(struct run *run, const lane *regions, const int64_t *positions, unsigned rows,
+              unsigned size, unsigned action, uint32_t access)
+{
+   struct touch touch = { size, 0, access, action };
+   for (const int64_t *row = positions; row < positions + rows * run->stride; row += run->stride) {
+      EACH_LANE(run, n) {
+         if (row[n] == run->sink)
+            continue;
+         touch.modes |= run->regions[regions[n]].mode & (MODE_OBSERVABLE | MODE_SHARED);
+         touch.access |= run->regions[regions[n]].access;
+         touch.hash += scramble((n + 1) << 32 | (row[n] < run->external_end ? row[n] : 0));
+      }
+   }
+   if (touch.modes)
+      run->observer->touch(run->observer, run, touch);
+}
+
 /* As `locate`, for an access that is about to happen. A target's load may be speculative. */
 int64_t *
 reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned size,
@@ -120,6 +138,8 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
    if (size != 1 && size != 2 && size != 4 && size != 8)
       decline("an access to less than a byte");
    int64_t *positions = locate(run, pointer, offsets, size, mask), sink = run->sink;
+   if (run->observer && run->observer->touch)
+      tell_observer(run, pointer.regions, positions, offsets.count, size, action, access);
    for (int64_t *row = positions; row < positions + offsets.count * run->stride;
         row += run->stride) {
       int64_t strays = 0, lowest = sink;

@@ -18,6 +18,14 @@ struct scene {
    flag *is_present;
 };
 
+/* A barrier that an agent met, after `time` accesses to external memory. */
+struct cue {
+   struct cue *next;
+   uint64_t time;
+   const struct instr *barrier;
+   const flag *mask;
+};
+
 struct agent {
    struct observer observer;
    const struct scene *scene;
@@ -25,6 +33,9 @@ struct agent {
    struct crossing **crossings;
    unsigned *counts;
    bool fell_behind;
+   /* Kept only where the barriers may differ. A follower acts on the cues of the source's agent. */
+   uint64_t time, history;
+   struct cue *cues, **last_cue;
 };
 
 struct ordering {
@@ -87,6 +98,11 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
    struct agent *agent = (struct agent *)observer;
    if (!involves_agent(instr))
       return;
+   if (agent->last_cue) {
+      struct cue cue = { NULL, agent->time, instr, copy_of(run->arena, mask, run->lanes) };
+      *agent->last_cue = copy_of(run->arena, &cue, sizeof(cue));
+      agent->last_cue = &(*agent->last_cue)->next;
+   }
    struct flips flips[MAX_BARRIERS] = { 0 };
    EACH_INPUT(run, input) {
       if (!agent->scene->is_present[input] ||
@@ -107,6 +123,36 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
    }
 }
 
+static void
+keep_time(struct observer *observer, struct run *run, struct touch touch)
+{
+   struct agent *agent = (struct agent *)observer;
+   if (touch.modes & MODE_OBSERVABLE) {
+      agent->time++;
+      agent->history = scramble(agent->history + touch.hash) + MIN(touch.action, UPDATE);
+   }
+}
+
+static void
+catch_up(struct agent *agent, struct run *run)
+{
+   for (; agent->cues && agent->cues->time <= agent->time; agent->cues = agent->cues->next)
+      see(&agent->observer, run, agent->cues->barrier, agent->cues->mask);
+}
+
+static void
+follow(struct observer *observer, struct run *run, struct touch touch)
+{
+   if (touch.modes & MODE_OBSERVABLE)
+      catch_up((struct agent *)observer, run);
+   keep_time(observer, run, touch);
+}
+
+static void
+ignore(struct observer *observer, struct run *run, const struct instr *instr, const flag *mask)
+{
+}
+
 static struct agent *
 new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs)
 {
@@ -120,7 +166,8 @@ new_agent(struct arena *arena, const struct scene *scene, const struct inputs *i
 }
 
 struct ordering *
-start_ordering(struct arena *arena, const struct inputs *inputs, enum policy policy, uint64_t fuel)
+start_ordering(struct arena *arena, const struct inputs *inputs, enum policy policy, uint64_t fuel,
+               bool may_differ)
 {
    struct ordering *ordering = NEW(arena, struct ordering, 1);
    struct scene *scene = &ordering->scene;
@@ -134,6 +181,10 @@ start_ordering(struct arena *arena, const struct inputs *inputs, enum policy pol
          scene->is_present[input] &= inputs->starts[i * inputs->count + input] == resource->home;
    }
    struct agent *agent = new_agent(arena, scene, inputs);
+   if (may_differ) {
+      agent->observer.touch = keep_time;
+      agent->last_cue = &agent->cues;
+   }
    ordering->agent = agent;
    ordering->source = run_source(arena, inputs, policy, fuel, &agent->observer);
    return ordering;
@@ -179,18 +230,45 @@ is_violated(struct round round, size_t input)
    return severity_of(round.source, round.target, input) == WRONG;
 }
 
+/* Whether the two agents acted alike on every input that counts. */
+static bool
+play(struct round round)
+{
+   bool is_whole = true;
+   EACH_INPUT(round.source, input) {
+      if (round.source->stops[input] || round.source->inexact_path[input])
+         continue;
+      if (!has_same_barriers(round, input))
+         is_whole &= round.target->stops[input] != NULL;
+      else if (is_violated(round, input))
+         decline("an access that has moved across a barrier");
+   }
+   return is_whole;
+}
+
+static bool
+can_follow(const struct ordering *ordering, const struct shader *after)
+{
+   const struct run *source = ordering->source;
+   struct agent *theirs = new_agent(&work, &ordering->scene, source->inputs);
+   theirs->observer = (struct observer){ ignore, follow };
+   theirs->cues = ordering->agent->cues;
+   struct run *target = run_target(after, source, &theirs->observer);
+   catch_up(theirs, target);
+   /* Inputs that the source drops are missing from the target's history, and leave it unequal. */
+   return theirs->history == ordering->agent->history &&
+          play((struct round){ source, target, ordering->agent, theirs });
+}
+
 enum answer
 judge_ordering(const struct ordering *ordering, const struct shader *after)
 {
    const struct run *source = ordering->source;
+   const struct agent *ours = ordering->agent;
    struct agent *theirs = new_agent(&work, &ordering->scene, source->inputs);
-   struct round round = { source, run_target(after, source, &theirs->observer), ordering->agent,
-                          theirs };
-   EACH_INPUT(source, input) {
-      if (source->stops[input] || source->inexact_path[input])
-         continue;
-      if (has_same_barriers(round, input) ? is_violated(round, input) : !round.target->stops[input])
-         decline("accesses or barriers that have moved");
-   }
-   return round.ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS : ANSWER_PASSES;
+   if (!play(
+          (struct round){ source, run_target(after, source, &theirs->observer), ours, theirs }) &&
+       !(ours->last_cue && can_follow(ordering, after)))
+      decline("other barriers");
+   return ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS : ANSWER_PASSES;
 }

@@ -78,9 +78,18 @@ struct offsets {
 
 struct run;
 
+/* An access to memory that several invocations can reach. */
+struct touch {
+   /* Of its lanes, and of the external bytes that they touch. */
+   uint64_t hash;
+   uint32_t modes, access, action;
+};
+
 struct observer {
    /* Called before each intrinsic runs. */
    void (*see)(struct observer *, struct run *, const struct instr *, const flag *mask);
+   /* If it has one, called before each such access. */
+   void (*touch)(struct observer *, struct run *, struct touch);
 };
 
 struct call {

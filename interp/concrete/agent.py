@@ -25,6 +25,8 @@ READS, PLAIN_READS, WRITES, PLAIN_WRITES = range(4)
 """The planes of the counts of accesses to each byte. A plain access is one that is no flag."""
 
 LETS_IN: Final = Semantics.ACQUIRE | Semantics.MAKE_VISIBLE
+FORM: Final = ("memory_semantics", "memory_modes", "memory_scope")
+"""All that the agent asks of a barrier."""
 
 Spared = dict[int, Lanes]
 """For the n-th barrier of each input, the bytes that the agent must leave alone."""
@@ -92,6 +94,8 @@ class Agent:
         """A hash of each input's accesses to external memory, in their order."""
         self._byte_modes = byte_modes(inputs)
         self._count, self._time = np.zeros((2, inputs.count), np.int64)
+        self.reached = np.zeros(inputs.count, np.int64)
+        """How many barriers each input ran, with those that came too late."""
         # A barrier on one mode says nothing of a buffer of another that overlaps it.
         self.present = (inputs.starts == Inputs.zeros(inputs.interface, 1).starts).all(axis=0)
 
@@ -103,11 +107,9 @@ class Agent:
             return
         reached = self.present & ~self._state.per_input(~mask)
         crossing = reached & (self._count < MAX_BARRIERS)
+        self.reached += reached
         self.fell_behind |= bool((reached & ~crossing).any())
-        form = (
-            instr.indices[name] for name in ("memory_semantics", "memory_modes", "memory_scope")
-        )
-        semantics, modes, scope = form
+        semantics, modes, scope = (instr.indices[name] for name in FORM)
         for number in np.unique(self._count[crossing]).tolist():
             rows = np.flatnonzero(crossing & (self._count == number))
             self._cross(number, rows, semantics, modes, scope)

@@ -1,5 +1,6 @@
 """Whether a pass keeps what barriers promise to the rest of the machine."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,9 +9,10 @@ from typing import Final
 import numpy as np
 
 from ...ir.flags import Semantics
-from ...ir.nodes import Shader
+from ...ir.nodes import Intrinsic, Shader
 from ..policy import Policy
 from .agent import (
+    FORM,
     LETS_IN,
     MAX_BARRIERS,
     PLAIN_READS,
@@ -21,6 +23,7 @@ from .agent import (
     Follower,
     Spared,
     byte_modes,
+    involves_agent,
 )
 from .inputs import Inputs
 from .numpy_floats import Lanes
@@ -73,7 +76,7 @@ class _Round:
         """The inputs on which both agents acted at the same points."""
         if isinstance(self.theirs, Follower):
             return np.asarray((self.ours.history == self.theirs.history) | ~self.ours.present)
-        same = np.ones(self.source.inputs.count, bool)
+        same: Lanes = self.ours.reached == self.theirs.reached
         for number in self.ours.crossings.keys() | self.theirs.crossings.keys():
             first, second = (
                 crossing.scopes << 48 | crossing.semantics << 32 | crossing.modes
@@ -162,18 +165,21 @@ class OrderingCheck:
 
     def __init__(self, shader: Shader, inputs: Inputs, policy: Policy, fuel: int) -> None:
         self._run_source = partial(run_source, shader, inputs, policy, fuel)
+        self._barriers = _barriers_of(shader)
         self._agent = Agent({})
         self._source = self._run_source(self._agent)
 
     def violation(self, after: Shader, keeps_barriers: bool) -> Violation | str | None:
         """A string says why some inputs went unchecked."""
-        everywhere = np.ones(self._source.inputs.count, bool)
-        found, last = self._settle(after, everywhere, follows=False)
+        # Where barriers were added or removed, two runs may meet like ones by coincidence, so the
+        # accesses are the better guide.
+        follows = not keeps_barriers and _barriers_of(after) != self._barriers
+        found, last = self._settle(after, np.ones(self._source.inputs.count, bool), follows)
         lost = _lost(last)
         if keeps_barriers and lost.any():
             return Violation(NOT_THE_SAME, last.source, last.target, lost)
         if found is None and lost.any():
-            found, last = self._settle(after, lost, follows=True)
+            found, last = self._settle(after, lost, not follows)
             if found is None and (lost & _lost(last)).any():
                 return OTHER_BARRIERS
         return found or (TOO_MANY_BARRIERS if last.ours.fell_behind else None)
@@ -201,6 +207,14 @@ class OrderingCheck:
             ours = Agent(spared)
             source = self._run_source(ours)
         return f"{ROUNDS} rounds did not settle which accesses are merely delayed", latest
+
+
+def _barriers_of(shader: Shader) -> Counter[tuple[int, ...]]:
+    return Counter(
+        tuple(instr.indices[name] for name in FORM)
+        for instr in shader.instructions()
+        if isinstance(instr, Intrinsic) and involves_agent(instr)
+    )
 
 
 def _lost(latest: _Round) -> Lanes:

@@ -155,6 +155,8 @@ class _Comparison:
         )
         self._histories = old, new._replace(touched=replace(new.touched, mode=mode))
         self._modes = modes
+        ran = np.array([fence.lanes for fence in (*old.fences, *new.fences)])
+        self._kinds = np.unique(ran, axis=1, return_inverse=True)[1].ravel()
         self._constant = np.zeros(len(modes), bool)
         for touched in (old.touched, new.touched):
             self._constant[touched.place[touched.access & Access.NEVER_WRITTEN != 0]] = True
@@ -173,8 +175,9 @@ class _Comparison:
         """Each flag of the source, with the access that stands for it in the target."""
         old, new = (b.where(b.writes if direction.is_release else b.reads) for b in (old, new))
         flags = np.flatnonzero(old.is_flag)
-        # Invocations that run one instruction together have passed the same control barriers.
-        firsts = flags[np.unique(old.time[flags], return_index=True)[1]].tolist()
+        # One invocation stands for all that run the same barriers.
+        keys = old.time[flags] * len(self._kinds) + self._kinds[old.lane[flags]]
+        firsts = flags[np.unique(keys, return_index=True)[1]].tolist()
         if len(firsts) > _MOST_FLAGS:
             self.unchecked = TOO_MANY_FLAGS
             del firsts[_MOST_FLAGS // 2 : -_MOST_FLAGS // 2]
@@ -293,10 +296,15 @@ def lost_order(
         licence, unchecked = replace(licence, modes=licence.modes | Mode.SHARED), OTHER_LAYOUT
     is_alone = facts_of(before.stage).stands_alone and before.workgroup_size == (1, 1, 1)
     paths = np.concatenate([ours.paths(), theirs.paths()], axis=1)
-    for number in _varied(paths, old.finished & new.finished & ~source.inexact_path):
-        comparison = _Comparison(ours.history(number), theirs.history(number), licence, is_alone)
+    counted = old.finished & new.finished & ~source.inexact_path
+    for number in _varied(paths, counted):
+        if not (history := ours.history(number)).fences:
+            continue
+        comparison = _Comparison(history, theirs.history(number), licence, is_alone)
         for loss in comparison.losses():
-            failed = np.arange(source.inputs.count) == number
+            # Later inputs on the same path are taken to fail too, which helps to simplify this one.
+            failed = counted & (paths == paths[number]).all(axis=1)
+            failed[:number] = False
             return Violation(loss.reason, source, source, failed, _described(loss, source, number))
         unchecked = unchecked or comparison.unchecked
     return unchecked

@@ -157,8 +157,7 @@ def test_the_promise_to_keep_barriers_is_checked():
         "@barrier (execution_scope=NONE, memory_scope=DEVICE, mem_semantics=REL, mem_modes=ssbo)"
     )
     source = shader(f"{ADD}\n{fence}")
-    with pytest.warns(UserWarning, match="not checked"):
-        assert_pass_correct(drops_the_barrier, source)
+    assert_pass_correct(drops_the_barrier, source)
     with pytest.raises(CheckFailedError, match="barriers that run are not the same"):
         assert_pass_correct(nir_pass(keeps_barriers=True)(drops_the_barrier), source)
 

@@ -154,10 +154,83 @@ def test_a_source_may_split_its_barrier_but_not_around_an_access(check):
 
 
 @pytest.mark.parametrize("weaker", ["", barrier("ACQ").replace("DEVICE", "WORKGROUP")])
-def test_a_changed_barrier_is_a_defect_or_a_note(check, weaker):
+def test_only_a_pass_that_keeps_barriers_must_keep_an_idle_one(check, weaker):
     before, after = f"{barrier('ACQ')}\nout 0 #1", f"{weaker}\nout 0 #1"
     assert check(before, after, "--pass", "opt_cse")["verdict"] == "contract"
-    assert "not checked: memory ordering" in check(before, after)["notes"][0]
+    result = check(before, after)
+    assert (result["verdict"], result["notes"]) == ("ok", [])
+
+
+ACQ, REL, BOTH = map(barrier, ("ACQ", "REL", "ACQ|REL"))
+READ, USE = "32 %1 = in 0", "out 0 %1"
+COHERENT_READ = "32 %1 = @load_ssbo (#0, #0) (access=coherent, align_mul=4)"
+COHERENT_WRITE = "@store_ssbo (#7, #1, #0) (wrmask=x, access=coherent, align_mul=4)"
+FOLLOW = "32 %2 = iand %1, #12\n32 %3 = @load_ssbo (#0, %2) (align_mul=4)"
+MOVES = {
+    "a load sinks past an acquire": ([READ, ACQ, USE], [ACQ, READ, USE], "ok"),
+    "a load sinks past two": ([READ, ACQ, ACQ, USE], [ACQ, ACQ, READ, USE], "ok"),
+    "a load and one that it steers sink": (
+        [READ, FOLLOW, ACQ, "out 0 %3"],
+        [ACQ, READ, FOLLOW, "out 0 %3"],
+        "ok",
+    ),
+    "a load gives way to a later one": (
+        [READ, ACQ, "32 %2 = in 0", USE, "out 1 %2"],
+        [ACQ, READ, USE, "out 1 %1"],
+        "ok",
+    ),
+    "a load rises above an acquire": ([ACQ, READ, USE], [READ, ACQ, USE], "reused"),
+    "a later load gives way": (
+        [READ, "32 %3 = in 0", ACQ, "32 %2 = in 0", "out 0 %3", "out 1 %2"],
+        [READ, ACQ, USE, "out 1 %1"],
+        "reused",
+    ),
+    "a coherent load sinks": ([COHERENT_READ, ACQ, USE], [ACQ, COHERENT_READ, USE], "reused"),
+    "a load sinks past a full barrier": ([READ, BOTH, USE], [BOTH, READ, USE], "reused"),
+    "a load sinks past a release too": ([READ, REL, ACQ, USE], [REL, ACQ, READ, USE], "reused"),
+    "a store rises above a release": ([REL, "out 0 #7"], ["out 0 #7", REL], "ok"),
+    "a store rises above two": ([REL, REL, "out 0 #7"], ["out 0 #7", REL, REL], "ok"),
+    "a store rises onto another": (["out 0 #5", REL, "out 0 #7"], ["out 0 #7", REL], "ok"),
+    "a store sinks past a release": (["out 0 #7", REL], [REL, "out 0 #7"], "at a release"),
+    "a coherent store rises": ([REL, COHERENT_WRITE], [COHERENT_WRITE, REL], "at a release"),
+    "a store rises above a full barrier": ([BOTH, "out 0 #7"], ["out 0 #7", BOTH], "at a release"),
+    "a store rises above an acquire": ([ACQ, "out 0 #7"], ["out 0 #7", ACQ], "moved above"),
+    "a wrong value is released": (
+        ["out 0 #5", REL, "out 0 #7"],
+        ["out 0 #6", REL, "out 0 #7"],
+        "at a release",
+    ),
+}
+
+
+@pytest.mark.parametrize("options", [(), ("--pass", "opt_sink")])
+@pytest.mark.parametrize("move", MOVES)
+def test_an_access_may_enter_a_critical_section_but_not_leave_it(check, move, options):
+    before, after, expected = MOVES[move]
+    result = check("\n".join(before), "\n".join(after), *options)
+    if expected == "ok":
+        assert (result["verdict"], result["notes"]) == ("ok", [])
+    else:
+        assert result["verdict"] == "contract"
+        assert expected in result["message"]
+
+
+def test_reuse_shows_across_barriers_that_were_merged(check):
+    body = "32 %1 = in 0\nout 0 %1\n{}\n32 %2 = in 0\nout 1 {}"
+    before = body.format(f"{REL}\n{ACQ}", "%2")
+    assert check(before, body.format(BOTH, "%2"))["verdict"] == "ok"
+    assert "reused" in check(before, body.format(BOTH, "%1"))["message"]
+
+
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_barriers_that_are_alike_by_coincidence_are_not_paired(check, repeats):
+    """The agent's flips steer the result into a branch that makes up for the missing barriers."""
+    step = f"{REL}\n32 %{{}} = @ssbo_atomic (#1, #8, #1) (atomic_op=xchg)\n{ACQ}\n"
+    steps = "".join(step.format(100 + n) for n in range(repeats + 1))
+    rest = f"{READ}\n1 %2 = ine %1, #0\nif %2 {{\n}} else {{\n{REL}\n{ACQ}\n}}\n{USE}"
+    after = steps.replace(f"{ACQ}\n{REL}\n", "", 1)
+    options = "--pass", "opt_acquire_release_barriers"
+    assert check(steps + rest, after + rest, *options)["verdict"] == "ok"
 
 
 def test_barriers_that_the_agent_ignores_are_noted(check):
@@ -169,7 +242,7 @@ def test_barriers_that_the_agent_ignores_are_noted(check):
 
 def test_an_assertion_warns_of_what_it_did_not_check():
     with pytest.warns(UserWarning, match="not checked: memory ordering"):
-        assert_refines(shader(f"{barrier('ACQ')}\nout 0 #1"), shader("out 0 #1"))
+        assert_refines(shader(f"{READ}\n{ACQ}\nout 0 #1"), shader("out 0 #1"))
 
 
 @pytest.mark.parametrize(

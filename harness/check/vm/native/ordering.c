@@ -108,11 +108,11 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
       if (!agent->scene->is_present[input] ||
           memchr(mask + input * run->invocations, 0, run->invocations))
          continue;
-      if (agent->counts[input] == MAX_BARRIERS) {
+      if (agent->counts[input]++ >= MAX_BARRIERS) {
          agent->fell_behind = true;
          continue;
       }
-      size_t number = agent->counts[input]++, place = input * MAX_BARRIERS + number;
+      size_t number = agent->counts[input] - 1, place = input * MAX_BARRIERS + number;
       const struct crossing *crossing = agent->crossings[place] = cross(run, instr, input);
       if (!(crossing->semantics & LETS_IN))
          continue;
@@ -195,12 +195,18 @@ struct round {
    const struct agent *ours, *theirs;
 };
 
+static size_t
+crossed(const struct agent *agent, size_t input)
+{
+   return MIN(agent->counts[input], MAX_BARRIERS);
+}
+
 static bool
 has_same_barriers(struct round round, size_t input)
 {
    if (round.ours->counts[input] != round.theirs->counts[input])
       return false;
-   for (size_t i = 0, place = input * MAX_BARRIERS; i < round.ours->counts[input]; i++, place++) {
+   for (size_t i = 0, place = input * MAX_BARRIERS; i < crossed(round.ours, input); i++, place++) {
       const struct crossing *a = round.ours->crossings[place], *b = round.theirs->crossings[place];
       if (a->semantics != b->semantics || a->modes != b->modes || a->scope != b->scope)
          return false;
@@ -212,7 +218,7 @@ static bool
 is_violated(struct round round, size_t input)
 {
    size_t size = round.source->inputs->size;
-   for (size_t i = 0, place = input * MAX_BARRIERS; i < round.ours->counts[input]; i++, place++) {
+   for (size_t i = 0, place = input * MAX_BARRIERS; i < crossed(round.ours, input); i++, place++) {
       const struct crossing *ours = round.ours->crossings[place],
                             *theirs = round.theirs->crossings[place];
       if (!(ours->semantics & SEMANTICS_RELEASE))

@@ -3,7 +3,7 @@
 from typing import Final
 
 from ...ir.traits import Trait
-from ..model.c_call import AddressOf, Arg, Call, Helper, InTurn, When, call, options
+from ..model.c_call import AddressOf, Arg, Equals, Helper, InTurn, When, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint, PassSpec
 from .declaring import DIVERGENT, LATE_FORMS, declare
@@ -47,7 +47,7 @@ PASSES: Final = (
         rewrites_floats=True,
         footprint=Footprint.ONLY_COMPUTES,
     ),
-    declare("opt_fp_math_ctrl", "floats", rewrites_floats=True, contracts={"float_flags": {}}),
+    declare("opt_fp_math_ctrl", "floats", rewrites_floats=True),
     declare("opt_generate_bfi", "idioms", footprint=Footprint.ONLY_COMPUTES, is_repeated=True),
     declare(
         "opt_reassociate_bfi",
@@ -155,7 +155,7 @@ PASSES: Final = (
             When(Arg("width"), Helper("width_from_data"), None),
             AddressOf("width"),
         ),
-        call("nir_lower_phis_to_scalar", Call(Helper("is_one"), (Arg("width"),))),
+        call("nir_lower_phis_to_scalar", Equals(Arg("width"), 1)),
         takes={"width": Number((0, 1, 2), closed=True)},
         is_repeated=True,
     ),

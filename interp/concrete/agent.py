@@ -58,6 +58,7 @@ class Crossing:
     memory: Lanes
     """Just before the agent acts."""
     marks: Lanes
+    details: Lanes
     counts: Lanes
 
     def holds(self, semantics: int, modes: Lanes) -> Lanes:
@@ -145,10 +146,17 @@ class Agent:
         if number not in self.crossings:
             flags, data = (
                 np.zeros((4, len(memory)), np.int64),
-                np.zeros((2, *memory.shape), np.uint8),
+                np.zeros((3, *memory.shape), np.uint8),
             )
             self.crossings[number] = Crossing(
-                flags[0], flags[1], flags[2], flags[3], data[0], data[1], np.zeros_like(self.counts)
+                flags[0],
+                flags[1],
+                flags[2],
+                flags[3],
+                data[0],
+                data[1],
+                data[2],
+                np.zeros_like(self.counts),
             )
         crossing = self.crossings[number]
         crossing.semantics[rows], crossing.modes[rows] = semantics, modes
@@ -159,6 +167,7 @@ class Agent:
         marks = self._memory.external_marks
         if state.is_source:
             crossing.marks[rows] = marks[rows]
+            crossing.details[rows] = self._memory.external_details[rows]
         if not np.any(semantics & LETS_IN):
             return
         # Flipping bits, unlike overwriting, does not hide a difference that is already there.

@@ -99,7 +99,9 @@ class _Round:
             released = ours.holds(Semantics.RELEASE, self._modes) & (ours.memory != theirs.memory)
             if released.any():
                 seen = np.where(released & ~self._risen(number), theirs.memory, ours.memory)
-                before = replace(self.source, memory=ours.memory, marks=ours.marks)
+                before = replace(
+                    self.source, memory=ours.memory, marks=ours.marks, details=ours.details
+                )
                 after = replace(self.target, memory=seen, stops=[])
                 yield "memory differs at a release barrier", before, after
         wrong = wrong_bytes(self.source, self.target)

@@ -3,6 +3,7 @@
 from ....interp.concrete.synchronisation import Licence
 from ...model.outcome import Outcome
 from ..rules_in_force import BarrierRule, barrier_rule_after
+from ..vm.screen import Claim
 from .contract import Contract, Evidence
 
 _KEEPING = BarrierRule.SAME_BARRIERS, BarrierRule.SAME_AS_BEFORE
@@ -15,6 +16,9 @@ class Ordering(Contract):
     """
 
     is_screened = True
+
+    def extend(self, claim: Claim, evidence: Evidence) -> Claim:
+        return claim._replace(rule=barrier_rule_after(evidence.chain))
 
     def judge(self, evidence: Evidence) -> Outcome | None:
         rule = barrier_rule_after(evidence.chain)

@@ -72,7 +72,7 @@ PASSES: Final = (
         rejects=Trait.CALLS,
         barriers=Barriers.CHANGES,
         # Mesa's source says that it must run before derefs are lowered.
-        contracts={"ordering": {"sees_only_derefs": True}},
+        contracts={"ordering": {"sees_only_derefs": True, "unorders_unused_atomics": False}},
     ),
     declare(
         "opt_acquire_release_barriers",
@@ -80,7 +80,7 @@ PASSES: Final = (
         call("nir_opt_acquire_release_barriers", "SCOPE_DEVICE"),
         rejects=Trait.CALLS,
         barriers=Barriers.CHANGES,
-        contracts={"ordering": {"unorders_unused_atomics": True}},
+        contracts={"ordering": {"sees_only_derefs": False, "unorders_unused_atomics": True}},
     ),
     declare(
         "opt_shrink_stores", "buffers", takes={"shrink_image_store": Switch(True)}, is_repeated=True

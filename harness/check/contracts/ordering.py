@@ -16,6 +16,7 @@ class Ordering(Contract):
     """
 
     is_screened = True
+    terms = ("sees_only_derefs", "unorders_unused_atomics")
 
     def extend(self, claim: Claim, evidence: Evidence) -> Claim:
         return claim._replace(rule=barrier_rule_after(evidence.chain))

@@ -87,7 +87,7 @@ def test_memory_that_a_pass_has_found_constant_is_left_alone(old_mesa, screening
 
 def test_the_vm_passes_no_change_of_barriers_that_the_interpreter_refuses(new_mesa):
     machine, encode, seen = machine_of(new_mesa), new_mesa.client.encode, set()
-    for seed in range(int(__import__("os").environ.get("N", 30))):
+    for seed in range(30):
         limits, rng = Limits(new_mesa.rejects, new_mesa.knows), random.Random(seed)
         source = generate(SeededChoices("order", seed), "barriers", limits=limits)
         after = clone(source)

@@ -148,10 +148,9 @@ class _Round:
             ours_start = np.where(starts, ours.counts, ours_start)
             theirs_start = np.where(starts, theirs.counts, theirs_start)
             owed, made = ours.counts - ours_start, theirs.counts - theirs_start
-            owed_later = self.ours.counts[READS] - ours.counts[READS]
-            made_later = self.theirs.counts[READS] - theirs.counts[READS]
-            sunk = (owed[PLAIN_READS] > 0) & (made_later > 0)
-            sunk &= (made[READS] < owed[READS]) | (made_later > owed_later)
+            is_read_later = self.theirs.counts[READS] > theirs.counts[READS]
+            # A load may move, but Mesa too refuses to repeat one across an acquire.
+            sunk = (owed[PLAIN_READS] > 0) & (made[READS] < owed[READS]) & is_read_later
             # A delayed store may hold the very value that is already there.
             delayed = (ours.memory != theirs.memory) | (ours.counts[WRITES] > theirs.counts[WRITES])
             pending = sunk | delayed & ~self._early(number) | self.ours.constant

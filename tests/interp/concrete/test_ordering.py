@@ -185,6 +185,11 @@ MOVES = {
         [READ, ACQ, USE, "out 1 %1"],
         "reused",
     ),
+    "a load is made again": (
+        [READ, USE, ACQ, "out 1 %1"],
+        [READ, USE, ACQ, "32 %2 = in 0", "out 1 %2"],
+        "reused",
+    ),
     "a coherent load sinks": ([COHERENT_READ, ACQ, USE], [ACQ, COHERENT_READ, USE], "reused"),
     "a load sinks past a full barrier": ([READ, BOTH, USE], [BOTH, READ, USE], "reused"),
     "a load sinks past a release too": ([READ, REL, ACQ, USE], [REL, ACQ, READ, USE], "reused"),

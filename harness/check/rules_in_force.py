@@ -18,6 +18,8 @@ class BarrierRule(IntEnum):
     """The order that the shader before it has, through any barriers."""
     ORDERING_OF_DEREFS = auto()
     """The same, for a pass that is not meant to meet accesses by offset."""
+    ORDERING_OF_DATA = auto()
+    """The same, for a pass whose job is to give up the order of unused atomics."""
     SAME_BARRIERS = auto()
     """Ordering, through the very barriers that the source runs."""
     SAME_AS_BEFORE = auto()
@@ -45,8 +47,12 @@ def barrier_rule_after(chain: Sequence[PassCall]) -> BarrierRule:
     if last is Barriers.LOWERS_MEMORY_MODEL:
         return BarrierRule.OBLIGATIONS
     if last in (Barriers.CHANGES, Barriers.UNKNOWN):
-        only_derefs = chain[-1].spec.contracts.get("ordering", {}).get("sees_only_derefs")
-        return BarrierRule.ORDERING_OF_DEREFS if only_derefs else BarrierRule.ORDERING
+        terms = chain[-1].spec.contracts.get("ordering", {})
+        if terms.get("sees_only_derefs"):
+            return BarrierRule.ORDERING_OF_DEREFS
+        if terms.get("unorders_unused_atomics"):
+            return BarrierRule.ORDERING_OF_DATA
+        return BarrierRule.ORDERING
     if all(call.spec.barriers is Barriers.KEEPS for call in chain[:-1]):
         return BarrierRule.SAME_BARRIERS
     return BarrierRule.SAME_AS_BEFORE

@@ -27,9 +27,9 @@ class Ordering(Contract):
             return None
         oracle, keeps_barriers = evidence.oracle, rule in _KEEPING
         before = oracle.shader if rule is BarrierRule.SAME_BARRIERS else evidence.before
-        terms = evidence.spec.contracts.get("ordering", {})
         licence = Licence(
-            bool(terms.get("unorders_unused_atomics")), rule is BarrierRule.ORDERING_OF_DEREFS
+            unused_atomics=rule is BarrierRule.ORDERING_OF_DATA,
+            by_offset=rule is BarrierRule.ORDERING_OF_DEREFS,
         )
         # The VM has no traces, so it and the interpreter leave a live pass that keeps its barriers
         # to the agent.

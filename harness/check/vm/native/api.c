@@ -133,7 +133,7 @@ judge_step(const struct shader *before, const struct shader *after, const struct
         only_derefs = rule == BARRIER_RULE_ORDERING_OF_DEREFS;
    if (!before->has_any_barrier)
       return ANSWER_PASSES;
-   if (may_differ && !plainly_keeps_order(before, after, source, only_derefs))
+   if (may_differ && !plainly_keeps_order(before, after, source, rule))
       decline("barriers that may order less");
    if (before->has_barriers) {
       struct inputs *own = copy_of(&work, &inputs, sizeof(inputs));

@@ -20,7 +20,7 @@ struct ordering *start_ordering(struct arena *, const struct inputs *, enum poli
 enum answer judge_ordering(const struct ordering *, const struct shader *after);
 
 bool plainly_keeps_order(const struct shader *before, const struct shader *after,
-                         const struct run *source, bool only_derefs);
+                         const struct run *source, enum barrier_rule);
 
 bool keeps_obligations(const struct shader *before, const struct shader *after,
                        const struct run *source);

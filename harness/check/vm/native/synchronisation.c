@@ -23,13 +23,15 @@ struct gap {
    struct fence *fences, **last_fence;
    struct touch touch;
    struct side later;
+   bool ends_in_unused_atomic;
 };
 
 struct trace {
    struct observer observer;
    struct gap *first, *last;
    size_t count;
-   bool only_derefs, is_skipping;
+   enum barrier_rule rule;
+   const struct instr *instr;
 };
 
 static void
@@ -47,7 +49,7 @@ static void
 see(struct observer *observer, struct run *run, const struct instr *instr, const flag *mask)
 {
    struct trace *trace = (struct trace *)observer;
-   trace->is_skipping = trace->only_derefs && instr->intrinsic->form->mode;
+   trace->instr = instr;
    if (instr->intrinsic->form->action != ACTION_BARRIER)
       return;
    struct fence fence = { NULL, instr, copy_of(&work, mask, run->lanes) };
@@ -59,16 +61,17 @@ static void
 touch(struct observer *observer, struct run *run, struct touch touch)
 {
    struct trace *trace = (struct trace *)observer;
-   if (!trace->is_skipping) {
+   if (trace->rule != BARRIER_RULE_ORDERING_OF_DEREFS || !trace->instr->intrinsic->form->mode) {
+      trace->last->ends_in_unused_atomic = touch.action > WRITE && !trace->instr->is_used;
       trace->last->touch = touch;
       open_gap(trace);
    }
 }
 
 static struct trace
-trace_of(const struct shader *shader, const struct run *source, bool only_derefs)
+trace_of(const struct shader *shader, const struct run *source, enum barrier_rule rule)
 {
-   struct trace trace = { { see, touch }, .only_derefs = only_derefs };
+   struct trace trace = { { see, touch }, .rule = rule };
    open_gap(&trace);
    run_target(shader, source, &trace.observer);
    return trace;
@@ -112,13 +115,40 @@ covers(const struct run *run, const struct fence *new, const struct fence *old, 
           (!meets || index_of(new->instr, INDEX_EXECUTION_SCOPE) >= SCOPE_WORKGROUP);
 }
 
+/* Whether a lone release has its like before a run of unused atomics, or a lone acquire after. */
 static bool
-is_kept_from(const struct run *run, const struct gap *old, const struct gap *new)
+is_beyond_atomics(const struct run *run, const struct gap *gap, const struct fence *old,
+                  struct side earlier, struct side later)
+{
+   uint32_t semantics = index_of(old->instr, INDEX_MEMORY_SEMANTICS);
+   bool is_release = semantics == SEMANTICS_RELEASE;
+   if ((!is_release && semantics != SEMANTICS_ACQUIRE) ||
+       index_of(old->instr, INDEX_EXECUTION_SCOPE) >= SCOPE_WORKGROUP)
+      return false;
+   for (const struct gap *start = gap;; gap = is_release ? gap->previous : gap->next) {
+      bool is_covered = false;
+      for (const struct fence *new = gap->fences; new; new = new->next) {
+         if (run->invocations > 1 && index_of(new->instr, INDEX_EXECUTION_SCOPE) >= SCOPE_WORKGROUP)
+            return false;
+         is_covered |= gap != start && covers(run, new, old, earlier, later);
+      }
+      const struct gap *crossed = is_release ? gap->previous : gap;
+      if (is_covered || !crossed || !crossed->ends_in_unused_atomic)
+         return is_covered;
+   }
+}
+
+static bool
+is_kept_from(const struct run *run, const struct gap *old, const struct gap *new,
+             enum barrier_rule rule)
 {
    for (struct side earlier = { 0 };; old = old->next, new = new->next) {
       /* One barrier may stand for several, but they stay in their order. */
       const struct fence *theirs = new->fences;
       for (const struct fence *ours = old->fences; ours; ours = ours->next) {
+         if (rule == BARRIER_RULE_ORDERING_OF_DATA &&
+             is_beyond_atomics(run, new, ours, earlier, old->later))
+            continue;
          for (; !covers(run, theirs, ours, earlier, old->later); theirs = theirs->next) {
             if (!theirs)
                return false;
@@ -136,10 +166,9 @@ is_kept_from(const struct run *run, const struct gap *old, const struct gap *new
 /* The target may also begin or end with accesses of its own, as one that zeroes memory does. */
 bool
 plainly_keeps_order(const struct shader *before, const struct shader *after,
-                    const struct run *source, bool only_derefs)
+                    const struct run *source, enum barrier_rule rule)
 {
-   struct trace old = trace_of(before, source, only_derefs),
-                new = trace_of(after, source, only_derefs);
+   struct trace old = trace_of(before, source, rule), new = trace_of(after, source, rule);
    if (new.count < old.count)
       return false;
    for (struct gap *gap = old.last->previous; gap; gap = gap->previous)
@@ -147,6 +176,6 @@ plainly_keeps_order(const struct shader *before, const struct shader *after,
    const struct gap *late = new.first;
    for (size_t extra = new.count - old.count; extra; extra--)
       late = late->next;
-   return is_kept_from(source, old.first, new.first) ||
-          (late != new.first && is_kept_from(source, old.first, late));
+   return is_kept_from(source, old.first, new.first, rule) ||
+          (late != new.first && is_kept_from(source, old.first, late, rule));
 }

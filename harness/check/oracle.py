@@ -10,6 +10,7 @@ import numpy as np
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
 from ...interp.concrete.agent import involves_agent
+from ...interp.concrete.folded_constants import may_have_left_the_range
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.ordering import NOT_THE_SAME, OrderingCheck, Violation
 from ...interp.concrete.refinement import (
@@ -174,7 +175,7 @@ class Oracle:
                 outcome.verdict = Verdict.SUSPECT
                 outcome.message = outcome.signature = NOTHING_DEFINED
         self._deciding.add(self.effective(policy))
-        outcome.is_unobserved = outcome.verdict is Verdict.OK and not self._observes(policy)
+        outcome.is_unobserved = outcome.verdict is Verdict.OK and not self.observes(policy)
         return outcome
 
     def blind_spots(self) -> list[str]:
@@ -183,7 +184,7 @@ class Oracle:
             return ["not checked: whether a derivative's neighbours still run beside it"]
         return []
 
-    def _observes(self, policy: Policy) -> bool:
+    def observes(self, policy: Policy) -> bool:
         """Whether any input makes the source store something that is not indeterminate."""
         if (policy := self.effective(policy)) not in self._observations:
             runs = (self.source_run(policy, n) for n in range(len(self.batches)))
@@ -194,7 +195,7 @@ class Oracle:
 
     def is_blind(self, policy: Policy) -> bool:
         """Whether, under passes that rewrite floats, all that the source stores is left open."""
-        return self.effective(policy) is not Policy.BIT_EXACT and not self._observes(policy)
+        return self.effective(policy) is not Policy.BIT_EXACT and not self.observes(policy)
 
     def deciding_runs(self) -> list[Run]:
         """Those of the source that the loosest comparison so far went by."""
@@ -228,7 +229,10 @@ class Oracle:
         found = severities(source, target)
         # Passes know laws of derivatives, and to us they are unknown functions.
         if found.any() and derivatives_in(self.shader) == derivatives_in(after):
-            return target, weigh(source, after, target)
+            weighing = weigh(source, after, target)
+            if (weighing.levels > found).any() and may_have_left_the_range(self.shader, after):
+                weighing = Weighing(np.minimum(weighing.levels, found), weighing.wrong)
+            return target, weighing
         return target, Weighing(found, None)
 
     def _compare_runs(self, source: Run, after: Shader) -> Outcome:

@@ -38,7 +38,7 @@ def _mode_of(pointer: Pointer) -> int:
     return Mode.GLOBAL if pointer.region is GLOBAL_SPACE else pointer.region.mode
 
 
-class Touch(NamedTuple):
+class Visit(NamedTuple):
     """An access, as `Accessor.reach` has resolved it."""
 
     positions: Lanes
@@ -69,8 +69,12 @@ class Accessor:
         self.memory = memory
         self.arithmetic = arithmetic
         self.claims = AccessClaims(state, state.inputs.data.size)
-        self.watcher: Callable[[Touch], None] | None = None
+        self.watcher: Callable[[Visit], None] | None = None
         """An observer's way to hear of each access, just before it happens."""
+        self.on_reach: Callable[..., None] | None = None
+        """Told of each access, if an observer asks."""
+        self.robust_modes = 0
+        """In these, a load that is out of bounds gives zeros, and such a store does nothing."""
         concurrent = state.invocations > 1
         self.races = RaceDetector(state, len(memory.data), contested) if concurrent else None
 
@@ -87,7 +91,11 @@ class Accessor:
         `action` is `READ`, `WRITE`, `UPDATE`, or a higher number for each commutative atomic.
         """
         positions, outside = self.memory.locate(pointer, offsets, size, mask)
-        if outside is not None and (action != READ or self.state.is_source):
+        if self.on_reach:
+            self.on_reach(pointer, offsets, size, mask, action, (positions, outside))
+        if outside is not None and self.robust_modes & _mode_of(pointer):
+            self.memory.clear_sink()
+        elif outside is not None and (action != READ or self.state.is_source):
             what = "a load" if action == READ else "a store"
             self.state.stop(mask & outside.any(axis=0), f"{what} is out of bounds")
         if action != READ and access & Access.CAN_REORDER:
@@ -97,7 +105,7 @@ class Accessor:
         if mode & Mode.RESULTS:
             self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
         if self.watcher:
-            self.watcher(Touch(positions, size, mask, mode, action, access | region.access))
+            self.watcher(Visit(positions, size, mask, mode, action, access | region.access))
         # A write to what is claimed to be constant breaks that claim, and needs no race to show.
         if self.races and not (action == READ and mode & Mode.OBSERVABLE and is_constant):
             if action == WRITE and access & Access.ATOMIC and not self.state.is_source:

@@ -14,7 +14,7 @@ from ...ir.nodes import Instr, Intrinsic
 from ..lowering.core import READ, WRITE
 from ..policy import INDETERMINATE, LOOSE
 from ..sampling import scramble
-from .access import Accessor, Touch
+from .access import Accessor, Visit
 from .inputs import UNDEF_ONES, Inputs
 from .numpy_floats import Lanes
 
@@ -115,7 +115,7 @@ class Agent:
             rows = np.flatnonzero(crossing & (self._count == number))
             self._cross(number, rows, semantics, modes, scope)
 
-    def _touch(self, touch: Touch) -> None:
+    def _touch(self, touch: Visit) -> None:
         if not touch.mode & Mode.OBSERVABLE:
             return
         state, size = self._state, self.constant.size
@@ -201,7 +201,7 @@ class Follower(Agent):
     def see(self, instr: Intrinsic, mask: Lanes) -> None:
         """The target's own barriers play no part."""
 
-    def _touch(self, touch: Touch) -> None:
+    def _touch(self, touch: Visit) -> None:
         if touch.mode & Mode.OBSERVABLE:
             self._catch_up()
         super()._touch(touch)

@@ -16,11 +16,11 @@ import numpy as np
 from ...ir.flags import SCOPES, WORKGROUP_SCOPE, Access, Mode, Semantics
 from ...ir.nodes import Instr, Intrinsic, Shader
 from ...ir.stages import facts_of
+from .history import Bytes, History, Trace, is_by_offset
 from .numpy_floats import Lanes
 from .ordering import Violation
 from .refinement import locate
 from .run import Run, run_target
-from .trace import Bytes, History, Trace, is_by_offset
 
 _MOST_PATHS = 12
 _MOST_FLAGS = 64

@@ -12,13 +12,15 @@ from ...ir.clone import clone
 from ...ir.flags import Mode
 from ...ir.nodes import Intrinsic, Shader
 from ...ir.stages import Stage
+from ...ir.textures import LARGEST_COUNT
 from ...ir.types import Opaque, without_arrays
 from .descriptors import lower_descriptors
 from .stages import lower_stage
 from .texels import converts, lower_texels
 from .uninterpreted import lower_uninterpreted
+from .uses import lower_uses
 
-_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard"))
+_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard", "use"))
 
 
 def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
@@ -38,7 +40,11 @@ def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
     )
 
 
-def to_core(shader: Shader, intrinsics: Iterable[Intrinsic] | None = None) -> Shader:
+def to_core(
+    shader: Shader,
+    intrinsics: Iterable[Intrinsic] | None = None,
+    largest_count: int = LARGEST_COUNT,
+) -> Shader:
     """`shader` itself, if it needs no change. A caller that has listed its `intrinsics` saves time.
 
     The result is for running. Mesa's validator would reject it.
@@ -48,6 +54,9 @@ def to_core(shader: Shader, intrinsics: Iterable[Intrinsic] | None = None) -> Sh
     if _is_core(shader, intrinsics):
         return shader
     core = clone(shader)
-    for lower in (lower_descriptors, lower_uninterpreted, lower_texels, lower_stage):
-        lower(core)
+    lower_descriptors(core)
+    lower_uninterpreted(core, largest_count)
+    lower_texels(core)
+    lower_stage(core)
+    lower_uses(core)
     return core

@@ -22,5 +22,8 @@ enum answer judge_ordering(const struct ordering *, const struct shader *after);
 bool plainly_keeps_order(const struct shader *before, const struct shader *after,
                          const struct run *source, enum barrier_rule);
 
+bool adds_promises(const struct inputs *, const struct tally *before, const struct tally *after);
+bool keeps_qualifiers(const struct inputs *, const struct tally *before, const struct tally *after);
+
 bool keeps_obligations(const struct shader *before, const struct shader *after,
                        const struct run *source);

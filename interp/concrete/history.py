@@ -8,7 +8,7 @@ import numpy as np
 from ...ir.flags import Mode
 from ...ir.nodes import Instr, Intrinsic
 from ..lowering.core import READ, WRITE
-from .access import Accessor, Touch
+from .access import Accessor, Visit
 from .numpy_floats import Lanes
 
 SHARED_MODES: Final = Mode.OBSERVABLE | Mode.SHARED
@@ -70,7 +70,7 @@ class Trace:
 
     def __init__(self, only_derefs: bool) -> None:
         self._only_derefs = only_derefs
-        self._events: list[tuple[Intrinsic, Touch | None, Lanes]] = []
+        self._events: list[tuple[Intrinsic, Visit | None, Lanes]] = []
         self._positions = 0
 
     @property
@@ -89,7 +89,7 @@ class Trace:
             self._positions += mask.size
             self._events.append((instr, None, mask))
 
-    def _touch(self, touch: Touch) -> None:
+    def _touch(self, touch: Visit) -> None:
         if self._only_derefs and is_by_offset(self._instr):
             return
         if touch.mode & SHARED_MODES and self.is_whole:

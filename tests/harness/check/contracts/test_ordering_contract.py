@@ -50,12 +50,14 @@ def forgets_available(shader):
         ("widens", None),
         ("narrows", "only at WORKGROUP scope"),
         ("forgets_acquire", "no longer waits for an acquire"),
-        ("forgets_available", "no longer made available"),
+        pytest.param("forgets_available", "no longer made available", marks=pytest.mark.slow),
     ],
 )
 def test_a_campaign_catches_a_pass_that_weakens_barriers(tmp_path, name, message):
     (module := tmp_path / "mine.py").write_text(PASSES)
-    options = "--profile", "barriers", "--seed", 1, "--cases", 12, "--jobs", 1, "--json"
+    # Few shaders have a plain write, both barriers and a flag, in that order.
+    cases = 50 if name == "forgets_available" else 12
+    options = "--profile", "barriers", "--seed", 1, "--cases", cases, "--jobs", 1, "--json"
     shares = "--prove-share", 0, "--reduce-share", 0, "--out", tmp_path / "out"
     report = nirfuzz("fuzz", "--target", module, "--pass", name, *options, *shares).json
     found = [f["message"] for f in report["findings"]]

@@ -23,9 +23,9 @@ class Answer(IntEnum):
     """It is a miscompile."""
     DIFFERS = auto()
     """It fails in any other way."""
-    OTHER_BARRIERS = auto()
     TOO_MANY_BARRIERS = auto()
-    """With these two, it passes, but its memory ordering goes unchecked."""
+    BY_OFFSET = auto()
+    """With these two, it passes, but some of its memory ordering goes unchecked."""
     DECLINED = auto()
     LACKS_KERNEL = auto()
 

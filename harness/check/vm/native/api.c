@@ -126,7 +126,32 @@ refines(const struct shader *after, const struct run *source)
    return worst == SAME;
 }
 
-/* `before` is read only for BARRIER_RULE_OBLIGATIONS. */
+/* For a step that is held to the shader before it, and not to the source. */
+static enum answer
+judge_step(const struct shader *before, const struct shader *after, const struct run *source,
+           enum barrier_rule rule)
+{
+   if (rule == BARRIER_RULE_OBLIGATIONS)
+      return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
+   bool may_differ = rule != BARRIER_RULE_SAME_AS_BEFORE,
+        only_derefs = rule == BARRIER_RULE_ORDERING_OF_DEREFS;
+   if (!before->has_any_barrier)
+      return ANSWER_PASSES;
+   if (may_differ && !plainly_keeps_order(before, after, source, rule))
+      decline("barriers that may order less");
+   if (before->has_barriers) {
+      struct inputs *own = copy_of(&work, &inputs, sizeof(inputs));
+      own->source = before;
+      enum answer answer =
+         judge_ordering(start_ordering(&work, own, source->policy, source_fuel, may_differ), after);
+      if (answer != ANSWER_PASSES)
+         return answer;
+   }
+   return only_derefs && before->offset_modes & (MODE_OBSERVABLE | MODE_SHARED) ? ANSWER_BY_OFFSET
+                                                                                : ANSWER_PASSES;
+}
+
+/* `before` is not read for BARRIER_RULE_NONE and BARRIER_RULE_SAME_BARRIERS. */
 EXPORT int
 vm_judge(const void *after_words, size_t after_size, enum policy policy, enum barrier_rule rule,
          const void *before_words, size_t before_size)
@@ -138,18 +163,16 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum ba
       return wrong_input < 0 ? ANSWER_DIFFERS : ANSWER_WRONG;
    if (sources[source->policy].is_blind)
       decline("a source that stores nothing defined");
-   if (rule == BARRIER_RULE_OBLIGATIONS) {
-      const struct shader *before = read_shader(&work, before_words, before_size / 4);
-      return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
-   }
+   if (rule != BARRIER_RULE_NONE && rule != BARRIER_RULE_SAME_BARRIERS)
+      return judge_step(read_shader(&work, before_words, before_size / 4), after, source, rule);
    if (rule == BARRIER_RULE_NONE || !inputs.source->has_barriers)
       return ANSWER_PASSES;
    if (!sources[source->policy].ordering) {
-      sources[source->policy].ordering = start_ordering(source, source_fuel);
+      sources[source->policy].ordering =
+         start_ordering(&kept, &inputs, source->policy, source_fuel, false);
       whole = kept.used;
    }
-   return judge_ordering(sources[source->policy].ordering, after,
-                         rule == BARRIER_RULE_SAME_BARRIERS);
+   return judge_ordering(sources[source->policy].ordering, after);
 }
 
 /* Whether the target keeps what the source fixes, when it makes the worst of lacking these flags.

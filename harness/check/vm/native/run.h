@@ -82,10 +82,18 @@ struct offsets {
 
 struct run;
 
+/* An access to memory that several invocations can reach. */
+struct touch {
+   /* Of its lanes, and of the external bytes that they touch. */
+   uint64_t hash;
+   uint32_t modes, access, action;
+};
+
 struct observer {
    /* Called before each intrinsic runs. */
    void (*see)(struct observer *, struct run *, const struct instr *, const flag *mask);
-   bool counts_writes;
+   /* If it has one, called before each such access. */
+   void (*touch)(struct observer *, struct run *, struct touch);
 };
 
 /* What was done to one word of external memory, on all inputs. Counts are of reads, then writes. */
@@ -140,7 +148,6 @@ struct run {
    int64_t *pages;
    /* For each external byte, what was done to it and claimed of it. */
    uint8_t *claims, *broken_claims;
-   uint16_t *write_counts;
    struct races *races;
 
    struct tally *tally;

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
+from ...generators.inputs.image_sizes import SHAPES, reshaped
 from ...interp.concrete.agent import involves_agent
 from ...interp.concrete.folded_constants import may_have_left_the_range
 from ...interp.concrete.inputs import Input, Inputs
@@ -26,7 +27,7 @@ from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, 
 from ...interp.concrete.synchronisation import Licence, is_barrier, lost_order
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.gaps import derivatives_in, reason_for_doubt
+from ...interp.lowering.gaps import derivatives_in, new_slots, reason_for_doubt
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -102,6 +103,7 @@ class Oracle:
         """A check that ends in a crash, or changes nothing, needs none."""
         shader, (seed, count, given, rival) = self.shader, self._recipe
         interface = Interface(shader, given[0].sizes if given else None)
+        interface = interface if given else reshaped(interface, seed)
         batches = [Inputs.of(interface, given)] if given else []
         for number, size in enumerate(_batch_sizes(shader, interface, count)):
             batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
@@ -124,15 +126,29 @@ class Oracle:
         fuel: int = DEFAULT_FUEL,
         rival: Shader | None = None,
     ) -> "Oracle":
-        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others."""
+        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others.
+
+        Its images get other sizes from one batch to the next.
+        """
         fit = None
         with suppress(UnsupportedError):
             fit = fit_inputs(shader, fuel)
-        oracle = cls(shader, seed, 0 if fit else count, given, fuel, rival)
-        batches = oracle.batches
-        if fit:
-            for number, size in enumerate(_batch_sizes(shader, fit.interface, count)):
-                batches.append(fit.draw(shader, size, seed << 16 | number, rival))
+        oracle = cls(shader, seed, count, given, fuel, rival)
+        first = Interface(shader, given[0].sizes if given else None)
+        interface = fit.interface if fit else first
+        sizes = _batch_sizes(shader, interface, count)
+        if interface.images and len(sizes) < SHAPES:
+            sizes = [
+                size for n in range(SHAPES) if (size := (sum(sizes) + SHAPES - 1 - n) // SHAPES)
+            ]
+        oracle.batches = [Inputs.of(first, given)] if given else []
+        for number, size in enumerate(sizes):
+            shaped, stream = reshaped(interface, number), seed << 16 | number
+            oracle.batches.append(
+                fit.on(shaped).draw(shader, size, stream, rival)
+                if fit
+                else draw_inputs(shader, shaped, size, stream, rival)
+            )
         return oracle
 
     @cached_property
@@ -174,6 +190,10 @@ class Oracle:
             if outcome.signature:
                 outcome.verdict = Verdict.SUSPECT
                 outcome.message = outcome.signature = NOTHING_DEFINED
+        new_inputs, new_outputs = new_slots(self.shader, after)
+        if new_outputs and outcome.verdict is Verdict.OK:
+            raise UnsupportedError(f"{new_outputs[0]}; only its pipeline knows if that matters")
+        outcome.notes += new_inputs + new_outputs if outcome.signature else []
         self._deciding.add(self.effective(policy))
         outcome.is_unobserved = outcome.verdict is Verdict.OK and not self.observes(policy)
         return outcome
@@ -203,17 +223,29 @@ class Oracle:
         return [run for (policy, _), run in self.runs.items() if policy is loosest]
 
     def _compare(self, after: Shader, policy: Policy) -> Outcome:
-        worst = Outcome(Verdict.VACUOUS)
+        worst, unfinished = Outcome(Verdict.VACUOUS), 0
         for batch in range(len(self.batches)):
             source = self.source_run(policy, batch)
             if source.stops and not source.finished.any():
                 continue
-            outcome = self._compare_runs(source, after)
+            target, weighing = self._weigh(source, after)
+            unfinished += (count := int(target.unfinished.sum()) if target.stops else 0)
+            if count and count == source.finished.sum():
+                continue
+            outcome = self._compare_runs(source, target, weighing)
             if outcome.verdict.is_defect:
                 return outcome
             if worst.verdict is not Verdict.SUSPECT:
                 outcome.notes = outcome.notes or worst.notes
                 worst = outcome
+        if unfinished:
+            reason = (
+                f"on {unfinished:,} input{'s' * (unfinished > 1)} the result used up its fuel, "
+                "with no sign that it never ends; raise --fuel"
+            )
+            if worst.verdict is Verdict.VACUOUS:
+                return Outcome(Verdict.UNKNOWN, reason)
+            worst.notes.append(f"not checked: {reason}")
         if worst.verdict is Verdict.VACUOUS:
             drops = drop_reasons(self.source_run(policy, n) for n in range(len(self.batches)))
             reasons = "; ".join(reason for reason, _ in drops.most_common(3))
@@ -235,8 +267,8 @@ class Oracle:
             return target, weighing
         return target, Weighing(found, None)
 
-    def _compare_runs(self, source: Run, after: Shader) -> Outcome:
-        target, (levels, wrong) = self._weigh(source, after)
+    def _compare_runs(self, source: Run, target: Run, weighing: Weighing) -> Outcome:
+        levels, wrong = weighing
         if not levels.any():
             return Outcome(Verdict.OK, compared=True)
         is_unclear = levels.max() == Severity.SUSPECT and not source.order_matters[levels > 0].any()

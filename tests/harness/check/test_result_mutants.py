@@ -30,7 +30,7 @@ def checked(mutant):
     ("kind", "numbers"),
     [(of_an_opcode, range(start, start + 390)) for start in range(0, 1560, 390)]
     + [(of_a_program, range(200))],
-    ids=str,
+    ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_a_wrong_value_is_never_proved_and_seldom_passed(kind, numbers):
     wrong, missed = Counter(), []

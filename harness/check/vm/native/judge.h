@@ -15,9 +15,12 @@ enum severity severity_of(const struct run *source, const struct run *target, si
 bool stores_something_defined(const struct run *source);
 
 struct ordering;
-struct ordering *start_ordering(const struct run *source, uint64_t fuel);
-enum answer judge_ordering(const struct ordering *, const struct shader *after,
-                           bool keeps_barriers);
+struct ordering *start_ordering(struct arena *, const struct inputs *, enum policy, uint64_t fuel,
+                                bool may_differ);
+enum answer judge_ordering(const struct ordering *, const struct shader *after);
+
+bool plainly_keeps_order(const struct shader *before, const struct shader *after,
+                         const struct run *source, enum barrier_rule);
 
 bool adds_promises(const struct inputs *, const struct tally *before, const struct tally *after);
 bool keeps_qualifiers(const struct inputs *, const struct tally *before, const struct tally *after);

@@ -15,8 +15,15 @@ class BarrierRule(IntEnum):
 
     NONE = 0
     ORDERING = auto()
+    """The order that the shader before it has, through any barriers."""
+    ORDERING_OF_DEREFS = auto()
+    """The same, for a pass that is not meant to meet accesses by offset."""
+    ORDERING_OF_DATA = auto()
+    """The same, for a pass whose job is to give up the order of unused atomics."""
     SAME_BARRIERS = auto()
     """Ordering, through the very barriers that the source runs."""
+    SAME_AS_BEFORE = auto()
+    """The same for those of the shader before it, as an earlier pass may have changed them."""
     OBLIGATIONS = auto()
 
 
@@ -36,12 +43,16 @@ def policy_after(chain: Sequence[PassCall], target: Target | None) -> Policy:
 
 
 def barrier_rule_after(chain: Sequence[PassCall]) -> BarrierRule:
-    if chain[-1].spec.barriers is Barriers.LOWERS_MEMORY_MODEL:
+    last = chain[-1].spec.barriers
+    if last is Barriers.LOWERS_MEMORY_MODEL:
         return BarrierRule.OBLIGATIONS
-    rule = BarrierRule.SAME_BARRIERS
-    for call in chain:
-        if call.spec.barriers is Barriers.UNKNOWN:
-            rule = BarrierRule.ORDERING
-        elif call.spec.barriers is not Barriers.KEEPS:
-            return BarrierRule.NONE
-    return rule
+    if last in (Barriers.CHANGES, Barriers.UNKNOWN):
+        terms = chain[-1].spec.contracts.get("ordering", {})
+        if terms.get("sees_only_derefs"):
+            return BarrierRule.ORDERING_OF_DEREFS
+        if terms.get("unorders_unused_atomics"):
+            return BarrierRule.ORDERING_OF_DATA
+        return BarrierRule.ORDERING
+    if all(call.spec.barriers is Barriers.KEEPS for call in chain[:-1]):
+        return BarrierRule.SAME_BARRIERS
+    return BarrierRule.SAME_AS_BEFORE

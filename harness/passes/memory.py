@@ -64,17 +64,25 @@ PASSES: Final = (
         takes={"is_vulkan": Switch(True)},
         rejects=Trait.COPIES | Trait.MEMCPYS,
         # It takes the shader to be the only writer.
-        barriers=Barriers.CHANGES,
+        barriers=Barriers.RULES_OUT_WRITERS,
         footprint=Footprint.ONLY_MOVES,
         contracts=qualifiers(images_alias_buffers="is_vulkan", ignores_lowered_accesses=True),
     ),
-    declare("opt_barrier_modes", "barriers", rejects=Trait.CALLS, barriers=Barriers.CHANGES),
+    declare(
+        "opt_barrier_modes",
+        "barriers",
+        rejects=Trait.CALLS,
+        barriers=Barriers.CHANGES,
+        # Mesa's source says that it must run before derefs are lowered.
+        contracts={"ordering": {"sees_only_derefs": True, "unorders_unused_atomics": False}},
+    ),
     declare(
         "opt_acquire_release_barriers",
         "barriers",
         call("nir_opt_acquire_release_barriers", "SCOPE_DEVICE"),
         rejects=Trait.CALLS,
         barriers=Barriers.CHANGES,
+        contracts={"ordering": {"sees_only_derefs": False, "unorders_unused_atomics": True}},
     ),
     declare(
         "opt_shrink_stores", "buffers", takes={"shrink_image_store": Switch(True)}, is_repeated=True

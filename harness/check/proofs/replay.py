@@ -30,7 +30,7 @@ def _judged(claim: Claim, oracle: Oracle) -> Outcome:
     elif outcome.verdict is Verdict.SUSPECT and outcome.signature != ORDER_MATTERS:
         doubt = reason_for_doubt(claim.before, claim.after)
         if not (doubt and doubt in outcome.message):
-            return Outcome(Verdict.UNKNOWN)
+            return Outcome(Verdict.UNKNOWN, "floats differ that have no error bound")
     return outcome
 
 
@@ -58,6 +58,6 @@ def replay_past_the_bound(claim: Claim, given: Input) -> Outcome | str:
     run = next(iter(oracle.runs.values()))
     if reason := run.stop_reason(0):
         return f"z3's input that goes past the bound was dropped: {reason}"
-    if outcome.verdict is Verdict.UNKNOWN:
-        return "on inputs past the bound, floats differ that have no error bound"
+    if outcome.verdict is Verdict.UNKNOWN or outcome.notes:
+        return f"past the bound, {'; '.join(outcome.notes) or outcome.message}"
     return f"no difference on an input past the bound, or on {int(run.finished.sum()) - 1} near it"

@@ -9,7 +9,7 @@ from ....interp import interface, marks, policy
 from ....interp.alu.atomics import ATOMIC_UPDATES
 from ....interp.alu.ieee import float_bits
 from ....interp.alu.kernels import MOVES, SELECTS
-from ....interp.concrete import agent, inputs, obligations, ordering, run
+from ....interp.concrete import agent, inputs, obligations, run
 from ....interp.concrete.lane_masks import OUT_OF_FUEL
 from ....interp.concrete.memory import TOO_MANY_PAGES
 from ....interp.concrete.promises import REORDERABLE_STORE
@@ -39,6 +39,7 @@ _ENUMS: dict[str, type[Enum]] = {
 _NUMBERS = {
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
     "IMAGE_BYTES": images.IMAGE_BYTES,
+    "TEXEL_BYTES": images.TEXEL_BYTES,
     "JUNK_ROWS": inputs.JUNK_ROWS,
     "EXTENT_SHIFT": marks.EXTENT_SHIFT,
     "FLAG_BITS": policy.FLAG_BITS,
@@ -54,7 +55,6 @@ _NUMBERS = {
     "MAX_MEMORY_BYTES": MAX_MEMORY_BYTES,
     "MAX_OPERANDS": protocol.MAX_OPERANDS,
     "NO_OFFSET": stream.NO_OFFSET,
-    "ORDERING_ROUNDS": ordering.ROUNDS,
     "PAGE_BYTES": interface.PAGE_BYTES,
     "POLICY_COUNT": max(member.value for member in policy.Policy) + 1,
     "RUNTIME_ARRAY_LENGTH": RUNTIME_ARRAY_LENGTH,

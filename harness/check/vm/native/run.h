@@ -24,6 +24,8 @@ typedef uint8_t flag;
 struct resource {
    struct name variable;
    uint32_t mode, descriptor_set, binding, size, home, access, is_reached_by_offset;
+   /* As in `interp/lowering/images.py`, or zeros. */
+   uint32_t sides[4];
 };
 
 struct inputs {
@@ -54,6 +56,8 @@ struct region {
    const int64_t *starts;
    int64_t size;
    uint32_t mode, access, format;
+   /* Of an image that does not have the usual size, or NULL. */
+   const uint32_t *sides;
 };
 
 /* The shader's variables and registers follow these, and then the resources. */
@@ -78,10 +82,18 @@ struct offsets {
 
 struct run;
 
+/* An access to memory that several invocations can reach. */
+struct touch {
+   /* Of its lanes, and of the external bytes that they touch. */
+   uint64_t hash;
+   uint32_t modes, access, action;
+};
+
 struct observer {
    /* Called before each intrinsic runs. */
    void (*see)(struct observer *, struct run *, const struct instr *, const flag *mask);
-   bool counts_writes;
+   /* If it has one, called before each such access. */
+   void (*touch)(struct observer *, struct run *, struct touch);
 };
 
 /* What was done to one word of external memory, on all inputs. Counts are of reads, then writes. */
@@ -136,7 +148,6 @@ struct run {
    int64_t *pages;
    /* For each external byte, what was done to it and claimed of it. */
    uint8_t *claims, *broken_claims;
-   uint16_t *write_counts;
    struct races *races;
 
    struct tally *tally;

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, TypeAlias
 
+from ...interp.alu.ieee import infinity_bits
 from ...interp.symbolic.graph import Graph
 from ...interp.terms import Term, all_of
 from ...ir.builder import Builder
@@ -183,6 +184,21 @@ class Instance:
                     self.unread.append(f"the predicate {source.predicate}")
                 if fact := predicates.fact_of(source.predicate, slot.is_constant):
                     slot.facts.append((fact, operand.kind, count))
+
+    def are_finite(self, values: Values) -> bool:
+        """Whether no variable that either side reads as a float is an infinity or a NaN."""
+        floats = {
+            source.name
+            for part in (*parts_of(self.search), *parts_of(self.replace))
+            if isinstance(part, Operation)
+            for source, operand in zip(part.sources, part.op().inputs, strict=True)
+            if isinstance(source, Variable) and operand.kind == "f" and self.sizes[source] >= 16
+        }
+        return all(
+            ~value & infinity_bits(self.slots[name].bits)
+            for name in floats
+            for value in values.get(name, ())
+        )
 
     def describe(self) -> str:
         """The sizes that the rule does not fix, such as `a@16 b2i@32`."""

@@ -22,8 +22,18 @@ def rarity(instance: Instance) -> list[int]:
     return sorted(map(_SIZES_BY_INTEREST.index, instance.sizes.values()), reverse=True)
 
 
+def _resizes_by_comparing(instance: Instance) -> bool:
+    """Where booleans have a size, a comparison usually gives that of its operands."""
+    return any(
+        instance.sizes[part] not in (1, instance.sizes[part.sources[0]])
+        for part in parts_of(instance.search)
+        if isinstance(part, Operation) and part.op().output.kind == "b" and part.sources[1:]
+    )
+
+
 def _is_the_commonest(instance: Instance, instances: Sequence[Instance]) -> bool:
-    return (instance.width, rarity(instance)) == min((i.width, rarity(i)) for i in instances)
+    ranks = {i: (i.width, _resizes_by_comparing(i), rarity(i)) for i in instances}
+    return ranks[instance] == min(ranks.values())
 
 
 def _functions(side: object) -> set[str]:
@@ -39,10 +49,11 @@ def excuse_for(
     rule: Rule,
     instances: Sequence[Instance],
     example: Counterexample,
+    is_left_open: bool,
     setting: Setting | None,
     flags: Mapping[str, int],
 ) -> str:
-    """Why this counterexample may be no defect, if it may."""
+    """Why this counterexample may be no defect, if it may. `is_left_open` is of the replacement."""
     instance = instances[example.instance]
     if setting is None or setting.guessed:
         return "under a condition that we cannot evaluate"
@@ -54,8 +65,10 @@ def excuse_for(
         return "in the bits of true, which a backend may choose"
     if not _is_the_commonest(instance, instances):
         return "only at sizes or widths that may be lowered before this pass"
-    if rule.has_floats and not example.is_gross:
+    if rule.has_floats and not (example.is_gross and instance.are_finite(example.values)):
         return "only in rounding or on special floats, where the hardware may differ from NIR"
+    if is_left_open:
+        return "only where the replacement is undefined in NIR, which the hardware may define"
     fixed = {n: parts for n, parts in example.values.items() if instance.slots[n].is_fixed}
     (root, _), _ = instance.value(instance.search, fixed)
     if earlier_rule(rule, root, setting, flags):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
@@ -214,8 +215,19 @@ class _Attempt:
             lax = without_flags(self.before, self.instance.gives_a_float)
             gross = Trial.of(lax, self.after, samples, self.policy)
             self._add_some(samples, gross.wrong, True)
+            self._add_the_clearest(samples, gross.wrong, True)
+        elif trial.wrong:
+            self._add_the_clearest(samples, trial.wrong, False)
         self._add_some(samples, trial.wrong, False)
         return trial
+
+    def _add_the_clearest(self, samples: Inputs, lanes: Sequence[int], is_gross: bool) -> None:
+        """Those with finite operands and a defined replacement, which no hardware excuses."""
+        instance = self.instance
+        defined = set(Trial.of(self.after, self.before, samples, self.policy).wrong)
+        inputs = (samples.lane(lane) for lane in lanes if lane in defined)
+        for given in islice((i for i in inputs if instance.are_finite(values_in(instance, i))), 2):
+            self._add(given, is_gross)
 
     def _add_some(self, samples: Inputs, lanes: Sequence[int], is_gross: bool) -> None:
         plainest = sorted(lanes, key=np.bitwise_count(samples.data).sum(axis=1).__getitem__)

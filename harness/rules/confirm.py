@@ -122,7 +122,8 @@ class Confirmer:
         fault = "the two sides differ" if result.predicted else "the replacement is not valid NIR"
         if result.predicted and not result.predicted.witness:
             return replace(result, reason="the interpreter does not show the difference")
-        excuse = excuse_for(self.rule, instances, result.example, self.setting, self.flags)
+        is_open = bool(result.replaced and _is_left_open(result.replaced, result.given))
+        excuse = excuse_for(self.rule, instances, result.example, is_open, self.setting, self.flags)
         if excuse or not verdict.is_defect:
             verdict, fault = Verdict.SUSPECT, f"{fault}, {excuse or 'in inexact arithmetic'}"
         elif result.predicted:
@@ -161,6 +162,11 @@ def _are_far_apart(floats: Lanes) -> bool:
     with np.errstate(all="ignore"):
         ours, theirs = floats.astype(np.float64)
         return not (abs(ours - theirs) <= _FAR * (abs(ours) + 1)).all()
+
+
+def _is_left_open(shader: Shader, given: Input) -> bool:
+    stored = stored_by(run_source(shader, Inputs.of(Interface(shader), [given]), Policy.BY_FLAGS))
+    return bool(stored.left_open or not stored.bytes)
 
 
 def _is_the_same_failure(

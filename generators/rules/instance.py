@@ -92,7 +92,7 @@ def widths_to_try(search: Operation, replace: Pattern, with_vectors: bool = Fals
         part.swizzle or "any_comp" in part.predicate
         if isinstance(part, Variable)
         else isinstance(part, Operation)
-        and any(o.width for o in (part, part.op().output, *part.op().inputs))
+        and (part.width or any(o.width for o in (part.op().output, *part.op().inputs)))
         for part in (*parts_of(search), *parts_of(replace))
     )
     return [1, 2] if mixes_lanes or with_vectors else [1]

@@ -89,8 +89,8 @@ def rule_book_of(scripts: Sequence[Path], default_tree: Path | None) -> RuleBook
         notes += file.notes
     if root is None:
         return RuleBook(rules, {}, notes, is_the_targets=False)
-    tree = MesaTree(root)
-    return RuleBook(rules, tree.option_flags(), notes, tree.honours_preserve_flags, False)
+    mesa = MesaTree(root)
+    return RuleBook(rules, mesa.option_flags(), notes, mesa.honours_preserve_flags, False)
 
 
 def extract_rules(script: Path) -> str:

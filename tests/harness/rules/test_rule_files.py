@@ -21,6 +21,8 @@ HEAD = "import nir_algebraic\nwhen = nir_algebraic.TransformCondExpr\na, b, c = 
 WRONG = "('iadd', a, b), ('ior', a, b)"
 EXPECTED = {
     f"({WRONG})": ("miscompile", "interpreter"),
+    "(('iand', ('ushr@32', a, b), 3), ('ubitfield_extract', a, b, 2))": ("suspect", "undefined"),
+    "(('iand', ('ushr@32', a, b), 7), ('ubitfield_extract', a, b, 4))": ("miscompile", ""),
     "(('isub', a, b), ('ior', a, b), 'gpu->arch > 7 && options->x')": ("miscompile", ""),
     "(('imul', a, b), ('ior', a, b), 'is_new(gpu)')": ("suspect", "cannot evaluate"),
     "(('imin', a, b), ('ior', a, b), 'arch > 7 && arch < 7')": ("suspect", "cannot evaluate"),
@@ -44,8 +46,6 @@ EXPECTED = {
         "proved",
         "",
     ),
-    "(('iand', ('ushr@32', a, b), 3), ('ubitfield_extract', a, b, 2))": ("suspect", "undefined"),
-    "(('iand', ('ushr@32', a, b), 7), ('ubitfield_extract', a, b, 4))": ("miscompile", ""),
     "(('ult8', a, b), ('ult8', ('u2u8', a), ('u2u8', b)))": ("suspect", "sizes"),
     "(('fcsel', a, b, 0.0), ('fmul', b, ('sne', a, 0.0)))": ("suspect", "special floats"),
     "(('inot', a), ('inot(twice)', a))": ("unsupported", "twice"),

@@ -47,6 +47,7 @@ class Memory:
             raise NirfuzzError(f"the shader's variables are over the limit of {limit} MiB")
         self.state = state
         inputs = state.inputs
+        self.shared_size = shared
         self._external_end = inputs.data.size
         self._shared_end = self._external_end + inputs.count * shared
         self.sink = self._shared_end + state.lanes * private
@@ -86,6 +87,11 @@ class Memory:
         else:
             start, self._next_private = self._next_private, self._next_private + padded(size)
         return Region(start, size, mode)
+
+    def clear_sink(self) -> None:
+        self.data[self.sink :] = 0
+        if self.state.is_source:
+            self.marks[self.sink :] = 0
 
     @cached_property
     def nowhere(self) -> Region:

@@ -7,6 +7,7 @@ from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
 from ..lowering import to_core
 from ..lowering.entry import entrypoint_of, invocations
+from ..lowering.linking import link
 from ..policy import Policy
 from ..survey import Survey
 from ..walker import Walker
@@ -35,10 +36,14 @@ class SymbolicRun:
         source: "SymbolicRun | None" = None,
     ) -> None:
         """A run of a source or, with `source`, of its target."""
-        survey, graph = (
-            Survey(shader := to_core(shader, None, world.reading.largest_count)),
-            world.graph,
+        self.shader: Shader = shader
+        count = world.reading.largest_count
+        shader = (
+            link(shader, source.shader, None, count).core
+            if source
+            else to_core(shader, None, count)
         )
+        survey, graph = Survey(shader), world.graph
         if invocations(shader) != world.invocations:
             raise UnsupportedError("no semantics for a change of the workgroup's size")
         state = State(world, shader, policy, unroll, fuel, source.state if source else None)

@@ -175,6 +175,7 @@ read_intrinsic(struct parser *parser, struct instr *instr)
    shader->has_claims |=
       ((indices[INDEX_ACCESS] | indices[INDEX_DST_ACCESS] | indices[INDEX_SRC_ACCESS]) & CLAIMS) !=
       0;
+   shader->has_any_barrier |= form->action == ACTION_BARRIER;
    shader->has_barriers |= involves_agent(instr);
    shader->has_obligations |= (indices[INDEX_MEMORY_SEMANTICS] & SEMANTICS_LOWERED) != 0;
 }
@@ -285,6 +286,7 @@ read_instr(struct parser *parser, uint32_t head)
    default:
       decline("an unknown kind of instruction");
    }
+   count_qualifiers(&parser->shader->qualifiers, instr);
    if (instr->width)
       parser->values[below(parser->num_values++, parser->most_values)] = instr;
    return instr;

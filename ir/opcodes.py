@@ -19,6 +19,19 @@ class Operand(NamedTuple):
     width: int
 
 
+class Folder(NamedTuple):
+    """The C with which a tree folds an opcode, after the preprocessor."""
+
+    digest: str
+    """Of all that the opcode's meaning depends on."""
+    bodies: tuple[tuple[int, str], ...]
+    """A function without parameters for each size, or one for all under the size 0."""
+    helpers: tuple[tuple[str, str], ...]
+    """The declarations that those may use, by name."""
+    problem: str
+    """Why it cannot be trusted as terms, if it cannot."""
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class AluOp:
     """The signature of an ALU opcode."""
@@ -34,9 +47,33 @@ class AluOp:
     """The legal sizes of the unsized operands; `(0,)` when there are none."""
     sized_by: int | None
     """The first unsized operand."""
+    folder: Folder | None = None
+    """Set if its meaning is borrowed from a tree."""
 
 
-ALU_OPS: Final[dict[str, AluOp]] = {}
+class _Opcodes(dict[str, AluOp]):
+    """Ours, by name. A lookup also finds borrowed ones, but a listing never does.
+
+    So nothing that is drawn from a listing depends on which targets have been opened.
+    """
+
+    def __init__(self) -> None:
+        self.borrowed: dict[str, AluOp] = {}
+
+    def __missing__(self, name: str) -> AluOp:
+        return self.borrowed[name]
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or name in self.borrowed
+
+    def get(self, name: str) -> AluOp | None:  # type: ignore[override]
+        return super().get(name) or self.borrowed.get(name)
+
+
+ALU_OPS: Final = _Opcodes()
+
+AFTER_26_1: Final = ("fadd_rtne", "f2u32_rtne", "ffma_weak", "fmad", "fmadz")
+"""Ours that no release has yet. They are generated only for a tree that has them."""
 
 _VENDOR_SUFFIX = re.compile(
     r"_(agx|amd|dxil|etna|intel|ir3|lima|mali|mdg|nv|pan|pco|r600|v3d|vc4)$"
@@ -185,11 +222,11 @@ def _define_floats() -> None:
     _define("f32 -> f32", "fquantize2f16")
     _define("f -> i32", "frexp_exp", flags=_TO_INT)
     _define("f i32 -> f", "ldexp")
-    _define("f f -> f", "fsub fdiv fmod frem fpow", commutative="fadd fmul")
+    _define("f f -> f", "fsub fdiv fmod frem fpow", commutative="fadd fmul fadd_rtne")
     _define("f f -> f", "", commutative="fmin fmax", flags=AluFlag.PRESERVE)
     _define("f32 f32 -> f32", "", commutative="fmulz fmul_rtz")
-    _define("f f f -> f", "flrp", commutative="ffma")
-    _define("f32 f32 f32 -> f32", "", commutative="ffmaz")
+    _define("f f f -> f", "flrp", commutative="ffma ffma_weak fmad")
+    _define("f32 f32 f32 -> f32", "", commutative="ffmaz fmadz")
     for width in _WIDTHS:
         _define(f"fx{width} fx{width} -> fx1", "", commutative=f"fdot{width}")
         _define(f"fx{width} fx{width} -> f", "", commutative=f"fdot{width}_replicated")
@@ -241,6 +278,7 @@ def _define_conversions() -> None:
     _define("f32 -> f16", "f2fmp")
     _define("i32 -> i16", "i2imp")
     _define("f32 -> i32", "f2i32_rtne", flags=AluFlag.EXACT)
+    _define("f32 -> u32", "f2u32_rtne", flags=AluFlag.EXACT)
 
 
 def _define_packing() -> None:

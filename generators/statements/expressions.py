@@ -7,7 +7,7 @@ from ...interp.alu.ieee import float_bits
 from ...interp.alu.kernels import SELECTS
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Instr
-from ...ir.opcodes import ALU_OPS, AluOp
+from ...ir.opcodes import AFTER_26_1, ALU_OPS, AluOp
 from ..scope import Scope
 
 _LOGIC = ("iand", "ior", "ixor", "inot", "ieq", "ine", "bcsel")
@@ -15,10 +15,12 @@ _LOGIC = ("iand", "ior", "ixor", "inot", "ieq", "ine", "bcsel")
 
 def is_generated(op: AluOp) -> bool:
     """Left out: mediump narrowings, which passes may cancel; wide booleans, which only exist after
-    the passes have run; and 1-bit integers, which no front end makes.
+    the passes have run; and 1-bit integers, which no front end makes. `requested.py` adds those
+    that only some trees have.
     """
     is_wide = any(part.kind == "b" and part.bits > 1 for part in (*op.inputs, op.output))
-    return not is_wide and not re.search(r"mp$|^b2b|2[iu]1$", op.name)
+    is_usual = not is_wide and op.name not in AFTER_26_1 and not op.folder
+    return is_usual and not re.search(r"mp$|^b2b|2[iu]1$", op.name)
 
 
 def is_freely_usable(op: AluOp) -> bool:

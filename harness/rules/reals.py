@@ -14,7 +14,7 @@ import numpy as np
 
 from ...generators.rules.instance import Instance, Values
 from ...generators.rules.patterns import Pattern, Variable, parts_of
-from ...interp.alu import DEFINITIONS
+from ...interp.alu import definition_of
 from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
 from ...interp.symbolic.graph import GaveUpError
 from ...interp.symbolic.z3_process import Z3Process
@@ -31,7 +31,7 @@ PRELUDE = """(reset)(set-option :pp.decimal true)(set-option :pp.decimal_precisi
 _ROUNDED = {
     "fadd": "(+ {0} {1})", "fsub": "(- {0} {1})", "ffract": "(- {0} (down {0}))",
     **dict.fromkeys(("fmul", "fmulz"), "(* {0} {1})"),
-    **dict.fromkeys(("ffma", "ffmaz"), "(+ (* {0} {1}) {2})"),
+    **dict.fromkeys(("ffma", "ffmaz", "ffma_weak"), "(+ (* {0} {1}) {2})"),
     **dict.fromkeys(("f2f16", "f2f32"), "{0}"),
 }  # fmt: skip
 FORMULAS = _ROUNDED | {
@@ -148,12 +148,17 @@ class _Side:
         if re.fullmatch(r"fsum\d|fdot\d+(_replicated)?|fdph(_replicated)?", name):
             products = (f"(* 1.0 {' '.join(parts)})" for parts in zip(*operands, strict=False))
             return f"(+ {' '.join(products)} {texts[-1] if 'fdph' in name else '0.0'})"
+        if name in ("fmad", "fmadz"):
+            product = self._step(alu, "fmul", FORMULAS["fmul"].format(*texts))
+            return self._step(alu, "fadd", FORMULAS["fadd"].format(product, texts[2]))
         if name not in FORMULAS:
             sizes = [src.bits for src, parts in zip(alu.srcs, operands, strict=True) for _ in parts]
             label = f"{name}_{alu.operand_bits}_{lane * bool(alu.op.output.width)}"
             return self._unknown(label, alu.bits, *zip(texts, sizes, strict=True))
         self.divisors += texts[-1:] * (name in _DIVISIONS)
-        exact = FORMULAS[name].format(*texts)
+        return self._step(alu, name, FORMULAS[name].format(*texts))
+
+    def _step(self, alu: Alu, name: str, exact: str) -> str:
         if name not in _ROUNDED or alu.bits > alu.operand_bits or not self._rounds(alu, exact):
             return exact
         self.rounded[exact] = name
@@ -167,7 +172,7 @@ def _may_fuse(alu: Alu) -> bool:
 
 def _rounds_in_search(alu: Alu, _: str) -> bool:
     is_fused = _may_fuse(alu) and alu.op.name.startswith("fmul")
-    is_exact = alu.flags & AluFlag.NO_TRANSFORM and not DEFINITIONS[alu.op.name].is_compound
+    is_exact = alu.flags & AluFlag.NO_TRANSFORM and not definition_of(alu.op).is_compound
     return bool(is_exact and not is_fused)
 
 

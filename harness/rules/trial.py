@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...interp.alu import DEFINITIONS
+from ...interp.alu import definition_of
 from ...interp.concrete.inputs import Inputs
 from ...interp.concrete.refinement import Severity, weigh
 from ...interp.concrete.run import run_source, run_target
@@ -63,7 +63,7 @@ def has_functions(shader: Shader) -> bool:
 def has_inexact(shader: Shader) -> bool:
     return any(
         alu.op.float_flags & ~alu.flags & AluFlag.EXACT
-        or DEFINITIONS[alu.op.name].is_compound
+        or definition_of(alu.op).is_compound
         or alu.op.name.startswith(_DIVISIONS)
         for alu in _operations(shader)
     )

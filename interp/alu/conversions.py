@@ -64,6 +64,7 @@ for _suffix, _mode in (("rtne", NEAREST), ("rtz", TOWARD_ZERO), ("ru", UP), ("rd
     define_float(f"f2f16_{_suffix}", partial(Floats.convert, bits=16, mode=_mode))
 define("b2b1 b2b8 b2b16 b2b32", lambda a: a)
 define("f2i32_rtne", partial(float_to_integer, bits=32, signed=True, mode=NEAREST))
+define("f2u32_rtne", partial(float_to_integer, bits=32, signed=False, mode=NEAREST))
 define("i2imp", _narrow_mediump)
 # A pass may cancel a mediump narrowing, even an exact one.
 define_float("f2fmp", partial(Floats.convert, bits=16), is_compound=True)

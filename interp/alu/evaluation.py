@@ -7,7 +7,7 @@ from ...ir.flags import AluFlag
 from ...ir.opcodes import AluOp, Operand
 from ..policy import Policy
 from ..terms import Term, any_of, const, select
-from . import DEFINITIONS
+from . import definition_of
 from .bits import shift_count
 from .ieee import Floats
 from .integers import add_overflows, mul_overflows, sub_overflows
@@ -67,7 +67,7 @@ class Evaluation:
 
     def __init__(self, key: KernelKey) -> None:
         self.key = key
-        self.definition = DEFINITIONS[key.op.name]
+        self.definition = definition_of(key.op)
         self.floats = Floats(key.controls)
         self.components: list[Component] = []
         self.operands = [self._operand(*numbered) for numbered in enumerate(key.op.inputs)]

@@ -16,7 +16,7 @@ def _sign(a: Term) -> Result:
     return Result(select(ieee.is_nan(a), 0, unit), undefined=ieee.is_nan(a), loose_zero=True)
 
 
-def _frexp(a: Term) -> tuple[Term, Term]:
+def frexp(a: Term) -> tuple[Term, Term]:
     """The significand, in [0.5, 1), and the exponent. Zero, Inf and NaN give themselves and 0."""
     point = MANTISSA_BITS[a.bits]
     half = ieee.float_bits(0.5, a.bits)
@@ -67,6 +67,14 @@ def _multiply_or_zero(f: Floats, a: Term, b: Term, c: Term | None = None) -> Ter
     return f.mul(a, b) if c is None else f.fma(a, b, c)
 
 
+def _unfused(f: Floats, a: Term, b: Term, c: Term) -> Term:
+    return f.add(f.flush(f.mul(a, b)), c)
+
+
+def _unfused_or_zero(f: Floats, a: Term, b: Term, c: Term) -> Term:
+    return f.add(f.flush(_multiply_or_zero(f, a, b)), c)
+
+
 def fused_dot(f: Floats, a: Iterable[Term], b: Iterable[Term], total: Term) -> Term:
     for left, right in zip(a, b, strict=True):
         total = f.fma(left, right, total)
@@ -105,8 +113,8 @@ define("fround_even", partial(to_whole, mode=NEAREST))
 define_float("ffract", _fraction)
 define_float("fquantize2f16", _quantize)
 # GLSL and SPIR-V leave frexp of Inf and NaN undefined.
-define("frexp_sig", lambda a: Result(_frexp(a)[0], undefined=~ieee.is_finite(a)))
-define("frexp_exp", lambda a: Result(_frexp(a)[1], undefined=~ieee.is_finite(a)))
+define("frexp_sig", lambda a: Result(frexp(a)[0], undefined=~ieee.is_finite(a)))
+define("frexp_exp", lambda a: Result(frexp(a)[1], undefined=~ieee.is_finite(a)))
 define("ldexp", _ldexp)
 
 define_float("fadd", Floats.add)
@@ -115,6 +123,11 @@ define_float("fmul", Floats.mul)
 define_float("fmul_rtz", lambda f, a, b: f.mul(a, b, TOWARD_ZERO))
 define_float("ffma", Floats.fma)
 define_float("fmulz ffmaz", _multiply_or_zero)
+define_float("fadd_rtne", lambda f, a, b: f.add(a, b, NEAREST))
+define_float("fmad", _unfused)
+define_float("fmadz", _unfused_or_zero)
+# A pass may fuse or split it, even where it is exact.
+define_float("ffma_weak", Floats.fma, is_compound=True)
 
 define_float(
     "flrp",

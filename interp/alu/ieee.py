@@ -147,29 +147,29 @@ class Floats:
         flushes = self.has(FloatControl.FLUSH_DENORMALS, x.bits)
         return Idiom(FLUSH, select(is_denormal(x), sign(x), x), x) if flushes else x
 
-    def _step(self, op: str, bits: int, *args: Term, mode: str = "") -> Term:
+    def step(self, op: str, bits: int, *args: Term, mode: str = "") -> Term:
         mode = mode or (TOWARD_ZERO if self.has(FloatControl.ROUND_TO_ZERO, bits) else NEAREST)
         self.steps.append(step := Term(op, bits, *args, detail=mode))
         return step
 
-    def add(self, a: Term, b: Term) -> Term:
-        return self._step("fadd", a.bits, a, b)
+    def add(self, a: Term, b: Term, mode: str = "") -> Term:
+        return self.step("fadd", a.bits, a, b, mode=mode)
 
     def sub(self, a: Term, b: Term) -> Term:
         return self.add(a, negate(b))
 
     def mul(self, a: Term, b: Term, mode: str = "") -> Term:
-        return self._step("fmul", a.bits, a, b, mode=mode)
+        return self.step("fmul", a.bits, a, b, mode=mode)
 
     def fma(self, a: Term, b: Term, c: Term) -> Term:
-        return self._step("ffma", a.bits, a, b, c)
+        return self.step("ffma", a.bits, a, b, c)
 
     def convert(self, x: Term, bits: int, mode: str = "") -> Term:
-        return self.flush(self._step("fconvert", bits, self.flush(x), mode=mode))
+        return self.flush(self.step("fconvert", bits, self.flush(x), mode=mode))
 
     def from_integer(self, x: Term, bits: int, signed: bool) -> Term:
         op = "from_signed" if signed else "from_unsigned"
-        return self._step(op, bits, x.resize(64, signed))
+        return self.step(op, bits, x.resize(64, signed))
 
     def mode_is_in_doubt(self, step: Term) -> Term:
         """For an opcode that NIR does not say follows the shader's rounding mode."""

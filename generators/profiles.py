@@ -232,3 +232,7 @@ class Limits:
     """What it exists to remove, and so should get plenty of. Only this brings gotos."""
     options: tuple[str, ...] = ()
     """Compiler options that it needs."""
+    requested: tuple[str, ...] = ()
+    """Opcodes and intrinsics to add, which may be borrowed ones."""
+    requested_weight: float = 0
+    """Beside that of all other statements together."""

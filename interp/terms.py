@@ -15,6 +15,7 @@ only these primitives:
     fround                           to a whole number, as `detail` says
     flt feq fdiv fsqrt ldexp         IEEE 754; `ldexp` has a signed 32-bit exponent
     libm                             the function that `detail` names, with no stated accuracy
+    folded                           what a tree's compiled folder gives; only NumPy lanes have it
 
 Floats are their bits. A float primitive whose result is NaN gives the positive quiet NaN with no
 payload, so that results do not depend on the order of operands.

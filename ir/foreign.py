@@ -2,15 +2,21 @@
 
 Their indices print as the text that Mesa gave, and those of a slot are also read into `IoIndices`.
 A function has no side effect, and gives the same result for the same operands. The tests hold these
-names against Mesa's own flags.
+names against Mesa's own flags. Any other intrinsic is known only if a tree has lent it.
 """
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Final
 
+from .borrowed import BORROWED_INTRINSICS, IntrinsicRecord
 from .intrinsics import IMAGE_PREFIXES, IntrinsicOp
 from .slots import IoIndices, Location, Precision, Slot
+
+EVENT: Final = "event"
+READING: Final = "reading"
+"""The actions of a borrowed intrinsic that is no function. A reading may go if it is unused."""
 
 DERIVATIVES: Final = tuple(f"dd{axis}{how}" for axis in "xy" for how in ("", "_fine", "_coarse"))
 
@@ -61,9 +67,50 @@ def is_function(name: str, source_count: int) -> bool:
     return name in FUNCTIONS or (is_system_value and not _CHANGING.fullmatch(name))
 
 
+def foreign_op(
+    name: str, source_count: int, index_text: str, record: IntrinsicRecord | None = None
+) -> IntrinsicOp | None:
+    """`None` if the intrinsic has no semantics here. `record` is used in place of a lent one."""
+    if op := _listed_op(name, source_count, index_text):
+        return op
+    record = record or BORROWED_INTRINSICS.get(name)
+    fits = record and len(record.source_widths) == source_count
+    return _borrowed_op(record, index_text) if record and fits else None
+
+
+def raw_index_text(record: IntrinsicRecord, words: Sequence[int]) -> str:
+    """Indices as plain numbers, which is the one form that the bridge can take."""
+    return ", ".join(
+        f"{index.name}={word - (word >> 31 << 32) * (index.c_type == 'int')}"
+        for index, word in zip(record.indices, words, strict=True)
+    )
+
+
 @lru_cache(maxsize=4096)
-def foreign_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | None:
-    """`None` if the intrinsic has no semantics here."""
+def _borrowed_op(record: IntrinsicRecord, index_text: str) -> IntrinsicOp:
+    widths = record.source_widths
+    roles = [f"source {number}" for number in range(1, len(widths) + 1)]
+    if 0 in widths:
+        roles[widths.index(0)] = "value"
+    action = "function" if record.is_function else READING if record.is_eliminable else EVENT
+    return IntrinsicOp(
+        record.name,
+        action,
+        0,
+        {role: position for position, role in enumerate(roles)},
+        tuple(width if width > 0 else None for width in widths),
+        record.result_width if record.result_width >= 0 else None,
+        (),
+        eliminable=record.is_eliminable,
+        reorderable=record.is_function,
+        index_text=index_text,
+        io=_io_indices(index_text),
+        is_borrowed=True,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _listed_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | None:
     roles = [f"source {number}" for number in range(1, source_count + 1)]
     if discard := _DISCARDS.fullmatch(name):
         action, roles = "discard", ["condition"] * bool(discard[2])

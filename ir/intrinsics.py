@@ -75,6 +75,8 @@ class IntrinsicOp:
     """Set only for those of `foreign`."""
     io: IoIndices = field(default_factory=IoIndices)
     """What `index_text` says of a slot."""
+    is_borrowed: bool = False
+    """Whether all that is known of it comes from a tree's table."""
 
 
 INTRINSICS: Final[dict[str, IntrinsicOp]] = {}
@@ -209,6 +211,7 @@ _define_offsets()
 _define_images()
 _define_registers()
 _define("nop", "nop")
+_define("use", "use", sources="value")
 _define("load_param", "param", indices="param_idx", result=0)
 _define("barrier", "barrier", indices="execution_scope memory_scope memory_semantics memory_modes")
 for _name, _width in (

@@ -119,12 +119,16 @@ class Expressions:
         scope, choices = self.scope, self.choices
         name = choices.pick(_GROUPS[choices.weighted(self._groups)])
         op = ALU_OPS[name if scope.program.limits.knows(name) else "iadd"]
+        self.operation(op, scope.program.profile.constant_operands)
+
+    def operation(self, op: AluOp, chance: float) -> Alu:
+        """`chance` is about that of each operand being a constant."""
+        scope, choices = self.scope, self.choices
         if option := _OPTION_FOR.get(op.name):
             scope.program.shader.options[option] = 1
         size, width = self._size_for(op), self.shape()[1]
         flags = self.flags(op)
         kind = "f" if flags & AluFlag.PRESERVE_NAN or choices.chance(0.08) else "o"
-        chance = scope.program.profile.constant_operands
         operands = [
             self._special_operand(op, position, size, width)
             or scope.operand(
@@ -139,6 +143,7 @@ class Expressions:
         srcs = (self.within_domain(op.name, srcs[0]), *srcs[1:])
         alu = scope.builder.alu(op.name, *srcs, swizzles=swizzles, flags=flags)
         scope.add(alu, is_risky(alu))
+        return alu
 
     def within_domain(self, name: str, operand: Instr) -> Instr:
         """Mostly a first operand for which the opcode has a finite result."""
@@ -235,4 +240,6 @@ def is_risky(alu: Alu) -> bool:
         return not isinstance(divisor, Const) or not {0, (1 << alu.bits) - 1}.isdisjoint(
             divisor.values
         )
-    return bool(alu.op.float_flags or alu.flags or _MAY_BE_POISON.search(alu.op.name))
+    return bool(
+        alu.op.float_flags or alu.flags or alu.op.folder or _MAY_BE_POISON.search(alu.op.name)
+    )

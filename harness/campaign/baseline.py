@@ -14,6 +14,7 @@ from ..model.pass_spec import Chain, PassCall
 from ..model.step import NO_RETURN, ChainRequest, Step
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
+from .stand_ins import has_new, stand_ins
 
 _REPEATS = 3
 """A pass that walks a table of pointers, or corrupts the heap, varies from process to process."""
@@ -74,7 +75,13 @@ class Baseline:
         """With the target's step there. A pass that the baseline lacks does nothing in it."""
         planned, settings = request
         shared = [call for call in planned if call.spec.name in self.baseline.passes]
-        their_steps = iter(theirs.run(shared, settings) if shared else ())
+        try:
+            their_steps = iter(theirs.run(shared, settings) if shared else ())
+        except NotAcceptedError:
+            if not has_new(mine.shader, self.target, self.baseline):
+                raise
+            # Whatever a pass makes of a new opcode is new.
+            shared = []
         for number, step in enumerate(mine.run(planned, settings)):
             if planned[number] in shared:
                 differs = not _are_alike(step, next(their_steps))
@@ -94,11 +101,17 @@ class Baseline:
         Without the second, a harmless change to one pass would be blamed for a later one's defect.
         """
         outcome, before = failing.outcome, failing.outcome.before
-        if self._fails(self.baseline, failing, outcome.chain):
+        if self._fails_there(failing, outcome.chain):
             return False
         is_first_step = before is None or len(outcome.chain) == 1
-        return is_first_step or not self._fails(
-            self.baseline, Failing(before or failing.shader, outcome), outcome.chain[-1:]
+        return is_first_step or not self._fails_there(
+            Failing(before or failing.shader, outcome), outcome.chain[-1:]
+        )
+
+    def _fails_there(self, failing: Failing, chain: Sequence[PassCall]) -> bool:
+        return any(
+            self._fails(self.baseline, Failing(shader, failing.outcome), chain)
+            for shader in stand_ins(failing.shader, self.target, self.baseline)
         )
 
     def blame(self, failing: Failing) -> Blame:

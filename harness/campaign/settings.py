@@ -28,6 +28,8 @@ class Settings:
     baseline_build: str = ""
     seeds: tuple[str, ...] = ()
     """The text of the shaders to mutate, in place of generated ones."""
+    opcodes: tuple[str, ...] = ()
+    """Opcodes and intrinsics that the generator is to emit often."""
 
 
 @dataclass(frozen=True)

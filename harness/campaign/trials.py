@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from ..model.target import NotAcceptedError, Target
 from ..passes.catalogue import LOWERINGS
 from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from ..passes.lists import requested_passes
+from .requested import requested_of
 from .seeds import Seed
 from .settings import Settings
 
@@ -63,6 +65,7 @@ class Trials:
         self.passes = requested_passes(settings.passes, target)
         self.wanted = {request.spec.name for request in self.passes}
         self._baseline = baseline or target
+        self._requested, self._requested_weight = requested_of(target, settings.opcodes)
         self._suited_to = {
             profile: [r for r in self.passes if r.spec.profile in (profile, "default")]
             for profile in PROFILES
@@ -74,7 +77,7 @@ class Trials:
         }
 
     def knows(self, name: str) -> bool:
-        return self.target.knows(name) and self._baseline.knows(name)
+        return self.target.knows(name) and (self._baseline.knows(name) or name in self._requested)
 
     def is_asked_about(self, outcome: Outcome) -> bool:
         """A lowering that only prepared the shader is not."""
@@ -142,7 +145,8 @@ class Trials:
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
         avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
         template = partial(self.target.template, focus.spec.name)
-        return Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
+        limits = Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
+        return replace(limits, requested=self._requested, requested_weight=self._requested_weight)
 
     def _chains(
         self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
@@ -194,5 +198,5 @@ class Trials:
     @staticmethod
     def _if_accepted(chain: list[PassCall], checker: Checker) -> Iterator[list[PassCall]]:
         with suppress(NotAcceptedError):
-            checker.subject.plan(chain)
+            checker.subject.plan(chain, looks=False)
             yield chain

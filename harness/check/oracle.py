@@ -1,16 +1,19 @@
 """Judges other shaders against one source. The source's runs are made once, and shared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 
 import numpy as np
 
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import fit_inputs
+from ...generators.inputs.image_sizes import SHAPES, reshaped
 from ...interp.concrete.agent import involves_agent
+from ...interp.concrete.folded_constants import may_have_left_the_range
 from ...interp.concrete.inputs import Input, Inputs
-from ...interp.concrete.ordering import OrderingCheck, Violation
+from ...interp.concrete.ordering import NOT_THE_SAME, OrderingCheck, Violation
 from ...interp.concrete.refinement import (
     Severity,
     Weighing,
@@ -21,9 +24,10 @@ from ...interp.concrete.refinement import (
     weigh,
 )
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
+from ...interp.concrete.synchronisation import Licence, is_barrier, lost_order
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.gaps import derivatives_in, reason_for_doubt
+from ...interp.lowering.gaps import borrowed_notes, derivatives_in, new_slots, reason_for_doubt
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -99,6 +103,7 @@ class Oracle:
         """A check that ends in a crash, or changes nothing, needs none."""
         shader, (seed, count, given, rival) = self.shader, self._recipe
         interface = Interface(shader, given[0].sizes if given else None)
+        interface = interface if given else reshaped(interface, seed)
         batches = [Inputs.of(interface, given)] if given else []
         for number, size in enumerate(_batch_sizes(shader, interface, count)):
             batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
@@ -121,15 +126,29 @@ class Oracle:
         fuel: int = DEFAULT_FUEL,
         rival: Shader | None = None,
     ) -> "Oracle":
-        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others."""
+        """For a shader of the user's. If drawn inputs leave it undefined, it looks for others.
+
+        Its images get other sizes from one batch to the next.
+        """
         fit = None
         with suppress(UnsupportedError):
             fit = fit_inputs(shader, fuel)
-        oracle = cls(shader, seed, 0 if fit else count, given, fuel, rival)
-        batches = oracle.batches
-        if fit:
-            for number, size in enumerate(_batch_sizes(shader, fit.interface, count)):
-                batches.append(fit.draw(shader, size, seed << 16 | number, rival))
+        oracle = cls(shader, seed, count, given, fuel, rival)
+        first = Interface(shader, given[0].sizes if given else None)
+        interface = fit.interface if fit else first
+        sizes = _batch_sizes(shader, interface, count)
+        if interface.images and len(sizes) < SHAPES:
+            sizes = [
+                size for n in range(SHAPES) if (size := (sum(sizes) + SHAPES - 1 - n) // SHAPES)
+            ]
+        oracle.batches = [Inputs.of(first, given)] if given else []
+        for number, size in enumerate(sizes):
+            shaped, stream = reshaped(interface, number), seed << 16 | number
+            oracle.batches.append(
+                fit.on(shaped).draw(shader, size, stream, rival)
+                if fit
+                else draw_inputs(shader, shaped, size, stream, rival)
+            )
         return oracle
 
     @cached_property
@@ -139,10 +158,6 @@ class Oracle:
             for i in self.shader.instructions()
             if isinstance(i, Alu | Intrinsic)
         )
-
-    @cached_property
-    def _has_barriers(self) -> bool:
-        return any(map(involves_agent, self.shader.instructions()))
 
     def effective(self, policy: Policy) -> Policy:
         return policy if self._has_floats else Policy.BIT_EXACT
@@ -175,6 +190,11 @@ class Oracle:
             if outcome.signature:
                 outcome.verdict = Verdict.SUSPECT
                 outcome.message = outcome.signature = NOTHING_DEFINED
+        new_inputs, new_outputs = new_slots(self.shader, after)
+        if new_outputs and outcome.verdict is Verdict.OK:
+            raise UnsupportedError(f"{new_outputs[0]}; only its pipeline knows if that matters")
+        outcome.notes += new_inputs + new_outputs if outcome.signature else []
+        outcome.notes += borrowed_notes(self.shader, after)
         self._deciding.add(self.effective(policy))
         outcome.is_unobserved = outcome.verdict is Verdict.OK and not self.observes(policy)
         return outcome
@@ -204,17 +224,29 @@ class Oracle:
         return [run for (policy, _), run in self.runs.items() if policy is loosest]
 
     def _compare(self, after: Shader, policy: Policy) -> Outcome:
-        worst = Outcome(Verdict.VACUOUS)
+        worst, unfinished = Outcome(Verdict.VACUOUS), 0
         for batch in range(len(self.batches)):
             source = self.source_run(policy, batch)
             if source.stops and not source.finished.any():
                 continue
-            outcome = self._compare_runs(source, after)
+            target, weighing = self._weigh(source, after)
+            unfinished += (count := int(target.unfinished.sum()) if target.stops else 0)
+            if count and count == source.finished.sum():
+                continue
+            outcome = self._compare_runs(source, target, weighing)
             if outcome.verdict.is_defect:
                 return outcome
             if worst.verdict is not Verdict.SUSPECT:
                 outcome.notes = outcome.notes or worst.notes
                 worst = outcome
+        if unfinished:
+            reason = (
+                f"on {unfinished:,} input{'s' * (unfinished > 1)} the result used up its fuel, "
+                "with no sign that it never ends; raise --fuel"
+            )
+            if worst.verdict is Verdict.VACUOUS:
+                return Outcome(Verdict.UNKNOWN, reason)
+            worst.notes.append(f"not checked: {reason}")
         if worst.verdict is Verdict.VACUOUS:
             drops = drop_reasons(self.source_run(policy, n) for n in range(len(self.batches)))
             reasons = "; ".join(reason for reason, _ in drops.most_common(3))
@@ -230,11 +262,14 @@ class Oracle:
         found = severities(source, target)
         # Passes know laws of derivatives, and to us they are unknown functions.
         if found.any() and derivatives_in(self.shader) == derivatives_in(after):
-            return target, weigh(source, after, target)
+            weighing = weigh(source, after, target)
+            if (weighing.levels > found).any() and may_have_left_the_range(self.shader, after):
+                weighing = Weighing(np.minimum(weighing.levels, found), weighing.wrong)
+            return target, weighing
         return target, Weighing(found, None)
 
-    def _compare_runs(self, source: Run, after: Shader) -> Outcome:
-        target, (levels, wrong) = self._weigh(source, after)
+    def _compare_runs(self, source: Run, target: Run, weighing: Weighing) -> Outcome:
+        levels, wrong = weighing
         if not levels.any():
             return Outcome(Verdict.OK, compared=True)
         is_unclear = levels.max() == Severity.SUSPECT and not source.order_matters[levels > 0].any()
@@ -243,28 +278,50 @@ class Oracle:
             return Outcome(Verdict.OK, compared=True, notes=[UNBOUNDED_RESULT])
         return _describe(source, target, Weighing(levels, wrong), int(levels.argmax()))
 
-    def judge_ordering(self, after: Shader, policy: Policy, keeps_barriers: bool) -> Outcome | None:
-        """A failure that only an outside agent shows, or a note that it could not look.
+    def judge_ordering(
+        self,
+        before: Shader,
+        after: Shader,
+        policy: Policy,
+        keeps_barriers: bool,
+        licence: Licence | None = None,
+    ) -> Outcome | None:
+        """A failure that only something outside the shader shows, or notes of what is unchecked.
 
-        Without an agent, `after` must pass.
+        `before` is the source or refines it, and so does `after`. With a `licence`, what their
+        barriers order is compared too.
         """
-        if not self._has_barriers:
+        if not any(map(is_barrier, before.instructions())):
             return None
-        incomplete = None
-        for number, inputs in enumerate(self.batches):
-            key = (self.source_run(policy, number).policy, number)
-            if key not in self._ordering_checks:
-                self._ordering_checks[key] = OrderingCheck(self.shader, inputs, key[0], self.fuel)
-            found = self._ordering_checks[key].violation(after, keeps_barriers)
-            if isinstance(found, str):
-                incomplete = Outcome(Verdict.OK, compared=True, notes=[unchecked_ordering(found)])
-            elif found:
-                witness = _witness_of(found, policy)
-                message = f"with another agent that uses the same memory, {found.reason}"
-                return Outcome(
-                    Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
-                )
-        return incomplete
+        notes: dict[str, None] = {}
+        for batch in range(len(self.batches)):
+            for found in self._disorders(before, after, policy, batch, keeps_barriers, licence):
+                if isinstance(found, str):
+                    notes[unchecked_ordering(found)] = None
+                elif found:
+                    message, witness = _message_of(found), _witness_of(found, policy)
+                    return Outcome(
+                        Verdict.CONTRACT, message, found.reason, compared=True, witness=witness
+                    )
+        return Outcome(Verdict.OK, compared=True, notes=list(notes)) if notes else None
+
+    def _disorders(
+        self,
+        before: Shader,
+        after: Shader,
+        policy: Policy,
+        batch: int,
+        keeps_barriers: bool,
+        licence: Licence | None,
+    ) -> Iterator[Violation | str | None]:
+        source = self.source_run(policy, batch)
+        if any(map(involves_agent, before.instructions())):
+            checks = self._ordering_checks if before is self.shader else {}
+            if (key := (source.policy, batch)) not in checks:
+                checks[key] = OrderingCheck(before, source.inputs, source.policy, self.fuel)
+            yield checks[key].violation(after, keeps_barriers)
+        if licence:
+            yield lost_order(before, after, source, licence)
 
     def simplify(self, outcome: Outcome) -> None:
         """Replace the witness by one with as few non-zero words as still fail."""
@@ -276,19 +333,38 @@ class Oracle:
             source = run_source(self.shader, inputs, policy, self.fuel)
             return source, *self._weigh(source, after)
 
-        def beside_an_agent(inputs: Inputs) -> Violation | str | None:
-            return OrderingCheck(self.shader, inputs, policy, self.fuel).violation(after, True)
+        def beside_an_agent(before: Shader, inputs: Inputs) -> Violation | str | None:
+            check = OrderingCheck(before, inputs, policy, self.fuel)
+            return check.violation(after, outcome.signature == NOT_THE_SAME)
+
+        def traced(before: Shader, inputs: Inputs) -> Violation | str | None:
+            source = run_source(self.shader, inputs, policy, self.fuel)
+            return lost_order(before, after, source, Licence())
 
         inputs = Inputs.of(Interface(self.shader, given.sizes), [given])
         if outcome.verdict is Verdict.CONTRACT:
-            if found := simplify_violation(inputs, outcome.signature, beside_an_agent):
-                outcome.witness = _witness_of(found, policy)
+            if not any(map(is_barrier, self.shader.instructions())):
+                return
+            bases = outcome.before or self.shader, self.shader
+            for check, before in product((beside_an_agent, traced), bases):
+                if found := simplify_violation(inputs, outcome.signature, partial(check, before)):
+                    outcome.witness, outcome.message = (
+                        _witness_of(found, policy),
+                        _message_of(found),
+                    )
+                    break
             return
         level = weighed(inputs)[2].levels[0]
         if _VERDICTS.get(level) is outcome.verdict:
             simplest = simplify_input(inputs, lambda tried: weighed(tried)[2].levels == level)
             simpler = _describe(*weighed(simplest), 0)
             outcome.witness, outcome.message = simpler.witness, simpler.message
+
+
+def _message_of(found: Violation) -> str:
+    if found.detail:
+        return f"{found.reason}: {found.detail}"
+    return f"with another agent that uses the same memory, {found.reason}"
 
 
 def _witness_of(found: Violation, policy: Policy) -> Witness:

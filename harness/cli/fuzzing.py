@@ -20,6 +20,7 @@ from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign.coordinator import Coordinator
 from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import read_known
+from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
 from ..campaign.seeds import read_seeds
 from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
@@ -62,6 +63,7 @@ class _Request:
     scheduler: str | None
     seeds: Path | None
     profile: str | None
+    opcodes: str | None
     size: int
     inputs: int
     prove_share: float | None
@@ -116,6 +118,7 @@ def _shard(text: str) -> tuple[int, int]:
     help="Mutate the NIR, SPIR-V and GLSL shaders in this folder, and generate none.",
 )  # fmt: skip
 @options.profile
+@options.opcodes
 @click.option(
     "--size",
     type=options.SIZE,
@@ -185,6 +188,8 @@ def _refuse_conflicts(request: _Request) -> None:
         raise NirfuzzError("give --time or --cases, not both")
     if request.seeds and (request.profile or request.engine == "atheris"):
         raise NirfuzzError("--seeds goes with neither --profile nor --engine atheris")
+    if request.seeds and request.opcodes is not None:
+        raise NirfuzzError("--seeds does not go with --opcode")
     if request.scheduler is not None and not request.scheduler.strip():
         raise NirfuzzError("--scheduler is empty: give an address such as tcp://HOST:8786")
     if request.scheduler is not None and (request.coverage or request.engine == "atheris"):
@@ -205,6 +210,7 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
     if request.baseline is not None:
         with open_target(request.baseline) as baseline:
             baseline_build = baseline.build
+        target.lend_names()
     return Settings(
         target.name,
         ",".join(map(str, passes)),
@@ -218,6 +224,9 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         target.build,
         baseline_build,
         read_seeds(request.seeds, target, options.note) if request.seeds else (),
+        opcodes=()
+        if request.opcodes is None
+        else read_opcodes(request.opcodes, target, options.note),
     )
 
 

@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import Arg, Expression, Helper, Options, When, call, options
 from ..model.parameters import Number, Switch
 from ..model.pass_spec import Barriers, Footprint
-from .declaring import CONSTRUCTS, REGISTERS, declare, modes
+from .declaring import CONSTRUCTS, REGISTERS, declare, modes, qualifiers
 
 _VECTORIZER: dict[str, Expression] = {
     "callback": When(Arg("wide"), Helper("fits_a_wide_access"), Helper("fits_one_access")),
@@ -46,6 +46,7 @@ PASSES: Final = (
         adds=Trait.REINTERPRETATION,
         footprint=Footprint.INTEGER_CODE,
         is_repeated=True,
+        contracts=qualifiers(is_robust="robust", robust_modes="modes"),
     ),
     declare("opt_load_store_update_alignments", "buffers"),
     declare(
@@ -63,16 +64,25 @@ PASSES: Final = (
         takes={"is_vulkan": Switch(True)},
         rejects=Trait.COPIES | Trait.MEMCPYS,
         # It takes the shader to be the only writer.
-        barriers=Barriers.CHANGES,
+        barriers=Barriers.RULES_OUT_WRITERS,
         footprint=Footprint.ONLY_MOVES,
+        contracts=qualifiers(images_alias_buffers="is_vulkan", ignores_lowered_accesses=True),
     ),
-    declare("opt_barrier_modes", "barriers", rejects=Trait.CALLS, barriers=Barriers.CHANGES),
+    declare(
+        "opt_barrier_modes",
+        "barriers",
+        rejects=Trait.CALLS,
+        barriers=Barriers.CHANGES,
+        # Mesa's source says that it must run before derefs are lowered.
+        contracts={"ordering": {"sees_only_derefs": True, "unorders_unused_atomics": False}},
+    ),
     declare(
         "opt_acquire_release_barriers",
         "barriers",
         call("nir_opt_acquire_release_barriers", "SCOPE_DEVICE"),
         rejects=Trait.CALLS,
         barriers=Barriers.CHANGES,
+        contracts={"ordering": {"sees_only_derefs": False, "unorders_unused_atomics": True}},
     ),
     declare(
         "opt_shrink_stores", "buffers", takes={"shrink_image_store": Switch(True)}, is_repeated=True

@@ -30,7 +30,8 @@ def open_target(name: str) -> Target:
             name, description, {function.__name__: function for function in functions}
         )
     if name in built_targets():
-        return MesaTarget(name)
+        (target := MesaTarget(name)).lend_names()
+        return target
     if names_a_module(name):
         return PythonTarget(name, f"the passes of {name}", passes_in(name))
     known = target_names()

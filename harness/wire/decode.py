@@ -1,10 +1,11 @@
 """Turns the word stream of `stream.py` into a shader. This runs for every check, so it is terse."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from ...ir.errors import UnsupportedError
+from ...ir.foreign import foreign_op, raw_index_text
 from ...ir.intrinsics import IGNORED_INDICES
 from ...ir.nodes import (
     Alu,
@@ -36,10 +37,16 @@ TEX_PARAMETER_WORDS = 16
 _Next = Callable[[], int]
 
 
-def decode(data: bytes, dialect: Dialect, options: Mapping[str, int]) -> Shader:
-    """Raises `UnsupportedError` if the shader holds something that has no semantics here."""
+def decode(
+    data: bytes, dialect: Dialect, options: Mapping[str, int], source: Shader | None = None
+) -> Shader:
+    """Raises `UnsupportedError` if the shader holds something that has no semantics here.
+
+    An intrinsic that is not ours has some only if `source`, which it was made from, has one too.
+    """
     types_end = 4 + 4 * stream.unpack(data[:4])[0]
     decoder = _Decoder(stream.unpack(data[types_end:]), _types(data[4:types_end], dialect), dialect)
+    decoder.source = source
     return decoder.shader(dict(options))
 
 
@@ -126,6 +133,7 @@ class _Decoder:
         self.words = iter(words)
         self.get = self.words.__next__
         self.types = types
+        self.source: Shader | None = None
         self.dialect = dialect
         self.modes = dialect.bit_sets["mode"].from_mesa
         self.deref_kinds = dialect.enums["deref"].from_mesa
@@ -202,7 +210,7 @@ class _Decoder:
             elif tag == stream.CONST:
                 simple = width == 1 and bits < 64
                 instr = Const(bits, width, [], (get(),) if simple else _values(get, width, bits))
-            elif tag == stream.INTRINSIC:
+            elif tag == stream.INTRINSIC and head >> 16 in dialect.intrinsics.from_mesa:
                 form = dialect.forms[dialect.intrinsics.from_mesa[head >> 16]]
                 get()
                 srcs = [values[get()] for _ in form.op.source_widths]
@@ -259,6 +267,22 @@ class _Decoder:
         params = tex_parameters(opcode, list(islice(self.words, TEX_PARAMETER_WORDS)), self.dialect)
         return Tex(bits, width, list(sources.values()), tuple(sources), params)
 
+    @cached_property
+    def _foreign_names(self) -> set[str]:
+        instrs = self.source.instructions() if self.source else ()
+        return {i.op.name for i in instrs if type(i) is Intrinsic and i.op.index_text is not None}
+
+    def _foreign_intrinsic(self, name: str, bits: int, width: int) -> Intrinsic:
+        if name not in self._foreign_names:
+            raise UnsupportedError(f"no semantics for the intrinsic '{name}' in the pass's output")
+        record = self.dialect.records[name]
+        self.get()
+        srcs = [self.values[self.get()] for _ in record.source_widths]
+        text = raw_index_text(record, list(islice(self.words, len(record.indices))))
+        op = foreign_op(name, len(srcs), text, record)
+        assert op
+        return Intrinsic(bits, width, srcs, op, {})
+
     def _rare(self, tag: int, opcode: int, bits: int, width: int) -> Instr:
         get = self.get
         if tag == stream.PHI:
@@ -267,6 +291,8 @@ class _Decoder:
             return phi
         if tag == stream.UNDEF:
             return Undef(bits, width, [])
+        if tag == stream.INTRINSIC:
+            return self._foreign_intrinsic(self.dialect.intrinsic_names[opcode], bits, width)
         if tag == stream.TEX:
             return self._tex(opcode, bits, width)
         if tag == stream.CALL:

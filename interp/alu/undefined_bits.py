@@ -34,6 +34,7 @@ def plain_marks(it: Evaluation) -> list[Term]:
     seen = reduce(or_, (part.mark for part in it.components))
     name = it.key.op.name
     follows_bits = name in _LOGIC or name == "inot" or bool(_MOVES_BITS.fullmatch(name))
+    follows_bits &= it.key.op.folder is None
     if any(part.operand.kind == "b" and part.term.bits > 1 for part in it.components):
         follows_bits = False
     if not it.key.has_details:

@@ -23,17 +23,35 @@ from ..alu.kernels import MOVES
 from .rewriting import element, is_pointer, rewrite, unsigned, vector
 from .slots import slot_name, stable_name
 
+PLAIN_INPUTS: Final = (
+    "load_input",
+    "load_interpolated_input",
+    *(f"load_barycentric_{where}" for where in ("pixel", "centroid", "sample")),
+)
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
-_HINTS = (
-    "access", "align_mul", "align_offset", "range", "range_base", "dest_type", "slots", "flags",
-    "base", "component",
-)  # fmt: skip
+_MEMORY_HINTS = ("access", "align_mul", "align_offset", "range", "range_base", "base", "component")
+_HINTS = (*_MEMORY_HINTS, "dest_type", "slots", "flags")
 """Indices that passes may change without changing the result, or that count as operands."""
 
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:4]
+
+
+def is_plain_input(table: str) -> bool:
+    """Whether a table of this name holds 32-bit inputs, or says where they are interpolated."""
+    name, *rest = table.split(".")
+    return name in PLAIN_INPUTS and not (rest[1:] or rest[-1:] in (["16"], ["64"]))
+
+
+def twins_of(name: str) -> set[str]:
+    """The other names that a table or a lowered output may have had, for the same values."""
+    twins = {f"{name}.16"}
+    # With no mode, all but a colour is smooth.
+    digests = {_digest([("interp_mode", f"INTERP_MODE_{mode}")]) for mode in ("NONE", "SMOOTH")}
+    op, _, digest = name.partition(".")
+    return twins | {f"{op}.{other}" for other in digests if digest in digests}
 
 
 def _moved_from(value: Instr, component: int = 0) -> Instr:
@@ -148,7 +166,8 @@ class _Lowering:
         first = slot.component
         if slot.location:
             indices["location"], base = slot_name(slot, None), slot.location.number
-        identity: list[object] = [pair for pair in indices.items() if pair[0] not in _HINTS]
+        hints = _MEMORY_HINTS if instr.op.is_borrowed else _HINTS
+        identity: list[object] = [pair for pair in indices.items() if pair[0] not in hints]
         for position, operand in enumerate(operands):
             if isinstance(operand, Deref):
                 handle, operands[position] = self._handle(builder, as_deref(operand))

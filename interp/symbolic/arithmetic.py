@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ...ir.errors import UnsupportedError
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Tex
 from ...ir.opcodes import AluOp
@@ -60,7 +61,8 @@ class Arithmetic:
 
     def _select(self, steering: Scalar, if_true: Scalar, if_false: Scalar) -> Scalar:
         state, truth = self.state, as_bits(steering.bits)
-        bits, mark = state.choose(state.graph(truth.ne(0)), if_true, if_false)
+        state.conditions[condition := state.graph(truth.ne(0))] = None
+        bits, mark = state.choose(condition, if_true, if_false)
         if state.is_source:
             is_odd = (truth.ne(0) & truth.ne(-1)).resize(8)
             # Whatever an undef condition is, the result is one of the arms.
@@ -72,6 +74,8 @@ class Arithmetic:
 
     def apply(self, op: AluOp, bits: int, flags: int, args: Value) -> Value:
         """One lane of a lanewise opcode, or the whole of any other."""
+        if op.folder and op.folder.problem:
+            raise UnsupportedError(f"no proof with the opcode {op.name}, as {op.folder.problem}")
         state, graph, floats = self.state, self.state.graph, self._floats
         operands = [as_bits(arg.bits) for arg in args]
         controls = state.shader.float_controls if op.float_flags else 0

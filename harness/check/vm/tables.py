@@ -9,7 +9,7 @@ from ....interp import interface, marks, policy
 from ....interp.alu.atomics import ATOMIC_UPDATES
 from ....interp.alu.ieee import float_bits
 from ....interp.alu.kernels import MOVES, SELECTS
-from ....interp.concrete import agent, inputs, obligations, ordering, run
+from ....interp.concrete import agent, inputs, obligations, run
 from ....interp.concrete.lane_masks import OUT_OF_FUEL
 from ....interp.concrete.memory import TOO_MANY_PAGES
 from ....interp.concrete.promises import REORDERABLE_STORE
@@ -39,6 +39,7 @@ _ENUMS: dict[str, type[Enum]] = {
 _NUMBERS = {
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
     "IMAGE_BYTES": images.IMAGE_BYTES,
+    "TEXEL_BYTES": images.TEXEL_BYTES,
     "JUNK_ROWS": inputs.JUNK_ROWS,
     "EXTENT_SHIFT": marks.EXTENT_SHIFT,
     "FLAG_BITS": policy.FLAG_BITS,
@@ -54,7 +55,6 @@ _NUMBERS = {
     "MAX_MEMORY_BYTES": MAX_MEMORY_BYTES,
     "MAX_OPERANDS": protocol.MAX_OPERANDS,
     "NO_OFFSET": stream.NO_OFFSET,
-    "ORDERING_ROUNDS": ordering.ROUNDS,
     "PAGE_BYTES": interface.PAGE_BYTES,
     "POLICY_COUNT": max(member.value for member in policy.Policy) + 1,
     "RUNTIME_ARRAY_LENGTH": RUNTIME_ARRAY_LENGTH,
@@ -128,7 +128,8 @@ def kernel_opcodes(dialect: Dialect) -> dict[int, AluOp]:
     """The tree's opcodes by number, and after them what each atomic operation stores."""
     first = _first_atomic(dialect)
     updates = {first + ATOMIC_OPS.index(name): op for name, op in ATOMIC_UPDATES.items()}
-    return {**dialect.opcodes.from_mesa, **updates}
+    own = dialect.opcodes.from_mesa.items()
+    return {number: op for number, op in own if not (op.folder and op.folder.problem)} | updates
 
 
 def _first_atomic(dialect: Dialect) -> int:
@@ -192,6 +193,8 @@ def _tables(dialect: Dialect) -> Iterator[str]:
     yield from _numberings(dialect)
     yield f"#define FIRST_ATOMIC_OPCODE {(first := _first_atomic(dialect))}"
     opcodes = kernel_opcodes(dialect).items()
+    # A library keeps its kernels by number, so trees that give one two meanings cannot share it.
+    yield from (f"/* {op.name}: {op.folder.digest} */" for _, op in opcodes if op.folder)
     yield _array("struct opcode opcodes[]", {n: _opcode(op, n < first) for n, op in opcodes})
     yield _array("struct form forms[]", {f.number: _form(f) for f in dialect.forms.values()})
     formats = (

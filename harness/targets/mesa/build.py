@@ -31,6 +31,7 @@ from .libraries import Flavour, build_libraries
 from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
 from .rule_loader import extract_rules
 from .tree import MesaTree
+from .tree_tables import add_tables
 
 
 def build_from_debian(
@@ -128,6 +129,7 @@ def _build(
             bridge.unavailable,
             description,
         )
+        add_tables(manifest, tree, toolchain, bridge.executable, progress)
         try:
             rules = extract_rules(tree.algebraic_rules)
         except NirfuzzError as error:

@@ -21,15 +21,17 @@ _UNCHANGED = {
 
 
 class _Decoding:
-    __slots__ = ("_client", "_options", "_shader", "_words")
+    __slots__ = ("_client", "_shader", "_source", "_words")
 
-    def __init__(self, words: bytes, client: BridgeClient, options: dict[str, int]) -> None:
-        self._words, self._client, self._options = words, client, options
+    def __init__(self, words: bytes, client: BridgeClient, source: Shader) -> None:
+        self._words, self._client, self._source = words, client, source
         self._shader: Shader | None = None
 
     def __call__(self) -> Shader:
         if self._shader is None:
-            self._shader = decode(self._words, self._client.dialect, self._options)
+            self._shader = decode(
+                self._words, self._client.dialect, self._source.options, self._source
+            )
         return self._shader
 
 
@@ -38,7 +40,7 @@ class MesaRunner(ChainRunner):
 
     def __init__(self, client: BridgeClient, shader: Shader) -> None:
         self._client = client
-        self._options = shader.options
+        self._source = shader
         self._option_words = client.options_of(shader)
         self.words = client.encode(shader)
         self._expected: dict[ChainRequest, None] = {}
@@ -81,7 +83,7 @@ class MesaRunner(ChainRunner):
                 position = start + words[position + 1]
                 if position > start:
                     snapshot = reply[4 * start : 4 * position]
-                    result = _Decoding(snapshot, self._client, self._options)
+                    result = _Decoding(snapshot, self._client, self._source)
                     step = Step(step.progress, result, None, step.released, "", snapshot)
                 steps.append(step)
             yield steps

@@ -46,7 +46,7 @@ class BridgeClient:
             reply = self.exchange(self.options_of(shader), self.encode(shader), [])
         except BridgeDiedError as death:
             raise self.refusal(death) from death
-        return decode(reply, self.dialect, shader.options)
+        return decode(reply, self.dialect, shader.options, shader)
 
     def options_of(self, shader: Shader) -> list[int]:
         words = []

@@ -8,7 +8,7 @@ from typing import Any, Final
 from ....ir.flags import FloatControl
 from ....ir.opcodes import AluOp, Operand
 from ...terms import FALSE, TRUE, Term, any_of
-from ..ieee import NEAREST, Floats
+from ..ieee import NEAREST, TOWARD_ZERO, Floats, infinity_bits, magnitude
 from ..table import DEFINITIONS, Definition, Result
 from .numbers import (
     BOOL,
@@ -79,7 +79,9 @@ def _run(op: AluOp, floats: Floats, operands: tuple[_Operands, ...]) -> Result:
     for number, (operand, given) in enumerate(zip(op.inputs, operands, strict=True)):
         run.allocate(_source(operand, size, given), f"src{number}")
     unset = blank(_c_type(op.output, size))
-    dst = run.allocate(Composite(dict.fromkeys(_MEMBERS, unset)) if op.output.width else unset, "dst")
+    dst = run.allocate(
+        Composite(dict.fromkeys(_MEMBERS, unset)) if op.output.width else unset, "dst"
+    )
     flags = [run.allocate(integer(0, BOOL), "poison"), run.allocate(integer(0), "poison_mask")]
     run.allocate(integer(size or 32, UNSIGNED), "bit_size")
     run.allocate(integer(0, UNSIGNED), "execution_mode")
@@ -97,8 +99,11 @@ def _run(op: AluOp, floats: Floats, operands: tuple[_Operands, ...]) -> Result:
     floats.steps[:] = [step for step in floats.steps if step in used]
     floats.approximations[:] = [step for step in floats.approximations if step in used]
     # Lowerings of a scaling may flush, or overflow, on the way.
-    is_scaled = any(term.op == "ldexp" for term in used)
-    return Result(values, poison, c.unspecified, fragile=TRUE if is_scaled else FALSE)
+    fragile = TRUE if any(term.op == "ldexp" for term in used) else FALSE
+    # Toward zero, a step stops at the largest float where C's gives Inf.
+    capped = (step for step in floats.steps if step.detail == TOWARD_ZERO and not is_pinned)
+    fragile |= any_of(magnitude(step).eq(infinity_bits(step.bits) - 1) for step in capped)
+    return Result(values, poison, c.unspecified, fragile=fragile)
 
 
 def _translate(op: AluOp, floats: Floats, *operands: _Operands) -> Result:
@@ -111,8 +116,12 @@ def _translate(op: AluOp, floats: Floats, *operands: _Operands) -> Result:
         return result
     # An integer opcode is not told the float controls, so a result that they change is open.
     controls = (FloatControl.FLUSH_DENORMALS | FloatControl.ROUND_TO_ZERO) * _EVERY_SIZE
-    pairs = zip(_parts(result.value), _parts(_run(op, Floats(controls), operands).value), strict=True)
-    return Result(result.value, result.poison, result.unspecified | any_of(a.ne(b) for a, b in pairs))
+    pairs = zip(
+        _parts(result.value), _parts(_run(op, Floats(controls), operands).value), strict=True
+    )
+    return Result(
+        result.value, result.poison, result.unspecified | any_of(a.ne(b) for a, b in pairs)
+    )
 
 
 @cache
@@ -120,7 +129,10 @@ def translated(op: AluOp) -> Definition:
     """Raises `UntranslatableError`. One that rounds is compound, as hardware need not match C."""
     rounds = False
     for size in op.sizes:
-        parts = [[Term("input", 1 if x.kind == "b" else x.bits or size)] * (x.width or 1) for x in op.inputs]
+        parts = [
+            [Term("input", 1 if x.kind == "b" else x.bits or size)] * (x.width or 1)
+            for x in op.inputs
+        ]
         _translate(op, floats := Floats(0), *parts)
         rounds |= bool(floats.steps or floats.approximations)
     return Definition(partial(_translate, op), True, rounds and bool(op.float_flags))
@@ -140,4 +152,8 @@ def _ask_the_folder(op: AluOp, floats: Floats, *operands: _Operands) -> Result:
 def definition_of(op: AluOp) -> Definition:
     if op.folder is None:
         return DEFINITIONS[op.name]
-    return Definition(partial(_ask_the_folder, op), True, True) if op.folder.problem else translated(op)
+    return (
+        Definition(partial(_ask_the_folder, op), True, True)
+        if op.folder.problem
+        else translated(op)
+    )

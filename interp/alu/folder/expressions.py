@@ -9,6 +9,7 @@ from ...terms import FALSE, TRUE, Term
 from ..floats import frexp
 from .library import LIBRARY, overflows
 from .numbers import (
+    DOUBLE,
     INT,
     SIZE,
     Arithmetic,
@@ -190,7 +191,9 @@ class Expressions(ABC):
         if kind == "ID":
             is_local = node.name in self.names
             return (
-                Pointer(self.names[node.name]) if is_local else self.allocate(self._global(node.name))
+                Pointer(self.names[node.name])
+                if is_local
+                else self.allocate(self._global(node.name))
             )
         if kind == "StructRef":
             whole = self.place(node.name) if node.type == "." else self._pointer(node.name)
@@ -284,6 +287,10 @@ class Expressions(ABC):
 
     def _named_call(self, name: str, arguments: list[Object]) -> Object:
         plain = name.removeprefix("__builtin_")
+        if plain == "nir_const_value_as_float":
+            value, bits = arguments[0], as_number(arguments[1]).require_known("a float's size")
+            term = as_number(read(self.c, value, (f"u{bits}",))).term
+            return Number(DOUBLE, term)
         if plain in LIBRARY:
             types, function = LIBRARY[plain]
             numbers = zip(map(as_number, arguments), types, strict=True)

@@ -108,7 +108,9 @@ def common_type(a: Scalar, b: Scalar) -> Scalar:
 def choose(condition: Term, a: Number, b: Number) -> Number:
     """Of two of one type."""
     first, second = aligned(a, b) if a.type.kind == "f" else (a.term, b.term)
-    is_same = first is second or (first.op == second.op == "const" and first.detail == second.detail)
+    is_same = first is second or (
+        first.op == second.op == "const" and first.detail == second.detail
+    )
     unset = a.unset if a.unset is b.unset else condition & a.unset | ~condition & b.unset
     return Number(a.type, first if is_same else select(condition, first, second), unset)
 

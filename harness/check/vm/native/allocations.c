@@ -107,8 +107,6 @@ create_memory(struct run *run, int64_t shared, int64_t private)
       run->claims = ZEROED(run->arena, uint8_t, external_end);
       run->broken_claims = ZEROED(run->arena, uint8_t, inputs->count);
    }
-   if (run->observer && run->observer->counts_writes)
-      run->write_counts = ZEROED(run->arena, uint16_t, external_end);
 }
 
 static void
@@ -196,6 +194,7 @@ region_of_resource(struct run *run, const struct resource *resource)
       EACH_LANE(run, n)
          starts[n] = (int64_t)run->input_of[n] * inputs->size + in_row[run->input_of[n]];
       run->regions[place] = (struct region){ starts, resource->size, resource->mode };
+      run->regions[place].sides = resource->sides[0] ? resource->sides : NULL;
    }
    return place;
 }

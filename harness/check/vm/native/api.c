@@ -31,6 +31,8 @@ static struct {
 static size_t whole;
 /* The first on which the latest target was plainly wrong, or -1. */
 static int wrong_input;
+/* Of the latest target that was compared with the source. */
+static struct tally *tally;
 
 static void
 read_resources(struct reader *words)
@@ -38,9 +40,10 @@ read_resources(struct reader *words)
    struct resource *resources = NEW(&kept, struct resource, inputs.num_resources = get(words));
    inputs.resources = resources;
    for (struct resource *it = resources; it < resources + inputs.num_resources; it++) {
-      const uint32_t *head = skip(words, 7);
+      const uint32_t *head = skip(words, 11);
       *it = (struct resource){ get_name(words), head[0], head[1], head[2],
                                head[3],         head[4], head[5], head[6] };
+      memcpy(it->sides, head + 7, sizeof(it->sides));
    }
 }
 
@@ -80,6 +83,7 @@ vm_load(const void *shader, size_t shader_size, const void *interface, size_t in
    inputs.undef = copy_of(&kept, undef, count * sizeof(*undef));
    inputs.workgroup = copy_of(&kept, workgroup, count * 3 * sizeof(*workgroup));
    inputs.junk = make_junk();
+   tally = take(&kept, tally_size(&inputs));
    inputs.source = read_shader(&kept, copy_of(&kept, shader, shader_size), shader_size / 4);
    whole = kept.used;
    return ANSWER_PASSES;
@@ -106,13 +110,13 @@ refines(const struct shader *after, const struct run *source)
    if (!any(source, source->alive))
       decline("a source without a defined run");
    size_t used = work.used;
-   const struct run *target = run_target(after, source, NULL);
+   const struct run *target = run_tallied(after, source, tally);
    enum severity worst = SAME;
    wrong_input = -1;
    EACH_INPUT(source, input) {
       enum severity severity = severity_of(source, target, input);
       worst = MAX(worst, severity);
-      if (severity == WRONG && wrong_input < 0 && strcmp(target->stops[input] ?: "", OUT_OF_FUEL))
+      if (severity == WRONG && wrong_input < 0)
          wrong_input = input;
    }
    release(&work, used);
@@ -122,7 +126,32 @@ refines(const struct shader *after, const struct run *source)
    return worst == SAME;
 }
 
-/* `before` is read only for BARRIER_RULE_OBLIGATIONS. */
+/* For a step that is held to the shader before it, and not to the source. */
+static enum answer
+judge_step(const struct shader *before, const struct shader *after, const struct run *source,
+           enum barrier_rule rule)
+{
+   if (rule == BARRIER_RULE_OBLIGATIONS)
+      return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
+   bool may_differ = rule != BARRIER_RULE_SAME_AS_BEFORE,
+        only_derefs = rule == BARRIER_RULE_ORDERING_OF_DEREFS;
+   if (!before->has_any_barrier)
+      return ANSWER_PASSES;
+   if (may_differ && !plainly_keeps_order(before, after, source, rule))
+      decline("barriers that may order less");
+   if (before->has_barriers) {
+      struct inputs *own = copy_of(&work, &inputs, sizeof(inputs));
+      own->source = before;
+      enum answer answer =
+         judge_ordering(start_ordering(&work, own, source->policy, source_fuel, may_differ), after);
+      if (answer != ANSWER_PASSES)
+         return answer;
+   }
+   return only_derefs && before->offset_modes & (MODE_OBSERVABLE | MODE_SHARED) ? ANSWER_BY_OFFSET
+                                                                                : ANSWER_PASSES;
+}
+
+/* `before` is not read for BARRIER_RULE_NONE and BARRIER_RULE_SAME_BARRIERS. */
 EXPORT int
 vm_judge(const void *after_words, size_t after_size, enum policy policy, enum barrier_rule rule,
          const void *before_words, size_t before_size)
@@ -134,18 +163,16 @@ vm_judge(const void *after_words, size_t after_size, enum policy policy, enum ba
       return wrong_input < 0 ? ANSWER_DIFFERS : ANSWER_WRONG;
    if (sources[source->policy].is_blind)
       decline("a source that stores nothing defined");
-   if (rule == BARRIER_RULE_OBLIGATIONS) {
-      const struct shader *before = read_shader(&work, before_words, before_size / 4);
-      return keeps_obligations(before, after, source) ? ANSWER_PASSES : ANSWER_DIFFERS;
-   }
+   if (rule != BARRIER_RULE_NONE && rule != BARRIER_RULE_SAME_BARRIERS)
+      return judge_step(read_shader(&work, before_words, before_size / 4), after, source, rule);
    if (rule == BARRIER_RULE_NONE || !inputs.source->has_barriers)
       return ANSWER_PASSES;
    if (!sources[source->policy].ordering) {
-      sources[source->policy].ordering = start_ordering(source, source_fuel);
+      sources[source->policy].ordering =
+         start_ordering(&kept, &inputs, source->policy, source_fuel, false);
       whole = kept.used;
    }
-   return judge_ordering(sources[source->policy].ordering, after,
-                         rule == BARRIER_RULE_SAME_BARRIERS);
+   return judge_ordering(sources[source->policy].ordering, after);
 }
 
 /* Whether the target keeps what the source fixes, when it makes the worst of lacking these flags.
@@ -167,6 +194,35 @@ vm_judge_liberties(const void *words, size_t size, enum policy policy, unsigned 
          return ANSWER_DIFFERS;
    }
    return ANSWER_PASSES;
+}
+
+/* Runs a shader as a target, only for its tally. */
+EXPORT int
+vm_take_tally(const void *words, size_t size, enum policy policy)
+{
+   ANSWER_OR_ESCAPE();
+   const struct run *source = source_run(policy);
+   run_tallied(read_shader(&work, words, size / 4), source, tally);
+   return ANSWER_PASSES;
+}
+
+EXPORT size_t
+vm_latest_tally(const struct tally **latest)
+{
+   *latest = tally;
+   return tally_size(&inputs);
+}
+
+/* It is wrong if the two did not run on the same inputs. */
+EXPORT int
+vm_compare_tallies(const struct tally *before, const struct tally *after, int is_thorough)
+{
+   ANSWER_OR_ESCAPE();
+   if (before->alive != after->alive)
+      return ANSWER_WRONG;
+   bool is_kept = keeps_qualifiers(&inputs, before, after) &&
+                  !(is_thorough && adds_promises(&inputs, before, after));
+   return is_kept ? ANSWER_PASSES : ANSWER_DIFFERS;
 }
 
 /* It differs if a barrier still has semantics that `lower_memory_model` removes. */

@@ -1,5 +1,5 @@
-/* The outside agent of `interp/concrete/agent.py`, and the check of `interp/concrete/ordering.py`
- * that uses it. */
+/* The outside agent of `interp/concrete/agent.py`, and the first round of the check in
+ * `interp/concrete/ordering.py`. Few results need another, and those are left to it. */
 #include "judge.h"
 
 #define LETS_IN (SEMANTICS_ACQUIRE | SEMANTICS_MAKE_VISIBLE)
@@ -8,7 +8,6 @@
 struct crossing {
    uint32_t semantics, modes, scope;
    uint8_t *memory, *marks, *details;
-   uint16_t *write_counts;
 };
 
 /* What the agents of one source share. */
@@ -19,14 +18,24 @@ struct scene {
    flag *is_present;
 };
 
+/* A barrier that an agent met, after `time` accesses to external memory. */
+struct cue {
+   struct cue *next;
+   uint64_t time;
+   const struct instr *barrier;
+   const flag *mask;
+};
+
 struct agent {
    struct observer observer;
    const struct scene *scene;
-   /* MAX_BARRIERS of each for each input. `spared` has the bytes that it must leave alone. */
+   /* MAX_BARRIERS for each input. */
    struct crossing **crossings;
-   flag *const *spared;
    unsigned *counts;
    bool fell_behind;
+   /* Kept only where the barriers may differ. A follower acts on the cues of the source's agent. */
+   uint64_t time, history;
+   struct cue *cues, **last_cue;
 };
 
 struct ordering {
@@ -55,15 +64,9 @@ flips_for(const struct agent *agent, size_t size, unsigned number, uint32_t mode
 }
 
 static void
-flip(struct run *run, size_t input, const uint8_t *restrict flips, const flag *spared)
+flip(struct run *run, size_t input, const uint8_t *restrict flips)
 {
    size_t size = run->inputs->size;
-   if (spared) {
-      uint8_t *fewer = copy_of(&scratch, flips, size);
-      for (size_t at = 0; at < size; at++)
-         fewer[at] &= spared[at] - 1;
-      flips = fewer;
-   }
    uint8_t *restrict memory = run->data + input * size;
    for (size_t at = 0; at < size; at++)
       memory[at] ^= flips[at];
@@ -86,7 +89,6 @@ cross(struct run *run, const struct instr *barrier, size_t input)
       copy_of(run->arena, run->data + at, size),
       run->is_source ? copy_of(run->arena, run->marks + at, size) : NULL,
       run->is_source ? copy_of(run->arena, run->details + at, size) : NULL,
-      copy_of(run->arena, run->write_counts + at, size * sizeof(uint16_t)),
    };
    return copy_of(run->arena, &crossing, sizeof(crossing));
 }
@@ -97,59 +99,95 @@ see(struct observer *observer, struct run *run, const struct instr *instr, const
    struct agent *agent = (struct agent *)observer;
    if (!involves_agent(instr))
       return;
+   if (agent->last_cue) {
+      struct cue cue = { NULL, agent->time, instr, copy_of(run->arena, mask, run->lanes) };
+      *agent->last_cue = copy_of(run->arena, &cue, sizeof(cue));
+      agent->last_cue = &(*agent->last_cue)->next;
+   }
    struct flips flips[MAX_BARRIERS] = { 0 };
    EACH_INPUT(run, input) {
       if (!agent->scene->is_present[input] ||
           memchr(mask + input * run->invocations, 0, run->invocations))
          continue;
-      if (agent->counts[input] == MAX_BARRIERS) {
+      if (agent->counts[input]++ >= MAX_BARRIERS) {
          agent->fell_behind = true;
          continue;
       }
-      size_t number = agent->counts[input]++, place = input * MAX_BARRIERS + number;
+      size_t number = agent->counts[input] - 1, place = input * MAX_BARRIERS + number;
       const struct crossing *crossing = agent->crossings[place] = cross(run, instr, input);
       if (!(crossing->semantics & LETS_IN))
          continue;
       if (!flips[number].harsh)
          flips[number] = flips_for(agent, run->inputs->size, number, crossing->modes);
       bool is_gentle = run->inputs->undef[input] <= UNDEF_ONES;
-      flip(run, input, is_gentle ? flips[number].gentle : flips[number].harsh,
-           agent->spared ? agent->spared[place] : NULL);
+      flip(run, input, is_gentle ? flips[number].gentle : flips[number].harsh);
    }
 }
 
+static void
+keep_time(struct observer *observer, struct run *run, struct touch touch)
+{
+   struct agent *agent = (struct agent *)observer;
+   if (touch.modes & MODE_OBSERVABLE) {
+      agent->time++;
+      agent->history = scramble(agent->history + touch.hash) + MIN(touch.action, UPDATE);
+   }
+}
+
+static void
+catch_up(struct agent *agent, struct run *run)
+{
+   for (; agent->cues && agent->cues->time <= agent->time; agent->cues = agent->cues->next)
+      see(&agent->observer, run, agent->cues->barrier, agent->cues->mask);
+}
+
+static void
+follow(struct observer *observer, struct run *run, struct touch touch)
+{
+   if (touch.modes & MODE_OBSERVABLE)
+      catch_up((struct agent *)observer, run);
+   keep_time(observer, run, touch);
+}
+
+static void
+ignore(struct observer *observer, struct run *run, const struct instr *instr, const flag *mask)
+{
+}
+
 static struct agent *
-new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs,
-          flag *const *spared)
+new_agent(struct arena *arena, const struct scene *scene, const struct inputs *inputs)
 {
    struct agent agent = {
-      { see, .counts_writes = true },
+      { see },
       scene,
       NEW(arena, struct crossing *, inputs->count * MAX_BARRIERS),
-      spared,
       ZEROED(arena, unsigned, inputs->count),
    };
    return copy_of(arena, &agent, sizeof(agent));
 }
 
 struct ordering *
-start_ordering(const struct run *plain, uint64_t fuel)
+start_ordering(struct arena *arena, const struct inputs *inputs, enum policy policy, uint64_t fuel,
+               bool may_differ)
 {
-   const struct inputs *inputs = plain->inputs;
-   struct ordering *ordering = NEW(&kept, struct ordering, 1);
+   struct ordering *ordering = NEW(arena, struct ordering, 1);
    struct scene *scene = &ordering->scene;
-   scene->byte_modes = ZEROED(&kept, uint16_t, inputs->size);
-   scene->is_present = memset(NEW(&kept, flag, inputs->count), 1, inputs->count);
+   scene->byte_modes = ZEROED(arena, uint16_t, inputs->size);
+   scene->is_present = memset(NEW(arena, flag, inputs->count), 1, inputs->count);
    for (unsigned i = 0; i < inputs->num_resources; i++) {
       const struct resource *resource = &inputs->resources[i];
       for (size_t at = 0; !(resource->access & ACCESS_NEVER_WRITTEN) && at < resource->size; at++)
          scene->byte_modes[resource->home + at] = resource->mode & MODE_OBSERVABLE;
-      EACH_INPUT(plain, input)
+      for (size_t input = 0; input < inputs->count; input++)
          scene->is_present[input] &= inputs->starts[i * inputs->count + input] == resource->home;
    }
-   struct agent *agent = new_agent(&kept, scene, inputs, NULL);
+   struct agent *agent = new_agent(arena, scene, inputs);
+   if (may_differ) {
+      agent->observer.touch = keep_time;
+      agent->last_cue = &agent->cues;
+   }
    ordering->agent = agent;
-   ordering->source = run_source(&kept, inputs, plain->policy, fuel, &agent->observer);
+   ordering->source = run_source(arena, inputs, policy, fuel, &agent->observer);
    return ordering;
 }
 
@@ -158,12 +196,18 @@ struct round {
    const struct agent *ours, *theirs;
 };
 
+static size_t
+crossed(const struct agent *agent, size_t input)
+{
+   return MIN(agent->counts[input], MAX_BARRIERS);
+}
+
 static bool
 has_same_barriers(struct round round, size_t input)
 {
    if (round.ours->counts[input] != round.theirs->counts[input])
       return false;
-   for (size_t i = 0, place = input * MAX_BARRIERS; i < round.ours->counts[input]; i++, place++) {
+   for (size_t i = 0, place = input * MAX_BARRIERS; i < crossed(round.ours, input); i++, place++) {
       const struct crossing *a = round.ours->crossings[place], *b = round.theirs->crossings[place];
       if (a->semantics != b->semantics || a->modes != b->modes || a->scope != b->scope)
          return false;
@@ -175,7 +219,7 @@ static bool
 is_violated(struct round round, size_t input)
 {
    size_t size = round.source->inputs->size;
-   for (size_t i = 0, place = input * MAX_BARRIERS; i < round.ours->counts[input]; i++, place++) {
+   for (size_t i = 0, place = input * MAX_BARRIERS; i < crossed(round.ours, input); i++, place++) {
       const struct crossing *ours = round.ours->crossings[place],
                             *theirs = round.theirs->crossings[place];
       if (!(ours->semantics & SEMANTICS_RELEASE))
@@ -193,61 +237,45 @@ is_violated(struct round round, size_t input)
    return severity_of(round.source, round.target, input) == WRONG;
 }
 
-/* A store may be delayed, so the agent learns to spare what the two have not agreed on. */
+/* Whether the two agents acted alike on every input that counts. */
 static bool
-spare_more(struct round round, flag **spared)
+play(struct round round)
 {
-   size_t size = round.source->inputs->size;
-   flag grew = 0;
+   bool is_whole = true;
    EACH_INPUT(round.source, input) {
-      size_t count = MIN(round.ours->counts[input], round.theirs->counts[input]);
-      for (size_t place = input * MAX_BARRIERS, end = place + count; place < end; place++) {
-         const struct crossing *a = round.ours->crossings[place],
-                               *b = round.theirs->crossings[place];
-         flag *restrict known = spared[place] = spared[place] ?: ZEROED(&work, flag, size);
-         for (size_t at = 0; at < size; at++) {
-            flag is_pending =
-               (a->memory[at] != b->memory[at]) | (a->write_counts[at] > b->write_counts[at]);
-            grew |= is_pending & !known[at];
-            known[at] |= is_pending;
-         }
-      }
+      if (round.source->stops[input] || round.source->inexact_path[input])
+         continue;
+      if (!has_same_barriers(round, input))
+         is_whole &= round.target->stops[input] != NULL;
+      else if (is_violated(round, input))
+         decline("an access that has moved across a barrier");
    }
-   return grew;
+   return is_whole;
+}
+
+static bool
+can_follow(const struct ordering *ordering, const struct shader *after)
+{
+   const struct run *source = ordering->source;
+   struct agent *theirs = new_agent(&work, &ordering->scene, source->inputs);
+   theirs->observer = (struct observer){ ignore, follow };
+   theirs->cues = ordering->agent->cues;
+   struct run *target = run_target(after, source, &theirs->observer);
+   catch_up(theirs, target);
+   /* Inputs that the source drops are missing from the target's history, and leave it unequal. */
+   return theirs->history == ordering->agent->history &&
+          play((struct round){ source, target, ordering->agent, theirs });
 }
 
 enum answer
-judge_ordering(const struct ordering *ordering, const struct shader *after, bool keeps_barriers)
+judge_ordering(const struct ordering *ordering, const struct shader *after)
 {
-   const struct inputs *inputs = ordering->source->inputs;
-   struct round round = { ordering->source, .ours = ordering->agent };
-   flag **spared = NULL;
-   for (unsigned number = 0; number < ORDERING_ROUNDS; number++) {
-      struct agent *theirs = new_agent(&work, &ordering->scene, inputs, spared);
-      round.theirs = theirs;
-      round.target = run_target(after, round.source, &theirs->observer);
-      bool is_lost = false, is_broken = false;
-      EACH_INPUT(round.source, input) {
-         if (round.source->stops[input] || round.source->inexact_path[input])
-            continue;
-         if (has_same_barriers(round, input))
-            is_broken = is_broken || is_violated(round, input);
-         else
-            is_lost |= !round.target->stops[input];
-      }
-      if (keeps_barriers && is_lost)
-         return ANSWER_DIFFERS;
-      if (!is_broken)
-         return is_lost                   ? ANSWER_OTHER_BARRIERS
-                : round.ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS
-                                          : ANSWER_PASSES;
-      spared = spared ?: ZEROED(&work, flag *, inputs->count * MAX_BARRIERS);
-      if (!spare_more(round, spared))
-         return ANSWER_DIFFERS;
-      struct agent *ours = new_agent(&work, &ordering->scene, inputs, spared);
-      round.ours = ours;
-      round.source =
-         run_source(&work, inputs, round.source->policy, round.source->fuel, &ours->observer);
-   }
-   decline("stores that do not settle");
+   const struct run *source = ordering->source;
+   const struct agent *ours = ordering->agent;
+   struct agent *theirs = new_agent(&work, &ordering->scene, source->inputs);
+   if (!play(
+          (struct round){ source, run_target(after, source, &theirs->observer), ours, theirs }) &&
+       !(ours->last_cue && can_follow(ordering, after)))
+      decline("other barriers");
+   return ours->fell_behind ? ANSWER_TOO_MANY_BARRIERS : ANSWER_PASSES;
 }

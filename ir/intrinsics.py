@@ -75,6 +75,8 @@ class IntrinsicOp:
     """Set only for those of `foreign`."""
     io: IoIndices = field(default_factory=IoIndices)
     """What `index_text` says of a slot."""
+    is_borrowed: bool = False
+    """Whether all that is known of it comes from a tree's table."""
 
 
 INTRINSICS: Final[dict[str, IntrinsicOp]] = {}

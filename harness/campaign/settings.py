@@ -31,6 +31,8 @@ class Settings:
     rules: tuple[str, ...] = ()
     """The keys of algebraic rules. Each shader's templates are then instances and near misses of
     one of them, with options that turn it on."""
+    opcodes: tuple[str, ...] = ()
+    """Opcodes and intrinsics that the generator is to emit often."""
 
 
 @dataclass(frozen=True)

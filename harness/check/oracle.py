@@ -27,7 +27,7 @@ from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, 
 from ...interp.concrete.synchronisation import Licence, is_barrier, lost_order
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.gaps import derivatives_in, new_slots, reason_for_doubt
+from ...interp.lowering.gaps import borrowed_notes, derivatives_in, new_slots, reason_for_doubt
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -194,6 +194,7 @@ class Oracle:
         if new_outputs and outcome.verdict is Verdict.OK:
             raise UnsupportedError(f"{new_outputs[0]}; only its pipeline knows if that matters")
         outcome.notes += new_inputs + new_outputs if outcome.signature else []
+        outcome.notes += borrowed_notes(self.shader, after)
         self._deciding.add(self.effective(policy))
         outcome.is_unobserved = outcome.verdict is Verdict.OK and not self.observes(policy)
         return outcome

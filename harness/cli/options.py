@@ -106,6 +106,12 @@ def _known_profile(
     return name
 
 
+opcodes = click.option(
+    "--opcode",
+    "opcodes",
+    metavar="NAME,…",
+    help="Emit these opcodes and intrinsics often. They may be the target's own.",
+)
 profile = click.option(
     "--profile", callback=_known_profile, metavar="NAME",
     help=f"The kind of shader: {', '.join(PROFILES)}.",

@@ -9,9 +9,11 @@ from typing import Any, Self
 
 from ...generators.choices import Choices
 from ...generators.rules.rule import Rule
+from ...ir.borrowed import IntrinsicRecord
 from ...ir.errors import NirfuzzError
 from ...ir.nodes import Instr, Shader
 from ...ir.traits import Trait
+from .opcode_record import OpcodeRecord
 from .pass_spec import PassSpec
 from .step import ChainRequest, Step
 
@@ -106,6 +108,19 @@ class Target(ABC):
     def release(self) -> str:
         """The name under which a corpus holds its expectations, such as `mesa-26.1`."""
         return "mesa-" + ".".join(self.origin.version.split(".")[:2]) if self.origin else self.name
+
+    @property
+    def opcodes(self) -> Mapping[str, OpcodeRecord]:
+        """All that its tree declares. Those of two targets differ where an opcode has changed."""
+        return {}
+
+    @property
+    def intrinsics(self) -> Mapping[str, IntrinsicRecord]:
+        """As `opcodes`."""
+        return {}
+
+    def lend_names(self) -> None:  # noqa: B027
+        """Its own opcodes and intrinsics now parse and build by name. Opening it does this."""
 
     def why_not(self, pass_name: str) -> str:
         reason = self.unavailable.get(pass_name, "it has no such pass")

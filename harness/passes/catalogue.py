@@ -21,6 +21,11 @@ LOWERINGS: Final[dict[Trait, PassSpec]] = {
 """The pass that rids a shader of each construct."""
 
 CONSTANT_FOLDER: Final = CATALOGUE["opt_constant_folding"]
+RELIES_ON: Final = {
+    "2src_commutative": CATALOGUE["opt_cse"],
+    "associative": CATALOGUE["opt_reassociate"],
+}
+"""The pass that takes each algebraic property of an opcode at its word."""
 MAIN_RULE_PASS: Final = CATALOGUE["opt_algebraic"]
 RULE_SCRIPT: Final = f"nir_{MAIN_RULE_PASS.name}.py"
 """The file of a tree that holds the rules of all its algebraic passes."""

@@ -21,6 +21,7 @@ from ...ir.opcodes import ALU_OPS, AluOp
 from ...ir.textures import TEX_DEREFS, TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
 from ..model.target import NotAcceptedError, Target
+from .borrowing import borrowed_opcode, intrinsic_record, is_ours
 
 K = TypeVar("K")
 
@@ -175,9 +176,16 @@ class Dialect:
         shared = {
             ALU_OPS[entry["name"]]: number
             for number, entry in enumerate(opcodes)
-            if _has_our_shape(entry)
+            if is_ours(entry["name"]) and _has_our_shape(entry)
         }
-        self.opcodes = Numbering("opcode", shared, [entry["name"] for entry in opcodes])
+        borrowed = {
+            op: number
+            for number, entry in enumerate(opcodes)
+            if not is_ours(entry["name"])
+            and (op := borrowed_opcode(entry, description.get("helpers", {})))
+        }
+        self.borrowed_opcodes = list(borrowed)
+        self.opcodes = Numbering("opcode", shared | borrowed, [entry["name"] for entry in opcodes])
         intrinsics = description["intrinsics"]
         self.forms = {
             entry["name"]: self._form(number, entry)
@@ -190,9 +198,16 @@ class Dialect:
             {name: form.number for name, form in self.forms.items()},
             [entry["name"] for entry in intrinsics],
         )
+        self.records = {
+            entry["name"]: intrinsic_record(entry["name"], entry["record"])
+            for entry in intrinsics
+            if entry.get("record")
+        }
+        self.intrinsic_names: list[str] = [entry["name"] for entry in intrinsics]
         same_signature = (op for op, number in shared.items() if _has_our_sizes(opcodes[number]))
         self.names = {
             *(op.name for op in same_signature),
+            *(op.name for op in borrowed),
             *self.forms,
             *(f"atomic_{name}" for name in self.enums["atomic_op"].to_mesa),
             *(name for name in self.constants if name.startswith("ACCESS_")),

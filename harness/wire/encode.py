@@ -1,5 +1,8 @@
 """Turns a valid shader into the word stream of `stream.py`."""
 
+import re
+
+from ...ir.foreign import EVENT, READING, indices_in, raw_index_text
 from ...ir.nodes import (
     USUAL_SUBGROUP_SIZE,
     Alu,
@@ -180,7 +183,8 @@ class _Encoder:
     def _intrinsic(self, instr: Intrinsic, shape: int) -> None:
         name, out = instr.op.name, self.out
         if instr.op.index_text is not None:
-            raise NotAcceptedError(f"the bridge cannot build the intrinsic '{name}'")
+            self._foreign_intrinsic(instr, shape)
+            return
         out += (stream.INTRINSIC | shape | self.dialect.intrinsics.to_mesa[name] << 16,)
         out += (instr.components, *[self.numbers[src] for src in instr.srcs])
         form = self.dialect.forms[name]
@@ -190,6 +194,25 @@ class _Encoder:
         for index in form.missing:
             if instr.indices[index]:
                 raise NotAcceptedError(f"this Mesa has no index '{index}' on {name}")
+
+    def _foreign_intrinsic(self, instr: Intrinsic, shape: int) -> None:
+        op, record = instr.op, self.dialect.records.get(instr.op.name)
+        words = [int(n) % 2**32 for n in indices_in(op).values() if re.fullmatch(r"-?\d{1,10}", n)]
+        if not (
+            record
+            and op.action in ("function", EVENT, READING)
+            and len(record.source_widths) == len(instr.srcs)
+            and [index.words for index in record.indices] == [1] * len(words)
+            and raw_index_text(record, words) == op.index_text
+        ):
+            raise NotAcceptedError(f"the bridge cannot build the intrinsic '{op.name}'")
+        pairs = zip((record.result_width, *record.source_widths), (instr, *instr.srcs), strict=True)
+        self.out += (
+            stream.INTRINSIC | shape | self.dialect.intrinsic_names.index(op.name) << 16,
+            next((value.width for fixed, value in pairs if not fixed), 0),
+            *[self.numbers[src] for src in instr.srcs],
+            *words,
+        )
 
     def _tex(self, tex: Tex, shape: int) -> None:
         out, params = self.out, tex.params

@@ -12,6 +12,7 @@ from typing import Any, Final, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ..alu.folder import COMPILED_FOLDERS
 from ..alu.ieee import DOWN, MANTISSA_BITS, NEAREST, TOWARD_ZERO, UP, quiet_nan_bits
 
 Lanes: TypeAlias = NDArray[Any]
@@ -165,6 +166,12 @@ def fsqrt(a: Lanes, **_: object) -> Lanes:
 
 def ldexp(a: Lanes, exponent: Lanes, *, bits: int, **_: object) -> Lanes:
     return _narrow(np.ldexp(_doubles(a), exponent.view(np.int32)), bits, NEAREST)
+
+
+def folded(*args: Lanes, bits: int, detail: str) -> Lanes:
+    digest, *numbers = detail.split()
+    result: Lanes = COMPILED_FOLDERS[digest](*map(int, numbers), *args)
+    return result
 
 
 def libm(*args: Lanes, bits: int, detail: str) -> Lanes:

@@ -5,8 +5,10 @@ from collections import Counter
 from ...ir.clone import clone
 from ...ir.edit import remove_dead_code
 from ...ir.flags import Mode
-from ...ir.foreign import DERIVATIVES, FUNCTIONS, indices_in
+from ...ir.foreign import DERIVATIVES, FUNCTIONS, READING, indices_in
+from ...ir.intrinsics import IntrinsicOp
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex
+from ...ir.opcodes import Folder
 from ...ir.stages import facts_of
 from ...ir.traits import uses_subgroups
 from ..alu.kernels import MOVES
@@ -45,7 +47,48 @@ def _outputs(core: Shader) -> set[str]:
     return {var.name for var in core.variables if var.mode == Mode.SHADER_OUT and var.slot.location}
 
 
+def _borrowed_intrinsics(shader: Shader) -> list[IntrinsicOp]:
+    return [i.op for i in shader.instructions() if isinstance(i, Intrinsic) and i.op.is_borrowed]
+
+
+def _folders(*shaders: Shader) -> dict[str, Folder]:
+    instrs = (instr for shader in shaders for instr in shader.instructions())
+    return {i.op.name: i.op.folder for i in instrs if type(i) is Alu and i.op.folder}
+
+
+def borrowed_notes(*shaders: Shader) -> list[str]:
+    """Says which of their opcodes and intrinsics have no meaning of ours."""
+    notes = [
+        f"{name} takes its meaning from the tree's folder"
+        + f", which is called for each value, as {folder.problem}" * bool(folder.problem)
+        for name, folder in sorted(_folders(*shaders).items())
+    ]
+    ops = {op.name: op for shader in shaders for op in _borrowed_intrinsics(shader)}
+    return notes + [
+        f"{name} is a function of its operands, by the tree's table"
+        if op.reorderable
+        else f"not checked: what {name} does to memory; it only has to keep its place among such"
+        for name, op in sorted(ops.items())
+    ]
+
+
+def _doubt_of_the_borrowed(before: Shader, after: Shader) -> str | None:
+    for name, folder in sorted(_folders(before, after).items()):
+        if folder.problem:
+            return f"it is not known where {name} is undefined"
+    old, new = map(_borrowed_intrinsics, (before, after))
+    had, has = (Counter((op.name, op.index_text) for op in ops) for ops in (old, new))
+    for name, _ in sorted((had - has) + (has - had), key=str):
+        return f"the pass has added, removed or changed a {name}, whose meaning it may know"
+    for op in old:
+        if op.action == READING:
+            return f"the pass may know what {op.name} reads"
+    return None
+
+
 def reason_for_doubt(before: Shader, after: Shader) -> str | None:
+    if doubt := _doubt_of_the_borrowed(before, after):
+        return doubt
     for op, *kinds in sorted(_texture_forms(after) - _texture_forms(before)):
         return f"the result has a new texture op, {op} with {', '.join(kinds) or 'no source'}"
     if before.subgroup_size != after.subgroup_size and uses_subgroups(before):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
+from ...ir.errors import UnsupportedError
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Tex
 from ...ir.opcodes import AluOp
@@ -73,6 +74,8 @@ class Arithmetic:
 
     def apply(self, op: AluOp, bits: int, flags: int, args: Value) -> Value:
         """One lane of a lanewise opcode, or the whole of any other."""
+        if op.folder and op.folder.problem:
+            raise UnsupportedError(f"no proof with the opcode {op.name}, as {op.folder.problem}")
         state, graph, floats = self.state, self.state.graph, self._floats
         operands = [as_bits(arg.bits) for arg in args]
         controls = state.shader.float_controls if op.float_flags else 0

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from ..builder import IDENTITY_SWIZZLES
 from ..errors import nearest_hint
@@ -198,11 +199,16 @@ class InstrParser:
             return phi
         if name in ("deref_var", "deref_array", "deref_ptr_as_array", "deref_struct", "deref_cast"):
             return self._deref(line, name.removeprefix("deref_"), bits, width, block)
-        if is_vendor_opcode(name):
-            raise line.unsupported(f"the vendor opcode '{name}'")
         if _TEXTURE_OP.fullmatch(name):
             return parse_tex(line, name[1:-1], bits, width, self.source)
         known = [*ALU_OPS, "load_const", "undefined", "phi"]
+        # A dump's tree may have opcodes of its own, so only a slip of the fingers is an error.
+        is_slip = any(
+            set(name) == set(near) for near in get_close_matches(name[:60], known, 3, 0.75)
+        )
+        if not is_slip and re.match(r"[!.\w]*\s+%", line.text[line.position :]):
+            kind = "vendor opcode" if is_vendor_opcode(name) else "opcode"
+            raise line.unsupported(f"the {kind} '{name[:60]}', without a --target that has it")
         raise line.error(f"unknown opcode '{name[:60]}'{nearest_hint(name[:60], known)}")
 
     def _alu(self, line: Line, name: str, bits: int, width: int) -> Alu:

@@ -128,7 +128,8 @@ def kernel_opcodes(dialect: Dialect) -> dict[int, AluOp]:
     """The tree's opcodes by number, and after them what each atomic operation stores."""
     first = _first_atomic(dialect)
     updates = {first + ATOMIC_OPS.index(name): op for name, op in ATOMIC_UPDATES.items()}
-    return {**dialect.opcodes.from_mesa, **updates}
+    own = dialect.opcodes.from_mesa.items()
+    return {number: op for number, op in own if not (op.folder and op.folder.problem)} | updates
 
 
 def _first_atomic(dialect: Dialect) -> int:
@@ -192,6 +193,8 @@ def _tables(dialect: Dialect) -> Iterator[str]:
     yield from _numberings(dialect)
     yield f"#define FIRST_ATOMIC_OPCODE {(first := _first_atomic(dialect))}"
     opcodes = kernel_opcodes(dialect).items()
+    # A library keeps its kernels by number, so trees that give one two meanings cannot share it.
+    yield from (f"/* {op.name}: {op.folder.digest} */" for _, op in opcodes if op.folder)
     yield _array("struct opcode opcodes[]", {n: _opcode(op, n < first) for n, op in opcodes})
     yield _array("struct form forms[]", {f.number: _form(f) for f in dialect.forms.values()})
     formats = (

@@ -11,6 +11,8 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import AluFlag
 from ...ir.opcodes import ALU_OPS, AluOp
 
+NO_SEMANTICS: Final = "no semantics for the opcode"
+
 _INTEGER_SIZES, _FLOAT_SIZES = (8, 16, 32, 64), (16, 32, 64)
 CONVERSION_SIZES: Final = {
     **dict.fromkeys(("i2f", "u2f", "f2f", "b2f"), _FLOAT_SIZES),
@@ -97,7 +99,7 @@ def parse_pattern(raw: object, lacks: int = 0) -> Pattern:
         raise UnsupportedError(f"cannot read the pattern {raw!r}")
     tilde, name, bits, listed, lane = found.groups()
     if name not in ALU_OPS and name not in CONVERSION_SIZES:
-        raise UnsupportedError(f"no semantics for the opcode {name}")
+        raise UnsupportedError(f"{NO_SEMANTICS} {name}")
     markers = _listed(listed)
     lacks |= AluFlag.EXACT * bool(tilde) | sum(_LICENCES.get(marker, 0) for marker in {*markers})
     operation = Operation(

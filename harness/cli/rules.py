@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from ...generators.rules.patterns import NO_SEMANTICS
 from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
 from ..check.proof_limits import ProofLimits
@@ -17,8 +18,8 @@ from ..model.verdict import exit_code
 from ..rules.proving import DEFAULT_LIMITS, prove_rules
 from ..rules.report import report_json, report_lines
 from ..rules.runner import Judgement
-from ..targets.mesa.rule_loader import rule_book_of
-from ..targets.registry import open_target
+from ..targets.mesa.rule_loader import rule_book_of, tree_around
+from ..targets.registry import DEFAULT_TARGET, newest_mesa, open_target
 from . import options
 from .progress import ProgressDisplay
 
@@ -73,6 +74,8 @@ def rules(
     second run proves only the rules that changed.
     """
     started, limits = time.monotonic(), ProofLimits(seconds, memory_mib=memory_mib)
+    if scripts and target_name == DEFAULT_TARGET:
+        target_name = newest_mesa(tree_around(scripts[0])) or target_name
     with open_target(target_name) as target:
         tree = target.origin.source if target.origin else None
         book = rule_book_of(scripts, tree) if scripts else target.rule_book()
@@ -93,6 +96,8 @@ def rules(
                     len(chosen),
                 )
     results = [judged[number] for number in range(len(chosen))]
+    if any(NO_SEMANTICS in result.reason for result in results):
+        notes.append("a tree's own opcodes get their meaning when `nirfuzz mesa build` builds it")
     if as_json:
         elapsed = round(time.monotonic() - started, 3)
         options.print_json(

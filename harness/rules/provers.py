@@ -12,11 +12,15 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+from ...generators.rules.changes import opcodes_of
 from ...generators.rules.rule import Rule
 from ...interp.policy import Policy
+from ...ir.borrowed import meaning_of
 from ...ir.errors import NirfuzzError
 from ..check.proof_limits import ProofLimits
 from ..check.prover import Prover
+from ..model.target import Target
+from ..targets.registry import open_target
 from .proof import Proof, prove_rule
 
 
@@ -30,16 +34,18 @@ class Task(NamedTuple):
     @property
     def claim(self) -> str:
         rule = self.rule
-        return repr((rule.search, rule.replace, rule.guard, self.controls, self.policy.name))
+        sides = rule.search, rule.replace, rule.guard, meaning_of(opcodes_of(rule))
+        return repr((*sides, self.controls, self.policy.name))
 
 
 class Provers:
     """It keeps its processes between batches."""
 
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int, target: Target) -> None:
         context = multiprocessing.get_context("spawn")
         self._others = set(multiprocessing.active_children())
-        self._pool = ProcessPoolExecutor(jobs, context, _start_worker) if jobs > 1 else None
+        lender = (target.name if target.origin else "",)
+        self._pool = ProcessPoolExecutor(jobs, context, _start_worker, lender) if jobs > 1 else None
 
     def prove(
         self, tasks: Mapping[str, Task], limits: ProofLimits, deadline: float
@@ -73,8 +79,8 @@ def _prove(task: Task, prover: Prover, limits: ProofLimits, deadline: float) -> 
     return prove_rule(*task, prover, deadline)
 
 
-def _start_worker() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends with it."""
+def _start_worker(lender: str) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends with it. It has that target's opcodes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = multiprocessing.parent_process()
     assert parent
@@ -84,6 +90,8 @@ def _start_worker() -> None:
         os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
+    if lender:
+        open_target(lender)
 
 
 _worker_prover = cache(Prover)

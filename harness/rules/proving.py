@@ -38,6 +38,7 @@ def prove_rules(
         is_there = book.is_the_targets or rule.key in target.rule_keys
         return is_there and rule.pass_name in target.passes
 
+    target.lend_names()
     if out:
         make_folder(out)
     with (

@@ -49,6 +49,8 @@ def judgement_lines(judgement: Judgement) -> list[str]:
     details += [f"refuted at {_sizes(proof.refuted_at)}"] * (len(proof.refuted_at) > 1)
     details += [f"proved at {_sizes(proof.proved_at)}"] * any(proof.proved_at)
     details += [f"sampled at {_sizes(proof.sampled_at)}"] * any(proof.sampled_at)
+    if borrowed := judgement.borrowed:
+        details.append(f"the meaning of {', '.join(borrowed)} is that of the tree's folder")
     details += [f"case: {judgement.case}"] * bool(judgement.case)
     details += [f"with the replacement: {judgement.replaced}"] * bool(judgement.replaced)
     return [
@@ -81,6 +83,8 @@ def report_lines(judgements: Sequence[Judgement], lists_all: bool) -> list[str]:
         groups.items(), key=lambda item: (list(Verdict).index(item[0][0]), -item[1])
     ):
         lines.append(f"{count:>6,} {verdict}{' (known)' * is_known}{': ' * bool(reason)}{reason}")
+    if borrowing := sum(bool(judgement.borrowed) for judgement in judgements):
+        lines.append(f"rules that take an opcode's meaning from the tree's folder: {borrowing:,}")
     lines.append(f"proved or refuted: {_share(judgements)}")
     if integral := [judgement for judgement in judgements if not judgement.rule.has_floats]:
         lines.append(f"of the integer and boolean rules: {_share(integral)}")
@@ -99,6 +103,7 @@ def judgement_json(judgement: Judgement) -> dict[str, object]:
         "reason": judgement.reason,
         "known": rule.is_known,
         "floats": rule.has_floats,
+        "borrowed": judgement.borrowed,
         "cached": judgement.was_cached,
         "basis": proof.basis,
         "proved_at": proof.proved_at,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from ...generators.rules.changes import opcodes_of
 from ...generators.rules.conditions import (
     MODE_TESTS,
     MODES,
@@ -21,6 +22,7 @@ from ...generators.rules.rule import Rule
 from ...interp.policy import Policy
 from ...interp.symbolic.z3_process import DIED
 from ...ir.errors import UnsupportedError
+from ...ir.opcodes import ALU_OPS
 from ..check.proof_limits import ProofLimits
 from ..model.target import RuleBook, Target
 from ..model.verdict import Verdict
@@ -43,6 +45,12 @@ class Judgement:
     case: Path | None = None
     replaced: Path | None = None
     """The case as the rule would leave it, if there is no real pass to run."""
+
+    @property
+    def borrowed(self) -> list[str]:
+        """The rule's opcodes that mean what the tree's constant folder does."""
+        ops = filter(None, map(ALU_OPS.get, sorted(opcodes_of(self.rule))))
+        return [op.name for op in ops if op.folder]
 
     @property
     def is_decided(self) -> bool:
@@ -112,7 +120,7 @@ class RuleChecker:
             if proof := self._cache.get(claim):
                 yield from judged(claim, proof, True)
                 del tasks[claim]
-        with closing(Provers(min(jobs, len(tasks)))) as provers:
+        with closing(Provers(min(jobs, len(tasks)), self._target)) as provers:
             for limits in self._rounds(seconds):
                 is_last = limits == self._limits
                 for claim, proof in provers.prove(dict(tasks), limits, deadline):

@@ -4,12 +4,14 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..model.target import Target
 from ..passes.own import OWN_TARGETS
 from .mesa.home import Manifest, built_targets
 from .mesa.target import MesaTarget
+from .mesa.tree import MesaTree
 from .python.modules import names_a_module, passes_in
 from .python.target import PythonTarget
 
@@ -43,16 +45,23 @@ def open_target(name: str) -> Target:
     raise NirfuzzError(f"unknown target '{name}' (there are: {', '.join(known)}){advice}")
 
 
+def newest_mesa(like: Path | None = None) -> str | None:
+    """The name of a usable build, with the opcodes of the tree `like`. Its own build is best."""
+    ranks = {}
+    for name in built_targets():
+        with suppress(NirfuzzError, OSError):
+            source = Path((manifest := Manifest.load(name)).source)
+            if not like or MesaTree(like).opcode_script == MesaTree(source).opcode_script:
+                ranks[name] = source == like, [*map(int, re.findall(r"\d+", manifest.version)[:3])]
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
 def spirv_reader(target: Target) -> Target:
     """`target` if it reads SPIR-V, or else the newest Mesa. That starts no process that lasts."""
     if target.reads_spirv:
         return target
-    versions = {}
-    for name in built_targets():
-        with suppress(NirfuzzError):
-            versions[name] = list(map(int, re.findall(r"\d+", Manifest.load(name).version)[:3]))
-    if not versions:
+    if not (name := newest_mesa()):
         raise NirfuzzError(
             "SPIR-V and GLSL need a Mesa target, and none is built: see `nirfuzz mesa build --help`"
         )
-    return MesaTarget(max(versions, key=versions.__getitem__))
+    return MesaTarget(name)

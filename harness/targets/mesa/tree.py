@@ -89,6 +89,10 @@ class MesaTree:
     def algebraic_rules(self) -> Path:
         return self.root / _NIR / RULE_SCRIPT
 
+    @property
+    def opcode_script(self) -> bytes:
+        return (self.root / _NIR / "nir_opcodes.py").read_bytes()
+
     def option_flags(self) -> dict[str, int]:
         """The values of the one-bit enumerators that compiler options are made of."""
         found = re.findall(

@@ -87,6 +87,20 @@ def test_a_saved_counterexample_replays_without_the_pass(script, tmp_path):
     )
 
 
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_vendors_opcode_means_what_the_trees_folder_does(new_mesa, tmp_path, jobs):
+    search = "('ior', ('iand', 'a@32', b), c)"
+    (path := tmp_path / "mine.py").write_text(
+        f"{HEAD}({search}, ('andg_ir3', a, b, c)), ({search}, ('andg_ir3', a, c, b))]\n"
+        "for rule in rules: nir_algebraic.AlgebraicPass(rule[1][2], [rule])"
+    )
+    result = nirfuzz("rules", "--file", path, "--jobs", jobs, "--timeout", 60, "--json")
+    assert [(rule["verdict"], rule["borrowed"]) for rule in result.json["rules"]] == [
+        ("proved", ["andg_ir3"]),
+        ("miscompile", ["andg_ir3"]),
+    ]
+
+
 def test_bad_files(script, tmp_path):
     assert_refused(nirfuzz("rules", "--file", tmp_path / "none.py"), "none.py", "not a file")
     assert_refused(nirfuzz("rules", "--file", script()), "has no rules")

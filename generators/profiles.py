@@ -234,3 +234,7 @@ class Limits:
     """Compiler options that it needs."""
     favoured: tuple[str, ...] = ()
     """Kinds of statement that it wants many of, whatever the profile."""
+    requested: tuple[str, ...] = ()
+    """Opcodes and intrinsics to add, which may be borrowed ones."""
+    requested_weight: float = 0
+    """Beside that of all other statements together."""

@@ -28,6 +28,7 @@ from .statements.images import Images
 from .statements.offset_access import OffsetAccess
 from .statements.partial_reads import PartialReads
 from .statements.ranges import Ranges
+from .statements.requested import Requested
 from .statements.subgroups import Subgroups
 from .statements.tallies import Tallies
 from .statements.workgroup import Workgroup
@@ -122,11 +123,15 @@ class _FunctionGenerator:
         )
         self.weights |= dict.fromkeys(wanted, sum(weights.values()) // 6)
         self.weights |= dict.fromkeys(program.limits.favoured, sum(weights.values()) // 2)
+        if program.limits.requested:
+            share = program.limits.requested_weight
+            self.weights["requested"] = max(1, round(share * sum(self.weights.values())))
         self.helper: _Helper | None = None
         self.workgroup: Workgroup | None = None
         self.size = 0
         self.kinds: dict[str, Callable[[], object]] = {
             "alu": expressions.alu,
+            "requested": lambda: Requested(scope, expressions).add(self.kinds),
             "near_duplicate": Duplicates(scope).near_duplicate,
             "texture": partial(texture, scope),
             "exchange": self.exchange,

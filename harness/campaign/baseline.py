@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
-from dataclasses import replace
 from enum import StrEnum
 
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Alu, Intrinsic, Shader
+from ...ir.nodes import Shader
 from ...ir.text.printer import print_shader
 from ..check.checker import Checker
 from ..check.failing import Failing
@@ -17,12 +16,11 @@ from ..model.pass_spec import Chain, PassCall
 from ..model.step import NO_RETURN, ChainRequest, Step
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
-from ..reduction.reducer import Reducer
+from .stand_ins import has_new, stand_ins
 
 _REPEATS = 3
 """A pass that walks a table of pointers, or corrupts the heap, varies from process to process."""
 _TRUSTED_AFTER = 8
-_REDUCTION_SECONDS = 3
 
 
 def _are_alike(mine: Step, theirs: Step) -> bool:
@@ -55,7 +53,6 @@ class Baseline:
         self.baseline = baseline
         self._confirmed = Counter[str]()
         self._subjects: tuple[Subject, Subject] | None = None
-        self._is_news = False
 
     def first_difference(self, mine: Subject, request: ChainRequest) -> Chain:
         """The chain up to the pass at which the builds part, or nothing if they agree.
@@ -65,7 +62,6 @@ class Baseline:
         """
         if self._subjects is None or self._subjects[0] is not mine:
             self._subjects = mine, Subject(self.baseline, self._with_known_options(mine.shader))
-            self._is_news = self._has_news(mine.shader)
         theirs, planned = self._subjects[1], request._replace(chain=mine.plan(request.chain))
         parting, step = self._parting(mine, theirs, planned)
         is_hang = step.failure and step.failure.signature == NO_RETURN
@@ -81,8 +77,13 @@ class Baseline:
         """With the target's step there. What the baseline cannot run does nothing in it."""
         planned, settings = request
         shared = [call for call in planned if call.spec.name in self.baseline.passes]
-        shared = [] if self._is_news else shared
-        their_steps = iter(theirs.run(shared, settings) if shared else ())
+        try:
+            their_steps = iter(theirs.run(shared, settings) if shared else ())
+        except NotAcceptedError:
+            if not has_new(mine.shader, self.target, self.baseline):
+                raise
+            # Whatever a pass makes of a new opcode is new.
+            shared = []
         for number, step in enumerate(mine.run(planned, settings)):
             if planned[number] in shared:
                 differs = not _are_alike(step, next(their_steps))
@@ -99,11 +100,6 @@ class Baseline:
             shader.options = known
         return shader
 
-    def _has_news(self, shader: Shader) -> bool:
-        """Whether it has an opcode or an intrinsic that the patch adds."""
-        operations = (i for i in shader.instructions() if isinstance(i, Alu | Intrinsic))
-        return not all(map(self.baseline.knows, {operation.op.name for operation in operations}))
-
     def _restart(self) -> None:
         self.target.close()
         self.baseline.close()
@@ -114,21 +110,21 @@ class Baseline:
         Without the second, a harmless change to one pass would be blamed for a later one's defect.
         """
         outcome, before = failing.outcome, failing.outcome.before
-        if self._has_news(before or failing.shader):
-            return True
-        if self._fails(self.baseline, failing, outcome.chain):
+        if self._fails_there(failing, outcome.chain):
             return False
         is_first_step = before is None or len(outcome.chain) == 1
-        return is_first_step or not self._fails(
-            self.baseline, Failing(before or failing.shader, outcome), outcome.chain[-1:]
+        return is_first_step or not self._fails_there(
+            Failing(before or failing.shader, outcome), outcome.chain[-1:]
+        )
+
+    def _fails_there(self, failing: Failing, chain: Sequence[PassCall]) -> bool:
+        return any(
+            self._fails(self.baseline, Failing(shader, failing.outcome), chain)
+            for shader in stand_ins(failing.shader, self.target, self.baseline)
         )
 
     def blame(self, failing: Failing) -> Blame:
         """The patch's, if the target fails and the baseline does not, time after time."""
-        if self._has_news(failing.outcome.before or failing.shader):
-            # The baseline cannot be asked, unless the failure also shows without them.
-            step = Failing(failing.outcome.before or failing.shader, failing.outcome)
-            failing = self._reduced(step)
         # Each repeat of a hang would take seconds.
         if failing.outcome.signature == NO_RETURN:
             return Blame.PATCH if self.is_spared(failing) else Blame.SHARED
@@ -139,10 +135,6 @@ class Baseline:
             self._restart()
             recurs.append(self._fails(self.target, failing, failing.outcome.chain))
         return Blame.PATCH if all(recurs) else Blame.UNSTABLE
-
-    def _reduced(self, failing: Failing) -> Failing:
-        last = replace(failing.outcome, chain=failing.outcome.chain[-1:])
-        return Reducer(self.target, Failing(failing.shader, last), _REDUCTION_SECONDS).reduce()
 
     def _fails(self, target: Target, failing: Failing, chain: Sequence[PassCall]) -> bool:
         if any(call.spec.name not in target.passes for call in chain):

@@ -26,6 +26,8 @@ def _difference(stored: Settings, given: Settings, ignored: Collection[str]) -> 
                 return f"its {role} was {sides[0]}, and not {sides[1]}"
             if name == "seeds":
                 return "its --seeds were other shaders"
+            if name == "opcodes":
+                return f"its --opcode was {','.join(old[name]) or 'not given'}"
             if name.startswith("shard"):
                 return "its --shard was {shard}/{shards}".format(**old)
             value = str(old[name] or "the default" if name == "profile" else old[name])

@@ -64,8 +64,8 @@ class Store:
     def settings(self) -> Settings | None:
         """`None` in a new store."""
         stored = self.fact("settings")
-        lists = ("seeds", "rules")
-        return stored and Settings(**stored | {key: tuple(stored.get(key, ())) for key in lists})
+        lists = {name: tuple(v) for name, v in (stored or {}).items() if isinstance(v, list)}
+        return stored and Settings(**stored | lists)
 
     @settings.setter
     def settings(self, settings: Settings) -> None:

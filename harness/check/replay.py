@@ -86,6 +86,7 @@ class Replayer:
         else:
             with open_target(expect_like) as model:
                 self._names = model.name, model.release
+            self.target.lend_names()
 
     def replay(self, path: Path) -> Replayed:
         case = Case.read(path)

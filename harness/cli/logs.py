@@ -38,6 +38,10 @@ _LINES_BETWEEN_UPDATES = 2048
 )  # fmt: skip
 @click.option("--first", is_flag=True, help="Stop at the first defect.")
 @click.option("--all", "shows_all", is_flag=True, help="Print a line for every step.")
+@click.option(
+    "--target", "lender", metavar="T",
+    help="A Mesa target whose tree gives a meaning to opcodes and intrinsics that nirfuzz lacks.",
+)  # fmt: skip
 @options.input_seed
 @options.inputs
 @options.fuel
@@ -47,6 +51,7 @@ def log(
     out: Path,
     first: bool,
     shows_all: bool,
+    lender: str | None,
     seed: int | None,
     inputs: int,
     fuel: int,
@@ -57,12 +62,15 @@ def log(
     FILE may be compressed with gzip, bzip2 or xz, and - is standard input.
     """
     given = (
+        ("--target", lender, None),
         ("--seed", seed or 0, 0),
         ("--inputs", inputs, DEFAULT_INPUTS),
         ("--fuel", fuel, DEFAULT_FUEL),
     )
     flags = [f"{flag}={value}" for flag, value, default in given if value != default]
     with ExitStack() as stack:
+        if lender is not None:
+            stack.enter_context(open_target(lender))
         file, target = stack.enter_context(LogFile(path)), open_target(DEFAULT_TARGET)
         checker = StepChecker(stack.enter_context(target), seed or 0, inputs, fuel)
         report = _Report(file.name, out, flags, shows_all)

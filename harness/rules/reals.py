@@ -14,7 +14,7 @@ import numpy as np
 
 from ...generators.rules.instance import Instance, Values
 from ...generators.rules.patterns import Pattern, Variable, parts_of
-from ...interp.alu import DEFINITIONS
+from ...interp.alu import definition_of
 from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
 from ...interp.symbolic.graph import GaveUpError
 from ...interp.symbolic.z3_process import Z3Process
@@ -29,9 +29,10 @@ PRELUDE = """(reset)(set-option :pp.decimal true)(set-option :pp.decimal_precisi
 (define-fun inward ((a Real)) Real (ite (< a 0.0) (- (down (- a))) (down a)))
 """
 _ROUNDED = {
-    "fadd": "(+ {0} {1})", "fsub": "(- {0} {1})", "ffract": "(- {0} (down {0}))",
+    **dict.fromkeys(("fadd", "fadd_rtne"), "(+ {0} {1})"),
+    "fsub": "(- {0} {1})", "ffract": "(- {0} (down {0}))",
     **dict.fromkeys(("fmul", "fmulz"), "(* {0} {1})"),
-    **dict.fromkeys(("ffma", "ffmaz"), "(+ (* {0} {1}) {2})"),
+    **dict.fromkeys(("ffma", "ffmaz", "ffma_weak"), "(+ (* {0} {1}) {2})"),
     **dict.fromkeys(("f2f16", "f2f32"), "{0}"),
 }  # fmt: skip
 FORMULAS = _ROUNDED | {
@@ -158,6 +159,9 @@ class _Side:
         if re.fullmatch(r"f2[iu]\d+", name) and (texts[0], alu.bits) in self._integers:
             # Where the signs disagree, it has no value.
             return self._integers[texts[0], alu.bits]
+        if name in ("fmad", "fmadz"):
+            product = self._rounded(alu, FORMULAS["fmul"].format(*texts))
+            return self._rounded(alu, FORMULAS["fadd"].format(product, texts[2]))
         if name not in FORMULAS:
             sizes = [src.bits for src, parts in zip(alu.srcs, operands, strict=True) for _ in parts]
             size = alu.operand_bits * (not name.startswith(("f2i", "f2u")))
@@ -182,7 +186,7 @@ def _may_fuse(alu: Alu) -> bool:
 
 def _rounds_in_search(alu: Alu, _: str) -> bool:
     is_fused = _may_fuse(alu) and alu.op.name.startswith("fmul")
-    is_exact = alu.flags & AluFlag.NO_TRANSFORM and not DEFINITIONS[alu.op.name].is_compound
+    is_exact = alu.flags & AluFlag.NO_TRANSFORM and not definition_of(alu.op).is_compound
     return bool(is_exact and not is_fused)
 
 

@@ -10,17 +10,21 @@ from collections.abc import Iterable
 
 from ...ir.clone import clone
 from ...ir.flags import Mode
+from ...ir.foreign import EVENT, READING
 from ...ir.nodes import Intrinsic, Shader
 from ...ir.stages import Stage
 from ...ir.textures import LARGEST_COUNT
 from ...ir.types import Opaque, without_arrays
 from .descriptors import lower_descriptors
+from .events import lower_events
 from .stages import lower_stage
 from .texels import converts, lower_texels
 from .uninterpreted import lower_uninterpreted
 from .uses import lower_uses
 
-_OUTSIDE_THE_CORE = frozenset(("descriptor", "function", "output", "discard", "use"))
+_OUTSIDE_THE_CORE = frozenset(
+    ("descriptor", "function", "output", "discard", "use", EVENT, READING)
+)
 
 
 def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
@@ -55,6 +59,7 @@ def to_core(
         return shader
     core = clone(shader)
     lower_descriptors(core)
+    lower_events(core)
     lower_uninterpreted(core, largest_count)
     lower_texels(core)
     lower_stage(core)

@@ -30,10 +30,8 @@ PLAIN_INPUTS: Final = (
 )
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
-_HINTS = (
-    "access", "align_mul", "align_offset", "range", "range_base", "dest_type", "slots", "flags",
-    "base", "component",
-)  # fmt: skip
+_MEMORY_HINTS = ("access", "align_mul", "align_offset", "range", "range_base", "base", "component")
+_HINTS = (*_MEMORY_HINTS, "dest_type", "slots", "flags")
 """Indices that passes may change without changing the result, or that count as operands."""
 
 
@@ -168,7 +166,8 @@ class _Lowering:
         first = slot.component
         if slot.location:
             indices["location"], base = slot_name(slot, None), slot.location.number
-        identity: list[object] = [pair for pair in indices.items() if pair[0] not in _HINTS]
+        hints = _MEMORY_HINTS if instr.op.is_borrowed else _HINTS
+        identity: list[object] = [pair for pair in indices.items() if pair[0] not in hints]
         for position, operand in enumerate(operands):
             if isinstance(operand, Deref):
                 handle, operands[position] = self._handle(builder, as_deref(operand))

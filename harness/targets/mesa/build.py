@@ -32,6 +32,7 @@ from .libraries import Flavour, Toolchain, build_libraries
 from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
 from .rule_loader import extract_rules
 from .tree import MesaTree
+from .tree_tables import add_tables
 
 
 class Built(NamedTuple):
@@ -155,6 +156,7 @@ def _install(
         bridge.unavailable,
         description,
     )
+    add_tables(manifest, tree, toolchain, bridge.executable, progress)
     try:
         rules = extract_rules(tree.algebraic_rules)
     except NirfuzzError as error:

@@ -37,6 +37,7 @@ def bridge_fingerprint() -> str:
         [*BRIDGE_SOURCES.glob("*.[ch]"), *HELPERS.glob("*.h")], key=lambda p: p.name
     ):
         digest.update(path.read_bytes())
+    digest.update(Path(__file__).with_name("table_extractor.py").read_bytes())
     calls = [(spec.name, spec.calls, list(spec.parameters)) for spec in CATALOGUE.values()]
     digest.update(repr((calls, PREPARATION, BEFORE_EXPORT, ENUMERATORS)).encode())
     return digest.hexdigest()

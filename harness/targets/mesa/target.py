@@ -2,17 +2,23 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from ....generators.choices import Choices
 from ....generators.rules.rule import Rule, rules_from_json
 from ....generators.rules.templates import Templates
+from ....interp.alu.folder import COMPILED_FOLDERS
+from ....ir.borrowed import IntrinsicRecord, lend
+from ....ir.intrinsics import INTRINSICS
 from ....ir.nodes import Instr, Shader
+from ....ir.opcodes import Operand
 from ....ir.traits import Trait
+from ...model.opcode_record import OpcodeRecord
 from ...model.target import ChainRunner, MesaOrigin, RuleBook, Target
 from ...passes.catalogue import CATALOGUE, MAIN_RULE_PASS
 from ...passes.declaring import undeclared_pass
+from ..folding import ask
 from .chains import MesaRunner
 from .client import BridgeClient
 from .front_end import FrontEnd
@@ -62,6 +68,27 @@ class MesaTarget(Target):
 
     def knows(self, name: str) -> bool:
         return name in self.client.dialect.names or name in self.client.option_numbers
+
+    @cached_property
+    def opcodes(self) -> dict[str, OpcodeRecord]:
+        by_number, records = self.client.dialect.opcodes.from_mesa, {}
+        for number, entry in enumerate(self.manifest.description["opcodes"]):
+            *inputs, output = (Operand(*operand) for operand in entry["operands"])
+            name, saved = entry["name"], entry.get("folder", {})
+            facts = tuple(saved.get("properties", ())), saved.get("digest", "")
+            records[name] = OpcodeRecord(name, tuple(inputs), output, *facts, by_number.get(number))
+        return records
+
+    @property
+    def intrinsics(self) -> dict[str, IntrinsicRecord]:
+        return self.client.dialect.records
+
+    def lend_names(self) -> None:
+        opcodes = self.client.dialect.borrowed_opcodes
+        lend(opcodes, (r for name, r in self.intrinsics.items() if name not in INTRINSICS))
+        for op in opcodes:
+            if op.folder and op.folder.problem:
+                COMPILED_FOLDERS[op.folder.digest] = partial(ask, self.load, op)
 
     @property
     def edge_counters(self) -> memoryview | None:

@@ -157,7 +157,7 @@ class _Check:
         for case in cases if kind not in self._found else ():
             oracle = Oracle(case.shader, 0, 0, [case.input])
             *_, last = Checker(self._target, oracle).check([spec.with_defaults()])
-            if last.verdict.is_defect or last.verdict is Verdict.SUSPECT:
+            if last.verdict.is_defect or (claim and last.verdict is Verdict.SUSPECT):
                 last.notes += [claim] * bool(claim)
                 self.report.failures.append(Failing(case.shader, last))
                 self._found.add(kind)

@@ -76,6 +76,8 @@ def _run(op: AluOp, floats: Floats, operands: tuple[_Operands, ...]) -> Result:
     # Hardware rounds as the shader asks, though a folder that never asks for the mode cannot.
     is_pinned = "rounding_mode" in text or re.search(r"_rt[nez]+(_|$)", op.name)
     run = Execution(c := Arithmetic(floats, NEAREST if is_pinned else ""), helpers)
+    # A minimum of floats that are typed as integers commutes only up to NaNs and signs of zeros.
+    c.hides_ties = op.commutative and all(part.kind in "iu" for part in (*op.inputs, op.output))
     for number, (operand, given) in enumerate(zip(op.inputs, operands, strict=True)):
         run.allocate(_source(operand, size, given), f"src{number}")
     unset = blank(_c_type(op.output, size))

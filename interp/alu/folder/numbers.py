@@ -132,6 +132,8 @@ class Arithmetic:
         """`mode` is how C's own operators round. Without one, they follow the shader's."""
         self.floats = floats
         self.mode = mode
+        self.hides_ties = False
+        """Whether it is open how a comparison of NaNs, or of two zeros, comes out."""
         self.live = TRUE
         """When the code at hand runs."""
         self.poison = FALSE
@@ -281,6 +283,8 @@ class Arithmetic:
             return real(value, a.type)
         if symbol in _COMPARISONS:
             x, y = aligned(b, a) if symbol[0] == ">" else aligned(a, b)
+            if self.hides_ties:
+                self.is_open_if(ieee.is_nan(x) | ieee.is_nan(y) | ieee.is_zero(x) & ieee.is_zero(y))
             if symbol in ("==", "!="):
                 return of_truth(ieee.equal(x, y) if symbol == "==" else ~ieee.equal(x, y))
             return of_truth(ieee.less(x, y) | (ieee.equal(x, y) if symbol[1:] else FALSE))

@@ -1,0 +1,186 @@
+"""Fits the declared call of a known pass to the signature that one tree gives its function."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ....model.c_call import (
+    AddressOf,
+    Arg,
+    Call,
+    Equals,
+    Expression,
+    Helper,
+    InTurn,
+    Options,
+    Union,
+    When,
+    parts_of,
+)
+from ....model.parameters import Flags, Number, OneOf, Switch
+from ....model.pass_spec import PassSpec
+from ....passes.released import PARAMETER_NAMES
+from . import values
+from .c_types import CType, Kind, Signature
+from .callbacks import CannotDrawError
+from .drawing import Drawer
+
+
+def fitted(
+    spec: PassSpec, functions: Mapping[str, Signature], sources: Mapping[str, str]
+) -> Iterator[tuple[PassSpec, list[str]]]:
+    """The pass with each of its calls that can be fitted, closest first, and notes on each."""
+    fits = []
+    for form in spec.calls:
+        called = [p.function for p in parts_of(form) if isinstance(p, Call)]
+        source = "".join(sources.get(name, "") for name in called if isinstance(name, str))
+        fit = _Fit(spec, functions, Drawer(spec.name, source, spec.parameters, spec.undrawn))
+        with suppress(CannotDrawError):
+            fits.append((fit.expression(form), fit))
+    for form, fit in sorted(fits, key=lambda pair: pair[1].distance):
+        parameters = fit.drawer.parameters
+        used = {part.name for part in parts_of(form) if isinstance(part, Arg | AddressOf)}
+        notes = [f"this Mesa has no use for '{n}'" for n in spec.parameters if n not in used]
+        changed = replace(
+            spec,
+            parameters=parameters,
+            calls=(form,),
+            added=frozenset(parameters.keys() - spec.parameters.keys()),
+            c_names=frozenset(fit.drawer.c_names),
+        )
+        yield changed, fit.drawer.notes + notes
+
+
+class _Fit:
+    def __init__(self, spec: PassSpec, functions: Mapping[str, Signature], drawer: Drawer) -> None:
+        self._spec, self._functions, self.drawer = spec, functions, drawer
+        self.distance = 0
+        """How far the tree is from what the call was written for. A lost value counts most."""
+
+    def expression(self, form: Expression) -> Expression:
+        match form:
+            case When(condition, then, otherwise):
+                return When(condition, self.expression(then), self.expression(otherwise))
+            case InTurn(first, second):
+                return InTurn(self._call(first), self._call(second))
+            case Call():
+                return self._call(form)
+        return form
+
+    def _call(self, call: Call) -> Call:
+        if isinstance(call.function, Helper):
+            return call
+        if (signature := self._functions.get(call.function)) is None:
+            raise CannotDrawError(call.function)
+        shader, *given = call.arguments
+        placed, left = self._places(_named(call.function, given), signature.parameters)
+        # An argument may have become a field of new options, or a field an argument.
+        for old in [value for value in left.values() if isinstance(value, Options)]:
+            left |= old.fields
+        arguments: list[Expression] = []
+        for name, c_type in signature.parameters.items():
+            struct = c_type.points_to(Kind.STRUCT)
+            self.distance += name not in placed
+            if name in placed:
+                arguments.append(self._argument(name, c_type, placed[name]))
+            elif name in left and self._suits(left[name], c_type):
+                arguments.append(self._argument(name, c_type, left.pop(name)))
+            elif struct and (moved := {n: left.pop(n) for n in struct.members if n in left}):
+                arguments.append(self._argument(name, c_type, Options(struct.spelling, moved)))
+            else:
+                arguments.append(self.drawer.value(name, c_type))
+        self.distance += 4 * len(left)
+        return Call(call.function, (shader, *arguments))
+
+    def _places(
+        self, given: dict[str, Expression], taken: Mapping[str, CType]
+    ) -> tuple[dict[str, Expression], dict[str, Expression]]:
+        """By name, and then in order by type. Also gives the values that found no place."""
+        placed = {n: v for n, v in given.items() if n in taken and self._suits(v, taken[n])}
+        left = {name: value for name, value in given.items() if name not in placed}
+        structs = filter(None, (c_type.points_to(Kind.STRUCT) for c_type in taken.values()))
+        fields = {field for struct in structs for field in struct.members}
+        for old_name in [name for name in left if name not in fields]:
+            free = (n for n in taken if n not in placed and self._suits(left[old_name], taken[n]))
+            if (name := next(free, None)) is not None:
+                placed[name] = left.pop(old_name)
+        return placed, left
+
+    def _argument(self, name: str, c_type: CType, given: Expression) -> Expression:
+        if given is None and name not in self._spec.undrawn:
+            return self.drawer.value(name, c_type, may_be_zero=True)
+        if isinstance(given, Options):
+            struct = c_type.points_to(Kind.STRUCT) or c_type
+            kept = {
+                field: self._argument(field, struct.members[field], value)
+                for field, value in given.fields.items()
+                if field in struct.members and self._suits(value, struct.members[field])
+            }
+            self.distance += 4 * (len(given.fields) - len(kept))
+            return Options(struct.spelling, self.drawer.fields(struct, kept), struct is c_type)
+        if isinstance(given, Arg) and c_type.kind is Kind.ENUM:
+            self._add_flags(given.name, c_type)
+        return given
+
+    def _add_flags(self, name: str, c_type: CType) -> None:
+        """Not for variable modes, of which a declaration lists those that the pass is made for."""
+        known = self.drawer.parameters[name]
+        if not isinstance(known, Flags) or c_type.name == "nir_variable_mode":
+            return
+        found = values.enumeration("flags", c_type, starts_off=True)
+        if isinstance(found, OneOf):
+            return
+        short, full = next(iter(known.enumerators.items()))
+        new = {
+            other.removeprefix(full.removesuffix(short)).lower(): flag
+            for flag, other in found.enumerators.items()
+            if other not in known.enumerators.values()
+        }
+        self.drawer.parameters[name] = replace(
+            known,
+            enumerators={**known.enumerators, **{n: found.enumerators[f] for n, f in new.items()}},
+            values={n: found.values[flag] for n, flag in new.items()},
+            undrawn=frozenset(n for n in new if n in self._spec.undrawn or values.is_promise(n)),
+        )
+
+    def _suits(self, value: Expression, c_type: CType) -> bool:
+        """C would take a number for a switch without a word, so the compiler cannot be asked."""
+        match value:
+            case Arg(name):
+                parameter = self._spec.parameters[name]
+                if isinstance(parameter, Flags):
+                    members = c_type.enumerators.keys() & parameter.enumerators.values()
+                    return bool(members) or c_type.kind is Kind.INTEGER
+                assert isinstance(parameter, Switch | Number)
+                return c_type.kind is (Kind.BOOL if isinstance(parameter, Switch) else Kind.INTEGER)
+            case bool() | Equals():
+                return c_type.kind is Kind.BOOL
+            case int():
+                return c_type.kind in (Kind.INTEGER, Kind.ENUM)
+            case str():
+                return value in c_type.enumerators or bool(c_type.points_to(Kind.FUNCTION))
+            case Union(c_name, _):
+                return c_type.name == c_name
+            case Helper():
+                return bool(c_type.points_to(Kind.FUNCTION))
+            case AddressOf():
+                return bool(c_type.points_to(Kind.VOID))
+            case Options(_, fields):
+                struct = c_type.points_to(Kind.STRUCT) or c_type
+                return struct.kind is Kind.STRUCT and bool(struct.members.keys() & fields.keys())
+            case When(_, then, _):
+                return self._suits(then, c_type)
+            case None:
+                return c_type.kind is Kind.POINTER
+        return c_type.kind is Kind.INTEGER
+
+
+def _named(function: str, arguments: Sequence[Expression]) -> dict[str, Expression]:
+    """Under the names that the releases which the call was written for give them."""
+    for names in PARAMETER_NAMES.get(function, ()):
+        if len(names.split()) == len(arguments):
+            return dict(zip(names.split(), arguments, strict=True))
+    return {
+        value.name if isinstance(value, Arg) else f"#{place}": value
+        for place, value in enumerate(arguments)
+    }

@@ -16,13 +16,18 @@ from ...ir.foreign import DERIVATIVES, HELPER_TESTS, indices_in
 from ...ir.intrinsics import INTRINSICS
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
 from ...ir.stages import Stage
-from ...ir.textures import COUNTS, LARGEST_COUNT, TexParams
+from ...ir.textures import COUNTS, TexParams
 from ...ir.types import Array, Opaque, without_arrays
 from ..alu.ieee import float_bits
 from ..alu.kernels import MOVES
 from .rewriting import element, is_pointer, rewrite, unsigned, vector
 from .slots import slot_name, stable_name
 
+PLAIN_INPUTS: Final = (
+    "load_input",
+    "load_interpolated_input",
+    *(f"load_barycentric_{where}" for where in ("pixel", "centroid", "sample")),
+)
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
 _HINTS = (
@@ -34,6 +39,21 @@ _HINTS = (
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:4]
+
+
+def is_plain_input(table: str) -> bool:
+    """Whether a table of this name holds 32-bit inputs, or says where they are interpolated."""
+    name, *rest = table.split(".")
+    return name in PLAIN_INPUTS and not (rest[1:] or rest[-1:] in (["16"], ["64"]))
+
+
+def twins_of(name: str) -> set[str]:
+    """The other names that a table or a lowered output may have had, for the same values."""
+    twins = {f"{name}.16"}
+    # With no mode, all but a colour is smooth.
+    digests = {_digest([("interp_mode", f"INTERP_MODE_{mode}")]) for mode in ("NONE", "SMOOTH")}
+    op, _, digest = name.partition(".")
+    return twins | {f"{op}.{other}" for other in digests if digest in digests}
 
 
 def _moved_from(value: Instr, component: int = 0) -> Instr:
@@ -51,7 +71,8 @@ def texture_kinds(tex: Tex) -> tuple[str, ...]:
 
 
 class _Lowering:
-    def __init__(self, shader: Shader) -> None:
+    def __init__(self, shader: Shader, largest_count: int) -> None:
+        self._largest_count = largest_count
         self._shader = shader
         self.tables: dict[str, Variable] = {}
 
@@ -128,7 +149,8 @@ class _Lowering:
         result = vector(builder, self._apply(builder, name, tex.bits, key, range(tex.width)))
         if params.op not in COUNTS:
             return result
-        small = builder.alu("iand", result, builder.const(tex.bits, LARGEST_COUNT - 1))
+        largest = min(self._largest_count, 1 << tex.bits - 1)
+        small = builder.alu("iand", result, builder.const(tex.bits, largest - 1))
         return builder.alu("iadd", small, builder.const(tex.bits, 1))
 
     def _derivative(self, builder: Builder, instr: Intrinsic) -> Instr:
@@ -185,8 +207,8 @@ class _Lowering:
         return None
 
 
-def lower_uninterpreted(shader: Shader) -> None:
-    lowering = _Lowering(shader)
+def lower_uninterpreted(shader: Shader, largest_count: int) -> None:
+    lowering = _Lowering(shader, largest_count)
     rewrite(shader, lowering.expand)
     # Only pointers go: an unused access may still be out of bounds.
     spared = {instr for instr in shader.instructions() if not is_pointer(instr)}

@@ -13,6 +13,7 @@ from .solver import Model, Solver
 from .world import World
 
 _GROWTH_LIMITS = (1 << 21, 1 << 16, 1 << 10, 1)
+_SIDE_LIMITS = (1 << 12, 1 << 8, 1 << 3, 1)
 _WORD_LIMITS = (1 << 16, 1 << 8, 1 << 4, 1)
 _TRIES_IN_THE_TIME = 4
 
@@ -36,15 +37,18 @@ class Minimiser:
         self._model = model
         self._deadline = self._seconds = 0.0
 
-    def minimise(self, seconds: float) -> Model:
+    def minimise(self, seconds: float, keeps_words: bool = False) -> Model:
         world = self._world
         self._deadline, self._seconds = time.monotonic() + seconds, seconds / _TRIES_IN_THE_TIME
+        self._shrink(world.sides, _SIDE_LIMITS)
         self._grant_most([_equal(node, value) for node, value in world.apart.items()])
         self._shrink(world.growths, _GROWTH_LIMITS)
         self._shrink(world.workgroup, (WORKGROUPS, 1))
         self._shrink([world.texture_seed], (1,))
         groups = zip(world.workgroup, world.workgroups, strict=True)
         self._grant_most([_equal(n, max(WORKGROUPS, self._model[id_] + 1)) for id_, n in groups])
+        if keeps_words:
+            return self._model
         names = set(world.junk.values())
         junk = [node for node in self._model if node.detail in names]
         if not self._grant([_equal(node, 0) for node in junk]):

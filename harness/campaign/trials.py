@@ -94,7 +94,7 @@ class Trials:
         profile = self.settings.profile or choices.weighted(
             {"workgroup": 1, "subgroups": 1, "default": 3} | {focus.spec.profile: 16}
         )
-        limits = self._limits(choices, focus)
+        limits = self.limits(choices, focus)
         if self._seeds:
             seed, donor = choices.pick(self._seeds), choices.pick(self._seeds)
             shader = seed.shader
@@ -132,7 +132,7 @@ class Trials:
         litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
         return [step for litterer in litterers for step in (litterer, call)] or [call]
 
-    def _limits(self, choices: Choices, focus: PassRequest) -> Limits:
+    def limits(self, choices: Choices, focus: PassRequest) -> Limits:
         avoid = self.target.rejects
         for trait in _SELDOM:
             avoid |= Trait.NONE if choices.chance(0.2) else trait
@@ -141,7 +141,11 @@ class Trials:
         lowers = lowering.name in self.target.passes and choices.chance(0.25)
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
         avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
-        template = partial(self.target.template, focus.spec.name)
+        template = (
+            self.target.aimed_template(self.settings.rules, focus.spec.name, choices)
+            if self.settings.rules
+            else partial(self.target.template, focus.spec.name)
+        )
         return Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
 
     def _chains(

@@ -24,6 +24,7 @@ COMMANDS: Final = {
     "regenerate": ("stores.regenerate", "Print a finding's case as it was before reduction."),
     "replay": ("corpus.replay", "Run case files, or the shipped corpus."),
     "report": ("stores.report", "Write a campaign's reports."),
+    "review": ("reviewing.review", "Check what a git checkout of Mesa changes."),
     "rules": ("rules.rules", "Prove the algebraic rules of a Mesa tree."),
     "run": ("shaders.run", "Execute one workgroup of a shader, and print its memory."),
     "targets": ("mesa.targets", "List the targets."),

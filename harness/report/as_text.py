@@ -22,8 +22,8 @@ def change_rates(tally: Tally) -> list[str]:
     return ["of the shaders made for each pass, it changed:", *rates]
 
 
-def count_lines(summary: Summary) -> list[str]:
-    """What was checked, and all that was not."""
+def count_lines(summary: Summary, says_why: bool = True) -> list[str]:
+    """What was checked, and all that was not. `says_why` adds why there may be no result."""
     settings, tally = summary.settings, summary.tally
     lines = [
         f"{settings.target}, seed {settings.seed}: {tally.totals['cases']:,} shaders in "
@@ -50,13 +50,13 @@ def count_lines(summary: Summary) -> list[str]:
     lines += [f"{count:,} cases lost to an error: {at}" for at, count in tally.errors.items()]
     idle = sorted(name for name in +tally.checks if not tally.changed[name])
     if settings.baseline is not None:
-        lines += _baseline_lines(summary)
+        lines += _baseline_lines(summary) if says_why or tally.differing else []
     elif idle:
         lines.append(f"never changed a shader, and so went unchecked: {', '.join(idle)}")
     for defect in (defect for defect in summary.known if defect.is_gone):
         what = " ".join(filter(None, (defect.pass_name, defect.verdict, defect.note)))
         lines.append(f"a known defect is gone, as its case passes: {what}")
-    return lines + summary.doubts
+    return lines + summary.doubts * says_why
 
 
 def _baseline_lines(summary: Summary) -> list[str]:

@@ -60,7 +60,7 @@ def merge(sources: Sequence[Store], into: Store) -> None:
     into.set_fact("parts", [part for source in sources for part in _parts(source)])
     into.set_fact("tracebacks", tracebacks)
     into.set_fact("finished", all(summary.is_finished for summary in summaries))
-    for name in ("description", "known"):
+    for name in ("description", "known", "omissions"):
         into.set_fact(name, sources[0].fact(name))
     into.commit()
 

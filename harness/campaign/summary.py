@@ -1,12 +1,14 @@
 """All that a report says of a campaign, read from its store."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError
+from ..model.omissions import Omissions
+from ..model.target import Target
 from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
 from .buckets import Bucket, buckets_of
 from .known import KnownDefect
@@ -58,6 +60,7 @@ class Summary:
     is_finished: bool
     doubts: list[str]
     """Why "no new defect" would be too much to say."""
+    omissions: Omissions = field(default_factory=Omissions)
 
     @property
     def exit_code(self) -> int:
@@ -84,6 +87,12 @@ class Summary:
 
 def remember_known(store: Store, known: Sequence[KnownDefect]) -> None:
     store.set_fact("known", list(map(asdict, known)))
+
+
+def remember_target(store: Store, target: Target, passes: Collection[str]) -> None:
+    """What later reports need: the passes that it leaves out, and this build for the C++ tests."""
+    store.set_fact("omissions", asdict(target.omissions.for_campaign(passes)))
+    target.keep_build()
 
 
 def as_last_tried(known: Sequence[KnownDefect], store: Store) -> list[KnownDefect]:
@@ -144,6 +153,7 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
         store.fact("tracebacks") or {},
         bool(store.fact("finished")),
         list(_doubts(store, tally)),
+        Omissions(**store.fact("omissions") or {}),
     )
     if summary.has_result or summary.exit_code != EXIT_NO_RESULT:
         return summary

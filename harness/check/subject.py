@@ -1,9 +1,10 @@
 """A source as one target takes it, and the chains that it can run there."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from ...ir.clone import clone
 from ...ir.errors import UnsupportedError
@@ -30,10 +31,33 @@ def _preparation(target: Target, spec: PassSpec, before: int) -> tuple[Chain, in
         lowering = LOWERINGS.get(next(iter(blocking)))
         if lowering is None or lowering.name not in target.passes:
             return f"{spec.name} does not accept {blocking.describe()}"
+        lowering = target.passes[lowering.name] if target.origin else lowering
         if isinstance(found := _preparation(target, lowering, before), str):
             return found
         lowerings, before = (*lowerings, *found[0], lowering.with_defaults()), found[1]
     return lowerings, (Trait(before) & ~spec.removes | spec.adds).value
+
+
+@lru_cache(maxsize=1024)
+def _prerequisites(target: Target, spec: PassSpec) -> Chain:
+    """The passes that a user wants right before it, each after its own."""
+    calls: list[PassCall] = []
+    for name, given in spec.runs_after:
+        if earlier := target.passes.get(name):
+            calls += [*_prerequisites(target, earlier), earlier.with_arguments(given)]
+    return tuple(calls)
+
+
+def _with_prerequisites(target: Target, chain: Chain) -> Iterator[PassCall]:
+    """A chain that has been planned once, as that of a case file has, stays as it is."""
+    for place, call in enumerate(chain):
+        if call.spec.runs_after:
+            needed = {each.spec.name for each in _prerequisites(target, call.spec)}
+            between = needed | {lowering.name for lowering in LOWERINGS.values()}
+            before = (each.spec.name for each in reversed(chain[:place]))
+            if not needed <= set(takewhile(between.__contains__, before)):
+                yield from _prerequisites(target, call.spec)
+        yield call
 
 
 class Subject:
@@ -55,6 +79,10 @@ class Subject:
 
     def traits_after(self, spec: PassSpec, traits: int) -> int | None:
         """`None` if the pass cannot run on a shader that may have these."""
+        for earlier in _prerequisites(self.target, spec) if spec.runs_after else ():
+            if isinstance(found := _preparation(self.target, earlier.spec, traits), str):
+                return None
+            traits = found[1]
         found = _preparation(self.target, spec, traits)
         return None if isinstance(found, str) else found[1]
 
@@ -67,7 +95,7 @@ class Subject:
         if (planned := self._plans.get(chain := tuple(chain))) is None:
             calls: list[PassCall] = []
             traits = self.traits
-            for call in chain:
+            for call in _with_prerequisites(self.target, chain):
                 found = _preparation(self.target, call.spec, traits)
                 if (
                     isinstance(found, str)

@@ -21,7 +21,7 @@ from ..campaign.resume import begin
 from ..campaign.seeds import read_seeds
 from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
 from ..campaign.store import writing
-from ..campaign.summary import Summary, remember_known, summarise
+from ..campaign.summary import Summary, remember_known, remember_target, summarise
 from ..campaign.worker import Worker
 from ..check.vm.machine import machine_of
 from ..model.pass_spec import PassRequest
@@ -249,6 +249,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         # Reports get passed around, so the path of the user's tree stays out.
         store.set_fact("description", target.description.partition(" from ")[0])
         remember_known(store, known)
+        remember_target(store, target, {request.spec.name for request in passes})
         seconds = None if request.cases else request.seconds or _DEFAULT_SECONDS
         budget = Budget(seconds, request.cases, request.reduce_share)
         coordinator = Coordinator(store, settings, [r.spec.name for r in passes], budget)

@@ -1,11 +1,13 @@
 """The commands that make and list targets: `mesa build`, `targets` and `passes`."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from ...ir.errors import NirfuzzError
 from ..check.vm.machine import machine_of
+from ..model.pass_spec import PassRequest, PassSpec
 from ..targets.registry import open_target, target_names
 from . import options
 from .progress import ProgressDisplay
@@ -31,8 +33,15 @@ def mesa() -> None:
 )
 @click.option(
     "--extra-pass", "extra_files", type=options.FILE, multiple=True, metavar="FILE.c",
-    help="Add each `bool name(nir_shader *)` that this file defines as a pass.",
+    help="Add each `bool name(nir_shader *, ...)` that this file defines. A rebuild keeps it.",
 )  # fmt: skip
+@click.option(
+    "--pass-specs", "spec_files", type=options.FILE, multiple=True, metavar="FILE.toml",
+    help="Refine passes with this file, besides the tree's nirfuzz.toml. A rebuild keeps it.",
+)  # fmt: skip
+@click.option(
+    "--no-extras", is_flag=True, help="Forget the last build's --extra-pass and --pass-specs."
+)
 @click.option(
     "--sanitize", is_flag=True, help="Build with the address and undefined-behaviour sanitizers."
 )
@@ -45,6 +54,8 @@ def build(
     name: str | None,
     series: str | None,
     extra_files: tuple[Path, ...],
+    spec_files: tuple[Path, ...],
+    no_extras: bool,
     sanitize: bool,
     coverage: bool,
     as_json: bool,
@@ -62,19 +73,30 @@ def build(
     flavour = Flavour.SANITIZERS if sanitize else Flavour.COVERAGE if coverage else Flavour.PLAIN
     if (path is None) == (series is None):
         raise NirfuzzError("give either a PATH with --name, or --debian SERIES")
+    if no_extras and (extra_files or spec_files):
+        raise NirfuzzError("--no-extras goes with neither --extra-pass nor --pass-specs")
+    for file in (file for file in spec_files if file.suffix != ".toml"):
+        raise NirfuzzError(f"--pass-specs {file}: its name must end in .toml")
+    files = None if no_extras else (*extra_files, *spec_files)
     with ProgressDisplay(announces_changes=True) as progress:
         if series is not None:
-            name = build_from_debian(series, name, extra_files, progress, flavour)
+            name = build_from_debian(series, name, files, progress, flavour)
         elif path is None or name is None:
             raise NirfuzzError(f"give --name for the target built from {path}")
         else:
-            build_from_path(path, name, extra_files, progress, flavour)
+            build_from_path(path, name, files, progress, flavour)
         progress("Building the native VM")
-        machine_of(open_target(name))
+        machine_of(target := open_target(name))
     summary = _summary(name)
     if as_json:
-        options.print_json(summary)
+        options.print_json({**summary, "left_out": asdict(target.omissions)})
     else:
+        found = [s.name for s in target.passes.values() if s.is_guessed and s.in_default_set]
+        if found:
+            options.say(f"passes read from their signatures: {', '.join(found)}")
+        fuzzed = [spec.name for spec in target.passes.values() if spec.in_default_set]
+        for line in target.omissions.for_campaign(fuzzed).lines():
+            options.say(line)
         options.say(f"built {name}: {summary['description']}, with {summary['passes']} passes")
         options.say(f"next: nirfuzz fuzz --target {name}")
     return 0
@@ -116,6 +138,10 @@ def targets(as_json: bool) -> int:
     return 0
 
 
+def _in_full(spec: PassSpec) -> str:
+    return str(PassRequest(spec, spec.with_defaults().named_arguments))
+
+
 @click.command()
 @options.target
 @options.as_json
@@ -127,7 +153,7 @@ def passes(target_name: str, as_json: bool) -> int:
         listed = [
             {
                 "name": s.name,
-                "call": str(s.with_defaults()),
+                "call": _in_full(s),
                 "aliases": s.aliases,
                 "fuzzed_by_default": s.in_default_set,
             }
@@ -138,9 +164,9 @@ def passes(target_name: str, as_json: bool) -> int:
         )
         return 0
     sections = {
-        "passes": [str(spec.with_defaults()) for spec in specs if spec.in_default_set],
+        "passes": [_in_full(spec) for spec in specs if spec.in_default_set],
         "run only when named, as their preconditions are unknown": [
-            s.name for s in specs if not s.in_default_set
+            _in_full(s) for s in specs if not s.in_default_set
         ],
         "unavailable": [f"{name}: {reason}" for name, reason in sorted(target.unavailable.items())],
     }

@@ -30,7 +30,9 @@ def _same_build(settings: Settings) -> Target:
     if settings.target not in target_names():
         raise NirfuzzError(f"{settings.target} is not a built target here")
     if (target := open_target(settings.target)).build != settings.target_build:
-        raise NirfuzzError(f"{target.name} has been rebuilt")
+        if earlier := target.earlier_build(settings.target_build):
+            return earlier
+        raise NirfuzzError(f"{target.name} has been rebuilt, and that build is no longer kept")
     return target
 
 

@@ -45,10 +45,23 @@ class Call:
 
 @dataclass(frozen=True)
 class Options:
-    """A pointer to a struct. The fields that are not given are zero."""
+    """A pointer to a struct, or the struct. The fields that are not given are zero."""
 
     c_type: str
     fields: Mapping[str, "Expression"]
+    is_by_value: bool = False
+
+
+@dataclass(frozen=True)
+class Seeded:
+    """A callback whose answers follow from a parameter's value. For zero it is a null pointer."""
+
+    parameter: str
+    function: str
+    definition: str
+    """Of the function and of its variable `FUNCTION_seed`, as both C and C++."""
+    helpers: tuple[str, ...]
+    """The headers among the passes that the definition uses."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +104,7 @@ Expression: TypeAlias = (
     | Helper
     | Call
     | Options
+    | Seeded
     | When
     | Equals
     | Union
@@ -124,6 +138,8 @@ def parts_of(expression: Expression) -> Iterator[Expression]:
             inner = (condition, then, otherwise)
         case Equals(argument, _):
             inner = (argument,)
+        case Seeded(parameter):
+            inner = (Arg(parameter),)
         case InTurn(first, second):
             inner = (first, second)
     for part in inner:
@@ -147,6 +163,10 @@ class CallWriter(ABC):
     def helper(self, name: str) -> str:
         return name
 
+    def seeded(self, callback: Seeded) -> str:
+        name = callback.function
+        return f"(({name}_seed = {self.argument(callback.parameter)}) ? {name} : NULL)"
+
     def choice(self, when: When) -> str:
         condition, then, otherwise = map(self.write, (when.condition, when.then, when.otherwise))
         return f"({condition} ? {then} : {otherwise})"
@@ -165,6 +185,8 @@ class CallWriter(ABC):
                 return f"{self.write(function)}({', '.join(map(self.write, arguments))})"
             case Options():
                 return self.options(expression)
+            case Seeded():
+                return self.seeded(expression)
             case When():
                 return self.choice(expression)
             case Equals(argument, value):

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeAlias
 
 from ...generators.choices import Choices
 from ...ir.traits import Trait
-from .c_call import Expression
-from .parameters import Argument, Parameter, format_argument
+from .c_call import Call, Expression, Helper, parts_of
+from .parameters import Argument, Parameter, fits, format_argument
 
 
 class Barriers(Enum):
@@ -63,7 +63,26 @@ class PassSpec:
     """Whether some release's function reports no progress."""
     helper_files: tuple[str, ...] = ()
     """Mesa's files that do its real work, beside the one that defines it."""
+    undrawn: tuple[str, ...] = ()
+    """Arguments, fields and flags of Mesa's that the call leaves out, and that must stay off."""
 
+    added: frozenset[str] = frozenset()
+    """The parameters that one tree has beyond those declared. They are spelt only when set."""
+    c_names: frozenset[str] = frozenset()
+    """Of the arguments and fields whose values are made up from their types."""
+    c_arguments: frozenset[str] = frozenset()
+    """Those of them that are arguments of its function."""
+    source_file: str = ""
+    """The name of the file that defines it, if that was found."""
+    declarations: tuple[str, ...] = ()
+    """The lines of C that a caller needs besides `nir.h`."""
+    is_as_declared: bool = True
+    """Whether the catalogue's own calls of it mean the same in this tree."""
+    is_guessed: bool = False
+    """Whether only its signature is known, so that its preconditions are a guess."""
+
+    runs_after: tuple[tuple[str, Mapping[str, Argument]], ...] = ()
+    """The passes that must come right before it, each with the arguments that are not defaults."""
     rejects: Trait = Trait.NONE
     """What Mesa requires to be lowered before this pass."""
     removes: Trait = Trait.NONE
@@ -86,6 +105,21 @@ class PassSpec:
     cleans_up_after: tuple[str, ...] = ()
     """For a pass that only releases memory: passes that leave it some, and then use the rest."""
 
+    @cached_property
+    def c_functions(self) -> frozenset[str]:
+        """The functions of Mesa's, or of the user's, that its call uses."""
+        called = {p.function for form in self.calls for p in parts_of(form) if isinstance(p, Call)}
+        # A helper of ours stands in front of the function that the pass is named for.
+        return frozenset(f"nir_{self.name}" if isinstance(f, Helper) else f for f in called)
+
+    def with_arguments(self, given: Mapping[str, Argument]) -> "PassCall":
+        """Those that it does not take are left out, and the rest have their defaults."""
+        arguments = (
+            given[name] if name in given and fits(parameter, given[name]) else parameter.default
+            for name, parameter in self.parameters.items()
+        )
+        return PassCall(self, tuple(arguments))
+
     def with_defaults(self) -> "PassCall":
         return PassCall(self, tuple(parameter.default for parameter in self.parameters.values()))
 
@@ -102,7 +136,13 @@ class PassCall(NamedTuple):
         return dict(zip(self.spec.parameters, self.arguments, strict=True))
 
     def __str__(self) -> str:
-        return _spelt(self.spec, self.named_arguments.items())
+        spec = self.spec
+        spelt = (
+            (name, value)
+            for name, value in self.named_arguments.items()
+            if name not in spec.added or value != spec.parameters[name].default
+        )
+        return _spelt(spec, spelt)
 
 
 Chain: TypeAlias = tuple[PassCall, ...]

@@ -12,6 +12,7 @@ from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
 from ...ir.nodes import Instr, Shader
 from ...ir.traits import Trait
+from .omissions import Omissions
 from .pass_spec import PassSpec
 from .step import ChainRequest, Step
 
@@ -26,8 +27,8 @@ class MesaOrigin:
 
     version: str
     source: Path
-    extra_passes: Sequence[str]
-    """The target's passes that are the user's, and not the tree's."""
+    extra_passes: Mapping[str, str]
+    """The target's passes that are the user's and not the tree's, each with its file's name."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Target(ABC):
     passes: Mapping[str, PassSpec]
     unavailable: Mapping[str, str]
     """The known passes that it lacks, each with the reason."""
+    omissions = Omissions()
     rejects: Trait = Trait.NONE
     honours_preserve_flags = True
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""
@@ -110,6 +112,19 @@ class Target(ABC):
     def why_not(self, pass_name: str) -> str:
         reason = self.unavailable.get(pass_name, "it has no such pass")
         return f"{self.name} cannot run {pass_name}: {reason}"
+
+    def passes_calling(self, function: str) -> list[PassSpec]:
+        return [spec for spec in self.passes.values() if function in spec.c_functions]
+
+    def why_no_pass(self, function: str) -> str:
+        """For a C function that none of its passes calls."""
+        return "it has no such pass"
+
+    def keep_build(self) -> None:  # noqa: B027
+        """Have `earlier_build` give this build, even after the target is built again."""
+
+    def earlier_build(self, build: str) -> "Target | None":
+        return None
 
     def rule_book(self, rules: Sequence[Rule] | None = None) -> RuleBook:
         """Of these rules of its tree, or else of those of NIR itself as the tree has them now."""

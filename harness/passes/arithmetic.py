@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import AddressOf, Arg, Equals, Helper, InTurn, When, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint, PassSpec
-from .declaring import DIVERGENT, LATE_FORMS, declare
+from .declaring import DIVERGENT, LATE_FORMS, WIDENING, declare
 
 _WIDTH = Helper("width_from_data"), AddressOf("width")
 
@@ -88,7 +88,7 @@ PASSES: Final = (
     declare(
         "lower_bit_size",
         "narrow",
-        call("nir_lower_bit_size", Helper("widen_small_integers"), AddressOf("bits")),
+        call("nir_lower_bit_size", WIDENING, AddressOf("bits")),
         takes={"bits": Number((32, 16), closed=True)},
         footprint=Footprint.INTEGER_CODE | Footprint.FLOAT_CODE,
         is_repeated=True,

@@ -14,6 +14,8 @@ _MOVABLE = Flags.of(
     "tex_sample tex_load query_image",
     c_type="nir_move_options",
 )
+_BY_DIVERGENCE = ("only_convergent", "only_divergent")
+"""They bring in divergence analysis, which does not take all shaders that these passes do."""
 _GROUPING = When(Arg("same_resource_only"), "nir_group_same_resource_only", "nir_group_all")
 
 PASSES: Final = (
@@ -56,6 +58,7 @@ PASSES: Final = (
         "opt_sink",
         "control",
         takes={"options": _MOVABLE},
+        undrawn=_BY_DIVERGENCE,
         rejects=CONSTRUCTS,
         footprint=Footprint.ONLY_MOVES,
     ),
@@ -63,6 +66,7 @@ PASSES: Final = (
         "opt_move",
         "default",
         takes={"options": _MOVABLE},
+        undrawn=_BY_DIVERGENCE,
         rejects=CONSTRUCTS,
         footprint=Footprint.ONLY_MOVES,
     ),

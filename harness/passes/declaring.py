@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import Final, TypedDict, Unpack
 
 from ...ir.traits import Trait
-from ..model.c_call import Arg, Expression, call
+from ..model.c_call import Arg, Expression, Helper, call
 from ..model.parameters import Argument, Flags, Parameter
 from ..model.pass_spec import Barriers, Footprint, PassSpec
 
 HELPERS: Final = Path(__file__).parent / "helpers"
 """A header for each `Helper`. It must be both C and C++, as exported tests copy it."""
+CONTENT_HASH: Final = Helper("hash_of_content")
+WIDENING: Final = Helper("widen_small_integers")
+NATURAL_LAYOUT: Final = "glsl_get_natural_size_align_bytes"
 
 CONSTRUCTS: Final = Trait.CONTINUE_CONSTRUCTS
 DIVERGENT: Final = CONSTRUCTS | Trait.RETURNS
@@ -24,6 +27,14 @@ LATE_FORMS: Final = Trait.WIDE_BOOLEANS | REGISTERS
 """Drivers leave SSA and 1-bit booleans last."""
 _EARLY = Trait.GOTOS | LATE_FORMS
 """What a pass rejects unless it says otherwise. Drivers structure control flow first."""
+_BEFORE_THE_LOOP = (
+    DIVERGENT
+    | Trait.CALLS
+    | Trait.INITIALIZERS
+    | Trait.WHOLE_COPIES
+    | Trait.REPLICATED_DOT_PRODUCTS
+)
+"""What drivers lower before they optimise, or make only afterwards."""
 
 TEMPS: Final = "function_temp shader_temp"
 _MODE_ENUMERATORS = {
@@ -42,6 +53,7 @@ class _Facts(TypedDict, total=False):
 
     was_void: bool
     helper_files: tuple[str, ...]
+    undrawn: tuple[str, ...]
     adds: Trait
     rewrites_floats: bool
     barriers: Barriers
@@ -80,7 +92,7 @@ def declare(
 
 
 def undeclared_pass(name: str, function: str, in_default_set: bool) -> PassSpec:
-    """A pass known only by its C function. It gets the most cautious preconditions and tier."""
+    """A pass known only by its name. It gets the most cautious tier."""
     return PassSpec(
         name,
         calls=(call(function),),
@@ -89,6 +101,23 @@ def undeclared_pass(name: str, function: str, in_default_set: bool) -> PassSpec:
         rewrites_floats=True,
         barriers=Barriers.UNKNOWN,
         in_default_set=in_default_set,
+    )
+
+
+def found_pass(name: str, c_call: Expression, parameters: Mapping[str, Parameter]) -> PassSpec:
+    """A pass known only by its signature. It gets shaders as a driver's optimisation loop does."""
+    return PassSpec(
+        name,
+        parameters=parameters,
+        calls=(c_call,),
+        was_void=True,
+        is_guessed=True,
+        rejects=_EARLY | _BEFORE_THE_LOOP,
+        footprint=Footprint.LOWERS if "lower" in name.split("_") else Footprint.PLAIN,
+        rewrites_floats=True,
+        barriers=Barriers.UNKNOWN,
+        # It may well clean up after itself, as dead code elimination does.
+        contracts=qualifiers(removes_unused_loads=True),
     )
 
 
@@ -108,5 +137,6 @@ def qualifiers(**terms: bool | str) -> Mapping[str, Mapping[str, Argument]]:
     }
 
 
+EVERY_MODE: Final = modes(" ".join(_MODE_ENUMERATORS))
 UNKNOWN_PASS: Final = undeclared_pass("", "", in_default_set=False)
 """Stands for whatever made one given shader from another."""

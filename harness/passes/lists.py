@@ -22,9 +22,12 @@ def requested_passes(text: str, target: Target) -> list[PassRequest]:
 
 def saved_chain(text: str, target: Target) -> list[PassCall]:
     """That of a case file. Arguments for Mesa's pass are dropped for a namesake that takes none."""
+    known = {**target.passes, **CATALOGUE}
+    # A Mesa tree's pass takes the catalogue's arguments, and may take more.
+    known |= target.passes if target.origin else {}
     return [
         PassRequest(target.passes.get(request.spec.name, request.spec), request.given).call()
-        for request in parse_passes(text, list({**target.passes, **CATALOGUE}.values()))
+        for request in parse_passes(text, list(known.values()))
     ]
 
 

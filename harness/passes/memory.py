@@ -42,6 +42,8 @@ PASSES: Final = (
             "wide": Switch(),
             "robust": Switch(),
         },
+        # The first promises that reading past an end is harmless. The second brings AMD's loads.
+        undrawn=("bounds_checked_modes", "has_shared2_amd"),
         rejects=Trait.COPIES | Trait.MEMCPYS | Trait.SHARED_WITHOUT_LAYOUT,
         adds=Trait.REINTERPRETATION,
         footprint=Footprint.INTEGER_CODE,
@@ -53,7 +55,7 @@ PASSES: Final = (
         "opt_offsets",
         "buffers",
         call("nir_opt_offsets", Options("nir_opt_offsets_options", _OFFSET_LIMITS)),
-        takes={"limit": Number((0xFFFF, 16))},
+        takes={"limit": Number((0xFFFF, 16, 0))},
         footprint=Footprint.INTEGER_CODE,
         is_repeated=True,
     ),
@@ -89,6 +91,8 @@ PASSES: Final = (
         "opt_combine_barriers",
         "barriers",
         call("nir_opt_combine_barriers", None, None),
+        # It is no filter: it must merge the two barriers itself.
+        undrawn=("combine_cb",),
         barriers=Barriers.CHANGES,
     ),
     declare(

@@ -39,6 +39,8 @@ PASSES: Final = (
         "subgroups",
         call("nir_opt_uniform_subgroup", _SUBGROUPS),
         takes={"ballot_components": Number((1, 4), closed=True)},
+        # The first promises subgroups of one invocation. The second brings AMD's intrinsics.
+        undrawn=("lower_vote_trivial", "lower_ballot_bit_count_to_mbcnt_amd"),
         rejects=DIVERGENT,
         footprint=Footprint.INTEGER_CODE,
     ),

@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import Arg, Helper, Union, call
 from ..model.parameters import Flags, Number
 from ..model.pass_spec import Footprint
-from .declaring import CONSTRUCTS, REGISTERS, TEMPS, declare, modes
+from .declaring import CONSTRUCTS, NATURAL_LAYOUT, REGISTERS, TEMPS, declare, modes
 
 _UNSPLIT = Trait.WHOLE_COPIES
 """nir_split_var_copies.c describes the full-length derefs that later passes expect in a copy."""
@@ -14,7 +14,6 @@ _UNLOWERED = _UNSPLIT | Trait.INITIALIZERS
 _BY_LAYOUT = Trait.MEMCPYS | Trait.REINTERPRETATION | Trait.POINTER_VALUES | Trait.CALLS
 """These rest on the layout of variables, and a pass that picks another changes their meaning."""
 _WRITABLE = f"{TEMPS} shared ssbo global"
-_NATURAL_LAYOUT = "glsl_get_natural_size_align_bytes"
 _VECTOR_ACCESSES = Flags.of(
     "nir_lower_{}",
     "direct_array_deref_of_vec_load indirect_array_deref_of_vec_load "
@@ -129,7 +128,7 @@ PASSES: Final = (
     declare(
         "opt_large_constants",
         "tables",
-        call("nir_opt_large_constants", _NATURAL_LAYOUT, Arg("threshold")),
+        call("nir_opt_large_constants", NATURAL_LAYOUT, Arg("threshold")),
         takes={"threshold": Number((8, 0, 32))},
         rejects=Trait.COPIES | Trait.INITIALIZERS | Trait.CALLS | Trait.SEVERAL_FUNCTIONS,
         footprint=Footprint.NEW_INTERFACE,
@@ -137,7 +136,7 @@ PASSES: Final = (
     declare(
         "lower_vars_to_explicit_types",
         "variables",
-        call("nir_lower_vars_to_explicit_types", Arg("modes"), _NATURAL_LAYOUT),
+        call("nir_lower_vars_to_explicit_types", Arg("modes"), NATURAL_LAYOUT),
         takes={"modes": modes(f"{TEMPS} shared")},
         rejects=_BY_LAYOUT,
         footprint=Footprint.NEW_INTERFACE,

@@ -1,5 +1,7 @@
 """The JSON of `fuzz` and `report`."""
 
+from dataclasses import asdict
+
 from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
 from ..model.verdict import Verdict
@@ -79,6 +81,7 @@ def summary_json(summary: Summary) -> dict[str, object]:
             "declined": tally.declined,
         },
         "passes": pass_counts(tally),
+        "left_out": asdict(summary.omissions),
         "baseline": None if settings.baseline is None else baseline,
         "findings": list(map(_finding_json, summary.findings)),
         "known": [

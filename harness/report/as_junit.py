@@ -31,6 +31,8 @@ def junit_xml(summary: Summary) -> str:
     for name, counts in pass_counts(tally).items():
         if name not in with_findings:
             add(name, "no finding", *(() if counts["changed"] else ("skipped", "nothing compared")))
+    for name, reason in summary.omissions.dropped.items():
+        add(name, "left out", "skipped", reason)
     for place in tally.errors:
         add("nirfuzz", place, "error", "cases were lost", summary.tracebacks.get(place, ""))
     if summary.exit_code == EXIT_NO_RESULT:

@@ -23,4 +23,6 @@ def bug_report(summary: Summary, finding: Finding, unit_test: str) -> str:
         f"With nirfuzz, save this case, and run {code(command)}.",
         block(sample.text),
     ]
+    if left_out := summary.omissions.lines():
+        parts += ["## What the campaign left out", block("\n".join(left_out))]
     return printable("\n\n".join(parts)) + "\n"

@@ -56,7 +56,7 @@ def count_lines(summary: Summary, says_why: bool = True) -> list[str]:
     for defect in (defect for defect in summary.known if defect.is_gone):
         what = " ".join(filter(None, (defect.pass_name, defect.verdict, defect.note)))
         lines.append(f"a known defect is gone, as its case passes: {what}")
-    return lines + summary.doubts * says_why
+    return lines + summary.omissions.lines() + summary.doubts * says_why
 
 
 def _baseline_lines(summary: Summary) -> list[str]:

@@ -16,6 +16,7 @@ from .as_json import summary_json
 from .as_junit import junit_xml
 from .as_markdown import bug_report
 from .cpp import cpp_test
+from .cpp.unit_test import EXTRA_FILES_NOTE
 
 
 def _unit_test(finding: Finding, target: Target) -> str:
@@ -45,6 +46,8 @@ def write_reports(summary: Summary, get_target: Callable[[], Target], folder: Pa
             write_whole(folder / f"{stem}.cpp", source)
             names.append(f"{stem}.cpp")
             sentence = "The attached unit test needs only Mesa's tree."
+            if EXTRA_FILES_NOTE in source:
+                sentence = "The attached unit test needs Mesa's tree, and the pass's own file."
         write_whole(folder / names[0], bug_report(summary, finding, sentence))
     write_whole(folder / "index.html", html_page(summary, files))
     write_whole(folder / "junit.xml", junit_xml(summary))

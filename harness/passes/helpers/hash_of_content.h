@@ -39,8 +39,8 @@ nirfuzz_mix_instr(uint32_t hash, const nir_instr *instr)
    if (instr->type == nir_instr_type_alu)
       hash = nirfuzz_mix_name(hash, nir_op_infos[nir_instr_as_alu(instr)->op].name);
    else if (instr->type == nir_instr_type_intrinsic)
-      hash = nirfuzz_mix_name(hash,
-                              nir_intrinsic_infos[nir_instr_as_intrinsic(instr)->intrinsic].name);
+      hash =
+         nirfuzz_mix_name(hash, nir_intrinsic_infos[nir_instr_as_intrinsic(instr)->intrinsic].name);
    else
       hash = nirfuzz_mix(hash, instr->type);
    bool has_def = instr->type != nir_instr_type_call && instr->type != nir_instr_type_jump;

@@ -1,10 +1,10 @@
 """Writes the calls of passes as C++, with the arguments of a finding filled in."""
 
-from ....ir.errors import UnsupportedError
-from ...model.c_call import Arg, CallWriter, Options, When, parts_of
+from ...model.c_call import Arg, CallWriter, Options, Seeded, When, parts_of
 from ...model.parameters import Flags
 from ...model.pass_spec import PassCall
 from ...model.target import Target
+from ...passes.catalogue import CATALOGUE
 from ...passes.declaring import HELPERS
 from ...wire.dialect import dialect_of
 from .source_file import SourceFile
@@ -19,6 +19,8 @@ class PassCalls:
     def __init__(self, file: SourceFile, target: Target) -> None:
         self.file = file
         self.target = target
+        self.extra_files: set[str] = set()
+        """Those of the user's that define a pass which has been called."""
         self._locals = 0
 
     def run(self, call: PassCall, shader: str = "b->shader") -> list[str]:
@@ -35,11 +37,28 @@ class PassCalls:
         self._locals += 1
         return f"{stem}{self._locals}"
 
+    def _plainest(self, call: PassCall) -> PassCall:
+        """The catalogue's calls suit several releases, so they serve wherever they say enough."""
+        if (spec := self.target.passes.get(call.spec.name)) is None:
+            return call
+        given = (call := spec.with_arguments(call.named_arguments)).named_arguments
+        if not spec.is_as_declared or (declared := CATALOGUE.get(spec.name)) is None:
+            return call
+        for name, parameter in spec.parameters.items():
+            value = given[name]
+            has_new_flag = isinstance(parameter, Flags) and any(
+                flag in parameter.values for flag in (value if isinstance(value, frozenset) else ())
+            )
+            if has_new_flag or (value and name not in declared.parameters):
+                return call
+        return declared.with_arguments(given)
+
     def _code(self, call: PassCall, shader: str) -> tuple[list[str], str]:
         """The statements that must come first, and the expression."""
-        name, origin = call.spec.name, self.target.origin
-        if origin and name in origin.extra_passes:
-            raise UnsupportedError(f"{name} comes from --extra-pass, so Mesa's tree lacks it")
+        call, origin = self._plainest(call), self.target.origin
+        if origin and call.spec.name in origin.extra_passes:
+            self.extra_files.add(origin.extra_passes[call.spec.name])
+        self.file.declare(*call.spec.declarations)
         writer, forms = _FromArguments(self, call), call.spec.calls
         writer.shader = "it"
         texts = list(dict.fromkeys(map(writer.write, forms)))
@@ -66,7 +85,11 @@ class _FromArguments(CallWriter):
             return self.write(value) if isinstance(value, bool) else number(value)
         dialect = dialect_of(self._calls.target)
         assert dialect and isinstance(parameter, Flags)
-        known = {f: c for f, c in parameter.enumerators.items() if c in dialect.constants}
+        known = {
+            flag: c_name
+            for flag, c_name in parameter.enumerators.items()
+            if c_name in dialect.constants or flag in parameter.values
+        }
         c_type = parameter.c_type or f"decltype({next(iter(known.values()), 0)})"
         return self._file.flags(c_type, (c_name for flag, c_name in known.items() if flag in value))
 
@@ -80,6 +103,14 @@ class _FromArguments(CallWriter):
         text = (HELPERS / f"{name}.h").read_text()
         return self._file.define(name, text.replace("static inline ", "", 1))
 
+    def seeded(self, callback: Seeded) -> str:
+        if not (seed := self._call.named_arguments[callback.parameter]):
+            return "NULL"
+        for name in callback.helpers:
+            self.helper(name)
+        self.setup.append(f"{callback.function}_seed = {seed};")
+        return self._file.define(callback.function, callback.definition)
+
     def choice(self, when: When) -> str:
         if isinstance(when.condition, Arg):
             is_on = self._call.named_arguments[when.condition.name]
@@ -88,6 +119,8 @@ class _FromArguments(CallWriter):
 
     def options(self, struct: Options) -> str:
         """C++ has no compound literals. All forms of a call share one local."""
+        if not self._call.spec.calls[1:]:
+            return self._declare(struct)
         if struct.c_type not in self._locals:
             self._locals[struct.c_type] = self._declare(struct)
         return self._locals[struct.c_type]
@@ -105,13 +138,13 @@ class _FromArguments(CallWriter):
             return name
         self.setup.append(f"{struct.c_type} {name} = {{}};")
         for field, value in given.items():
-            if all(field in version.fields for version in versions):
+            if not forms[1:] or all(field in version.fields for version in versions):
                 self.setup.append(f"{name}.{field} = {value};")
             else:
                 self.setup.append(
                     f"{self._file.helper('SET_IF_PRESENT')}({name}, {field}, {value});"
                 )
-        return f"&{name}"
+        return name if struct.is_by_value else f"&{name}"
 
 
 def _validation(call: PassCall, shader: str) -> str:

@@ -51,11 +51,16 @@ class SourceFile:
     def __init__(self) -> None:
         self._headers: dict[str, None] = {}
         self._definitions: dict[str, str] = {}
+        self._declarations: dict[str, None] = {}
         self._stand_ins: dict[str, None] = {}
         self._functions: list[tuple[str, str, list[str]]] = []
 
     def include(self, *headers: str) -> None:
         self._headers |= dict.fromkeys(headers)
+
+    def declare(self, *lines: str) -> None:
+        """Lines of C that declare a pass which `nir.h` does not."""
+        self._declarations |= dict.fromkeys(lines)
 
     def render(self, template: str, **fields: object) -> list[str]:
         """The lines of `templates/TEMPLATE.jinja`, which may call `helper` and `bit_set`."""
@@ -107,6 +112,7 @@ class SourceFile:
             "file",
             heading=heading,
             headers=self._headers,
+            declarations=self._declarations,
             stand_ins=self._stand_ins,
             definitions=self._definitions.values(),
             functions=self._functions,

@@ -36,6 +36,7 @@ from .text import comment, identifier
 
 _HANG_SECONDS = 10
 _MAX_ROUNDS = 100
+EXTRA_FILES_NOTE = "Add to the sources of nir_tests:"
 _PROGRESS_ASSERTIONS = {FALSE_PROGRESS: "progress", UNDECLARED_METADATA: "declared_metadata"}
 
 
@@ -88,6 +89,8 @@ class _Test:
             f"Passes: {chain}\n{outcome.message}",
             *self.notes,
         ]
+        if files := self.passes.extra_files:
+            heading.append(f"{EXTRA_FILES_NOTE} {', '.join(sorted(files))}")
         return self.file.text(comment("\n\n".join(heading)), test)
 
     def _builder(self, shader: Shader, name: str) -> str:

@@ -3,17 +3,15 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ....ir.errors import NirfuzzError
 from ...model.c_call import Expression
 from ...model.parameters import Flags
 from ...model.pass_spec import PassSpec
-from ...passes.catalogue import BY_ANY_NAME, CATALOGUE
-from ...passes.declaring import undeclared_pass
+from ...passes.catalogue import CATALOGUE
 from ...passes.front_end import BEFORE_EXPORT, PREPARATION
 from ...support.programs import failure, run
 from ...wire.dialect import ENUMERATORS
@@ -21,7 +19,8 @@ from . import glue
 from .home import BRIDGE_SOURCES
 from .libraries import Flavour, Toolchain
 from .probes import STRICT, failing_probes
-from .tree import MesaTree, passes_defined_in
+from .signatures.roster import Roster
+from .tree import MesaTree
 
 _log = logging.getLogger(__name__)
 
@@ -48,58 +47,41 @@ class BuiltBridge:
     objects: list[Path]
     features: list[str]
     options: list[str]
-    passes: list[str]
-    unavailable: dict[str, str]
-
-
-def extra_passes(files: Sequence[Path]) -> dict[str, str]:
-    """The C function of each pass that the user's files define, by pass name."""
-    functions: dict[str, str] = {}
-    for path in files:
-        if not path.is_file():
-            raise NirfuzzError(f"--extra-pass {path}: no such file")
-        if not (found := passes_defined_in(path)):
-            raise NirfuzzError(
-                f"{path} defines no pass: expected a function like 'bool my_pass(nir_shader *s)', "
-                "not static, at the start of a line"
-            )
-        for function in found:
-            name = function.removeprefix("nir_")
-            if name in CATALOGUE or name in functions:
-                raise NirfuzzError(f"{path} defines '{name}', but a pass of that name exists")
-            functions[name] = function
-    return functions
+    roster: Roster
 
 
 def build_bridge(
     tree: MesaTree, toolchain: Toolchain, extra_files: Sequence[Path], folder: Path
 ) -> BuiltBridge:
+    """Of `extra_files`, those that end in `.toml` refine passes, and the others define some."""
     folder.mkdir(exist_ok=True)
-    extra = extra_passes(extra_files)
-    specs = _candidate_passes(tree, extra)
-    header = glue.header(extra.values())
+    roster = Roster(tree, toolchain, extra_files, folder)
+    specs = roster.tried(None)
+    header = glue.header() + roster.includes + glue.callbacks(specs)
 
     enumerators = sorted({*ENUMERATORS, *_flag_enumerators()})
-    options = tree.compiler_options()
+    options = list(roster.interface.compiler_options)
     probes = {f"feature {name}": body for name, body in _FEATURES.items()}
     probes |= {f"constant {name}": f"return {name};" for name in enumerators}
     probes |= {
         f"option {name}": f"{glue.set_option('args', name, '*args')} return 0;" for name in options
     }
-    forms = [(spec.calls, spec.parameters) for spec in specs]
-    forms += [(calls, {}) for calls in (*PREPARATION, *BEFORE_EXPORT)]
-    bodies = [glue.body(call, parameters) for calls, parameters in forms for call in calls]
+    stages = [list(map(roster.with_fitted, stage)) for stage in (PREPARATION, BEFORE_EXPORT)]
+    bodies = [glue.body(call, ()) for stage in stages for calls in stage for call in calls]
+    bodies += map(glue.body_of, specs)
     probes |= {body: body for body in bodies}
     failed = failing_probes(probes, header, toolchain, folder)
+    for file in roster.files:
+        own = {body: body for body in map(glue.body_of, roster.tried(file))}
+        failed |= failing_probes(own, glue.header_with(file, roster.tried(file)), toolchain, folder)
 
     for probe, complaint in failed.items():
         _log.debug("this tree lacks %s: %s", probe, complaint)
 
-    def chosen(calls: Sequence[Expression], parameters: Iterable[str] = ()) -> glue.Form | None:
-        ways = (glue.Form(call, glue.body(call, parameters)) for call in calls)
-        return next((form for form in ways if form.body not in failed), None)
+    def chosen(calls: Sequence[Expression]) -> Expression:
+        return next((call for call in calls if glue.body(call, ()) not in failed), None)
 
-    steps = [list(map(chosen, stage)) for stage in (PREPARATION, BEFORE_EXPORT)]
+    steps = [list(map(chosen, stage)) for stage in stages]
     features = [name for name in _FEATURES if f"feature {name}" not in failed]
     if not all(map(all, steps)):
         features = [name for name in features if name != "SPIRV"]
@@ -107,44 +89,37 @@ def build_bridge(
     (folder / "probed.h").write_text("".join(f"#define HAVE_{name} 1\n" for name in features))
     options = [name for name in options if f"option {name}" not in failed]
     enumerators = [name for name in enumerators if f"constant {name}" not in failed]
-    passes, unavailable = {}, {}
-    for spec in specs:
-        if form := chosen(spec.calls, spec.parameters):
-            passes[spec.name] = form
-        else:
-            unavailable[spec.name] = _reason(failed[glue.body(spec.calls[0], spec.parameters)])
+    roster.choose(lambda spec: failed.get(glue.body_of(spec)))
 
     linker = _Linker(toolchain, folder)
-    objects = linker.compile([*sorted(BRIDGE_SOURCES.glob("*.c")), *map(Path.resolve, extra_files)])
+    units = [
+        _unit_with(file, roster, folder / f"extra_{n}.c") for n, file in enumerate(roster.files)
+    ]
+    objects = linker.compile([*sorted(BRIDGE_SOURCES.glob("*.c")), *units])
     # nir.h also declares functions that live in other libraries, or nowhere.
     fixed = f'#include "{BRIDGE_SOURCES}/bridge.h"\n{header}'
     fixed += glue.tables(enumerators, options) + glue.front_end(*steps)
-    while undefined := linker.link(objects, fixed + glue.pass_table(passes), passes):
+    while undefined := linker.link(objects, fixed + _passes_as_c(roster), roster.kept(None)):
         for name in undefined:
-            del passes[name]
-            unavailable[name] = "it is declared, but NIR's libraries do not define it"
-    return BuiltBridge(
-        linker.executable, linker.linked, features, options, list(passes), unavailable
-    )
+            roster.drop(name, "it is declared, but NIR's libraries do not define it")
+    return BuiltBridge(linker.executable, linker.linked, features, options, roster)
 
 
-def _candidate_passes(tree: MesaTree, extra: dict[str, str]) -> list[PassSpec]:
-    found = {function.removeprefix("nir_"): function for function in tree.plain_passes()} | extra
-    others = [
-        undeclared_pass(name, found[name], False) for name in found if name not in BY_ANY_NAME
-    ]
-    return [*CATALOGUE.values(), *others]
+def _unit_with(file: Path, roster: Roster, unit: Path) -> Path:
+    specs = roster.kept(file)
+    unit.write_text(glue.header_with(file, specs) + glue.pass_functions(specs))
+    return unit
+
+
+def _passes_as_c(roster: Roster) -> str:
+    # A build is known by its executable's digest, and other ranges make other campaigns.
+    digest = f'const char pass_specs[] = "{roster.digest}";\n'
+    return glue.pass_functions(roster.kept(None)) + glue.pass_table(list(roster.specs)) + digest
 
 
 def _flag_enumerators() -> list[str]:
     parameters = (p for spec in CATALOGUE.values() for p in spec.parameters.values())
     return [name for p in parameters if isinstance(p, Flags) for name in p.enumerators.values()]
-
-
-def _reason(complaint: str) -> str:
-    if "implicit declaration" in complaint or "undeclared function" in complaint:
-        return "this Mesa does not have it"
-    return f"its call does not compile against this Mesa: {complaint}"
 
 
 def link_flags(toolchain: Toolchain) -> list[str]:
@@ -181,7 +156,7 @@ class _Linker:
             raise failure(f"compiling {source.name}", result.stdout, self.log)
         return output
 
-    def link(self, objects: list[Path], text: str, passes: dict[str, glue.Form]) -> list[str]:
+    def link(self, objects: list[Path], text: str, passes: Sequence[PassSpec]) -> list[str]:
         """The passes that keep the bridge from linking: none, once it has linked."""
         (self.folder / "glue.c").write_text(text)
         objects = self.linked = [*objects, *self.compile([self.folder / "glue.c"])]
@@ -194,7 +169,7 @@ class _Linker:
         ]
         result = run(command, self.toolchain.folder)
         missing = re.findall(r"undefined (?:reference to|symbol:) \W?(\w+)", result.stdout)
-        undefined = [name for name, form in passes.items() if form.uses_any_of(missing)]
+        undefined = [spec.name for spec in passes if spec.c_functions.intersection(missing)]
         if result.returncode and not undefined:
             raise failure("linking the bridge", result.stdout, self.log)
         return undefined

@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from ...support.programs import Progress, failure, require_compilers, run
 from ...wire.dialect import Dialect
 from ...wire.encode import encode
 from ...wire.stream import pack
-from .bridge_build import build_bridge, extra_passes
+from .bridge_build import build_bridge
 from .debian import fetch_tarball, series_of, tarball_version
 from .home import (
     RULES_FILE,
@@ -31,7 +32,9 @@ from .home import (
 from .libraries import Flavour, Toolchain, build_libraries
 from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
 from .rule_loader import extract_rules
+from .signatures.saved import to_json
 from .tree import MesaTree
+from .user_files import as_options, check_user_files, with_earlier
 
 
 class Built(NamedTuple):
@@ -44,12 +47,15 @@ class Built(NamedTuple):
 def build_from_debian(
     series: str,
     name: str | None,
-    extra_files: Sequence[Path],
+    extra_files: Sequence[Path] | None,
     progress: Progress,
     flavour: Flavour = Flavour.PLAIN,
 ) -> str:
-    """Returns the target's name, which by default is `mesa-SERIES` and the flavour's suffix."""
-    _check_request(name, extra_files)
+    """Returns the target's name, which by default is `mesa-SERIES` and the flavour's suffix.
+
+    `extra_files` join those of the target's last build. `None` forgets those.
+    """
+    _check_request(name, extra_files or ())
     with _locked(home() / "downloads"):
         tarball = fetch_tarball(series, home() / "downloads", progress)
     series = series_of(tarball_version(tarball))
@@ -61,7 +67,7 @@ def build_from_debian(
 def build_from_path(
     path: Path,
     name: str,
-    extra_files: Sequence[Path],
+    extra_files: Sequence[Path] | None,
     progress: Progress,
     flavour: Flavour = Flavour.PLAIN,
 ) -> None:
@@ -69,7 +75,7 @@ def build_from_path(
         raise NirfuzzError(f"{path}: no such file or folder")
     if path.is_dir():
         MesaTree.at(path)
-    _check_request(name, extra_files)
+    _check_request(name, extra_files or ())
     _build(path, name, extra_files, [str(path.resolve())], flavour, progress)
 
 
@@ -78,7 +84,7 @@ def _check_request(name: str | None, extra_files: Sequence[Path]) -> None:
         raise NirfuzzError(f"'{name}' cannot name a target: use letters, digits, '.', '_' and '-'")
     if name in OWN_TARGETS:
         raise NirfuzzError(f"the name '{name}' is reserved for nirfuzz's own passes")
-    extra_passes(extra_files)
+    check_user_files(extra_files)
     require_compilers()
 
 
@@ -93,13 +99,14 @@ def _locked(folder: Path) -> Iterator[None]:
 def _build(
     path: Path,
     name: str,
-    extra_files: Sequence[Path],
+    extra_files: Sequence[Path] | None,
     origin: list[str],
     flavour: Flavour,
     progress: Progress,
 ) -> None:
     folder = target_folder(name)
-    extras = [word for file in extra_files for word in ("--extra-pass", str(file.resolve()))]
+    extra_files = with_earlier(name, extra_files, progress)
+    extras = as_options(extra_files)
     extras += {Flavour.SANITIZERS: ["--sanitize"], Flavour.COVERAGE: ["--coverage"]}.get(
         flavour, []
     )
@@ -149,10 +156,12 @@ def _install(
         command,
         bridge.features,
         bridge.options,
-        tree.option_flags(),
-        bridge.passes,
-        list(extra_passes(extra_files)),
-        bridge.unavailable,
+        tree.option_flags() | bridge.roster.interface.option_flags,
+        to_json(bridge.roster.specs),
+        bridge.roster.extra,
+        bridge.roster.unavailable,
+        asdict(bridge.roster.omissions),
+        bridge.roster.not_passes,
         description,
     )
     try:

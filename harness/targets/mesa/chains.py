@@ -1,15 +1,19 @@
 """Runs chains of passes on one shader in the bridge, many to a request."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
-from ....ir.nodes import Shader
-from ...model.step import ChainRequest, Step
+from ....ir.builder import Builder
+from ....ir.nodes import Function, Shader
+from ...model.pass_spec import PassCall
+from ...model.step import QUICK, ChainRequest, Failure, Step
 from ...model.target import ChainRunner
 from ...wire import stream
 from ...wire.decode import decode
 from .client import BridgeClient
 from .postmortem import explain, may_be_inherited
 from .process import BridgeDiedError
+from .refusals import as_refusal
 
 _INHERITED_DEATH = "a death of Mesa that a new process did not repeat; --sanitize finds its cause"
 
@@ -105,9 +109,24 @@ class MesaRunner(ChainRunner):
             cause = failure.signature.replace("result", "source")
             steps = self.run(ChainRequest(chain, settings.quick))
             return _with_note(steps, f"round trips or kept metadata, as {cause}")
+        if death.stage == stream.STAGE_PASS:
+            call = chain[death.step]
+            failure = as_refusal(
+                failure, self._client.specs[call.spec.name], partial(self._dies_so, failure, call)
+            )
         # The snapshots of the earlier passes died too, and one of them may be the culprit.
         steps = self.run(ChainRequest(chain[: death.step], settings)) if death.step else []
         return steps if steps and steps[-1].failure else [*steps, Step(failure=failure)]
+
+    def _dies_so(self, failure: Failure, call: PassCall) -> bool:
+        """On an empty shader."""
+        empty = Builder(Function("main", is_entrypoint=True)).function
+        words = self._client.encode(Shader(functions=[empty]))
+        try:
+            self._client.exchange(self._option_words, words, [ChainRequest((call,), QUICK)])
+        except BridgeDiedError as death:
+            return explain(death, self._client.bridge.executable).signature == failure.signature
+        return False
 
 
 def _with_note(steps: list[Step], unchecked: str) -> list[Step]:

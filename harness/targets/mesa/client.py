@@ -1,11 +1,11 @@
 """Puts shaders and chains into requests for one target's bridge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from ....ir.nodes import Shader
 from ...model.parameters import Flags
-from ...model.pass_spec import PassCall
+from ...model.pass_spec import PassCall, PassSpec
 from ...model.step import ChainRequest
 from ...model.target import NotAcceptedError
 from ...wire import stream
@@ -15,6 +15,7 @@ from ...wire.encode import encode
 from .home import Manifest, target_folder
 from .postmortem import explain
 from .process import Bridge, BridgeDiedError
+from .signatures.saved import from_json
 
 _MODE_OPTIONS = ("force_indirect_unrolling",)
 """Releases number their modes differently, so a shader holds these in our numbering."""
@@ -28,6 +29,7 @@ class BridgeClient:
 
     def __init__(self, name: str, manifest: Manifest) -> None:
         self.name = name
+        self.specs: Mapping[str, PassSpec] = from_json(manifest.passes)
         self.manifest = manifest
         self.dialect = Dialect(manifest.description)
         self._numbers = {name: number for number, name in enumerate(manifest.passes)}
@@ -60,15 +62,21 @@ class BridgeClient:
         return [len(words) // 2, *words]
 
     def _encode_step(self, call: PassCall) -> list[int]:
+        # The call may be of another build's pass, or of the catalogue's, with other parameters.
+        call = self.specs[call.spec.name].with_arguments(call.named_arguments)
         words = [self._numbers[call.spec.name], len(call.arguments)]
         for parameter, value in zip(call.spec.parameters.values(), call.arguments, strict=True):
             if isinstance(value, frozenset):
                 assert isinstance(parameter, Flags)
-                constants = self.dialect.constants
-                words.append(sum(constants.get(parameter.enumerators[flag], 0) for flag in value))
+                words.append(sum(self._flag(parameter, flag) for flag in value))
             else:
                 words.append(value)
         return words
+
+    def _flag(self, parameter: Flags, flag: str) -> int:
+        if flag in parameter.values:
+            return parameter.values[flag]
+        return self.dialect.constants.get(parameter.enumerators.get(flag, ""), 0)
 
     def exchange(self, options: list[int], shader: bytes, chains: Sequence[ChainRequest]) -> bytes:
         """One request to the bridge, which has one time limit for all of its passes."""

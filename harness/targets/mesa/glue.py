@@ -1,23 +1,14 @@
 """Writes the C that joins the bridge to one tree: its passes' calls, options and constants."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from ...model.c_call import CallWriter, Expression, Options, parts_of
+from ...model.c_call import CallWriter, Expression, Options, Seeded, parts_of
+from ...model.pass_spec import PassSpec
 from ...passes.declaring import HELPERS
 from .home import BRIDGE_SOURCES
 
 _PARAMETERS = "(nir_shader *shader, const uint32_t *args)"
-
-
-class Form(NamedTuple):
-    """One way to call a pass, and the body of a function that does."""
-
-    call: Expression
-    body: str
-
-    def uses_any_of(self, symbols: Collection[str]) -> bool:
-        return any(part in symbols for part in parts_of(self.call))
 
 
 class _FromLocals(CallWriter):
@@ -31,19 +22,41 @@ class _FromLocals(CallWriter):
 
     def options(self, struct: Options) -> str:
         fields = (f".{name} = {self.write(value)}" for name, value in struct.fields.items())
-        return f"&({struct.c_type}){{ {', '.join(fields)} }}"
+        return f"{'&' * (not struct.is_by_value)}({struct.c_type}){{ {', '.join(fields) or 0} }}"
 
 
-def header(extra_functions: Iterable[str]) -> str:
+def header() -> str:
     """What must come before a body."""
-    files = (BRIDGE_SOURCES / "pass_support.h", *sorted(HELPERS.glob("*.h")))
-    includes = "".join(f'#include "{path}"\n' for path in files)
-    return includes + "".join(f"bool {function}(nir_shader *);\n" for function in extra_functions)
+    return _includes(BRIDGE_SOURCES / "pass_support.h", *sorted(HELPERS.glob("*.h")))
+
+
+def header_with(file: Path, specs: Sequence[PassSpec]) -> str:
+    """The same for the passes of a user's file, whose types only that file has."""
+    helpers = sorted({name for callback in _callbacks(specs) for name in callback.helpers})
+    files = (file, BRIDGE_SOURCES / "pass_support.h", *(HELPERS / f"{n}.h" for n in helpers))
+    return _includes(*files) + callbacks(specs)
+
+
+def _includes(*files: Path) -> str:
+    return _lines(*(f'#include "{path}"' for path in files))
+
+
+def _callbacks(specs: Iterable[PassSpec]) -> Iterable[Seeded]:
+    parts = (part for spec in specs for part in parts_of(spec.calls[0]))
+    return {part.function: part for part in parts if isinstance(part, Seeded)}.values()
+
+
+def callbacks(specs: Iterable[PassSpec]) -> str:
+    return _lines(*(callback.definition for callback in _callbacks(specs)))
 
 
 def body(call: Expression, parameters: Iterable[str]) -> str:
     arguments = (f"uint32_t {name} = args[{place}]; " for place, name in enumerate(parameters))
     return f"{''.join(arguments)}return PROGRESS_OF({_FromLocals().write(call)});"
+
+
+def body_of(spec: PassSpec) -> str:
+    return body(spec.calls[0], spec.parameters)
 
 
 def set_option(options: str, name: str, value: str) -> str:
@@ -65,20 +78,24 @@ def tables(enumerators: Sequence[str], options: Sequence[str]) -> str:
     )
 
 
-def front_end(preparation: Sequence[Form | None], before_export: Sequence[Form | None]) -> str:
+def front_end(preparation: Sequence[Expression], before_export: Sequence[Expression]) -> str:
     """A step that the tree lacks is left out. The bridge then reads no SPIR-V."""
     lines = []
     for name, steps in {"prepare_import": preparation, "finish_import": before_export}.items():
-        calls = (f"   {_FromLocals().write(step.call)};" for step in steps if step)
+        calls = (f"   {_FromLocals().write(step)};" for step in steps if step)
         lines += [f"void {name}(nir_shader *shader) {{", *calls, "}"]
     return _lines(*lines)
 
 
-def pass_table(passes: Mapping[str, Form]) -> str:
+def pass_functions(specs: Iterable[PassSpec]) -> str:
+    return _lines(*(f"int probe_{s.name}{_PARAMETERS} {{ {body_of(s)} }}" for s in specs))
+
+
+def pass_table(names: Sequence[str]) -> str:
     return _lines(
-        *(f"static int probe_{name}{_PARAMETERS} {{ {f.body} }}" for name, f in passes.items()),
+        *(f"int probe_{name}{_PARAMETERS};" for name in names),
         f"int (*const passes[]){_PARAMETERS} = {{",
-        *(f"   probe_{name}," for name in passes),
+        *(f"   probe_{name}," for name in names),
         "};",
     )
 

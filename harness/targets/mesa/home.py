@@ -4,15 +4,17 @@ import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Final
 
 from ....ir.errors import NirfuzzError
 from ...passes.catalogue import CATALOGUE
-from ...passes.declaring import HELPERS
+from ...passes.declaring import HELPERS, found_pass
 from ...passes.front_end import BEFORE_EXPORT, PREPARATION
 from ...support.home import home
 from ...wire.dialect import ENUMERATORS
+from .signatures.saved import to_json
 
 BRIDGE_SOURCES: Final = Path(__file__).parent / "bridge"
 RULES_FILE: Final = "rules.json"
@@ -30,14 +32,16 @@ def built_targets() -> list[str]:
     return sorted(path.parent.name for path in home().glob("targets/*/manifest.json"))
 
 
+@cache
 def bridge_fingerprint() -> str:
     """Changes whenever a bridge built earlier would no longer fit this nirfuzz."""
     digest = hashlib.sha256()
+    signatures = (BRIDGE_SOURCES.parent / "signatures").glob("*.py")
     for path in sorted(
-        [*BRIDGE_SOURCES.glob("*.[ch]"), *HELPERS.glob("*.h")], key=lambda p: p.name
+        [*BRIDGE_SOURCES.glob("*.[ch]"), *HELPERS.glob("*.h"), *signatures], key=lambda p: p.name
     ):
         digest.update(path.read_bytes())
-    calls = [(spec.name, spec.calls, list(spec.parameters)) for spec in CATALOGUE.values()]
+    calls = to_json((*CATALOGUE.values(), found_pass("", None, {})))
     digest.update(repr((calls, PREPARATION, BEFORE_EXPORT, ENUMERATORS)).encode())
     return digest.hexdigest()
 
@@ -54,10 +58,12 @@ class Manifest:
     options: list[str]
     """The fields of the compiler options, in the bridge's order."""
     option_flags: dict[str, int]
-    passes: list[str]
-    """In the bridge's order."""
-    extra_passes: list[str]
+    passes: dict[str, Any]
+    """The saved `PassSpec` of each, in the bridge's order."""
+    extra_passes: dict[str, str]
     unavailable: dict[str, str]
+    omissions: dict[str, Any]
+    not_passes: dict[str, str]
     description: dict[str, Any]
 
     def save(self, folder: Path) -> None:

@@ -20,7 +20,7 @@ from ...model.verdict import Verdict
 from ...wire import stream
 from .process import BridgeDiedError
 
-_ASSERTION = re.compile(r"(?<![\w.+-])([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
+ASSERTION = re.compile(r"(?<![\w.+-])([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
 _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
 _BRIDGE_FRAMES = (
     "print_backtrace_and_die",
@@ -96,7 +96,7 @@ def _cause(death: BridgeDiedError, executable: Path) -> Failure:
     if errors := list(dict.fromkeys(_VALIDATION.findall(_telling_lines(death.log)))):
         lines = [f"{rule} ({place})" for rule, place in errors[:3]]
         return Failure(verdict, "Mesa's validation failed: " + "\n".join(lines), errors[0][0])
-    if assertion := _ASSERTION.search(_telling_lines(death.log)):
+    if assertion := ASSERTION.search(_telling_lines(death.log)):
         file, line, function, condition = assertion.groups()
         message = f"{file}:{line}: {function}: Assertion `{condition}' failed{trace}"
         is_vague = death.stage == stream.STAGE_PASS and _SHARED_CODE.match(function)

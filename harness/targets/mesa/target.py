@@ -10,13 +10,14 @@ from ....generators.rules.rule import Rule, rules_from_json
 from ....generators.rules.templates import Templates
 from ....ir.nodes import Instr, Shader
 from ....ir.traits import Trait
+from ...model.omissions import Omissions
 from ...model.target import ChainRunner, MesaOrigin, RuleBook, Target
-from ...passes.catalogue import CATALOGUE, MAIN_RULE_PASS
-from ...passes.declaring import undeclared_pass
+from ...passes.catalogue import MAIN_RULE_PASS
 from .chains import MesaRunner
 from .client import BridgeClient
 from .front_end import FrontEnd
 from .home import RULES_FILE, Manifest, target_folder
+from .kept_builds import keep_build, kept_name
 from .rule_loader import load_rules
 from .tree import MesaTree
 
@@ -38,11 +39,7 @@ class MesaTarget(Target):
         self.description = f"Mesa {manifest.version} from {manifest.source}"
         self.origin = MesaOrigin(manifest.version, Path(manifest.source), manifest.extra_passes)
         self.tables = manifest.description
-        self.passes = {
-            name: CATALOGUE.get(name)
-            or undeclared_pass(name, f"nir_{name}", name in manifest.extra_passes)
-            for name in manifest.passes
-        }
+        self.omissions = Omissions(**manifest.omissions)
         self.unavailable = manifest.unavailable
         self.honours_preserve_flags = "FP_MATH_CTRL" in manifest.features
         if "PLAIN_CONTINUES" not in manifest.features:
@@ -50,6 +47,7 @@ class MesaTarget(Target):
         if "COVERAGE" in manifest.features:
             self.coverage_build = target_folder(name) / "build"
         self.client = BridgeClient(name, manifest)
+        self.passes = self.client.specs
 
     @property
     def target_seconds(self) -> float:
@@ -59,6 +57,16 @@ class MesaTarget(Target):
     def build(self) -> str:
         executable = self.client.bridge.executable
         return _digest(executable, executable.stat().st_mtime_ns)
+
+    def keep_build(self) -> None:
+        keep_build(self.name, self.build)
+
+    def earlier_build(self, build: str) -> Target | None:
+        return MesaTarget(name) if (name := kept_name(self.name, build)) else None
+
+    def why_no_pass(self, function: str) -> str:
+        usual = "no header of NIR exports it with a `nir_shader *` as its first parameter"
+        return self.manifest.not_passes.get(function, usual)
 
     def knows(self, name: str) -> bool:
         return name in self.client.dialect.names or name in self.client.option_numbers

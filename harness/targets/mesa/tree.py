@@ -16,16 +16,10 @@ from ...support.programs import Progress
 
 NIR_FOLDER = "src/compiler/nir"
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-_PLAIN_PASS = r"^(?:extern\s+)?bool\s+(\w+)\s*\(\s*(?:struct\s+)?nir_shader\s*\*\s*\w*\s*\)\s*"
 
 
 def _code(path: Path) -> str:
     return _COMMENT.sub("", path.read_text(errors="replace")) if path.is_file() else ""
-
-
-def passes_defined_in(path: Path) -> list[str]:
-    """The exported functions of a C file that take only a shader and return a bool."""
-    return re.findall(_PLAIN_PASS + r"\{", _code(path), re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -74,23 +68,19 @@ class MesaTree:
     def version(self) -> str:
         return (self.root / "VERSION").read_text().strip()
 
-    def plain_passes(self) -> list[str]:
-        """Every `bool nir_foo(nir_shader *)` of `nir.h`."""
-        found = re.findall(_PLAIN_PASS + ";", _code(self.root / NIR_FOLDER / "nir.h"), re.MULTILINE)
-        return [name for name in dict.fromkeys(found) if name.startswith("nir_")]
-
-    def compiler_options(self) -> list[str]:
-        """The fields of `nir_shader_compiler_options` that look like numbers."""
-        text = self._option_headers()
-        struct = re.search(r"struct nir_shader_compiler_options\s*\{(.*?)^\}", text, re.S | re.M)
-        return re.findall(r"^\s*\w+\s+(\w+);", struct[1] if struct else "", re.MULTILINE)
+    @property
+    def nir_folder(self) -> Path:
+        return self.root / NIR_FOLDER
 
     @property
     def algebraic_rules(self) -> Path:
         return self.root / NIR_FOLDER / RULE_SCRIPT
 
     def option_flags(self) -> dict[str, int]:
-        """The values of the one-bit enumerators that compiler options are made of."""
+        """The values of the one-bit enumerators that compiler options are made of.
+
+        Read without a compiler, as rules can be proved with no build.
+        """
         found = re.findall(
             r"(\w+)\s*=\s*(?:\(?1u?\s*<<\s*|BITFIELD_BIT\()(\d+)", self._option_headers()
         )

@@ -15,7 +15,7 @@ from nirfuzz.harness.model.c_call import (
     parts_of,
 )
 from nirfuzz.harness.passes.catalogue import CATALOGUE
-from nirfuzz.harness.passes.declaring import HELPERS, declare
+from nirfuzz.harness.passes.declaring import CONTENT_HASH, HELPERS, declare
 from nirfuzz.harness.passes.driver_loops import DRIVER_LOOP
 from nirfuzz.harness.targets.mesa import glue
 from nirfuzz.ir import NirfuzzError
@@ -34,7 +34,7 @@ def test_each_parameter_reaches_the_call_and_nothing_else_does():
 
 def test_each_helper_has_a_header_and_a_use():
     used = {name for spec in CATALOGUE.values() for name in parts(spec, Helper)}
-    assert used == {path.stem for path in HELPERS.glob("*.h")}
+    assert used | {CONTENT_HASH.name} == {path.stem for path in HELPERS.glob("*.h")}
 
 
 def test_the_main_loop_has_only_passes_that_must_settle():

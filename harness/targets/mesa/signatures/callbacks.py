@@ -1,4 +1,4 @@
-"""Writes a callback of any signature, whose answer follows from a seed and from what it is asked."""
+"""Writes a callback of any signature, whose answer follows from a seed and what it is asked."""
 
 import re
 
@@ -25,7 +25,9 @@ def seeded_callback(pass_name: str, parameter: str, c_type: CType, function: CTy
     returns = function.target
     assert returns
     if not returns.is_scalar or not returns.spelling:
-        raise CannotDrawError(f"its callback '{parameter}' returns {returns.spelling or 'a struct'}")
+        raise CannotDrawError(
+            f"its callback '{parameter}' returns {returns.spelling or 'a struct'}"
+        )
     for taken in function.members.values():
         written = taken.points_to(Kind.BOOL, Kind.INTEGER, Kind.FLOAT, Kind.ENUM)
         if not taken.spelling or (written and not written.is_const):
@@ -37,12 +39,14 @@ def seeded_callback(pass_name: str, parameter: str, c_type: CType, function: CTy
     answers = _answers(purpose, returns)
     instr = next(filter(None, (_as_instr(n, t) for n, t in function.members.items())), None)
     if returns.kind is Kind.INTEGER and re.search(r"bit_?size", purpose) and instr:
-        # Any size would not do: it must be wider than the instruction's, and the opcode must have it.
+        # Any size would not do: it must be a wider one, which the opcode has.
         answers = ["32", "16", "0"]
         answer = f"{WIDENING.name}({instr}, (void *)&answers[pick])"
         helpers.append(WIDENING.name)
     hashes = filter(None, (_hash(n, t) for n, t in function.members.items()))
-    taken_text = ", ".join(f"{t.spelling} {n}".replace("* ", "*") for n, t in function.members.items())
+    taken_text = ", ".join(
+        f"{t.spelling} {n}".replace("* ", "*") for n, t in function.members.items()
+    )
     lines = [
         f"static uint32_t {name}_seed;",
         "",

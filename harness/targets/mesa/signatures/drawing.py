@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from ....model.c_call import SHADER, Arg, Call, Expression, Options, When
 from ....model.parameters import Flags, Number, Parameter, Switch
-from ....passes.declaring import NATURAL_LAYOUT
+from ....passes.declaring import EVERY_MODE, NATURAL_LAYOUT
 from . import values
 from .c_types import CType, Kind
 from .callbacks import CannotDrawError, seeded_callback
 
-_SEEDS = (1, 1, 2, *range(3, 12))
+_SEEDS = (1, 1, 1, 1, 1, 2, 3, 4, 5, 6, 7, 8)
+_SEEDS_OR_NULL = (0, 0, 0, 0, 0, 0, 0, 0, *_SEEDS[4:])
 _RESERVED = ("shader", "args", "it")
 """The names of the generated code's own variables."""
 _MOST_SEPARATE_ELEMENTS = 4
@@ -64,9 +65,19 @@ class Drawer:
     ) -> dict[str, Expression]:
         """By designator, such as `limits.max` or `sizes[1]`."""
         fields: dict[str, Expression] = {}
+        lengths = _lengths(struct.members)
         for name, c_type in struct.members.items():
-            fields |= {name: given[name]} if name in given else self._field(name, c_type, outer)
-        return fields
+            if name not in given and name not in lengths:
+                fields |= self._field(name, c_type, outer)
+        return {**given, **fields} | {
+            n: int(p in fields) for n, p in lengths.items() if n not in given
+        }
+
+    def arguments(self, parameters: Mapping[str, CType]) -> list[Expression]:
+        lengths = _lengths(parameters)
+        drawn = {n: self.value(n, c_type) for n, c_type in parameters.items() if n not in lengths}
+        drawn |= {name: int(drawn[pointer] is not None) for name, pointer in lengths.items()}
+        return [drawn[name] for name in parameters]
 
     def _field(self, name: str, c_type: CType, outer: str) -> dict[str, Expression]:
         if c_type.kind is Kind.STRUCT:
@@ -80,19 +91,23 @@ class Drawer:
             names = [f"{name}_{n}" for n in range(c_type.size)] if is_short else [name]
             drawn = [self.value(each, element, outer, self._starts_off) for each in names]
             return {f"{name}[{n}]": drawn[n % len(drawn)] for n in range(c_type.size)}
-        value = self.value(name, c_type, outer, self._starts_off)
+        # A null pointer may be followed, whereas a field that is left out is only zero.
+        may_be_zero = self._starts_off or not (c_type.is_scalar or c_type.kind is Kind.POINTER)
+        value = self.value(name, c_type, outer, may_be_zero)
         return {} if value in (None, 0) else {name: value}
 
     def _value(self, c_name: str, c_type: CType, outer: str, may_be_zero: bool) -> Expression:
         if c_type.is_scalar:
-            return Arg(self._add(c_name, outer, self._scalar(c_name, c_type)))
+            return Arg(self._add(c_name, outer, self._scalar(c_name, c_type, may_be_zero)))
         if c_type.kind is Kind.STRUCT and c_type.spelling:
             return Options(c_type.spelling, self.fields(c_type, {}, outer), is_by_value=True)
         if c_type.points_to(Kind.VOID):
             return None
         if function := c_type.points_to(Kind.FUNCTION):
             return self._callback(c_name, c_type, function, outer, may_be_zero)
-        if (struct := c_type.points_to(Kind.STRUCT)) and struct.name != "nir_shader_compiler_options":
+        if (
+            struct := c_type.points_to(Kind.STRUCT)
+        ) and struct.name != "nir_shader_compiler_options":
             earlier = len(self.parameters)
             options = Options(struct.spelling, self.fields(struct, {}, outer))
             added = list(self.parameters)[earlier:]
@@ -105,14 +120,18 @@ class Drawer:
         what = c_type.spelling or f"an unnamed {c_type.kind}"
         raise CannotDrawError(f"'{c_name}' is {what}, which cannot be drawn")
 
-    def _scalar(self, c_name: str, c_type: CType) -> Parameter:
+    def _scalar(self, c_name: str, c_type: CType, may_be_zero: bool) -> Parameter:
         parameter: Parameter
         if c_type.kind is Kind.BOOL:
-            parameter = values.switch(c_name, self._starts_off)
-            if not parameter.is_drawn:
-                self.notes.append(f"'{c_name}' sounds like leave to change results, so it stays off")
+            parameter = Switch(is_drawn=not values.is_promise(c_name))
+            if not parameter.is_drawn and c_name not in self._undrawn:
+                self.notes.append(
+                    f"'{c_name}' sounds like leave to change results, so it stays off"
+                )
         elif c_type.kind is not Kind.ENUM:
-            parameter = values.number(c_name, c_type, self._starts_off)
+            parameter = values.number(c_name, c_type, self._source, may_be_zero)
+        elif c_type.name == EVERY_MODE.c_type:
+            parameter = values.variable_modes(c_name, c_type, self._source, self._starts_off)
         elif c_type.enumerators:
             parameter = values.enumeration(c_name, c_type, self._starts_off)
             self.notes += [
@@ -129,7 +148,7 @@ class Drawer:
         if c_type.name == "glsl_type_size_align_func":
             return NATURAL_LAYOUT
         callback = seeded_callback(self._pass_name, self._free(c_name, outer), c_type, function)
-        seeds = (0, 0, *_SEEDS) if may_be_null else _SEEDS
+        seeds = _SEEDS_OR_NULL if may_be_null else _SEEDS
         self._add(c_name, outer, Number(seeds))
         return callback
 
@@ -155,6 +174,17 @@ class Drawer:
             parameter = _held_at_default(parameter)
         self.parameters[name := self._free(c_name, outer)] = parameter
         return name
+
+
+def _lengths(members: Mapping[str, CType]) -> dict[str, str]:
+    """The numbers that say how many elements a pointer has, with that pointer. It gets one."""
+    return {
+        name: pointer
+        for pointer, c_type in members.items()
+        if c_type.kind is Kind.POINTER
+        for name in (f"num_{pointer}", f"n_{pointer}", f"{pointer}_count", f"{pointer}_len")
+        if name in members and members[name].kind is Kind.INTEGER
+    }
 
 
 def _held_at_default(parameter: Parameter) -> Parameter:

@@ -1,7 +1,6 @@
 """Fits the declared call of a known pass to the signature that one tree gives its function."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from ....model.c_call import (
@@ -13,6 +12,7 @@ from ....model.c_call import (
     Helper,
     InTurn,
     Options,
+    Seeded,
     Union,
     When,
     parts_of,
@@ -24,20 +24,33 @@ from . import values
 from .c_types import CType, Kind, Signature
 from .callbacks import CannotDrawError
 from .drawing import Drawer
+from .sources import Source
 
 
 def fitted(
-    spec: PassSpec, functions: Mapping[str, Signature], sources: Mapping[str, str]
+    spec: PassSpec,
+    functions: Mapping[str, Signature],
+    sources: Mapping[str, Source],
+    misfits: dict[str, str] | None = None,
 ) -> Iterator[tuple[PassSpec, list[str]]]:
-    """The pass with each of its calls that can be fitted, closest first, and notes on each."""
+    """The pass with each of its calls that can be fitted, closest first, and notes on each.
+
+    Why a call cannot be fitted goes into `misfits`, under the pass's name.
+    """
     fits = []
     for form in spec.calls:
         called = [p.function for p in parts_of(form) if isinstance(p, Call)]
-        source = "".join(sources.get(name, "") for name in called if isinstance(name, str))
-        fit = _Fit(spec, functions, Drawer(spec.name, source, spec.parameters, spec.undrawn))
-        with suppress(CannotDrawError):
-            fits.append((fit.expression(form), fit))
-    for form, fit in sorted(fits, key=lambda pair: pair[1].distance):
+        names = [name for name in called if isinstance(name, str)]
+        if not all(name in functions for name in names):
+            continue
+        source = sources.get(names[-1], Source()) if names else Source()
+        fit = _Fit(spec, functions, Drawer(spec.name, source.code, spec.parameters, spec.undrawn))
+        try:
+            fits.append((fit.expression(form), fit, source))
+        except CannotDrawError as reason:
+            if misfits is not None:
+                misfits[spec.name] = str(reason)
+    for form, fit, source in sorted(fits, key=lambda pair: pair[1].distance):
         parameters = fit.drawer.parameters
         used = {part.name for part in parts_of(form) if isinstance(part, Arg | AddressOf)}
         notes = [f"this Mesa has no use for '{n}'" for n in spec.parameters if n not in used]
@@ -47,13 +60,35 @@ def fitted(
             calls=(form,),
             added=frozenset(parameters.keys() - spec.parameters.keys()),
             c_names=frozenset(fit.drawer.c_names),
+            c_arguments=frozenset(fit.new_arguments),
+            source_file=source.name,
+            is_as_declared=fit.distance == 0,
         )
         yield changed, fit.drawer.notes + notes
+
+
+def with_defaults_in(form: Expression, spec: PassSpec) -> Expression:
+    """A call of `spec` that needs no parameters, as each is replaced by its default."""
+    match form:
+        case Arg(name):
+            default, parameter = spec.parameters[name].default, spec.parameters[name]
+            if isinstance(parameter, Flags):
+                return sum(parameter.values[flag] for flag in parameter.default)
+            assert isinstance(default, int)
+            return default
+        case Call(function, arguments):
+            return Call(function, tuple(with_defaults_in(each, spec) for each in arguments))
+        case Options(_, fields):
+            return replace(form, fields={n: with_defaults_in(v, spec) for n, v in fields.items()})
+        case When(Arg(), _, otherwise):
+            return otherwise
+    return None if isinstance(form, Seeded) else form
 
 
 class _Fit:
     def __init__(self, spec: PassSpec, functions: Mapping[str, Signature], drawer: Drawer) -> None:
         self._spec, self._functions, self.drawer = spec, functions, drawer
+        self.new_arguments: list[str] = []
         self.distance = 0
         """How far the tree is from what the call was written for. A lost value counts most."""
 
@@ -70,10 +105,10 @@ class _Fit:
     def _call(self, call: Call) -> Call:
         if isinstance(call.function, Helper):
             return call
-        if (signature := self._functions.get(call.function)) is None:
-            raise CannotDrawError(call.function)
+        signature = self._functions[call.function]
         shader, *given = call.arguments
         placed, left = self._places(_named(call.function, given), signature.parameters)
+        self.distance += [placed[n] for n in signature.parameters if n in placed] != given
         # An argument may have become a field of new options, or a field an argument.
         for old in [value for value in left.values() if isinstance(value, Options)]:
             left |= old.fields
@@ -88,6 +123,7 @@ class _Fit:
             elif struct and (moved := {n: left.pop(n) for n in struct.members if n in left}):
                 arguments.append(self._argument(name, c_type, Options(struct.spelling, moved)))
             else:
+                self.new_arguments.append(name)
                 arguments.append(self.drawer.value(name, c_type))
         self.distance += 4 * len(left)
         return Call(call.function, (shader, *arguments))
@@ -116,7 +152,7 @@ class _Fit:
                 for field, value in given.fields.items()
                 if field in struct.members and self._suits(value, struct.members[field])
             }
-            self.distance += 4 * (len(given.fields) - len(kept))
+            self.distance += 4 * (len(given.fields) - len(kept)) + (struct.name != given.c_type)
             return Options(struct.spelling, self.drawer.fields(struct, kept), struct is c_type)
         if isinstance(given, Arg) and c_type.kind is Kind.ENUM:
             self._add_flags(given.name, c_type)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .....ir.errors import NirfuzzError
 from ....support.files import write_whole
+from ....support.home import home
 from ....support.programs import failure, first_error, run
 from ..libraries import Toolchain
 from .c_types import Interface, Kind, Signature
@@ -28,7 +29,7 @@ _EXPORTS_A_PASS = re.compile(
 )
 """It only spares the compiler the headers that cannot matter, some of which are very long."""
 _READER = ("c_types.py", "debug_info.py", "declarations.py", "reading.py", "saved.py")
-_CACHED = 16
+_CACHED = 64
 
 _Chooser = Callable[[list[Declaration]], list[tuple[Prototype, tuple[str, ...]]]]
 """Picks the functions of a unit that matter, each with what a caller must declare."""
@@ -40,7 +41,7 @@ class InterfaceReader:
     def __init__(self, toolchain: Toolchain, folder: Path) -> None:
         self._toolchain = toolchain
         self._folder = folder
-        self._cache = toolchain.folder / "nirfuzz-signatures"
+        self._cache = home() / "signatures"
         self.unread: dict[str, str] = {}
         """The headers that do not compile after `nir.h`, each with the compiler's complaint."""
 
@@ -113,7 +114,7 @@ class InterfaceReader:
                 saved.touch()
                 return interface
         interface = self._describe(files, choose(list(top_level(text))), activity)
-        self._cache.mkdir(exist_ok=True)
+        self._cache.mkdir(parents=True, exist_ok=True)
         write_whole(saved, json.dumps(to_json(interface)))
         for old in sorted(self._cache.glob("*.json"), key=lambda p: -p.stat().st_mtime)[_CACHED:]:
             old.unlink(missing_ok=True)

@@ -89,7 +89,7 @@ class Refinement:
             spec,
             parameters=parameters,
             # A case must name a value that has become the default, or it would change its meaning.
-            added=spec.added - table.get("arguments", {}).keys(),
+            added=spec.added.difference(table.get("arguments", ())),
             rejects=(spec.rejects | self._traits("rejects")) & ~self._traits("accepts"),
             adds=spec.adds | self._traits("adds"),
             runs_after=(*spec.runs_after, *self._after(passes)),

@@ -1,15 +1,17 @@
 """Decides which of a tree's functions are passes, and keeps the reason for each that is not."""
 
+import hashlib
+import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from .....ir.errors import NirfuzzError
-from ....model.c_call import Call, Expression, call, parts_of, substituted
+from ....model.c_call import Expression, call
+from ....model.omissions import LACKED, Omissions
 from ....model.pass_spec import PassSpec
-from ....model.target import LACKED, Omissions
 from ....passes.catalogue import BY_ANY_NAME, CATALOGUE
 from ....passes.declaring import declare, found_pass
 from ....passes.released import OLDEST_RELEASE, UNDECLARED
@@ -18,17 +20,17 @@ from ..tree import MesaTree
 from .c_types import Kind, Signature
 from .callbacks import CannotDrawError
 from .drawing import Drawer
-from .fitting import fitted
+from .fitting import fitted, with_defaults_in
 from .reading import InterfaceReader
 from .refining import FILE_NAME, read_refinements, refined
-from .sources import defining_sources, suited_profile
+from .saved import to_json
+from .sources import Source, defining_sources, suited_profile
 
 _NOT_A_PASS = re.compile(
     r"nir_(shader|variable|metadata|validate|print|dump|log|calc|gather|find|get|count|check|has|is"
     r"|can|uses|needs|should|supports|contains|reads|writes|any|all)_|.*_(might|may)_"
 )
 """By its name, it asks or tells something. Its `true` is no claim of progress."""
-_ALWAYS_CALLED = "nir_shader_get_entrypoint"
 
 
 class Candidate(NamedTuple):
@@ -63,9 +65,12 @@ class Roster:
         self._not_passes: dict[str, str] = {}
         self._new: set[str] = set()
         self._unread = reader.unread
+        self._misfits: dict[str, str] = {}
 
         for spec in CATALOGUE.values():
-            fits = [Candidate(*fit) for fit in fitted(spec, functions, self._sources)]
+            fits = [
+                Candidate(*fit) for fit in fitted(spec, functions, self._sources, self._misfits)
+            ]
             # As declared, it may still compile: its function could be a macro, or inline.
             self.candidates[spec.name] = fits + [
                 Candidate(replace(spec, calls=(form,))) for form in spec.calls
@@ -79,7 +84,7 @@ class Roster:
             elif function in declared:
                 self._not_passes[function] = "it is an older name of a known pass"
             else:
-                self._add(signature, self._sources.get(function, ""), None)
+                self._add(signature, self._sources.get(function, Source()), None)
         for path in self.files:
             self._add_file(path, reader.of_file(path).functions)
 
@@ -91,9 +96,10 @@ class Roster:
             if name in BY_ANY_NAME or any(c.file for c in self.candidates.get(name, ())):
                 raise NirfuzzError(f"{path} defines '{name}', but a pass of that name exists")
             self.unavailable.pop(name, None)
-            self._add(signature, path.read_text(errors="replace"), path)
+            self.candidates.pop(name, None)
+            self._add(signature, Source.of(path), path)
 
-    def _add(self, signature: Signature, source: str, file: Path | None) -> None:
+    def _add(self, signature: Signature, source: Source, file: Path | None) -> None:
         name = signature.name.removeprefix("nir_")
         if signature.returns.kind not in (Kind.BOOL, Kind.VOID):
             self._not_passes[signature.name] = f"it returns {signature.returns.spelling}"
@@ -101,16 +107,18 @@ class Roster:
         if file or (self._knows_release and name not in UNDECLARED):
             self._new.add(name)
         nulls = [null for r in self._refinements if r.name == name for null in r.nulls]
-        drawer = Drawer(name, source, nulls=nulls)
+        drawer = Drawer(name, source.code, nulls=nulls)
         try:
-            arguments = [drawer.value(*parameter) for parameter in signature.parameters.items()]
+            arguments = drawer.arguments(signature.parameters)
         except CannotDrawError as reason:
             self.unavailable[name] = str(reason)
             return
         spec = replace(
             found_pass(name, call(signature.name, *arguments), drawer.parameters),
             in_default_set=name in self._new,
-            profile=suited_profile(source),
+            profile=suited_profile(source.code),
+            source_file=source.name,
+            c_arguments=frozenset(signature.parameters),
             declarations=signature.declarations,
             c_names=frozenset(drawer.c_names),
         )
@@ -123,35 +131,35 @@ class Roster:
         return "".join(f"{line}\n" for line in sorted(lines))
 
     def with_fitted(self, calls: Sequence[Expression]) -> list[Expression]:
-        """Calls that have no parameters, and then each as this tree takes it, with new ones off."""
-        spec = declare("front_end", "default", *calls)
-        fits = (fit for fit, _ in fitted(spec, self._functions, self._sources))
-        return [*calls, *(substituted(fit.calls[0], fit.parameters) for fit in fits)]
+        """Calls that have no parameters: first as this tree takes them, with new ones off."""
+        fits = fitted(declare("front_end", "default", *calls), self._functions, self._sources)
+        return [*(with_defaults_in(fit.calls[0], fit) for fit, _ in fits), *calls]
 
-    def choose(self, complaint_about: Callable[[Candidate], str | None]) -> None:
+    def tried(self, file: Path | None) -> list[PassSpec]:
+        """The candidates that one of the user's files defines, or else the tree."""
+        return [c.spec for each in self.candidates.values() for c in each if c.file == file]
+
+    def kept(self, file: Path | None) -> list[PassSpec]:
+        return [candidate.spec for candidate in self.chosen.values() if candidate.file == file]
+
+    def choose(self, complaint_about: Callable[[PassSpec], str | None]) -> None:
         """Takes each pass's first candidate that compiles, and applies the user's TOML to them."""
         for name, candidates in self.candidates.items():
-            complaints = list(map(complaint_about, candidates))
+            complaints = [complaint_about(candidate.spec) for candidate in candidates]
             if None in complaints:
-                self.chosen[name] = chosen = candidates[complaints.index(None)]
-                as_declared = complaints[len(candidates) - len(CATALOGUE[name].calls) :] if name in CATALOGUE else []
-                spec = replace(chosen.spec, is_as_declared=None in as_declared)
-                self.chosen[name] = chosen._replace(spec=spec)
+                self.chosen[name] = candidates[complaints.index(None)]
             else:
                 self.unavailable[name] = self._reason(candidates[0].spec, str(complaints[0]))
-        specs = refined(
-            {name: candidate.spec for name, candidate in self.chosen.items()},
-            self._refinements,
-            self.unavailable,
-            self.interface.compiler_options,
-        )
+        options = self.interface.compiler_options
+        specs = refined(self.specs, self._refinements, self.unavailable, options)
         self.chosen = {name: self.chosen[name]._replace(spec=spec) for name, spec in specs.items()}
 
     def _reason(self, spec: PassSpec, complaint: str) -> str:
         is_undeclared = "implicit declaration" in complaint or "undeclared function" in complaint
-        if is_undeclared and not all(name in self._functions for name in _called(spec)):
+        if is_undeclared and not spec.c_functions <= self._functions.keys():
             return LACKED
-        return f"its call does not compile against this Mesa: {complaint}"
+        cause = self._misfits.get(spec.name)
+        return cause or f"its call does not compile against this Mesa: {complaint}"
 
     def drop(self, name: str, reason: str) -> None:
         del self.chosen[name]
@@ -160,6 +168,10 @@ class Roster:
     @property
     def specs(self) -> dict[str, PassSpec]:
         return {name: candidate.spec for name, candidate in self.chosen.items()}
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(to_json(self.specs)).encode()).hexdigest()
 
     @property
     def extra(self) -> dict[str, str]:
@@ -193,12 +205,6 @@ def no_pass_in(path: Path) -> NirfuzzError:
         f"{path} defines no pass: expected a function like 'bool my_pass(nir_shader *s)' that is "
         "not static"
     )
-
-
-def _called(spec: PassSpec) -> Iterator[str]:
-    for part in parts_of(spec.calls[0]):
-        if isinstance(part, Call) and isinstance(part.function, str):
-            yield from {part.function} - {_ALWAYS_CALLED}
 
 
 def _spec_files(tree: MesaTree, user_files: Sequence[Path]) -> list[Path]:

@@ -13,7 +13,7 @@ _CLASSES = {
     name: value
     for module in (c_call, parameters, pass_spec, traits, c_types)
     for name, value in vars(module).items()
-    if isinstance(value, type) and (is_dataclass(value) or issubclass(value, Enum))
+    if isinstance(value, type) and value.__module__ == module.__name__
 }
 
 

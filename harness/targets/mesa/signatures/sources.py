@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DEFINITION = re.compile(r"^(?:(?:bool|void) +)?(nir_\w+) *\([^;{]*\)\s*\{", re.MULTILINE)
@@ -23,13 +24,23 @@ _SIGNS = {
 """For each profile, what the source of a pass that it suits tends to name."""
 
 
-def defining_sources(nir_folder: Path, functions: Collection[str]) -> dict[str, str]:
-    """The code, without comments, of the file that defines each. A generated pass has none."""
+class Source(NamedTuple):
+    """The file that defines a pass. A generated pass has an empty one."""
+
+    name: str = ""
+    code: str = ""
+
+    @classmethod
+    def of(cls, path: Path) -> "Source":
+        return cls(path.name, _COMMENT.sub("", path.read_text(errors="replace")))
+
+
+def defining_sources(nir_folder: Path, functions: Collection[str]) -> dict[str, Source]:
     sources = {}
     for path in sorted(nir_folder.glob("*.c")):
         text = path.read_text(errors="replace")
         if defined := [name for name in _DEFINITION.findall(text) if name in functions]:
-            sources |= dict.fromkeys(defined, _COMMENT.sub("", text))
+            sources |= dict.fromkeys(defined, Source.of(path))
     return sources
 
 

@@ -1,11 +1,11 @@
 """Guesses, from its name and type, which values a driver might give a parameter."""
 
-import os
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 
-from ....model.parameters import Flags, Number, OneOf, Switch
-from ....passes.declaring import EVERY_MODE, modes
+from ....model.parameters import Flags, Number, OneOf
+from ....passes.declaring import EVERY_MODE
 from .c_types import CType
 
 _SIZES = (32, 16, 64, 8)
@@ -41,7 +41,7 @@ _PROMISE = re.compile(
     r"|no_(nans?|infs?|signed_zeros?|overflow|wrap|alias\w*))(_|$)",
     re.IGNORECASE,
 )
-_SENTINEL = re.compile(r"(^|_)(count|num|last|invalid|max_enum)(_|$)|_max$", re.IGNORECASE)
+_SENTINEL = re.compile(r"(^|_)(invalid|max_enum)(_|$)|(^|_)num_\w+s$|_(count|last)$", re.IGNORECASE)
 _NAMED_LIKE_FLAGS = re.compile(r"flags?|options?|opts|mask|bits|modes|ops|types|kinds", re.I)
 
 
@@ -57,30 +57,42 @@ def numbers_for(name: str, bits: int) -> tuple[int, ...]:
     return tuple(dict.fromkeys(min(value, (1 << bits) - 1) for value in values))
 
 
-def number(name: str, c_type: CType, starts_off: bool) -> Number:
-    """With `starts_off` the default is zero, which is what a caller gets who does not set it."""
+def number(name: str, c_type: CType, source: str, starts_off: bool) -> Number:
+    """With `starts_off` the default is zero, which is what a caller gets who does not set it.
+
+    The numbers that `source` compares it with are drawn too, as they decide which code runs.
+    """
     values = numbers_for(name, c_type.size)
-    return Number(tuple(dict.fromkeys((0, *values))) if starts_off else values)
+    steps = (-1, 0, 1) if {2, 3, 5} <= set(values) else (0,)
+    comparisons = rf"\b{name}\s*(?:[<>]=?|[=!]=)\s*(0x[0-9a-f]+|[1-9]\d*)[ul]*\b(?![.\s]*[<*])"
+    compared = {int(text, 0) for text in re.findall(comparisons, source, re.IGNORECASE)}
+    near = sorted(n + step for n in compared for step in steps) if values[1:] else []
+    fitting = (n for n in near if 0 < n < 1 << min(c_type.size, 32))
+    return Number(tuple(dict.fromkeys((*[0] * starts_off, *values, *fitting))))
 
 
-def switch(name: str, starts_off: bool) -> Switch:
-    return Switch(not starts_off and not is_promise(name), is_drawn=not is_promise(name))
+def variable_modes(name: str, c_type: CType, source: str, starts_off: bool) -> Flags:
+    """All that shaders have, unless an assertion in `source` lists the ones that it takes."""
+    enumerators = EVERY_MODE.enumerators
+    listings = re.findall(rf"\bassert\s*\([^;]*\b{name}\s*(?:&\s*~|==\s*nir_)[^;]*;", source)
+    listed = {s for s, full in enumerators.items() if re.search(rf"{full}\b", "".join(listings))}
+    taken = frozenset(listed or enumerators)
+    values = {short: c_type.enumerators[full] for short, full in enumerators.items()}
+    default = frozenset() if starts_off else taken
+    return Flags(enumerators, default, EVERY_MODE.c_type, values, EVERY_MODE.default - taken)
 
 
 def enumeration(name: str, c_type: CType, starts_off: bool) -> Flags:
-    if c_type.name == EVERY_MODE.c_type:
-        known = modes(" ".join(EVERY_MODE.enumerators))
-        values = {short: c_type.enumerators[full] for short, full in known.enumerators.items()}
-        default = frozenset() if starts_off else known.default
-        return Flags(known.enumerators, default, known.c_type, values)
     is_set = _is_set_of_flags(name, c_type)
     members = {
         full: value & 0xFFFFFFFF
         for full, value in c_type.enumerators.items()
         if not is_set or (value & 0xFFFFFFFF).bit_count() == 1
     }
-    if len(members) > 1 and _SENTINEL.search(last := list(members)[-1]) and not is_set:
-        del members[last]
+    names = list(members)
+    for end in (names[0], names[-1]):
+        if len(members) > 1 and _SENTINEL.search(end) and "bit_count" not in end.lower():
+            del members[end]
     enumerators = short_names(members)
     values = {short: members[full] for short, full in enumerators.items()}
     undrawn = frozenset(filter(is_promise, enumerators))
@@ -104,8 +116,8 @@ def _is_set_of_flags(name: str, c_type: CType) -> bool:
 
 def short_names(members: Mapping[str, int]) -> dict[str, str]:
     """Each enumerator under what is left of its name without the start that all share."""
-    shared = os.path.commonprefix(list(members)).rpartition("_")[0]
-    start = len(shared) + 1 if shared else 0
+    words = zip(*(full.split("_")[:-1] for full in members), strict=False)
+    start = sum(len(same[0]) + 1 for same in takewhile(lambda w: len(set(w)) == 1, words))
     shortened = {full[start:].lower(): full for full in members}
     is_clear = len(shortened) == len(members) and not {"", "0"} & shortened.keys()
     return shortened if is_clear else {full: full for full in members}

@@ -64,7 +64,7 @@ def test_a_users_tree(old_mesa, tmp_path, monkeypatch):
     assert files_in(tree) == untouched
     unavailable = nirfuzz("passes", "--target", "mine", "--json").json["unavailable"]
     assert "do not define it" in unavailable["opt_missing"]
-    assert "too few arguments" in unavailable["opt_licm"]
+    assert check("opt_licm(new=2)")["verdict"] == "ok"
     assert check("opt_mine")["verdict"] == "ok"
 
     for name, verdict, message in (

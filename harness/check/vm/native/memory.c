@@ -93,9 +93,6 @@ record_row(struct run *run, const lane *regions, const int64_t *row, unsigned si
             (is_constant ? NEVER_WRITTEN : 0) | (claimed & ACCESS_NON_READABLE ? NEVER_READ : 0);
          record_claims(run, n, row[n], size, MIN(action, UPDATE) | claims);
       }
-      for (unsigned byte = 0; is_observable && run->write_counts && action != READ && byte < size;
-           byte++)
-         run->write_counts[row[n] + byte]++;
       if (run->races && !(action == READ && is_observable && is_constant))
          record_touch(run, n, row[n], size, region->mode, is_atomic_write ? ANY_ATOMIC : action);
    }
@@ -115,6 +112,24 @@ record(struct run *run, const lane *regions, const int64_t *row, unsigned size, 
       record_row(run, regions, row, 8, action, access);
 }
 
+static void
+tell_observer(struct run *run, const lane *regions, const int64_t *positions, unsigned rows,
+              unsigned size, unsigned action, uint32_t access)
+{
+   struct touch touch = { size, 0, access, action };
+   for (const int64_t *row = positions; row < positions + rows * run->stride; row += run->stride) {
+      EACH_LANE(run, n) {
+         if (row[n] == run->sink)
+            continue;
+         touch.modes |= run->regions[regions[n]].mode & (MODE_OBSERVABLE | MODE_SHARED);
+         touch.access |= run->regions[regions[n]].access;
+         touch.hash += scramble((n + 1) << 32 | (row[n] < run->external_end ? row[n] : 0));
+      }
+   }
+   if (touch.modes)
+      run->observer->touch(run->observer, run, touch);
+}
+
 /* As `locate`, for an access that is about to happen. A target's load may be speculative. */
 int64_t *
 reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned size,
@@ -123,6 +138,8 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
    if (size != 1 && size != 2 && size != 4 && size != 8)
       decline("an access to less than a byte");
    int64_t *positions = locate(run, pointer, offsets, size, mask), sink = run->sink;
+   if (run->observer && run->observer->touch)
+      tell_observer(run, pointer.regions, positions, offsets.count, size, action, access);
    for (int64_t *row = positions; row < positions + offsets.count * run->stride;
         row += run->stride) {
       int64_t strays = 0, lowest = sink;
@@ -137,8 +154,7 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
       if (run->tally)
          tally_row(run, pointer.regions, row, size, mask, action, access,
                    (row - positions) / run->stride);
-      if (run->races ||
-          (lowest < run->external_end && (run->claims || (run->write_counts && action != READ))))
+      if (run->races || (lowest < run->external_end && run->claims))
          record(run, pointer.regions, row, size, action, access);
    }
    for (size_t n = 0; action != READ && access & ACCESS_CAN_REORDER && n < run->lanes; n++) {

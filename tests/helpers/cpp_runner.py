@@ -55,6 +55,12 @@ class Compiler:
             subprocess.run(command, cwd=self.toolchain.folder, check=True)
         return objects
 
+    def c_object(self, source):
+        output = self.folder / f"{source.stem}.o"
+        command = [*self.toolchain.compile, "-O0", "-c", source, "-o", output]
+        subprocess.run(command, cwd=self.toolchain.folder, check=True)
+        return output
+
     def build(self, name, text, objects=()):
         source, program = self.folder / f"{name}.cpp", self.folder / name
         source.write_text(text)

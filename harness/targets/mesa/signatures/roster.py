@@ -194,7 +194,11 @@ class Roster:
     @property
     def not_passes(self) -> dict[str, str]:
         """Why each function that takes a shader is no pass here."""
-        reasons = {f"nir_{name}": reason for name, reason in self.unavailable.items()}
+        reasons = {
+            f"{prefix}{name}": reason
+            for name, reason in self.unavailable.items()
+            for prefix in ("nir_", "")
+        }
         for name in self.unavailable.keys() & CATALOGUE.keys():
             reasons |= dict.fromkeys(CATALOGUE[name].c_functions, self.unavailable[name])
         return self._not_passes | reasons

@@ -8,11 +8,10 @@ import subprocess
 import time
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 from typing import Final, Self
 
-from ...ir.errors import NirfuzzError
+from ..packaged import packaged_program
 from .graph import GaveUpError
 
 DIED: Final = "z3 died"
@@ -24,12 +23,7 @@ _CHUNK = 1 << 16
 
 @cache
 def executable() -> Path:
-    """The program of the installed z3-solver package, whatever else is on the PATH."""
-    package = distribution("z3-solver")
-    for file in package.files or ():
-        if file.name == "z3" and (path := Path(str(package.locate_file(file)))).is_file():
-            return path
-    raise NirfuzzError("the z3-solver package lacks its z3 program; install it again with pip")
+    return packaged_program("z3-solver", "z3")
 
 
 class Z3Process:

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
-import ninja
-
+from ....interp.packaged import packaged_program
 from ....ir.errors import NirfuzzError
 from ...support.programs import Progress, failure, run
 from .tree import MesaTree
@@ -24,7 +23,11 @@ _SWITCHED_OFF = (
 _OFF_BY_TYPE = {"array": "", "boolean": "false"}
 # NDEBUG would compile out both the assertions and the validator.
 _SETTINGS = ["-Dbuildtype=plain", "-Doptimization=1", "-Db_ndebug=false", "-Dtools=nir"]
-_NINJA = str(Path(ninja.BIN_DIR) / "ninja")
+_WITH_A_DRIVER = {"gallium-drivers": "softpipe", "opengl": "true"}
+"""After 26.1, NIR is a stub unless some driver needs it. Nothing of this one is compiled."""
+_UNUSED_TOOLS = "bison = ['echo', '3.8']\nflex = ['echo', '2.6']\n"
+"""That driver's GLSL compiler asks for them, and for their versions."""
+_NINJA = str(packaged_program("ninja", "ninja"))
 _ENVIRONMENT = {"NINJA": _NINJA, "PYTHONDONTWRITEBYTECODE": "1", "NINJA_STATUS": "[%f/%t] "}
 
 
@@ -63,14 +66,21 @@ def build_libraries(
     _configure(tree, folder, flavour, progress)
     # Regenerating first makes the commands read below those of the tree as it is now.
     _ninja(folder, ["build.ninja"], progress)
+    if not (compile_command := _compile_command(folder)):
+        _configure(tree, folder, flavour, progress, needs_driver=True)
+        compile_command = _compile_command(folder)
+    if not compile_command:
+        raise NirfuzzError(f"Mesa {tree.version}'s Meson files leave nir.c out of the build")
     link = [word for word in _link_command(folder) if not word.endswith("untraced.o")]
     libraries = link[max(i for i, word in enumerate(link) if word.endswith(".o")) + 1 :]
     own = [word for word in libraries if word.endswith(".a") and not Path(word).is_absolute()]
     _ninja(folder, own, progress)
-    return Toolchain(folder, _compile_command(folder), link[: link.index("-o")], libraries, flavour)
+    return Toolchain(folder, compile_command, link[: link.index("-o")], libraries, flavour)
 
 
-def _configure(tree: MesaTree, folder: Path, flavour: Flavour, progress: Progress) -> None:
+def _configure(
+    tree: MesaTree, folder: Path, flavour: Flavour, progress: Progress, needs_driver: bool = False
+) -> None:
     types = tree.build_options()
     settings = _SETTINGS + [
         f"-D{name}={_OFF_BY_TYPE.get(types[name], 'disabled')}"
@@ -83,7 +93,7 @@ def _configure(tree: MesaTree, folder: Path, flavour: Flavour, progress: Progres
     origin = [str(tree.root), unpacked.read_text() if unpacked.exists() else ""]
     compilers = [os.environ.get(name) for name in ("CC", "CXX", "CFLAGS")]
     stamp, identity = folder / "nirfuzz.json", [*origin, *compilers, *settings]
-    if stamp.exists():
+    if stamp.exists() and not needs_driver:
         previous = json.loads(stamp.read_text())
         if previous["identity"] == identity and all(map(os.path.exists, previous["tools"])):
             return
@@ -93,6 +103,9 @@ def _configure(tree: MesaTree, folder: Path, flavour: Flavour, progress: Progres
     # Mesa takes the first Python that it finds, which may lack Mako or be a dead pyenv shim.
     python = sys.executable.replace("\\", "\\\\").replace("'", "\\'")
     binaries = "".join(f"{name} = '{python}'\n" for name in sorted(tree.python_names()))
+    if needs_driver:
+        binaries += _UNUSED_TOOLS
+        settings += [f"-D{name}={value}" for name, value in _WITH_A_DRIVER.items()]
     (folder / "python.ini").write_text(f"[binaries]\n{binaries}")
     meson = [sys.executable, "-m", "mesonbuild.mesonmain", "setup", "--wrap-mode=nofallback"]
     if flavour is Flavour.COVERAGE:
@@ -139,10 +152,10 @@ def _link_command(folder: Path) -> list[str]:
 
 
 def _compile_command(folder: Path) -> list[str]:
-    """That of `nir.c`, less its input, its outputs and its warnings."""
+    """That of `nir.c`, less its input, its outputs and its warnings. Empty if it has none."""
     entries = json.loads((folder / "compile_commands.json").read_text())
-    entry = next(entry for entry in entries if entry["file"].endswith("compiler/nir/nir.c"))
-    words, command = iter(shlex.split(entry["command"])), []
+    lines = (entry["command"] for entry in entries if entry["file"].endswith("compiler/nir/nir.c"))
+    words, command = iter(shlex.split(next(lines, ""))), []
     for word in words:
         if word in ("-o", "-c", "-MQ", "-MF"):
             next(words)

@@ -75,6 +75,7 @@ class Contract(ABC):
     """Only for one that the native VM checks in C: a step that the VM passes is not judged."""
     terms: tuple[str, ...] = ()
     """What a `PassSpec` that names it must give."""
+    optional_terms: tuple[str, ...] = ()
     outranks_doubt = False
     """Whether it also judges a step on which the earlier contracts reached no result."""
 

@@ -6,6 +6,7 @@ import click
 
 from ...ir.errors import NirfuzzError
 from ..check.vm.machine import machine_of
+from ..model.target import Target
 from ..targets.registry import open_target, target_names
 from . import options
 from .progress import ProgressDisplay
@@ -76,8 +77,15 @@ def build(
         options.print_json(summary)
     else:
         options.say(f"built {name}: {summary['description']}, with {summary['passes']} passes")
+        for line in _drift_lines(open_target(name)):
+            options.say(f"  {line}")
         options.say(f"next: nirfuzz fuzz --target {name}")
     return 0
+
+
+def _drift_lines(target: Target) -> list[str]:
+    mends = [mend.summary for mend in target.origin.mends] if target.origin else []
+    return mends + [f"left out: {what}, as {why}" for what, why in target.gaps.items()]
 
 
 def _summary(name: str) -> dict[str, object]:
@@ -90,6 +98,8 @@ def _summary(name: str) -> dict[str, object]:
             "version": None,
             "source": None,
             "passes": 0,
+            "mended": [],
+            "left_out": {},
         }
     origin = target.origin
     return {
@@ -98,6 +108,8 @@ def _summary(name: str) -> dict[str, object]:
         "version": origin and origin.version,
         "source": origin and str(origin.source),
         "passes": len(target.passes),
+        "mended": [mend.summary for mend in origin.mends] if origin else [],
+        "left_out": dict(target.gaps),
     }
 
 

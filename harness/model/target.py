@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Self
+from types import MappingProxyType, ModuleType
+from typing import Any, NamedTuple, Self
 
 from ...generators.choices import Choices
 from ...generators.rules.rule import Rule
@@ -20,6 +20,17 @@ class NotAcceptedError(Exception):
     """The target lacks a pass, or does not take this source. The verdict is `skipped`."""
 
 
+class Mend(NamedTuple):
+    """What makes C that was written for one release of Mesa compile against another."""
+
+    symbol: str
+    """The name or the header that has changed."""
+    summary: str
+    macro: str = ""
+    header: str = ""
+    """The one that now declares it."""
+
+
 @dataclass(frozen=True)
 class MesaOrigin:
     """The Mesa tree that a target was built from."""
@@ -28,6 +39,7 @@ class MesaOrigin:
     source: Path
     extra_passes: Sequence[str]
     """The target's passes that are the user's, and not the tree's."""
+    mends: Sequence[Mend] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,8 @@ class Target(ABC):
     passes: Mapping[str, PassSpec]
     unavailable: Mapping[str, str]
     """The known passes that it lacks, each with the reason."""
+    gaps: Mapping[str, str] = MappingProxyType({})
+    """What else it cannot take or check, each with the reason."""
     rejects: Trait = Trait.NONE
     honours_preserve_flags = True
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..model.target import Target
 from ..passes.own import OWN_TARGETS
+from .mesa.drift.parts import SPIRV
 from .mesa.home import Manifest, built_targets
 from .mesa.target import MesaTarget
 from .python.modules import names_a_module, passes_in
@@ -49,7 +50,9 @@ def spirv_reader(target: Target) -> Target:
     versions = {}
     for name in built_targets():
         with suppress(NirfuzzError):
-            versions[name] = list(map(int, re.findall(r"\d+", Manifest.load(name).version)[:3]))
+            manifest = Manifest.load(name)
+            release = list(map(int, re.findall(r"\d+", manifest.version)[:3]))
+            versions[name] = SPIRV not in manifest.gaps, release
     if not versions:
         raise NirfuzzError(
             "SPIR-V and GLSL need a Mesa target, and none is built: see `nirfuzz mesa build --help`"

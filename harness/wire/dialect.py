@@ -104,12 +104,12 @@ ENUMERATORS: Final = sorted(
 
 
 class _ToMesa(dict[K, int]):
-    def __init__(self, what: str, values: Mapping[K, int]) -> None:
+    def __init__(self, what: str, values: Mapping[K, int], c_names: Mapping[Any, str]) -> None:
         super().__init__(values)
-        self.what = what
+        self.what, self.c_names = what, c_names
 
     def __missing__(self, key: K) -> int:
-        name = key.name if isinstance(key, AluOp) else key
+        name = key.name if isinstance(key, AluOp) else self.c_names.get(key, key)
         raise NotAcceptedError(f"this Mesa has no {self.what} {name!r}")
 
 
@@ -127,7 +127,7 @@ class Numbering(Generic[K]):
     """Translates in both directions. A lookup of what the other side lacks raises its verdict."""
 
     def __init__(self, what: str, values: Mapping[K, int], names: list[str] | None = None) -> None:
-        self.to_mesa: dict[K, int] = _ToMesa(what, values)
+        self.to_mesa: dict[K, int] = _ToMesa(what, values, ENUMS.get(what, {}))
         self.from_mesa: dict[int, K] = _FromMesa(what, values, names or [])
 
 
@@ -147,6 +147,7 @@ class BitSet(Numbering[int]):
 
     def __init__(self, what: str, values: Mapping[int, int]) -> None:
         super().__init__(f"{what} bit", values)
+        self.to_mesa = _ToMesa(f"{what} bit", values, BIT_SETS[what])
         self.to_mesa, self.from_mesa = _Union(self.to_mesa), _Union(self.from_mesa)
 
 

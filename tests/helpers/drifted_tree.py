@@ -81,6 +81,7 @@ def passes_gain_an_argument(tree):
 
 
 def multiply_adds_are_new_opcodes(tree):
+    tree.rename("nir_fmad", "old_nir_fmad")
     tree[f"{NIR}/nir_opcodes.py"] += """
 _product = "bit_size == 64 ? src0 * src1 : bit_size == 32 ? (float)(src0 * src1) : " \\
            "_mesa_half_to_float(_mesa_float_to_half(src0 * src1))"

@@ -1,11 +1,12 @@
 """Assembles one C++ file from templates, with only the includes and helpers that it uses."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import jinja2
 
+from ...model.target import Mend
 from ...wire.dialect import BIT_SETS, ENUMS
 from .text import braced, comment, indented, number, string, wrapped
 
@@ -17,6 +18,8 @@ _NOT_IN_EVERY_RELEASE = re.compile(
     r"|nir_move_(load_global|load_image|query_image|tex_sample|tex_load)"
     r"|ACCESS_(ATOMIC|IN_BOUNDS|[IE]STREAM_PAN)"
 )
+_AT_HAND = {"THE_SHADER": "b->shader", "THE_IMPL": "b->impl", "A_ZERO": "{}"}
+"""What a mended call may be given besides its own arguments."""
 _BIT_SET_TYPES = {
     "mode": "nir_variable_mode",
     "access": "gl_access_qualifier",
@@ -41,6 +44,10 @@ _ENVIRONMENT.filters |= {
 }
 
 
+def _in_cpp(macro: str) -> str:
+    return re.sub(r"\w+", lambda word: _AT_HAND.get(word[0], word[0]), macro)
+
+
 def enumerator(what: str, name: str) -> str:
     return ENUMS[what][name]
 
@@ -48,7 +55,9 @@ def enumerator(what: str, name: str) -> str:
 class SourceFile:
     """The parts of a test file so far. Each is written once, in the order of its first use."""
 
-    def __init__(self) -> None:
+    def __init__(self, mends: Sequence[Mend] = ()) -> None:
+        """`mends` are those that the bridge needed for the target's tree."""
+        self._mends = mends
         self._headers: dict[str, None] = {}
         self._definitions: dict[str, str] = {}
         self._stand_ins: dict[str, None] = {}
@@ -103,13 +112,20 @@ class SourceFile:
 
     def text(self, heading: list[str], ending: list[str]) -> str:
         """The whole file, from its first comment to the test that ends it."""
+        bodies = (line for _, _, body in self._functions for line in body)
+        code = "\n".join([*self._definitions.values(), *bodies, *ending])
+        # A call that has forms of its own fits every release as it is.
+        used = (m for m in self._mends if re.search(rf"(?<!FORM\()\b{re.escape(m.symbol)}\b", code))
+        mends, gone = list(used), {mend.symbol for mend in self._mends}
         lines = self.render(
             "file",
             heading=heading,
-            headers=self._headers,
+            headers=[header for header in self._headers if header not in gone],
+            moved_headers=dict.fromkeys(mend.header for mend in mends if mend.header),
+            macros=[_in_cpp(mend.macro) for mend in mends if mend.macro],
             stand_ins=self._stand_ins,
             definitions=self._definitions.values(),
             functions=self._functions,
             ending=ending,
         )
-        return "".join(f"{wrapped(line)}\n" for line in lines)
+        return "".join(f"{line if line[:1] == '#' else wrapped(line)}\n" for line in lines)

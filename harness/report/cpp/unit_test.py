@@ -66,7 +66,7 @@ class _Test:
         self.target, self.dialect, self.version = target, dialect, target.origin.version
         self.outcome = outcome
         self.subject = Subject(target, shader)
-        self.file = SourceFile()
+        self.file = SourceFile(target.origin.mends)
         self.passes = PassCalls(self.file, target)
         self.notes: list[str] = []
         self._is_memory_error = False

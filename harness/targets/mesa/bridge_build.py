@@ -1,10 +1,8 @@
 """Probes what a tree offers, and compiles and links the bridge for it."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,32 +10,22 @@ from ....ir.errors import NirfuzzError
 from ...model.c_call import Expression
 from ...model.parameters import Flags
 from ...model.pass_spec import PassSpec
+from ...model.target import Mend
 from ...passes.catalogue import BY_ANY_NAME, CATALOGUE
 from ...passes.declaring import undeclared_pass
 from ...passes.front_end import BEFORE_EXPORT, PREPARATION
 from ...support.programs import failure, run
 from ...wire.dialect import ENUMERATORS
 from . import glue
+from .compile_cache import Compiler
+from .drift.fitting import Fitting
+from .drift.parts import SPIRV
 from .home import BRIDGE_SOURCES
 from .libraries import Flavour, Toolchain
-from .probes import STRICT, failing_probes
+from .probes import failing_probes
 from .tree import MesaTree, passes_defined_in
 
 _log = logging.getLogger(__name__)
-
-_FEATURES = {
-    "EXACT_FIELD": "return ((nir_alu_instr *)args)->exact;",
-    "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
-    "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
-    "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
-    "PAIRED_SHUFFLES": "return nir_intrinsic_shuffle_up_intel;",
-    "PRINTF_INFO": "return shader->printf_info_count;",
-    "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
-    "SPIRV": "struct spirv_to_nir_options o = { .skip_os_break_in_debug_build = true }; "
-    "o.amd_trinary_minmax = true; "
-    'return !spirv_to_nir(args, 0, NULL, 0, MESA_SHADER_COMPUTE, "", &o, shader->options);',
-    "VALID_FP_MATH_CTRL": "return nir_op_infos[0].valid_fp_math_ctrl;",
-}
 
 
 @dataclass
@@ -50,6 +38,8 @@ class BuiltBridge:
     options: list[str]
     passes: list[str]
     unavailable: dict[str, str]
+    gaps: dict[str, str]
+    mends: list[Mend]
 
 
 def extra_passes(files: Sequence[Path]) -> dict[str, str]:
@@ -77,20 +67,24 @@ def build_bridge(
     folder.mkdir(exist_ok=True)
     extra = extra_passes(extra_files)
     specs = _candidate_passes(tree, extra)
-    header = glue.header(extra.values())
+    compiler, log = Compiler(toolchain), folder.parent / "build.log"
+    flavour = [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
+    fitting = Fitting(tree.root, compiler, log, flavour)
+    enumerators = fitting.fit(sorted({*ENUMERATORS, *_flag_enumerators()}))
+    (folder / "probed.h").write_text(fitting.prelude)
+    header = fitting.prelude + glue.header(extra.values())
 
-    enumerators = sorted({*ENUMERATORS, *_flag_enumerators()})
     options = tree.compiler_options()
-    probes = {f"feature {name}": body for name, body in _FEATURES.items()}
-    probes |= {f"constant {name}": f"return {name};" for name in enumerators}
-    probes |= {
+    probes = {
         f"option {name}": f"{glue.set_option('args', name, '*args')} return 0;" for name in options
     }
     forms = [(spec.calls, spec.parameters) for spec in specs]
     forms += [(calls, {}) for calls in (*PREPARATION, *BEFORE_EXPORT)]
     bodies = [glue.body(call, parameters) for calls, parameters in forms for call in calls]
     probes |= {body: body for body in bodies}
-    failed = failing_probes(probes, header, toolchain, folder)
+    failed = failing_probes(probes, header, compiler, log)
+    for helper, reason in fitting.lost_helpers.items():
+        failed |= {body: reason for body in bodies if helper in body}
 
     for probe, complaint in failed.items():
         _log.debug("this tree lacks %s: %s", probe, complaint)
@@ -100,13 +94,11 @@ def build_bridge(
         return next((form for form in ways if form.body not in failed), None)
 
     steps = [list(map(chosen, stage)) for stage in (PREPARATION, BEFORE_EXPORT)]
-    features = [name for name in _FEATURES if f"feature {name}" not in failed]
-    if not all(map(all, steps)):
-        features = [name for name in features if name != "SPIRV"]
-    features += [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
-    (folder / "probed.h").write_text("".join(f"#define HAVE_{name} 1\n" for name in features))
+    gaps = dict(fitting.gaps)
+    for calls in (*PREPARATION, *BEFORE_EXPORT):
+        if not chosen(calls):
+            gaps.setdefault(SPIRV, failed[glue.body(calls[0], ())])
     options = [name for name in options if f"option {name}" not in failed]
-    enumerators = [name for name in enumerators if f"constant {name}" not in failed]
     passes, unavailable = {}, {}
     for spec in specs:
         if form := chosen(spec.calls, spec.parameters):
@@ -114,8 +106,8 @@ def build_bridge(
         else:
             unavailable[spec.name] = _reason(failed[glue.body(spec.calls[0], spec.parameters)])
 
-    linker = _Linker(toolchain, folder)
-    objects = linker.compile([*sorted(BRIDGE_SOURCES.glob("*.c")), *map(Path.resolve, extra_files)])
+    linker = _Linker(compiler, fitting, folder)
+    objects = [*fitting.objects, *(linker.compile(file.resolve()) for file in extra_files)]
     # nir.h also declares functions that live in other libraries, or nowhere.
     fixed = f'#include "{BRIDGE_SOURCES}/bridge.h"\n{header}'
     fixed += glue.tables(enumerators, options) + glue.front_end(*steps)
@@ -124,7 +116,14 @@ def build_bridge(
             del passes[name]
             unavailable[name] = "it is declared, but NIR's libraries do not define it"
     return BuiltBridge(
-        linker.executable, linker.linked, features, options, list(passes), unavailable
+        linker.executable,
+        linker.linked,
+        fitting.features,
+        options,
+        list(passes),
+        unavailable,
+        gaps,
+        fitting.mends,
     )
 
 
@@ -154,37 +153,21 @@ def link_flags(toolchain: Toolchain) -> list[str]:
 
 
 class _Linker:
-    def __init__(self, toolchain: Toolchain, folder: Path) -> None:
-        self.toolchain = toolchain
-        self.folder = folder
+    def __init__(self, compiler: Compiler, fitting: Fitting, folder: Path) -> None:
+        self.compiler, self.toolchain = compiler, compiler.toolchain
+        self.fitting = fitting
         self.executable = folder / "bridge"
         self.log = folder.parent / "build.log"
         self.linked: list[Path] = []
 
-    def compile(self, sources: list[Path]) -> list[Path]:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return list(pool.map(self._compile_one, range(len(sources)), sources))
-
-    def _compile_one(self, number: int, source: Path) -> Path:
-        output = self.folder / f"{source.stem}-{number}.o"
-        command: list[str | Path] = [
-            *self.toolchain.compile,
-            *STRICT,
-            f"-I{self.folder}",
-            "-c",
-            source,
-            "-o",
-            output,
-        ]
-        result = run(command, self.toolchain.folder)
-        if result.returncode:
-            raise failure(f"compiling {source.name}", result.stdout, self.log)
-        return output
+    def compile(self, source: Path) -> Path:
+        if not (result := self.fitting.compile(source)).is_clean:
+            raise failure(f"compiling {source.name}", result.messages, self.log)
+        return result.product
 
     def link(self, objects: list[Path], text: str, passes: dict[str, glue.Form]) -> list[str]:
         """The passes that keep the bridge from linking: none, once it has linked."""
-        (self.folder / "glue.c").write_text(text)
-        objects = self.linked = [*objects, *self.compile([self.folder / "glue.c"])]
+        objects = self.linked = [*objects, self.compile(self.compiler.file_of("glue.c", text))]
         command: list[str | Path] = [
             *self.toolchain.link,
             "-o",

@@ -154,6 +154,8 @@ def _install(
         list(extra_passes(extra_files)),
         bridge.unavailable,
         description,
+        bridge.gaps,
+        list(bridge.mends),
     )
     try:
         rules = extract_rules(tree.algebraic_rules)

@@ -39,6 +39,7 @@ class MesaRunner(ChainRunner):
     def __init__(self, client: BridgeClient, shader: Shader) -> None:
         self._client = client
         self._options = shader.options
+        self._usual = "", client.unchecked
         self._option_words = client.options_of(shader)
         self.words = client.encode(shader)
         self._expected: dict[ChainRequest, None] = {}
@@ -55,6 +56,8 @@ class MesaRunner(ChainRunner):
         if isinstance(result := self._results.pop(request), BridgeDiedError):
             self.seconds_ahead -= result.seconds
             return self._steps_despite(result, request)
+        if self._client.unchecked and result:
+            return [*result[:-1], result[-1]._replace(unchecked=self._client.unchecked)]
         return result
 
     def _send(self, requests: list[ChainRequest]) -> None:
@@ -97,7 +100,7 @@ class MesaRunner(ChainRunner):
             self._client.own_deaths.add(kind)
         if may_be_inherited(death) and (is_import or kind not in self._client.own_deaths):
             steps = self.run(request)
-            is_settled = not steps or steps[-1].failure or steps[0].unchecked
+            is_settled = not steps or steps[-1].failure or steps[0].unchecked not in self._usual
             return steps if is_settled else _with_note(steps, _INHERITED_DEATH)
         if is_import:
             raise self._client.refusal(death) from death

@@ -12,6 +12,7 @@ from ...wire import stream
 from ...wire.decode import decode
 from ...wire.dialect import Dialect
 from ...wire.encode import encode
+from .drift.parts import PARTS
 from .home import Manifest, target_folder
 from .postmortem import explain
 from .process import Bridge, BridgeDiedError
@@ -34,6 +35,9 @@ class BridgeClient:
         self.option_numbers = {name: number for number, name in enumerate(manifest.options)}
         self._step_words = lru_cache(maxsize=4096)(self._encode_step)
         self.bridge = Bridge(target_folder(name) / "bridge")
+        silent = ((PARTS[part], why) for part, why in manifest.gaps.items())
+        self.unchecked = "; ".join(f"{p.title}, as {why}" for p, why in silent if p.is_silent)
+        """What every check on this tree leaves out."""
         self.own_deaths: set[tuple[tuple[str, ...], str]] = set()
         """The passes and signatures of deaths that no earlier pass can have caused."""
 
@@ -85,5 +89,8 @@ class BridgeClient:
         return self.bridge.exchange(head + shader, seconds * (1 + longest))
 
     def refusal(self, death: BridgeDiedError) -> NotAcceptedError:
+        for part, why in self.manifest.gaps.items():
+            if f"WITHOUT_{part}\n" in death.log:
+                return NotAcceptedError(f"{self.name} cannot take {PARTS[part].title}: {why}")
         reason = explain(death, self.bridge.executable).message
         return NotAcceptedError(f"{self.name} does not accept the source: {reason}")

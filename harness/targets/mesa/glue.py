@@ -36,8 +36,10 @@ class _FromLocals(CallWriter):
 
 def header(extra_functions: Iterable[str]) -> str:
     """What must come before a body."""
-    files = (BRIDGE_SOURCES / "pass_support.h", *sorted(HELPERS.glob("*.h")))
-    includes = "".join(f'#include "{path}"\n' for path in files)
+    includes = f'#include "{BRIDGE_SOURCES}/pass_support.h"\n' + "".join(
+        f'#ifndef WITHOUT_{path.stem}\n#include "{path}"\n#endif\n'
+        for path in sorted(HELPERS.glob("*.h"))
+    )
     return includes + "".join(f"bool {function}(nir_shader *);\n" for function in extra_functions)
 
 

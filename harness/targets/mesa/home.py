@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
@@ -59,6 +60,9 @@ class Manifest:
     extra_passes: list[str]
     unavailable: dict[str, str]
     description: dict[str, Any]
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why each part of the bridge that the tree defeats was left out."""
+    mends: list[Sequence[str]] = field(default_factory=list)
 
     def save(self, folder: Path) -> None:
         partial = folder / "manifest.partial"

@@ -4,14 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ...support.programs import failure, run
-from .libraries import Toolchain
+from ...support.programs import failure
+from .compile_cache import Compiler
 
-STRICT = [
-    "-Werror=implicit-function-declaration",
-    "-Werror=incompatible-pointer-types",
-    "-Werror=int-conversion",
-]
 _ERROR = re.compile(r"^probe_(\d+):\d+:\d+: error: (.*)", re.MULTILINE)
 _ERROR_IN_MACRO = re.compile(
     r": error: (.*)\n(?:(?!.*: (?:error|warning): ).*\n)*?probe_(\d+):\d+:\d+: note: in expansion"
@@ -19,7 +14,7 @@ _ERROR_IN_MACRO = re.compile(
 
 
 def failing_probes(
-    probes: Mapping[str, str], header: str, toolchain: Toolchain, folder: Path
+    probes: Mapping[str, str], header: str, compiler: Compiler, log: Path
 ) -> dict[str, str]:
     """The compiler's complaint about each function body in `probes` that does not compile.
 
@@ -28,7 +23,6 @@ def failing_probes(
     """
     keys = list(probes)
     failed: dict[str, str] = {}
-    source = folder / "probes.c"
     while True:
         functions = (
             f'#line 1 "probe_{number}"\n'
@@ -36,13 +30,12 @@ def failing_probes(
             for number, key in enumerate(keys)
             if key not in failed
         )
-        source.write_text(header + "".join(functions))
-        result = run([*toolchain.compile, *STRICT, "-fsyntax-only", source], toolchain.folder)
-        if result.returncode == 0:
+        source = compiler.file_of("probes.c", header + "".join(functions))
+        if (result := compiler.run(source, "-fsyntax-only")).is_clean:
             return failed
-        errors = _ERROR.findall(result.stdout)
-        errors += [(number, text) for text, number in _ERROR_IN_MACRO.findall(result.stdout)]
+        errors = _ERROR.findall(result.messages)
+        errors += [(number, text) for text, number in _ERROR_IN_MACRO.findall(result.messages)]
         if not errors:
-            raise failure("compiling against NIR", result.stdout, folder.parent / "build.log")
+            raise failure("compiling against NIR", result.messages, log)
         for number, text in errors:
             failed.setdefault(keys[int(number)], re.sub(r"; did you mean.*| \[-W.*", "", text))

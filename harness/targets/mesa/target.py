@@ -7,13 +7,15 @@ from pathlib import Path
 from ....generators.choices import Choices
 from ....generators.rules.rule import rules_from_json
 from ....generators.rules.templates import Templates
+from ....ir.errors import NirfuzzError
 from ....ir.nodes import Instr, Shader
 from ....ir.traits import Trait
-from ...model.target import ChainRunner, MesaOrigin, RuleBook, Target
+from ...model.target import ChainRunner, Mend, MesaOrigin, RuleBook, Target
 from ...passes.catalogue import CATALOGUE, MAIN_RULE_PASS
 from ...passes.declaring import undeclared_pass
 from .chains import MesaRunner
 from .client import BridgeClient
+from .drift.parts import PARTS, SPIRV
 from .front_end import FrontEnd
 from .home import RULES_FILE, Manifest, target_folder
 from .rule_loader import load_rules
@@ -29,13 +31,17 @@ class MesaTarget(Target):
     """Runs passes in the bridge, a child process that is linked with the tree's NIR."""
 
     can_inherit_damage = True
-    reads_spirv = True
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.manifest = manifest = Manifest.load(name)
         self.description = f"Mesa {manifest.version} from {manifest.source}"
-        self.origin = MesaOrigin(manifest.version, Path(manifest.source), manifest.extra_passes)
+        self.origin = MesaOrigin(
+            manifest.version,
+            Path(manifest.source),
+            manifest.extra_passes,
+            [Mend(*fields) for fields in manifest.mends],
+        )
         self.tables = manifest.description
         self.passes = {
             name: CATALOGUE.get(name)
@@ -46,6 +52,10 @@ class MesaTarget(Target):
         self.honours_preserve_flags = "FP_MATH_CTRL" in manifest.features
         if "PLAIN_CONTINUES" not in manifest.features:
             self.rejects = Trait.PLAIN_CONTINUES
+        self.gaps = {PARTS[part].title: reason for part, reason in manifest.gaps.items()}
+        self.reads_spirv = SPIRV not in manifest.gaps
+        for part in manifest.gaps:
+            self.rejects |= PARTS[part].rejects
         if "COVERAGE" in manifest.features:
             self.coverage_build = target_folder(name) / "build"
         self.client = BridgeClient(name, manifest)
@@ -70,6 +80,8 @@ class MesaTarget(Target):
         self.client.bridge.line_counts = folder
 
     def translate_spirv(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
+        if not self.reads_spirv:
+            raise NirfuzzError(f"{self.name} cannot import SPIR-V: {self.manifest.gaps[SPIRV]}")
         front_end = FrontEnd(self.name, self.client.bridge.executable, self.client.dialect)
         return front_end.translate(module, entry_point, is_raw)
 

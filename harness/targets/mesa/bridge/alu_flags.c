@@ -3,10 +3,12 @@
  */
 #include "bridge.h"
 
+#ifndef WITHOUT_FLOAT_FLAGS
 static const struct {
    unsigned ours, mesas;
 } float_flags[] = {
-#if HAVE_FP_MATH_CTRL
+#if !HAVE_EXACT_FIELD || HAVE_FP_MATH_CTRL
+#define CONTROLS fp_math_ctrl
    { ALU_PRESERVE_SIGNED_ZERO, nir_fp_preserve_signed_zero },
    { ALU_PRESERVE_INF, nir_fp_preserve_inf },
    { ALU_PRESERVE_NAN, nir_fp_preserve_nan },
@@ -18,6 +20,7 @@ static const struct {
    { ALU_EXACT, nir_fp_exact },
 #endif
 #elif HAVE_FP_FAST_MATH
+#define CONTROLS fp_fast_math
 #define ALL_SIZES(name) \
    (FLOAT_CONTROLS_##name##_FP16 | FLOAT_CONTROLS_##name##_FP32 | FLOAT_CONTROLS_##name##_FP64)
    { ALU_PRESERVE_SIGNED_ZERO, ALL_SIZES(SIGNED_ZERO_PRESERVE) },
@@ -27,10 +30,12 @@ static const struct {
    { 0, 0 },
 #endif
 };
+#endif
 
 void
 set_alu_flags(nir_alu_instr *alu, unsigned flags)
 {
+#ifndef WITHOUT_FLOAT_FLAGS
    UNUSED unsigned controls = 0;
    for (unsigned i = 0; i < ARRAY_SIZE(float_flags); i++) {
       if (flags & float_flags[i].ours)
@@ -39,35 +44,37 @@ set_alu_flags(nir_alu_instr *alu, unsigned flags)
 #if HAVE_VALID_FP_MATH_CTRL
    controls &= nir_op_infos[alu->op].valid_fp_math_ctrl;
 #endif
-#if HAVE_FP_MATH_CTRL
-   alu->fp_math_ctrl = controls;
-#elif HAVE_FP_FAST_MATH
-   alu->fp_fast_math = controls;
+#ifdef CONTROLS
+   alu->CONTROLS = controls;
 #endif
 #if HAVE_EXACT_FIELD
    alu->exact = flags & ALU_EXACT;
 #endif
+#endif
+#ifndef WITHOUT_WRAP_FLAGS
    alu->no_signed_wrap = flags & ALU_NO_SIGNED_WRAP;
    alu->no_unsigned_wrap = flags & ALU_NO_UNSIGNED_WRAP;
+#endif
 }
 
 unsigned
 get_alu_flags(const nir_alu_instr *alu)
 {
-   unsigned controls = 0;
-   unsigned flags = (alu->no_signed_wrap ? ALU_NO_SIGNED_WRAP : 0) |
-                    (alu->no_unsigned_wrap ? ALU_NO_UNSIGNED_WRAP : 0);
-#if HAVE_FP_MATH_CTRL
-   controls = alu->fp_math_ctrl;
-#elif HAVE_FP_FAST_MATH
-   controls = alu->fp_fast_math;
+   unsigned flags = 0;
+#ifndef WITHOUT_WRAP_FLAGS
+   flags |= alu->no_signed_wrap ? ALU_NO_SIGNED_WRAP : 0;
+   flags |= alu->no_unsigned_wrap ? ALU_NO_UNSIGNED_WRAP : 0;
 #endif
+#ifndef WITHOUT_FLOAT_FLAGS
 #if HAVE_EXACT_FIELD
    flags |= alu->exact ? ALU_EXACT : 0;
 #endif
+#ifdef CONTROLS
    for (unsigned i = 0; i < ARRAY_SIZE(float_flags); i++) {
-      if (controls & float_flags[i].mesas)
+      if (alu->CONTROLS & float_flags[i].mesas)
          flags |= float_flags[i].ours;
    }
+#endif
+#endif
    return flags;
 }

@@ -1,10 +1,13 @@
 /* The bridge runs Mesa's passes for nirfuzz. wire/stream.py describes the word stream that it
- * speaks. */
+ * speaks.
+ *
+ * probed.h brings Mesa's headers, with whatever fits this C to the tree. Code under
+ * `#ifndef WITHOUT_NAME` is left out if it still does not compile: see drift/parts.py. */
 #pragma once
 
-#include "nir.h"
-#include "nir_builder.h"
 #include "probed.h"
+
+#include "nir_builder.h"
 
 #define EDGE_COUNT 65536
 

@@ -21,6 +21,7 @@ check_round_trips(nir_shader *shader, const struct words *exported)
    enter_stage(STAGE_CLONE);
    require_same(nir_shader_clone(NULL, shader), exported, "after cloning");
 
+#ifndef WITHOUT_SERIALISING
    enter_stage(STAGE_SERIALISE);
    struct blob blob;
    struct blob_reader reader;
@@ -29,8 +30,10 @@ check_round_trips(nir_shader *shader, const struct words *exported)
    blob_reader_init(&reader, blob.data, blob.size);
    require_same(nir_deserialize(NULL, shader->options, &reader), exported, "after serialising");
    blob_finish(&blob);
+#endif
 }
 
+#ifndef WITHOUT_KEPT_METADATA
 static bool
 can_analyse_loops(nir_function_impl *impl)
 {
@@ -45,12 +48,14 @@ can_analyse_loops(nir_function_impl *impl)
    }
    return true;
 }
+#endif
 
 /* Runs the pass again with metadata already there. The validator recomputes what it says it kept.
  */
 void
 check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args)
 {
+#ifndef WITHOUT_KEPT_METADATA
    enter_stage(STAGE_PASS_WITH_METADATA);
    nir_foreach_function_impl(impl, copy) {
       nir_metadata wanted = nir_metadata_block_index | nir_metadata_dominance;
@@ -65,4 +70,5 @@ check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args)
 
    enter_stage(STAGE_KEPT_METADATA);
    nir_validate_shader(copy, "after the pass");
+#endif
 }

@@ -154,6 +154,20 @@ put_alu(struct exporter *ex, const nir_alu_instr *alu)
    }
 }
 
+static uint32_t
+index_value(const nir_intrinsic_instr *intrinsic, unsigned index)
+{
+   const nir_intrinsic_info *info = &nir_intrinsic_infos[intrinsic->intrinsic];
+   uint32_t value = intrinsic->const_index[info->index_map[index] - 1];
+#if HAVE_SPLIT_BARRIERS
+   /* A barrier that both arrives and waits is the same as one that names neither. */
+   const uint32_t both = NIR_MEMORY_CONTROL_ARRIVE | NIR_MEMORY_CONTROL_WAIT;
+   if (index == NIR_INTRINSIC_MEMORY_SEMANTICS && (value & both) == both)
+      value &= ~both;
+#endif
+   return value;
+}
+
 static void
 put_intrinsic(struct exporter *ex, const nir_intrinsic_instr *intrinsic)
 {
@@ -163,7 +177,7 @@ put_intrinsic(struct exporter *ex, const nir_intrinsic_instr *intrinsic)
    for (unsigned i = 0; i < info->num_srcs; i++)
       put_src(ex, &intrinsic->src[i]);
    for (unsigned i = 0; i < info->num_indices; i++)
-      put(ex->out, intrinsic->const_index[info->index_map[info->indices[i]] - 1]);
+      put(ex->out, index_value(intrinsic, info->indices[i]));
 }
 
 static void
@@ -179,7 +193,11 @@ put_deref(struct exporter *ex, const nir_deref_instr *deref)
 
    if (kind == nir_deref_type_array || kind == nir_deref_type_ptr_as_array) {
       put_src(ex, &deref->arr.index);
+#ifndef WITHOUT_IN_BOUNDS
       put(ex->out, deref->arr.in_bounds);
+#else
+      put(ex->out, false);
+#endif
    } else if (kind == nir_deref_type_struct) {
       put(ex->out, deref->strct.index);
    } else if (kind == nir_deref_type_cast) {
@@ -187,6 +205,7 @@ put_deref(struct exporter *ex, const nir_deref_instr *deref)
    }
 }
 
+#ifndef WITHOUT_TEXTURES
 static void
 put_tex(struct exporter *ex, const nir_tex_instr *tex)
 {
@@ -202,6 +221,7 @@ put_tex(struct exporter *ex, const nir_tex_instr *tex)
       put(ex->out, tex->tg4_offsets[i / 2][i % 2]);
    PUT_ALL(ex->out, tex->texture_non_uniform, tex->sampler_non_uniform);
 }
+#endif
 
 static int
 by_first_word(const void *a, const void *b)
@@ -247,9 +267,11 @@ put_instr(struct exporter *ex, nir_instr *instr)
    case nir_instr_type_deref:
       put_deref(ex, nir_instr_as_deref(instr));
       break;
+#ifndef WITHOUT_TEXTURES
    case nir_instr_type_tex:
       put_tex(ex, nir_instr_as_tex(instr));
       break;
+#endif
    case nir_instr_type_phi:
       put_phi(ex, nir_instr_as_phi(instr));
       break;
@@ -267,6 +289,7 @@ put_instr(struct exporter *ex, nir_instr *instr)
          put_bits(ex->out, nir_const_value_as_uint(constant->value[i], bits), bits);
       break;
    }
+#ifndef WITHOUT_CALLS
    case nir_instr_type_call: {
       const nir_call_instr *call = nir_instr_as_call(instr);
       put_head(ex, TAG_CALL, 0, NULL);
@@ -275,6 +298,7 @@ put_instr(struct exporter *ex, nir_instr *instr)
          put_src(ex, &call->params[i]);
       break;
    }
+#endif
    default:
       put_head(ex, TAG_UNKNOWN, 0, NULL);
       put_name(ex->out, "a new kind of instruction");
@@ -291,13 +315,21 @@ put_list(struct exporter *ex, struct exec_list *list)
             put_instr(ex, instr);
       } else if (node->type == nir_cf_node_if) {
          nir_if *nif = nir_cf_node_as_if(node);
+#ifndef WITHOUT_HINTS
          put_head(ex, TAG_IF, nif->control, NULL);
+#else
+         put_head(ex, TAG_IF, 0, NULL);
+#endif
          put_src(ex, &nif->condition);
          put_list(ex, &nif->then_list);
          put_list(ex, &nif->else_list);
       } else {
          nir_loop *loop = nir_cf_node_as_loop(node);
+#ifndef WITHOUT_HINTS
          put_head(ex, TAG_LOOP, loop->control, NULL);
+#else
+         put_head(ex, TAG_LOOP, 0, NULL);
+#endif
          put(ex->out, nir_loop_has_continue_construct(loop));
          put_list(ex, &loop->body);
          if (nir_loop_has_continue_construct(loop))

@@ -2,6 +2,10 @@
 #include "bridge.h"
 #include "nir_control_flow.h"
 
+/* For a function of Mesa's that has come to need one of these. */
+#define THE_SHADER in->shader
+#define THE_IMPL in->impl
+
 struct pending_phi {
    nir_phi_instr *phi;
    nir_block *block;
@@ -24,6 +28,14 @@ struct importer {
    struct pending_phi *phis;
    unsigned num_blocks, num_values, num_phis;
 };
+
+/* nirfuzz knows why this part was left out, and adds the reason. */
+static inline __attribute__((noreturn)) void
+refuse(const char *part)
+{
+   fprintf(stderr, "WITHOUT_%s\n", part);
+   exit(1);
+}
 
 static uint32_t
 get(struct importer *in)
@@ -99,6 +111,7 @@ get_type(struct importer *in)
    }
 }
 
+#ifndef WITHOUT_INITIALIZERS
 static nir_constant *
 get_initializer(struct importer *in, const glsl_type *type)
 {
@@ -128,6 +141,7 @@ give_parts_to(nir_shader *shader, nir_constant *constant)
       give_parts_to(shader, constant->elements[i]);
    }
 }
+#endif
 
 static nir_variable *
 get_variable(struct importer *in)
@@ -148,6 +162,7 @@ get_variable(struct importer *in)
    if (!get(in))
       return var;
 
+#ifndef WITHOUT_INITIALIZERS
    /* Releases differ in who owns an initialiser. A clone gets that right in each. */
    var->constant_initializer = get_initializer(in, type);
    nir_variable *owner = nir_variable_clone(var, in->shader);
@@ -157,6 +172,9 @@ get_variable(struct importer *in)
    exec_node_insert_after(&var->node, &owner->node);
    exec_node_remove(&var->node);
    return owner;
+#else
+   refuse("INITIALIZERS");
+#endif
 }
 
 static unsigned
@@ -173,7 +191,12 @@ static nir_instr *
 get_alu(struct importer *in, nir_op op, unsigned width)
 {
    nir_alu_instr *alu = nir_alu_instr_create(in->shader, op);
-   set_alu_flags(alu, get(in));
+   unsigned flags = get(in);
+#ifdef WITHOUT_FLOAT_FLAGS
+   if (flags & ~(ALU_NO_SIGNED_WRAP | ALU_NO_UNSIGNED_WRAP))
+      refuse("FLOAT_FLAGS");
+#endif
+   set_alu_flags(alu, flags);
    for (unsigned i = 0; i < nir_op_infos[op].num_inputs; i++) {
       unsigned used = nir_op_infos[op].input_sizes[i] ?: width;
       alu->src[i].src = get_src(in);
@@ -211,7 +234,11 @@ get_deref(struct importer *in, nir_deref_type kind)
 
    if (kind == nir_deref_type_array || kind == nir_deref_type_ptr_as_array) {
       deref->arr.index = get_src(in);
+#ifndef WITHOUT_IN_BOUNDS
       deref->arr.in_bounds = get(in);
+#else
+      get(in);
+#endif
    } else if (kind == nir_deref_type_struct) {
       deref->strct.index = get(in);
    } else if (kind == nir_deref_type_cast) {
@@ -222,6 +249,7 @@ get_deref(struct importer *in, nir_deref_type kind)
    return &deref->instr;
 }
 
+#ifndef WITHOUT_TEXTURES
 static nir_instr *
 get_tex(struct importer *in, nir_texop op, unsigned width)
 {
@@ -247,17 +275,20 @@ get_tex(struct importer *in, nir_texop op, unsigned width)
    tex->sampler_non_uniform = get(in);
    return &tex->instr;
 }
+#endif
 
 static nir_instr *
 get_jump(struct importer *in, nir_jump_type kind)
 {
    nir_jump_instr *jump = nir_jump_instr_create(in->shader, kind);
+#ifndef WITHOUT_GOTOS
    if (kind == nir_jump_goto || kind == nir_jump_goto_if)
       jump->target = in->blocks[get(in)];
    if (kind == nir_jump_goto_if) {
       jump->else_target = in->blocks[get(in)];
       jump->condition = get_src(in);
    }
+#endif
    return &jump->instr;
 }
 
@@ -282,9 +313,13 @@ get_instr(struct importer *in, uint32_t head)
       def = &nir_instr_as_deref(instr)->def;
       break;
    case TAG_TEX:
+#ifndef WITHOUT_TEXTURES
       instr = get_tex(in, op, width);
       def = &nir_instr_as_tex(instr)->def;
       break;
+#else
+      refuse("TEXTURES");
+#endif
    case TAG_CONST: {
       nir_load_const_instr *constant = nir_load_const_instr_create(in->shader, width, bits);
       for (unsigned i = 0; i < width; i++)
@@ -306,11 +341,15 @@ get_instr(struct importer *in, uint32_t head)
       break;
    }
    case TAG_CALL: {
+#ifndef WITHOUT_CALLS
       nir_call_instr *call = nir_call_instr_create(in->shader, in->functions[get(in)]);
       for (unsigned i = 0; i < call->num_params; i++)
          call->params[i] = get_src(in);
       instr = &call->instr;
       break;
+#else
+      refuse("CALLS");
+#endif
    }
    default:
       instr = get_jump(in, op);
@@ -336,7 +375,9 @@ get_list(struct importer *in, struct exec_node *first)
             node = nir_cf_node_next(node);
       } else if ((head & 15) == TAG_IF) {
          nir_if *nif = nir_if_create(in->shader);
+#ifndef WITHOUT_HINTS
          nif->control = head >> 16;
+#endif
          nif->condition = get_src(in);
          nir_cf_node_insert(nir_after_block(in->block), &nif->cf_node);
          get_list(in, exec_list_get_head(&nif->then_list));
@@ -345,10 +386,17 @@ get_list(struct importer *in, struct exec_node *first)
       } else if ((head & 15) == TAG_LOOP) {
          nir_loop *loop = nir_loop_create(in->shader);
          bool has_continue_construct = get(in);
+#ifndef WITHOUT_HINTS
          loop->control = head >> 16;
+#endif
          nir_cf_node_insert(nir_after_block(in->block), &loop->cf_node);
-         if (has_continue_construct)
+         if (has_continue_construct) {
+#ifndef WITHOUT_CONTINUE_CONSTRUCTS
             nir_loop_add_continue_construct(loop);
+#else
+            refuse("CONTINUE_CONSTRUCTS");
+#endif
+         }
          get_list(in, exec_list_get_head(&loop->body));
          if (has_continue_construct)
             get_list(in, exec_list_get_head(&loop->continue_list));
@@ -385,16 +433,23 @@ get_body(struct importer *in, nir_function_impl *impl)
    in->num_blocks = in->num_values = 0;
    in->blocks[num_blocks] = impl->end_block;
 
+#ifndef WITHOUT_GOTOS
    for (unsigned i = 1; !impl->structured && i < num_blocks; i++) {
       in->blocks[i] = nir_block_create(in->shader);
       in->blocks[i]->cf_node.parent = &impl->cf_node;
       exec_list_push_tail(&impl->body, &in->blocks[i]->cf_node.node);
    }
+#else
+   if (!impl->structured)
+      refuse("GOTOS");
+#endif
    get_list(in, exec_list_get_head(&impl->body));
    insert_phis(in);
+#ifndef WITHOUT_GOTOS
    /* Mesa wants the blocks of unstructured code indexed and in reverse postorder. */
    if (!impl->structured)
       nir_sort_unstructured_blocks(impl);
+#endif
 }
 
 static void

@@ -115,7 +115,9 @@ static enum progress
 run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
 {
    enter_stage(STAGE_PASS);
+#ifndef WITHOUT_DECLARED_METADATA
    nir_metadata_set_validation_flag(shader);
+#endif
    size_t owned = owned_bytes(shader);
    enum progress progress = passes[pass](shader, args);
    bool released = owned_bytes(shader) < owned;
@@ -125,8 +127,10 @@ run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
    read_side_data(shader);
 
    enter_stage(STAGE_METADATA);
+#ifndef WITHOUT_DECLARED_METADATA
    if (progress == PROGRESS_YES)
       nir_metadata_check_validation_flag(shader);
+#endif
    return progress | (released ? PROGRESS_RELEASED_MEMORY : 0);
 }
 

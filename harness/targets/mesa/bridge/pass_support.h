@@ -2,10 +2,6 @@
 #pragma once
 
 #include "nir.h"
-#include "nir_builder.h"
-#if __has_include("spirv/nir_spirv.h")
-#include "spirv/nir_spirv.h"
-#endif
 
 /* Many passes returned nothing before they learnt to report progress. */
 #define PROGRESS_OF(call) \

@@ -3,7 +3,6 @@
  */
 #include "bridge.h"
 
-#if HAVE_SANITIZERS && HAVE_PRINTF_INFO && __has_include("util/u_printf.h")
 #include "util/u_printf.h"
 
 #define FORMAT "%u"
@@ -11,6 +10,8 @@
 void
 add_side_data(nir_shader *shader)
 {
+#if HAVE_SANITIZERS
+#ifndef WITHOUT_SIDE_DATA
    shader->printf_info_count = 2;
    shader->printf_info = rzalloc_array(shader, u_printf_info, shader->printf_info_count);
    for (unsigned i = 0; i < shader->printf_info_count; i++) {
@@ -21,23 +22,19 @@ add_side_data(nir_shader *shader)
          .strings = ralloc_strdup(shader, FORMAT),
       };
    }
+#endif
+#endif
 }
 
 void
 read_side_data(const nir_shader *shader)
 {
+#if HAVE_SANITIZERS
+#ifndef WITHOUT_SIDE_DATA
    for (unsigned i = 0; i < shader->printf_info_count; i++) {
       (void)*(volatile unsigned *)shader->printf_info[i].arg_sizes;
       (void)*(volatile char *)shader->printf_info[i].strings;
    }
-}
-#else
-void
-add_side_data(nir_shader *shader)
-{
-}
-void
-read_side_data(const nir_shader *shader)
-{
-}
 #endif
+#endif
+}

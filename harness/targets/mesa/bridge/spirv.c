@@ -1,8 +1,8 @@
 /* Translates the SPIR-V on standard input, and writes the shader as a word stream. */
 #include "bridge.h"
 
-#if HAVE_SPIRV
-#include "pass_support.h"
+#ifndef WITHOUT_SPIRV
+#include "spirv/nir_spirv.h"
 
 static void
 report_error(void *data, enum nir_spirv_debug_level level, size_t offset, const char *message)
@@ -22,9 +22,13 @@ translate_spirv(const char *entry_point, bool raw)
       .phys_ssbo_addr_format = nir_address_format_64bit_global,
       .push_const_addr_format = nir_address_format_logical,
       .shared_addr_format = nir_address_format_32bit_offset,
+#ifndef WITHOUT_SPIRV_TRINARY
       .amd_trinary_minmax = true,
+#endif
+#ifndef WITHOUT_SPIRV_QUIET_FAILURE
       .debug.func = report_error,
       .skip_os_break_in_debug_build = true,
+#endif
    };
    struct words module = { 0 }, out = { 0 };
    for (uint32_t word; fread(&word, sizeof(word), 1, stdin) == 1;)

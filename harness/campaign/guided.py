@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib import import_module
 from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from types import FunctionType, ModuleType
@@ -72,6 +71,16 @@ def _fuzz(job: Job, parent: Connection) -> None:
     _Fuzzer(Worker(job), parent).run()
 
 
+def _libfuzzer() -> ctypes.CDLL:
+    """The loaded library that has libFuzzer's own interface, whatever atheris calls it."""
+    files = (getattr(module, "__file__", None) or "" for module in list(sys.modules.values()))
+    # A preloaded sanitizer brings its own libFuzzer, which atheris then uses.
+    for file in (None, *(file for file in files if "atheris" in file and file.endswith(".so"))):
+        if hasattr(library := ctypes.CDLL(file), "LLVMFuzzerRunDriver"):
+            return library
+    raise NirfuzzError("this atheris does not expose libFuzzer, so it cannot follow Mesa's edges")
+
+
 def _functions_of(module: ModuleType) -> Iterator[FunctionType]:
     owners = [module, *(kind for _, kind in inspect.getmembers(module, inspect.isclass))]
     for member in (value for owner in owners for value in vars(owner).values()):
@@ -124,7 +133,7 @@ class _Fuzzer:
 
     def _register(self, edges: memoryview) -> None:
         """libFuzzer takes the bridge's counters for those of a module of its own."""
-        library = ctypes.CDLL(import_module("atheris.core_with_libfuzzer").__file__)
+        library = _libfuzzer()
         self.counters = (ctypes.c_uint8 * len(edges)).from_buffer(edges)
         # It wants an address and flags for each counter.
         self.table = (ctypes.c_size_t * (2 * len(edges)))()

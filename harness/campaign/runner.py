@@ -146,6 +146,9 @@ class Runner:
             self._record(checker, outcome, may_prove=len(outcome.chain) == len(parting))
             for outcome in checker.check(*request)
         ]
+        judged = [outcome for outcome in outcomes if len(outcome.chain) <= len(parting)]
+        tally.baseline["checks"] += 1
+        tally.baseline["unsupported"] += any(o.verdict is Verdict.UNSUPPORTED for o in judged)
         if is_first and outcomes:
             there = [outcome for outcome in outcomes if len(outcome.chain) == len(parting)]
             tally.differing[parting[-1].spec.name] += 1

@@ -103,6 +103,9 @@ def _doubts(store: Store, tally: Tally) -> Iterator[str]:
         yield f"{unsorted:,} wrong results were not reduced, and may be other defects"
     if unstable := tally.baseline["unstable"]:
         yield f"{unstable:,} failures that the baseline lacks did not recur each time"
+    unsupported, checks = tally.baseline["unsupported"], tally.baseline["checks"]
+    if 2 * unsupported > checks:
+        yield f"{unsupported:,} of the {checks:,} differing checks were unsupported"
 
 
 def _why_no_result(settings: Settings, tally: Tally) -> str:

@@ -1,74 +1,30 @@
 """An outcome as text for a person, and as JSON."""
 
-import difflib
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from ...interp.concrete.inputs import UNDEF_ONES, UNDEF_ZEROS, Input
 from ...interp.interface import DISTINCT
 from ...ir.text.printer import print_shader
 from ..model.case import word_lines
 from ..model.outcome import Outcome
-
-_CONTEXT = 3
-_MOST_LINES_TO_ALIGN = 5000
-_NUMBERING = re.compile(r"%\d+|\bb\d+\b|\s+")
-
-
-class Alignment(NamedTuple):
-    """The lines of two shaders, matched for a diff."""
-
-    old: list[str]
-    new: list[str]
-    matcher: difflib.SequenceMatcher[tuple[str, ...]]
-    skipped: int
-    """How many lines come before these."""
-    is_cut: bool
-
-
-def aligned(before: str, after: str) -> Alignment:
-    """Matches the lines of two shaders despite renumbering, which a pass does to almost all.
-
-    A line counts as changed if its text has, or if it takes an operand from another instruction.
-    """
-    old, new = before.splitlines()[1:], after.splitlines()[1:]
-    old_keys, new_keys = _keys(old), _keys(new)
-    pairs = enumerate(zip(old_keys, new_keys, strict=False))
-    first_change = next((n for n, pair in pairs if pair[0] != pair[1]), 0)
-    start = max(0, first_change - _CONTEXT) if len(old) > _MOST_LINES_TO_ALIGN else 0
-    window = slice(start, start + _MOST_LINES_TO_ALIGN)
-    matcher = difflib.SequenceMatcher(None, old_keys[window], new_keys[window], autojunk=False)
-    return Alignment(old[window], new[window], matcher, start, len(old) > window.stop)
+from .alignment import CONTEXT, MOST_LINES, aligned
 
 
 def shader_diff(before: str, after: str) -> list[str]:
-    """A unified diff. Unchanged lines are shown as they are before."""
+    """A unified diff. A value that both shaders have goes by its name in the first."""
     old, new, matcher, start, is_cut = aligned(before, after)
     lines = ["--- before", "+++ after"]
-    for group in matcher.get_grouped_opcodes(_CONTEXT):
+    for group in matcher.get_grouped_opcodes(CONTEXT):
         lines.append(f"@@ -{start + group[0][1] + 2} +{start + group[0][3] + 2} @@")
         for kind, old_from, old_to, new_from, new_to in group:
             lines += [(" " if kind == "equal" else "-") + line for line in old[old_from:old_to]]
             lines += ["+" + line for line in new[new_from:new_to] if kind != "equal"]
     if is_cut:
-        lines.append(f"(only {_MOST_LINES_TO_ALIGN:,} lines from the first change are compared)")
+        lines.append(f"(only {MOST_LINES:,} lines from the first change are compared)")
     return lines
-
-
-def _keys(lines: list[str]) -> list[tuple[str, ...]]:
-    """Each line without its numbers, followed by the lines that define its operands, likewise."""
-    definitions: dict[str, str] = {}
-    keys = []
-    for line in lines:
-        text = _NUMBERING.sub("", line)
-        values = re.findall(r"%\d+", line)
-        defined = values.pop(0) if re.match(r"\s*[\dx]+\s+%\d+ =", line) else ""
-        keys.append((text, *(definitions.get(value, "") for value in values)))
-        # Links of different chains look alike, so a deref stands for its whole chain.
-        definitions[defined] = "".join(keys[-1][:2]) if "=deref_" in text else text
-    return keys
 
 
 def _size_line(name: str, size: int) -> str:

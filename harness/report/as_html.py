@@ -9,8 +9,8 @@ from typing import NamedTuple
 import jinja2
 
 from ..campaign.summary import Finding, Summary
+from ..check.alignment import aligned
 from ..check.failing import check_command
-from ..check.render import aligned
 from ..support.printable import printable
 from .as_json import pass_counts
 from .as_text import conclusion, count_lines

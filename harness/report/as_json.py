@@ -5,7 +5,16 @@ from ..campaign.tally import Tally
 from ..model.verdict import Verdict
 
 _ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
-_BASELINE_COUNTS = ("differing", "ran", "proved", "bounded", "shared", "unstable")
+_BASELINE_COUNTS = (
+    "differing",
+    "ran",
+    "proved",
+    "bounded",
+    "shared",
+    "unstable",
+    "checks",
+    "unsupported",
+)
 
 
 def proof_counts(tally: Tally) -> dict[str, int]:

@@ -117,11 +117,13 @@ class SourceFile:
         # A call that has forms of its own fits every release as it is.
         used = (m for m in self._mends if re.search(rf"(?<!FORM\()\b{re.escape(m.symbol)}\b", code))
         mends, gone = list(used), {mend.symbol for mend in self._mends}
+        # What a header that is gone declared is now in one of these.
+        moved = self._mends if gone & self._headers.keys() else mends
         lines = self.render(
             "file",
             heading=heading,
             headers=[header for header in self._headers if header not in gone],
-            moved_headers=dict.fromkeys(mend.header for mend in mends if mend.header),
+            moved_headers=dict.fromkeys(mend.header for mend in moved if mend.header),
             macros=[_in_cpp(mend.macro) for mend in mends if mend.macro],
             stand_ins=self._stand_ins,
             definitions=self._definitions.values(),

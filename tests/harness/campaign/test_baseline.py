@@ -95,3 +95,12 @@ def test_a_fault_that_comes_and_goes_is_no_pass(compare):
     result = compare({"tidy": f"{HARMLESS} | ({count} % 3 == 0 and {ONE_BUG})"}, {"tidy": "False"})
     assert result.code == 3
     assert "did not recur" in result.out and "has too" not in result.out
+
+
+def test_a_patch_whose_results_are_mostly_unsupported_is_no_pass(compare, tmp_path):
+    raises = "(_ for _ in ()).throw(__import__('nirfuzz.ir').ir.UnsupportedError('no semantics'))"
+    mostly = f"{raises} if sum(1 for _ in shader.instructions()) % 8 else {HARMLESS}"
+    result = compare({"tidy": mostly}, {"tidy": "False"}, "--cases", 40, "--json")
+    counts = result.json["baseline"]
+    assert (result.code, counts["ran"] > 0) == (3, True)
+    assert f"{counts['unsupported']} of the {counts['checks']} checks" in result.json["doubts"][0]

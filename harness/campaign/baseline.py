@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from enum import StrEnum
 
 from ...ir.errors import UnsupportedError
+from ...ir.nodes import Alu, Intrinsic, Shader
 from ...ir.text.printer import print_shader
 from ..check.checker import Checker
 from ..check.failing import Failing
@@ -14,10 +17,12 @@ from ..model.pass_spec import Chain, PassCall
 from ..model.step import NO_RETURN, ChainRequest, Step
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
+from ..reduction.reducer import Reducer
 
 _REPEATS = 3
 """A pass that walks a table of pointers, or corrupts the heap, varies from process to process."""
 _TRUSTED_AFTER = 8
+_REDUCTION_SECONDS = 3
 
 
 def _are_alike(mine: Step, theirs: Step) -> bool:
@@ -50,6 +55,7 @@ class Baseline:
         self.baseline = baseline
         self._confirmed = Counter[str]()
         self._subjects: tuple[Subject, Subject] | None = None
+        self._is_news = False
 
     def first_difference(self, mine: Subject, request: ChainRequest) -> Chain:
         """The chain up to the pass at which the builds part, or nothing if they agree.
@@ -58,7 +64,8 @@ class Baseline:
         in some runs.
         """
         if self._subjects is None or self._subjects[0] is not mine:
-            self._subjects = mine, Subject(self.baseline, mine.shader)
+            self._subjects = mine, Subject(self.baseline, self._with_known_options(mine.shader))
+            self._is_news = self._has_news(mine.shader)
         theirs, planned = self._subjects[1], request._replace(chain=mine.plan(request.chain))
         parting, step = self._parting(mine, theirs, planned)
         is_hang = step.failure and step.failure.signature == NO_RETURN
@@ -71,9 +78,10 @@ class Baseline:
         return parting
 
     def _parting(self, mine: Subject, theirs: Subject, request: ChainRequest) -> tuple[Chain, Step]:
-        """With the target's step there. A pass that the baseline lacks does nothing in it."""
+        """With the target's step there. What the baseline cannot run does nothing in it."""
         planned, settings = request
         shared = [call for call in planned if call.spec.name in self.baseline.passes]
+        shared = [] if self._is_news else shared
         their_steps = iter(theirs.run(shared, settings) if shared else ())
         for number, step in enumerate(mine.run(planned, settings)):
             if planned[number] in shared:
@@ -83,6 +91,18 @@ class Baseline:
             if differs:
                 return planned[: number + 1], step
         return (), Step()
+
+    def _with_known_options(self, shader: Shader) -> Shader:
+        known = {name: on for name, on in shader.options.items() if self.baseline.knows(name)}
+        if len(known) < len(shader.options):
+            shader = copy(shader)
+            shader.options = known
+        return shader
+
+    def _has_news(self, shader: Shader) -> bool:
+        """Whether it has an opcode or an intrinsic that the patch adds."""
+        operations = (i for i in shader.instructions() if isinstance(i, Alu | Intrinsic))
+        return not all(map(self.baseline.knows, {operation.op.name for operation in operations}))
 
     def _restart(self) -> None:
         self.target.close()
@@ -94,6 +114,8 @@ class Baseline:
         Without the second, a harmless change to one pass would be blamed for a later one's defect.
         """
         outcome, before = failing.outcome, failing.outcome.before
+        if self._has_news(before or failing.shader):
+            return True
         if self._fails(self.baseline, failing, outcome.chain):
             return False
         is_first_step = before is None or len(outcome.chain) == 1
@@ -103,6 +125,10 @@ class Baseline:
 
     def blame(self, failing: Failing) -> Blame:
         """The patch's, if the target fails and the baseline does not, time after time."""
+        if self._has_news(failing.outcome.before or failing.shader):
+            # The baseline cannot be asked, unless the failure also shows without them.
+            step = Failing(failing.outcome.before or failing.shader, failing.outcome)
+            failing = self._reduced(step)
         # Each repeat of a hang would take seconds.
         if failing.outcome.signature == NO_RETURN:
             return Blame.PATCH if self.is_spared(failing) else Blame.SHARED
@@ -114,10 +140,14 @@ class Baseline:
             recurs.append(self._fails(self.target, failing, failing.outcome.chain))
         return Blame.PATCH if all(recurs) else Blame.UNSTABLE
 
-    @staticmethod
-    def _fails(target: Target, failing: Failing, chain: Sequence[PassCall]) -> bool:
+    def _reduced(self, failing: Failing) -> Failing:
+        last = replace(failing.outcome, chain=failing.outcome.chain[-1:])
+        return Reducer(self.target, Failing(failing.shader, last), _REDUCTION_SECONDS).reduce()
+
+    def _fails(self, target: Target, failing: Failing, chain: Sequence[PassCall]) -> bool:
         if any(call.spec.name not in target.passes for call in chain):
             return False
-        *_, last = Checker(target, failing.oracle()).check(chain)
+        shader = self._with_known_options(failing.shader) if target is self.baseline else None
+        *_, last = Checker(target, failing.oracle(shader)).check(chain)
         # What cannot be shown to pass there is not put down to the patch.
         return last.verdict is not Verdict.OK

@@ -8,6 +8,7 @@ import click
 from ..support.verbosity import set_verbose
 
 COMMANDS: Final = {
+    "bisect": ("bisecting.bisect_", "Find the commit at which a case starts or stops failing."),
     "check": ("checking.check", "Check that a transformation keeps a shader's behaviour."),
     "fuzz": ("fuzzing.fuzz", "Run passes on random shaders, and reduce what fails."),
     "gen": ("shaders.gen", "Print a random shader that the target accepts."),
@@ -24,6 +25,7 @@ COMMANDS: Final = {
     "regenerate": ("stores.regenerate", "Print a finding's case as it was before reduction."),
     "replay": ("corpus.replay", "Run case files, or the shipped corpus."),
     "report": ("stores.report", "Write a campaign's reports."),
+    "review": ("reviewing.review", "Check what a git checkout of Mesa changes."),
     "rules": ("rules.rules", "Prove the algebraic rules of a Mesa tree."),
     "run": ("shaders.run", "Execute one workgroup of a shader, and print its memory."),
     "targets": ("mesa.targets", "List the targets."),

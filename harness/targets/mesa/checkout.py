@@ -79,6 +79,13 @@ class Checkout:
         other = self.commit(revision) if revision is not None else self._find("@{upstream}") or head
         return self._run("merge-base", other, head).stdout.decode().strip() or other
 
+    def merge_base(self, one: str, other: str) -> str:
+        if not (found := self._run("merge-base", one, other).stdout.decode().strip()):
+            raise NirfuzzError(
+                f"{self.title(one)} and {self.title(other)} share no history; is the clone shallow?"
+            )
+        return found
+
     def title(self, commit: str) -> str:
         """Its short hash and its subject."""
         line = self._output("log", "-1", "--no-show-signature", "--format=%h %s", commit, "--")

@@ -66,16 +66,16 @@ def build_libraries(
     _configure(tree, folder, flavour, progress)
     # Regenerating first makes the commands read below those of the tree as it is now.
     _ninja(folder, ["build.ninja"], progress)
-    if not (compile_command := _compile_command(folder)):
+    if not (command := _compile_command(folder)):
         _configure(tree, folder, flavour, progress, needs_driver=True)
-        compile_command = _compile_command(folder)
-    if not compile_command:
+        command = _compile_command(folder)
+    if not command:
         raise NirfuzzError(f"Mesa {tree.version}'s Meson files leave nir.c out of the build")
     link = [word for word in _link_command(folder) if not word.endswith("untraced.o")]
     libraries = link[max(i for i, word in enumerate(link) if word.endswith(".o")) + 1 :]
     own = [word for word in libraries if word.endswith(".a") and not Path(word).is_absolute()]
     _ninja(folder, own, progress)
-    return Toolchain(folder, compile_command, link[: link.index("-o")], libraries, flavour)
+    return Toolchain(folder, command, link[: link.index("-o")], libraries, flavour)
 
 
 def _configure(
@@ -152,10 +152,14 @@ def _link_command(folder: Path) -> list[str]:
 
 
 def _compile_command(folder: Path) -> list[str]:
-    """That of `nir.c`, less its input, its outputs and its warnings. Empty if it has none."""
+    """That of `nir.c`. Empty if the build leaves it out."""
     entries = json.loads((folder / "compile_commands.json").read_text())
-    lines = (entry["command"] for entry in entries if entry["file"].endswith("compiler/nir/nir.c"))
-    words, command = iter(shlex.split(next(lines, ""))), []
+    return next((compile_command(e) for e in entries if e["file"].endswith("/nir/nir.c")), [])
+
+
+def compile_command(entry: dict[str, str]) -> list[str]:
+    """One of `compile_commands.json`, less its input, its outputs and its warnings."""
+    words, command = iter(shlex.split(entry["command"])), []
     for word in words:
         if word in ("-o", "-c", "-MQ", "-MF"):
             next(words)

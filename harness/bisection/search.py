@@ -73,7 +73,7 @@ def bisect(checkout: Checkout, good: str, bad: str, judge: Callable[[str], Trial
 
 
 def _narrow(count: int, state_at: Callable[[int], State], first: State) -> tuple[int, int]:
-    """The last place that is known to be in the `first` state, and the next that is known not to."""
+    """The last place known to be in the `first` state, and the next that is known not to be."""
     low, high, skipped = 0, count - 1, set[int]()
     while True:
         # Commits that do not build come in runs, so the next try is as far from them as can be.

@@ -129,10 +129,11 @@ def _pairs(
     edges = [(olds.start - 1, news.start - 1), *anchors, (olds.stop, news.stop)]
     for (a, b), (c, d) in pairwise(edges):
         sides = old[a + 1 : c], new[b + 1 : d]
-        is_long = (c - a) * (d - b) > _MOST_TO_SEARCH
-        if is_long and c - a == d - b:
-            yield from ((a + n, b + n) for n in range(1, c - a) if old[a + n] == new[b + n])
+        in_place = [n for n in range(1, c - a) if c - a == d - b and old[a + n] == new[b + n]]
+        if 2 * len(in_place) >= c - a:
+            yield from ((a + n, b + n) for n in in_place)
         elif all(sides):
+            is_long = (c - a) * (d - b) > _MOST_TO_SEARCH
             matcher = difflib.SequenceMatcher(None, *sides, autojunk=is_long)
             for i, j, size in matcher.get_matching_blocks():
                 yield from ((a + 1 + i + n, b + 1 + j + n) for n in range(size))

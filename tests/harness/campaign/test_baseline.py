@@ -97,9 +97,9 @@ def test_a_fault_that_comes_and_goes_is_no_pass(compare):
     assert "did not recur" in result.out and "has too" not in result.out
 
 
-def test_a_patch_whose_results_are_mostly_unsupported_is_no_pass(compare, tmp_path):
-    raises = "(_ for _ in ()).throw(__import__('nirfuzz.ir').ir.UnsupportedError('no semantics'))"
-    mostly = f"{raises} if sum(1 for _ in shader.instructions()) % 8 else {HARMLESS}"
+def test_a_patch_whose_results_are_mostly_unsupported_is_no_pass(compare):
+    resizes = "[setattr(shader, 'workgroup_size', (7, 1, 1))] != []"
+    mostly = f"{resizes} if sum(1 for _ in shader.instructions()) % 8 else {HARMLESS}"
     result = compare({"tidy": mostly}, {"tidy": "False"}, "--cases", 40, "--json")
     counts = result.json["baseline"]
     assert (result.code, counts["ran"] > 0) == (3, True)

@@ -8,6 +8,7 @@ import click
 from ..support.verbosity import set_verbose
 
 COMMANDS: Final = {
+    "bisect": ("bisecting.bisect_", "Find the commit at which a case starts or stops failing."),
     "check": ("checking.check", "Check that a transformation keeps a shader's behaviour."),
     "fuzz": ("fuzzing.fuzz", "Run passes on random shaders, and reduce what fails."),
     "gen": ("shaders.gen", "Print a random shader that the target accepts."),

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Self
+from types import MappingProxyType, ModuleType
+from typing import Any, NamedTuple, Self
 
 from ...generators.choices import Choices
 from ...generators.rules.rule import Rule
@@ -21,6 +21,17 @@ class NotAcceptedError(Exception):
     """The target lacks a pass, or does not take this source. The verdict is `skipped`."""
 
 
+class Mend(NamedTuple):
+    """What makes C that was written for one release of Mesa compile against another."""
+
+    symbol: str
+    """The name or the header that has changed."""
+    summary: str
+    macro: str = ""
+    header: str = ""
+    """The one that now declares it."""
+
+
 @dataclass(frozen=True)
 class MesaOrigin:
     """The Mesa tree that a target was built from."""
@@ -29,6 +40,7 @@ class MesaOrigin:
     source: Path
     extra_passes: Mapping[str, str]
     """The target's passes that are the user's and not the tree's, each with its file's name."""
+    mends: Sequence[Mend] = ()
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,8 @@ class Target(ABC):
     unavailable: Mapping[str, str]
     """The known passes that it lacks, each with the reason."""
     omissions = Omissions()
+    gaps: Mapping[str, str] = MappingProxyType({})
+    """What else it cannot take or check, each with the reason."""
     rejects: Trait = Trait.NONE
     honours_preserve_flags = True
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""

@@ -1,42 +1,30 @@
 """Probes what a tree offers, and compiles and links the bridge for it."""
 
 import logging
-import os
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...model.c_call import Expression
 from ...model.parameters import Flags
 from ...model.pass_spec import PassSpec
+from ...model.target import Mend
 from ...passes.catalogue import CATALOGUE
 from ...passes.front_end import BEFORE_EXPORT, PREPARATION
 from ...support.programs import failure, run
 from ...wire.dialect import ENUMERATORS
 from . import glue
+from .compile_cache import Compiler
+from .drift.fitting import Fitting
+from .drift.parts import SPIRV
 from .home import BRIDGE_SOURCES
 from .libraries import Flavour, Toolchain
-from .probes import STRICT, failing_probes
+from .probes import failing_probes
 from .signatures.roster import Roster
 from .tree import MesaTree
 
 _log = logging.getLogger(__name__)
-
-_FEATURES = {
-    "EXACT_FIELD": "return ((nir_alu_instr *)args)->exact;",
-    "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
-    "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
-    "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
-    "PAIRED_SHUFFLES": "return nir_intrinsic_shuffle_up_intel;",
-    "PRINTF_INFO": "return shader->printf_info_count;",
-    "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
-    "SPIRV": "struct spirv_to_nir_options o = { .skip_os_break_in_debug_build = true }; "
-    "o.amd_trinary_minmax = true; "
-    'return !spirv_to_nir(args, 0, NULL, 0, MESA_SHADER_COMPUTE, "", &o, shader->options);',
-    "VALID_FP_MATH_CTRL": "return nir_op_infos[0].valid_fp_math_ctrl;",
-}
 
 
 @dataclass
@@ -48,6 +36,8 @@ class BuiltBridge:
     features: list[str]
     options: list[str]
     roster: Roster
+    gaps: dict[str, str]
+    mends: list[Mend]
 
 
 def build_bridge(
@@ -57,23 +47,28 @@ def build_bridge(
     folder.mkdir(exist_ok=True)
     roster = Roster(tree, toolchain, extra_files, folder)
     specs = roster.tried(None)
-    header = glue.header() + roster.includes + glue.callbacks(specs)
+    compiler, log = Compiler(toolchain), folder.parent / "build.log"
+    flavour = [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
+    fitting = Fitting(tree.root, compiler, log, flavour)
+    enumerators = fitting.fit(sorted({*ENUMERATORS, *_flag_enumerators()}))
+    (folder / "probed.h").write_text(fitting.prelude)
+    header = fitting.prelude + glue.header() + roster.includes + glue.callbacks(specs)
 
-    enumerators = sorted({*ENUMERATORS, *_flag_enumerators()})
     options = list(roster.interface.compiler_options)
-    probes = {f"feature {name}": body for name, body in _FEATURES.items()}
-    probes |= {f"constant {name}": f"return {name};" for name in enumerators}
-    probes |= {
+    probes = {
         f"option {name}": f"{glue.set_option('args', name, '*args')} return 0;" for name in options
     }
     stages = [list(map(roster.with_fitted, stage)) for stage in (PREPARATION, BEFORE_EXPORT)]
     bodies = [glue.body(call, ()) for stage in stages for calls in stage for call in calls]
     bodies += map(glue.body_of, specs)
     probes |= {body: body for body in bodies}
-    failed = failing_probes(probes, header, toolchain, folder)
+    failed = failing_probes(probes, header, compiler, log)
+    for helper, reason in fitting.lost_helpers.items():
+        failed |= {body: reason for body in bodies if helper in body}
     for file in roster.files:
         own = {body: body for body in map(glue.body_of, roster.tried(file))}
-        failed |= failing_probes(own, glue.header_with(file, roster.tried(file)), toolchain, folder)
+        own_header = glue.header_with(file, fitting.prelude, roster.tried(file))
+        failed |= failing_probes(own, own_header, compiler, log)
 
     for probe, complaint in failed.items():
         _log.debug("this tree lacks %s: %s", probe, complaint)
@@ -82,33 +77,28 @@ def build_bridge(
         return next((call for call in calls if glue.body(call, ()) not in failed), None)
 
     steps = [list(map(chosen, stage)) for stage in stages]
-    features = [name for name in _FEATURES if f"feature {name}" not in failed]
-    if not all(map(all, steps)):
-        features = [name for name in features if name != "SPIRV"]
-    features += [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
-    (folder / "probed.h").write_text("".join(f"#define HAVE_{name} 1\n" for name in features))
+    gaps = dict(fitting.gaps)
+    for calls in (calls for stage in stages for calls in stage):
+        if not chosen(calls):
+            gaps.setdefault(SPIRV, failed[glue.body(calls[0], ())])
     options = [name for name in options if f"option {name}" not in failed]
-    enumerators = [name for name in enumerators if f"constant {name}" not in failed]
     roster.choose(lambda spec: failed.get(glue.body_of(spec)))
 
-    linker = _Linker(toolchain, folder)
-    units = [
-        _unit_with(file, roster, folder / f"extra_{n}.c") for n, file in enumerate(roster.files)
-    ]
-    objects = linker.compile([*sorted(BRIDGE_SOURCES.glob("*.c")), *units])
+    linker = _Linker(compiler, fitting, folder)
+    objects = list(fitting.objects)
+    for file in roster.files:
+        text = glue.header_with(file, fitting.prelude, roster.kept(file))
+        unit = compiler.file_of(file.name, text + glue.pass_functions(roster.kept(file)))
+        objects.append(linker.compile(unit))
     # nir.h also declares functions that live in other libraries, or nowhere.
     fixed = f'#include "{BRIDGE_SOURCES}/bridge.h"\n{header}'
     fixed += glue.tables(enumerators, options) + glue.front_end(*steps)
     while undefined := linker.link(objects, fixed + _passes_as_c(roster), roster.kept(None)):
         for name in undefined:
             roster.drop(name, "it is declared, but NIR's libraries do not define it")
-    return BuiltBridge(linker.executable, linker.linked, features, options, roster)
-
-
-def _unit_with(file: Path, roster: Roster, unit: Path) -> Path:
-    specs = roster.kept(file)
-    unit.write_text(glue.header_with(file, specs) + glue.pass_functions(specs))
-    return unit
+    return BuiltBridge(
+        linker.executable, linker.linked, fitting.features, options, roster, gaps, fitting.mends
+    )
 
 
 def _passes_as_c(roster: Roster) -> str:
@@ -129,37 +119,21 @@ def link_flags(toolchain: Toolchain) -> list[str]:
 
 
 class _Linker:
-    def __init__(self, toolchain: Toolchain, folder: Path) -> None:
-        self.toolchain = toolchain
-        self.folder = folder
+    def __init__(self, compiler: Compiler, fitting: Fitting, folder: Path) -> None:
+        self.compiler, self.toolchain = compiler, compiler.toolchain
+        self.fitting = fitting
         self.executable = folder / "bridge"
         self.log = folder.parent / "build.log"
         self.linked: list[Path] = []
 
-    def compile(self, sources: list[Path]) -> list[Path]:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return list(pool.map(self._compile_one, range(len(sources)), sources))
-
-    def _compile_one(self, number: int, source: Path) -> Path:
-        output = self.folder / f"{source.stem}-{number}.o"
-        command: list[str | Path] = [
-            *self.toolchain.compile,
-            *STRICT,
-            f"-I{self.folder}",
-            "-c",
-            source,
-            "-o",
-            output,
-        ]
-        result = run(command, self.toolchain.folder)
-        if result.returncode:
-            raise failure(f"compiling {source.name}", result.stdout, self.log)
-        return output
+    def compile(self, source: Path) -> Path:
+        if not (result := self.fitting.compile(source)).is_clean:
+            raise failure(f"compiling {source.name}", result.messages, self.log)
+        return result.product
 
     def link(self, objects: list[Path], text: str, passes: Sequence[PassSpec]) -> list[str]:
         """The passes that keep the bridge from linking: none, once it has linked."""
-        (self.folder / "glue.c").write_text(text)
-        objects = self.linked = [*objects, *self.compile([self.folder / "glue.c"])]
+        objects = self.linked = [*objects, self.compile(self.compiler.file_of("glue.c", text))]
         command: list[str | Path] = [
             *self.toolchain.link,
             "-o",

@@ -163,6 +163,8 @@ def _install(
         asdict(bridge.roster.omissions),
         bridge.roster.not_passes,
         description,
+        bridge.gaps,
+        list(bridge.mends),
     )
     try:
         rules = extract_rules(tree.algebraic_rules)

@@ -27,18 +27,23 @@ class _FromLocals(CallWriter):
 
 def header() -> str:
     """What must come before a body."""
-    return _includes(BRIDGE_SOURCES / "pass_support.h", *sorted(HELPERS.glob("*.h")))
+    return _support(sorted(path.stem for path in HELPERS.glob("*.h")))
 
 
-def header_with(file: Path, specs: Sequence[PassSpec]) -> str:
+def header_with(file: Path, prelude: str, specs: Sequence[PassSpec]) -> str:
     """The same for the passes of a user's file, whose types only that file has."""
     helpers = sorted({name for callback in _callbacks(specs) for name in callback.helpers})
-    files = (file, BRIDGE_SOURCES / "pass_support.h", *(HELPERS / f"{n}.h" for n in helpers))
-    return _includes(*files) + callbacks(specs)
+    return f'#include "{file}"\n{prelude}{_support(helpers)}{callbacks(specs)}'
 
 
-def _includes(*files: Path) -> str:
-    return _lines(*(f'#include "{path}"' for path in files))
+def _support(helpers: Iterable[str]) -> str:
+    includes = (_if_there([name], f'#include "{HELPERS / name}.h"') for name in helpers)
+    return _lines(f'#include "{BRIDGE_SOURCES}/pass_support.h"', *includes)
+
+
+def _if_there(helpers: Iterable[str], text: str) -> str:
+    """A helper that does not compile against a tree is left out, with all that rests on it."""
+    return f"#if {' && '.join(f'!defined(WITHOUT_{name})' for name in helpers)}\n{text}\n#endif"
 
 
 def _callbacks(specs: Iterable[PassSpec]) -> Iterable[Seeded]:
@@ -47,7 +52,9 @@ def _callbacks(specs: Iterable[PassSpec]) -> Iterable[Seeded]:
 
 
 def callbacks(specs: Iterable[PassSpec]) -> str:
-    return _lines(*(callback.definition for callback in _callbacks(specs)))
+    return _lines(
+        *(_if_there(callback.helpers, callback.definition) for callback in _callbacks(specs))
+    )
 
 
 def body(call: Expression, parameters: Iterable[str]) -> str:

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Final
@@ -65,6 +66,9 @@ class Manifest:
     omissions: dict[str, Any]
     not_passes: dict[str, str]
     description: dict[str, Any]
+    gaps: dict[str, str] = field(default_factory=dict)
+    """Why each part of the bridge that the tree defeats was left out."""
+    mends: list[Sequence[str]] = field(default_factory=list)
 
     def save(self, folder: Path) -> None:
         partial = folder / "manifest.partial"

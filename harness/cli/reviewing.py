@@ -15,7 +15,7 @@ from ...ir.errors import NirfuzzError
 from ..campaign.coordinator import Coordinator
 from ..campaign.settings import Budget, Job, Settings
 from ..campaign.store import FILE_NAME, Store, reading, writing
-from ..campaign.summary import Summary, summarise
+from ..campaign.summary import Summary, remember_target, summarise
 from ..check.vm.machine import machine_of
 from ..report.of_a_review import review_json, review_lines, review_markdown
 from ..review.change import Change
@@ -137,6 +137,7 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
             rules=plan.aim.rules,
         )
         store.set_fact("description", f"Mesa {target.manifest.version}, changed")
+        remember_target(store, target, plan.aim.priors)
         store.commit()
         judgements = _prove(plan, target, request, out)
         campaign = _fuzz(store, plan, request)

@@ -36,7 +36,7 @@ class Source(NamedTuple):
 
 
 def defining_sources(nir_folder: Path, functions: Collection[str]) -> dict[str, Source]:
-    sources = {}
+    sources: dict[str, Source] = {}
     for path in sorted(nir_folder.glob("*.c")):
         text = path.read_text(errors="replace")
         if defined := [name for name in _DEFINITION.findall(text) if name in functions]:

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Self
+from types import MappingProxyType, ModuleType
+from typing import Any, NamedTuple, Self
 
 from ...generators.choices import Choices
 from ...generators.rules.rule import Rule
@@ -13,6 +13,7 @@ from ...ir.borrowed import IntrinsicRecord
 from ...ir.errors import NirfuzzError
 from ...ir.nodes import Instr, Shader
 from ...ir.traits import Trait
+from .omissions import Omissions
 from .opcode_record import OpcodeRecord
 from .pass_spec import PassSpec
 from .step import ChainRequest, Step
@@ -22,14 +23,26 @@ class NotAcceptedError(Exception):
     """The target lacks a pass, or does not take this source. The verdict is `skipped`."""
 
 
+class Mend(NamedTuple):
+    """What makes C that was written for one release of Mesa compile against another."""
+
+    symbol: str
+    """The name or the header that has changed."""
+    summary: str
+    macro: str = ""
+    header: str = ""
+    """The one that now declares it."""
+
+
 @dataclass(frozen=True)
 class MesaOrigin:
     """The Mesa tree that a target was built from."""
 
     version: str
     source: Path
-    extra_passes: Sequence[str]
-    """The target's passes that are the user's, and not the tree's."""
+    extra_passes: Mapping[str, str]
+    """The target's passes that are the user's and not the tree's, each with its file's name."""
+    mends: Sequence[Mend] = ()
 
 
 @dataclass(frozen=True)
@@ -73,6 +86,9 @@ class Target(ABC):
     passes: Mapping[str, PassSpec]
     unavailable: Mapping[str, str]
     """The known passes that it lacks, each with the reason."""
+    omissions = Omissions()
+    gaps: Mapping[str, str] = MappingProxyType({})
+    """What else it cannot take or check, each with the reason."""
     rejects: Trait = Trait.NONE
     honours_preserve_flags = True
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""
@@ -125,6 +141,19 @@ class Target(ABC):
     def why_not(self, pass_name: str) -> str:
         reason = self.unavailable.get(pass_name, "it has no such pass")
         return f"{self.name} cannot run {pass_name}: {reason}"
+
+    def passes_calling(self, function: str) -> list[PassSpec]:
+        return [spec for spec in self.passes.values() if function in spec.c_functions]
+
+    def why_no_pass(self, function: str) -> str:
+        """For a C function that none of its passes calls."""
+        return "it has no such pass"
+
+    def keep_build(self) -> None:  # noqa: B027
+        """Have `earlier_build` give this build, even after the target is built again."""
+
+    def earlier_build(self, build: str) -> "Target | None":
+        return None
 
     def rule_book(self, rules: Sequence[Rule] | None = None) -> RuleBook:
         """Of these rules of its tree, or else of those of NIR itself as the tree has them now."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..model.target import Target
 from ..passes.own import OWN_TARGETS
+from .mesa.drift.parts import SPIRV
 from .mesa.home import Manifest, built_targets
 from .mesa.target import MesaTarget
 from .mesa.tree import MesaTree
@@ -52,7 +53,8 @@ def newest_mesa(like: Path | None = None) -> str | None:
         with suppress(NirfuzzError, OSError):
             source = Path((manifest := Manifest.load(name)).source)
             if not like or MesaTree(like).opcode_script == MesaTree(source).opcode_script:
-                ranks[name] = source == like, [*map(int, re.findall(r"\d+", manifest.version)[:3])]
+                release = [*map(int, re.findall(r"\d+", manifest.version)[:3])]
+                ranks[name] = source == like, SPIRV not in manifest.gaps, release
     return max(ranks, key=ranks.__getitem__, default=None)
 
 

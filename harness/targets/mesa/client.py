@@ -1,20 +1,22 @@
 """Puts shaders and chains into requests for one target's bridge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from ....ir.nodes import Shader
 from ...model.parameters import Flags
-from ...model.pass_spec import PassCall
+from ...model.pass_spec import PassCall, PassSpec
 from ...model.step import ChainRequest
 from ...model.target import NotAcceptedError
 from ...wire import stream
 from ...wire.decode import decode
 from ...wire.dialect import Dialect
 from ...wire.encode import encode
+from .drift.parts import PARTS
 from .home import Manifest, target_folder
 from .postmortem import explain
 from .process import Bridge, BridgeDiedError
+from .signatures.saved import from_json
 
 _MODE_OPTIONS = ("force_indirect_unrolling",)
 """Releases number their modes differently, so a shader holds these in our numbering."""
@@ -28,12 +30,16 @@ class BridgeClient:
 
     def __init__(self, name: str, manifest: Manifest) -> None:
         self.name = name
+        self.specs: Mapping[str, PassSpec] = from_json(manifest.passes)
         self.manifest = manifest
         self.dialect = Dialect(manifest.description)
         self._numbers = {name: number for number, name in enumerate(manifest.passes)}
         self.option_numbers = {name: number for number, name in enumerate(manifest.options)}
         self._step_words = lru_cache(maxsize=4096)(self._encode_step)
         self.bridge = Bridge(target_folder(name) / "bridge")
+        silent = ((PARTS[part], why) for part, why in manifest.gaps.items())
+        self.unchecked = "; ".join(f"{p.title}, as {why}" for p, why in silent if p.is_silent)
+        """What every check on this tree leaves out."""
         self.own_deaths: set[tuple[tuple[str, ...], str]] = set()
         """The passes and signatures of deaths that no earlier pass can have caused."""
 
@@ -60,15 +66,21 @@ class BridgeClient:
         return [len(words) // 2, *words]
 
     def _encode_step(self, call: PassCall) -> list[int]:
+        # The call may be of another build's pass, or of the catalogue's, with other parameters.
+        call = self.specs[call.spec.name].with_arguments(call.named_arguments)
         words = [self._numbers[call.spec.name], len(call.arguments)]
         for parameter, value in zip(call.spec.parameters.values(), call.arguments, strict=True):
             if isinstance(value, frozenset):
                 assert isinstance(parameter, Flags)
-                constants = self.dialect.constants
-                words.append(sum(constants.get(parameter.enumerators[flag], 0) for flag in value))
+                words.append(sum(self._flag(parameter, flag) for flag in value))
             else:
                 words.append(value)
         return words
+
+    def _flag(self, parameter: Flags, flag: str) -> int:
+        if flag in parameter.values:
+            return parameter.values[flag]
+        return self.dialect.constants.get(parameter.enumerators.get(flag, ""), 0)
 
     def exchange(self, options: list[int], shader: bytes, chains: Sequence[ChainRequest]) -> bytes:
         """One request to the bridge, which has one time limit for all of its passes."""
@@ -85,5 +97,8 @@ class BridgeClient:
         return self.bridge.exchange(head + shader, seconds * (1 + longest))
 
     def refusal(self, death: BridgeDiedError) -> NotAcceptedError:
+        for part, why in self.manifest.gaps.items():
+            if f"WITHOUT_{part}\n" in death.log:
+                return NotAcceptedError(f"{self.name} cannot take {PARTS[part].title}: {why}")
         reason = explain(death, self.bridge.executable).message
         return NotAcceptedError(f"{self.name} does not accept the source: {reason}")

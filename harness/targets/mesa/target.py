@@ -10,19 +10,22 @@ from ....generators.rules.rule import Rule, rules_from_json
 from ....generators.rules.templates import Templates
 from ....interp.alu.folder import COMPILED_FOLDERS
 from ....ir.borrowed import IntrinsicRecord, lend
+from ....ir.errors import NirfuzzError
 from ....ir.intrinsics import INTRINSICS
 from ....ir.nodes import Instr, Shader
 from ....ir.opcodes import Operand
 from ....ir.traits import Trait
+from ...model.omissions import Omissions
 from ...model.opcode_record import OpcodeRecord
-from ...model.target import ChainRunner, MesaOrigin, RuleBook, Target
-from ...passes.catalogue import CATALOGUE, MAIN_RULE_PASS
-from ...passes.declaring import undeclared_pass
+from ...model.target import ChainRunner, Mend, MesaOrigin, RuleBook, Target
+from ...passes.catalogue import MAIN_RULE_PASS
 from ..folding import ask
 from .chains import MesaRunner
 from .client import BridgeClient
+from .drift.parts import PARTS, SPIRV
 from .front_end import FrontEnd
 from .home import RULES_FILE, Manifest, target_folder
+from .kept_builds import keep_build, kept_name
 from .rule_loader import load_rules
 from .tree import MesaTree
 
@@ -36,26 +39,31 @@ class MesaTarget(Target):
     """Runs passes in the bridge, a child process that is linked with the tree's NIR."""
 
     can_inherit_damage = True
-    reads_spirv = True
 
     def __init__(self, name: str) -> None:
         self.name = name
         self.manifest = manifest = Manifest.load(name)
         self.description = f"Mesa {manifest.version} from {manifest.source}"
-        self.origin = MesaOrigin(manifest.version, Path(manifest.source), manifest.extra_passes)
+        self.origin = MesaOrigin(
+            manifest.version,
+            Path(manifest.source),
+            manifest.extra_passes,
+            [Mend(*fields) for fields in manifest.mends],
+        )
         self.tables = manifest.description
-        self.passes = {
-            name: CATALOGUE.get(name)
-            or undeclared_pass(name, f"nir_{name}", name in manifest.extra_passes)
-            for name in manifest.passes
-        }
+        self.omissions = Omissions(**manifest.omissions)
         self.unavailable = manifest.unavailable
         self.honours_preserve_flags = "FP_MATH_CTRL" in manifest.features
         if "PLAIN_CONTINUES" not in manifest.features:
             self.rejects = Trait.PLAIN_CONTINUES
+        self.gaps = {PARTS[part].title: reason for part, reason in manifest.gaps.items()}
+        self.reads_spirv = SPIRV not in manifest.gaps
+        for part in manifest.gaps:
+            self.rejects |= PARTS[part].rejects
         if "COVERAGE" in manifest.features:
             self.coverage_build = target_folder(name) / "build"
         self.client = BridgeClient(name, manifest)
+        self.passes = self.client.specs
 
     @property
     def target_seconds(self) -> float:
@@ -65,6 +73,16 @@ class MesaTarget(Target):
     def build(self) -> str:
         executable = self.client.bridge.executable
         return _digest(executable, executable.stat().st_mtime_ns)
+
+    def keep_build(self) -> None:
+        keep_build(self.name, self.build)
+
+    def earlier_build(self, build: str) -> Target | None:
+        return MesaTarget(name) if (name := kept_name(self.name, build)) else None
+
+    def why_no_pass(self, function: str) -> str:
+        usual = "no header of NIR exports it with a `nir_shader *` as its first parameter"
+        return self.manifest.not_passes.get(function, usual)
 
     def knows(self, name: str) -> bool:
         return name in self.client.dialect.names or name in self.client.option_numbers
@@ -98,6 +116,8 @@ class MesaTarget(Target):
         self.client.bridge.line_counts = folder
 
     def translate_spirv(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
+        if not self.reads_spirv:
+            raise NirfuzzError(f"{self.name} cannot import SPIR-V: {self.manifest.gaps[SPIRV]}")
         front_end = FrontEnd(self.name, self.client.bridge.executable, self.client.dialect)
         return front_end.translate(module, entry_point, is_raw)
 

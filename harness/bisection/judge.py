@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ...ir.errors import NirfuzzError
 from ..check.replay import run_case
 from ..model.case import Case
+from ..model.omissions import LACKED
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
@@ -48,6 +49,4 @@ class Judge:
 
 def _lacks(target: Target, name: str) -> bool:
     """Whether its tree has no such pass, as opposed to one that nirfuzz cannot call."""
-    return name not in target.passes and "does not have it" in target.unavailable.get(
-        name, "does not have it"
-    )
+    return name not in target.passes and target.unavailable.get(name, LACKED) == LACKED

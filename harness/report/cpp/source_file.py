@@ -60,11 +60,16 @@ class SourceFile:
         self._mends = mends
         self._headers: dict[str, None] = {}
         self._definitions: dict[str, str] = {}
+        self._declarations: dict[str, None] = {}
         self._stand_ins: dict[str, None] = {}
         self._functions: list[tuple[str, str, list[str]]] = []
 
     def include(self, *headers: str) -> None:
         self._headers |= dict.fromkeys(headers)
+
+    def declare(self, *lines: str) -> None:
+        """Lines of C that declare a pass which `nir.h` does not."""
+        self._declarations |= dict.fromkeys(lines)
 
     def render(self, template: str, **fields: object) -> list[str]:
         """The lines of `templates/TEMPLATE.jinja`, which may call `helper` and `bit_set`."""
@@ -125,6 +130,7 @@ class SourceFile:
             headers=[header for header in self._headers if header not in gone],
             moved_headers=dict.fromkeys(mend.header for mend in moved if mend.header),
             macros=[_in_cpp(mend.macro) for mend in mends if mend.macro],
+            declarations=self._declarations,
             stand_ins=self._stand_ins,
             definitions=self._definitions.values(),
             functions=self._functions,

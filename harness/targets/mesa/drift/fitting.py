@@ -51,7 +51,8 @@ class Fitting:
         texts = [path.read_text() for folder in _OURS for path in sorted(folder.glob("*.[ch]"))]
         self._own_names = set(_NAME.findall(_COMMENT.sub("", "".join(texts))))
         included = dict.fromkeys(["nir.h", *_INCLUDE.findall("".join(texts))])
-        wanted = [n for n in included if n != "probed.h" and not (BRIDGE_SOURCES / n).exists()]
+        wanted = [n for n in included if not any((folder / n).exists() for folder in _OURS)]
+        wanted.remove("probed.h")
         self._headers = [name for name in wanted if self._can_include(name)]
         self._gone = [name for name in wanted if name not in self._headers]
         self._read_headers()
@@ -97,7 +98,7 @@ class Fitting:
 
     def _compile_all(self) -> bool:
         """Whether all of it compiled as it was. If not, it has been mended."""
-        text = f'#include "probed.h"\n{glue.header(())}'
+        text = f'#include "probed.h"\n{glue.header()}'
         sources = [*self._sources, self._compiler.file_of("helpers.c", text)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             results = list(pool.map(self.compile, sources))

@@ -5,11 +5,13 @@ from drifted_tree import make_drifted_tree
 
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
+from nirfuzz.harness.model.outcome import Outcome
+from nirfuzz.harness.model.step import LOST_IN_SERIALISING
+from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.report.cpp import cpp_test
 from nirfuzz.harness.support.home import home
 from nirfuzz.harness.targets.mesa.build import build_from_path
 from nirfuzz.harness.targets.registry import open_target
-from nirfuzz.ir import print_shader
 from support import DUMPS, GOTOS, ROOT, nirfuzz, shader, shader_text
 
 NAME = "drifted"
@@ -71,8 +73,15 @@ def test_its_rules_are_proved(drifted, text):
     assert (result.code, {rule["verdict"] for rule in result.json["rules"]}) == (0, {"proved"})
 
 
-def test_exported_tests_compile_and_fail(drifted, tmp_path):
+def test_exported_tests_compile_in_it(drifted, tmp_path):
     case = Case.read(DUMPS / "wrong/memcpy-cast-strip-then-cpv/before.nir")
     case.passes = "opt_licm,opt_memcpy,opt_copy_prop_vars"
-    wrong = cpp_test(drifted, case.shader, run_case(case, drifted), "wrong")
-    print_shader(shader(GOTOS))
+    lost = Outcome(Verdict.CONTRACT, "lost", LOST_IN_SERIALISING)
+    lost.chain = (drifted.passes["lower_goto_ifs"].with_defaults(),)
+    files = [
+        cpp_test(drifted, case.shader, run_case(case, drifted), "wrong"),
+        cpp_test(drifted, shader(GOTOS), lost, "gotos"),
+    ]
+    program = Compiler(drifted, tmp_path).build("tests", joined(files))
+    assert "folded.stored" in run_test(program, "wrong").stdout
+    assert "[  PASSED  ] 1 test" in run_test(program, "gotos").stdout

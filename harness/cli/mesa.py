@@ -8,7 +8,6 @@ import click
 from ...ir.errors import NirfuzzError
 from ..check.vm.machine import machine_of
 from ..model.pass_spec import PassRequest, PassSpec
-from ..model.target import Target
 from ..targets.registry import open_target, target_names
 from . import options
 from .progress import ProgressDisplay
@@ -95,19 +94,14 @@ def build(
         found = [s.name for s in target.passes.values() if s.is_guessed and s.in_default_set]
         if found:
             options.say(f"passes read from their signatures: {', '.join(found)}")
+        for mend in target.origin.mends if target.origin else ():
+            options.say(f"followed a change: {mend.summary}")
         fuzzed = [spec.name for spec in target.passes.values() if spec.in_default_set]
         for line in target.omissions.for_campaign(fuzzed).lines():
             options.say(line)
         options.say(f"built {name}: {summary['description']}, with {summary['passes']} passes")
-        for line in _drift_lines(target):
-            options.say(f"  {line}")
         options.say(f"next: nirfuzz fuzz --target {name}")
     return 0
-
-
-def _drift_lines(target: Target) -> list[str]:
-    mends = [mend.summary for mend in target.origin.mends] if target.origin else []
-    return mends + [f"left out: {what}, as {why}" for what, why in target.gaps.items()]
 
 
 def _summary(name: str) -> dict[str, object]:
@@ -121,7 +115,6 @@ def _summary(name: str) -> dict[str, object]:
             "source": None,
             "passes": 0,
             "mended": [],
-            "left_out": {},
         }
     origin = target.origin
     return {
@@ -131,7 +124,6 @@ def _summary(name: str) -> dict[str, object]:
         "source": origin and str(origin.source),
         "passes": len(target.passes),
         "mended": [mend.summary for mend in origin.mends] if origin else [],
-        "left_out": dict(target.gaps),
     }
 
 

@@ -21,6 +21,8 @@ class Omissions:
     """Passes that can run, but are not in the default set."""
     partly_drawn: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By pass, a note on each argument that keeps one value."""
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """What the bridge cannot take or check in this tree, each with the reason."""
 
     def for_campaign(self, passes: Collection[str]) -> "Omissions":
         return replace(
@@ -32,6 +34,7 @@ class Omissions:
     def lines(self) -> list[str]:
         """A line for each surprise, and one for each kind of thing that is usual."""
         lines = [f"left out {name}: {reason}" for name, reason in self.dropped.items()]
+        lines += [f"left out {part}: {reason}" for part, reason in self.parts.items()]
         lines += [f"{name}: {note}" for name, notes in self.partly_drawn.items() for note in notes]
         if self.lacked:
             lines.append(f"known passes that this Mesa lacks: {', '.join(self.lacked)}")

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType, ModuleType
+from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 from ...generators.choices import Choices
@@ -87,8 +87,6 @@ class Target(ABC):
     unavailable: Mapping[str, str]
     """The known passes that it lacks, each with the reason."""
     omissions = Omissions()
-    gaps: Mapping[str, str] = MappingProxyType({})
-    """What else it cannot take or check, each with the reason."""
     rejects: Trait = Trait.NONE
     honours_preserve_flags = True
     """Whether its passes keep signed zeros, Inf and NaN where an instruction asks for that."""

@@ -51,8 +51,11 @@ def build_bridge(
     flavour = [toolchain.flavour.name] * (toolchain.flavour is not Flavour.PLAIN)
     fitting = Fitting(tree.root, compiler, log, flavour)
     enumerators = fitting.fit(sorted({*ENUMERATORS, *_flag_enumerators()}))
-    (folder / "probed.h").write_text(fitting.prelude)
-    header = fitting.prelude + glue.header() + roster.includes + glue.callbacks(specs)
+    (folder / "probed.h").write_text(prelude := fitting.prelude)
+    # Mesa's headers come before any macro that mends a call.
+    header = (
+        '#include "nir.h"\n' + roster.includes + prelude + glue.header() + glue.callbacks(specs)
+    )
 
     options = list(roster.interface.compiler_options)
     probes = {
@@ -63,12 +66,13 @@ def build_bridge(
     bodies += map(glue.body_of, specs)
     probes |= {body: body for body in bodies}
     failed = failing_probes(probes, header, compiler, log)
-    for helper, reason in fitting.lost_helpers.items():
-        failed |= {body: reason for body in bodies if helper in body}
     for file in roster.files:
         own = {body: body for body in map(glue.body_of, roster.tried(file))}
-        own_header = glue.header_with(file, fitting.prelude, roster.tried(file))
-        failed |= failing_probes(own, own_header, compiler, log)
+        failed |= failing_probes(
+            own, glue.header_with(file, prelude, roster.tried(file)), compiler, log
+        )
+    for helper, reason in fitting.lost_helpers.items():
+        failed |= {body: reason for body in failed if helper in body}
 
     for probe, complaint in failed.items():
         _log.debug("this tree lacks %s: %s", probe, complaint)
@@ -78,20 +82,16 @@ def build_bridge(
 
     steps = [list(map(chosen, stage)) for stage in stages]
     gaps = dict(fitting.gaps)
-    for calls in (calls for stage in stages for calls in stage):
-        if not chosen(calls):
-            gaps.setdefault(SPIRV, failed[glue.body(calls[0], ())])
+    for calls in (calls for stage in stages for calls in stage if not chosen(calls)):
+        gaps.setdefault(SPIRV, failed[glue.body(calls[0], ())])
     options = [name for name in options if f"option {name}" not in failed]
     roster.choose(lambda spec: failed.get(glue.body_of(spec)))
 
     linker = _Linker(compiler, fitting, folder)
-    objects = list(fitting.objects)
-    for file in roster.files:
-        text = glue.header_with(file, fitting.prelude, roster.kept(file))
-        unit = compiler.file_of(file.name, text + glue.pass_functions(roster.kept(file)))
-        objects.append(linker.compile(unit))
+    units = (linker.compile(file.name, _unit_with(file, prelude, roster)) for file in roster.files)
+    objects = [*fitting.objects, *units]
     # nir.h also declares functions that live in other libraries, or nowhere.
-    fixed = f'#include "{BRIDGE_SOURCES}/bridge.h"\n{header}'
+    fixed = f'{header}#include "{BRIDGE_SOURCES}/bridge.h"\n'
     fixed += glue.tables(enumerators, options) + glue.front_end(*steps)
     while undefined := linker.link(objects, fixed + _passes_as_c(roster), roster.kept(None)):
         for name in undefined:
@@ -99,6 +99,11 @@ def build_bridge(
     return BuiltBridge(
         linker.executable, linker.linked, fitting.features, options, roster, gaps, fitting.mends
     )
+
+
+def _unit_with(file: Path, prelude: str, roster: Roster) -> str:
+    specs = roster.kept(file)
+    return glue.header_with(file, prelude, specs) + glue.pass_functions(specs)
 
 
 def _passes_as_c(roster: Roster) -> str:
@@ -126,14 +131,14 @@ class _Linker:
         self.log = folder.parent / "build.log"
         self.linked: list[Path] = []
 
-    def compile(self, source: Path) -> Path:
-        if not (result := self.fitting.compile(source)).is_clean:
-            raise failure(f"compiling {source.name}", result.messages, self.log)
+    def compile(self, name: str, text: str) -> Path:
+        if not (result := self.fitting.compile(self.compiler.file_of(name, text))).is_clean:
+            raise failure(f"compiling {name}", result.messages, self.log)
         return result.product
 
     def link(self, objects: list[Path], text: str, passes: Sequence[PassSpec]) -> list[str]:
         """The passes that keep the bridge from linking: none, once it has linked."""
-        objects = self.linked = [*objects, self.compile(self.compiler.file_of("glue.c", text))]
+        objects = self.linked = [*objects, self.compile("glue.c", text)]
         command: list[str | Path] = [
             *self.toolchain.link,
             "-o",

@@ -4,7 +4,7 @@ import json
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from ...wire.encode import encode
 from ...wire.stream import pack
 from .bridge_build import build_bridge
 from .debian import fetch_tarball, series_of, tarball_version
+from .drift.parts import PARTS
 from .home import (
     RULES_FILE,
     Manifest,
@@ -150,6 +151,7 @@ def _install(
         raise NirfuzzError(f"the bridge builds, but Mesa {tree.version} rejects its shaders")
     if _accepts(bridge.executable, dialect, "continue"):
         bridge.features.append("PLAIN_CONTINUES")
+    parts = {PARTS[part].title: reason for part, reason in bridge.gaps.items()}
     manifest = Manifest(
         bridge_fingerprint(),
         tree.version,
@@ -161,7 +163,7 @@ def _install(
         to_json(bridge.roster.specs),
         bridge.roster.extra,
         bridge.roster.unavailable,
-        asdict(bridge.roster.omissions),
+        asdict(replace(bridge.roster.omissions, parts=parts)),
         bridge.roster.not_passes,
         description,
         bridge.gaps,

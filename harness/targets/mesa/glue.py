@@ -1,6 +1,6 @@
 """Writes the C that joins the bridge to one tree: its passes' calls, options and constants."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ...model.c_call import CallWriter, Expression, Options, Seeded, parts_of
@@ -25,25 +25,27 @@ class _FromLocals(CallWriter):
         return f"{'&' * (not struct.is_by_value)}({struct.c_type}){{ {', '.join(fields) or 0} }}"
 
 
-def header() -> str:
-    """What must come before a body."""
-    return _support(sorted(path.stem for path in HELPERS.glob("*.h")))
+def header(helpers: Iterable[str] | None = None) -> str:
+    """What must come before a body, after `probed.h`. By default it has every helper."""
+    names = sorted(path.stem for path in HELPERS.glob("*.h")) if helpers is None else helpers
+    guarded = (_unless_lost([name], _includes(HELPERS / f"{name}.h")) for name in names)
+    return _includes(BRIDGE_SOURCES / "pass_support.h") + "".join(guarded)
 
 
 def header_with(file: Path, prelude: str, specs: Sequence[PassSpec]) -> str:
     """The same for the passes of a user's file, whose types only that file has."""
     helpers = sorted({name for callback in _callbacks(specs) for name in callback.helpers})
-    return f'#include "{file}"\n{prelude}{_support(helpers)}{callbacks(specs)}'
+    return _includes(file) + prelude + header(helpers) + callbacks(specs)
 
 
-def _support(helpers: Iterable[str]) -> str:
-    includes = (_if_there([name], f'#include "{HELPERS / name}.h"') for name in helpers)
-    return _lines(f'#include "{BRIDGE_SOURCES}/pass_support.h"', *includes)
+def _unless_lost(helpers: Collection[str], code: str) -> str:
+    return (
+        "".join(f"#ifndef WITHOUT_{name}\n" for name in helpers) + code + "#endif\n" * len(helpers)
+    )
 
 
-def _if_there(helpers: Iterable[str], text: str) -> str:
-    """A helper that does not compile against a tree is left out, with all that rests on it."""
-    return f"#if {' && '.join(f'!defined(WITHOUT_{name})' for name in helpers)}\n{text}\n#endif"
+def _includes(*files: Path) -> str:
+    return _lines(*(f'#include "{path}"' for path in files))
 
 
 def _callbacks(specs: Iterable[PassSpec]) -> Iterable[Seeded]:
@@ -52,9 +54,7 @@ def _callbacks(specs: Iterable[PassSpec]) -> Iterable[Seeded]:
 
 
 def callbacks(specs: Iterable[PassSpec]) -> str:
-    return _lines(
-        *(_if_there(callback.helpers, callback.definition) for callback in _callbacks(specs))
-    )
+    return "".join(_unless_lost(c.helpers, f"{c.definition}\n") for c in _callbacks(specs))
 
 
 def body(call: Expression, parameters: Iterable[str]) -> str:

@@ -37,9 +37,9 @@ def built_targets() -> list[str]:
 def bridge_fingerprint() -> str:
     """Changes whenever a bridge built earlier would no longer fit this nirfuzz."""
     digest = hashlib.sha256()
-    signatures = (BRIDGE_SOURCES.parent / "signatures").glob("*.py")
+    readers = (p for n in ("signatures", "drift") for p in BRIDGE_SOURCES.parent.glob(f"{n}/*.py"))
     for path in sorted(
-        [*BRIDGE_SOURCES.glob("*.[ch]"), *HELPERS.glob("*.h"), *signatures], key=lambda p: p.name
+        [*BRIDGE_SOURCES.glob("*.[ch]"), *HELPERS.glob("*.h"), *readers], key=lambda p: p.parts[-2:]
     ):
         digest.update(path.read_bytes())
     digest.update(Path(__file__).with_name("table_extractor.py").read_bytes())

@@ -56,7 +56,6 @@ class MesaTarget(Target):
         self.honours_preserve_flags = "FP_MATH_CTRL" in manifest.features
         if "PLAIN_CONTINUES" not in manifest.features:
             self.rejects = Trait.PLAIN_CONTINUES
-        self.gaps = {PARTS[part].title: reason for part, reason in manifest.gaps.items()}
         self.reads_spirv = SPIRV not in manifest.gaps
         for part in manifest.gaps:
             self.rejects |= PARTS[part].rejects

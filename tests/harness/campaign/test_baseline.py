@@ -103,4 +103,6 @@ def test_a_patch_whose_results_are_mostly_unsupported_is_no_pass(compare):
     result = compare({"tidy": mostly}, {"tidy": "False"}, "--cases", 40, "--json")
     counts = result.json["baseline"]
     assert (result.code, counts["ran"] > 0) == (3, True)
-    assert f"{counts['unsupported']} of the {counts['checks']} checks" in result.json["doubts"][0]
+    assert (
+        f"{counts['unsupported']} of the {counts['checks']} differing" in result.json["doubts"][0]
+    )

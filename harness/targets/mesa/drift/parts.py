@@ -29,8 +29,8 @@ PARTS: Final = {
     "WRAP_FLAGS": Part("no-wrap flags", is_silent=True),
     "IN_BOUNDS": Part("in-bounds flags of derefs", is_silent=True),
     "HINTS": Part("hints of ifs and loops", is_silent=True),
-    "SERIALISING": Part("that results survive serialising", is_silent=True),
-    "KEPT_METADATA": Part("that kept metadata is true", is_silent=True),
-    "DECLARED_METADATA": Part("that a pass declares its metadata", is_silent=True),
-    "SIDE_DATA": Part("that a pass keeps printf formats", is_silent=True),
+    "SERIALISING": Part("the check of serialising", is_silent=True),
+    "KEPT_METADATA": Part("the check of kept metadata", is_silent=True),
+    "DECLARED_METADATA": Part("the check that metadata is declared", is_silent=True),
+    "SIDE_DATA": Part("the check of printf formats", is_silent=True),
 }

@@ -64,7 +64,7 @@ class _Drawing:
         size = bits if bits and not op.output.bits else self.size
         size = choices.pick(op.sizes) if op.sizes and size not in op.sizes else size
         size = max(size, 32) if op.name.startswith(("extract_", "insert_")) and not bits else size
-        srcs = []
+        srcs: list[Instr] = []
         for position, part in enumerate(op.inputs):
             if position and op.name.startswith(("extract_", "insert_")):
                 lanes = max(1, size // (16 if op.name.endswith("16") else 8))

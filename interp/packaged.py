@@ -11,7 +11,7 @@ def packaged_program(package_name: str, name: str) -> Path:
     package = distribution(package_name)
     listed = [file for file in package.files or () if file.name == name]
     # `pip install --target` moves programs beside the packages, and leaves its record as it was.
-    for place in (f"bin/{name}", *listed):
+    for place in (f"bin/{name}", *map(str, listed)):
         if (path := Path(str(package.locate_file(place)))).is_file():
             return path.resolve()
     raise NirfuzzError(

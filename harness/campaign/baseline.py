@@ -118,8 +118,12 @@ class Baseline:
         )
 
     def _fails_there(self, failing: Failing, chain: Sequence[PassCall]) -> bool:
+        if not has_new(failing.shader, self.target, self.baseline):
+            return self._fails(self.baseline, failing, chain)
+        # A stand-in may leave nothing to compare, which shows no failure of the baseline's.
         return any(
-            self._fails(self.baseline, Failing(shader, failing.outcome), chain)
+            self._verdict(self.baseline, Failing(shader, failing.outcome), chain)
+            is failing.outcome.verdict
             for shader in stand_ins(failing.shader, self.target, self.baseline)
         )
 
@@ -137,9 +141,12 @@ class Baseline:
         return Blame.PATCH if all(recurs) else Blame.UNSTABLE
 
     def _fails(self, target: Target, failing: Failing, chain: Sequence[PassCall]) -> bool:
+        # What cannot be shown to pass there is not put down to the patch.
+        return self._verdict(target, failing, chain) is not Verdict.OK
+
+    def _verdict(self, target: Target, failing: Failing, chain: Sequence[PassCall]) -> Verdict:
         if any(call.spec.name not in target.passes for call in chain):
-            return False
+            return Verdict.OK
         shader = self._with_known_options(failing.shader) if target is self.baseline else None
         *_, last = Checker(target, failing.oracle(shader)).check(chain)
-        # What cannot be shown to pass there is not put down to the patch.
-        return last.verdict is not Verdict.OK
+        return last.verdict

@@ -50,10 +50,6 @@ def _constant(value: int, builder: Builder, instr: Instr) -> Instr:
 
 
 def stand_ins(shader: Shader, target: Target, baseline: Target) -> Iterator[Shader]:
-    """Just `shader`, if it has nothing new."""
-    if not has_new(shader, target, baseline):
-        yield shader
-        return
     for make in (_mixed, partial(_constant, 0), partial(_constant, -1)):
 
         def expand(builder: Builder, instr: Instr) -> Instr | None:

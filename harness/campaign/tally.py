@@ -47,6 +47,8 @@ class Tally:
     """In a review, by changed line: the chains that ran it."""
     lines_by_pass: Counter[str] = field(default_factory=Counter)
     """The same, by a pass's name and the line."""
+    operations: Counter[str] = field(default_factory=Counter)
+    """In a review, by changed opcode or intrinsic: the compared chains whose source has it."""
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     """`wall`, `cpu` and `target`; and of the workers' time, `fuzzing`, `proof` and `reducing`."""
     pass_seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))

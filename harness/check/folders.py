@@ -49,7 +49,7 @@ class FolderReport:
     """What a check of one folder found."""
 
     failures: list[Failing] = field(default_factory=list)
-    """At most one of each kind. Each replays as a case, unless its outcome has no chain."""
+    """At most one of each kind. Each replays as a case, unless a note says otherwise."""
     compared: int = 0
     """How many of the folder's values were set beside something that does not come from it."""
     notes: list[str] = field(default_factory=list)
@@ -290,7 +290,8 @@ class _Check:
         listed = list(cases)
         self._confirm(name, RELIES_ON[name], iter(listed), message)
         if name not in self._found:
-            self.report.failures.append(
-                Failing(listed[0].shader, Outcome(Verdict.CONTRACT, message, claim))
-            )
+            outcome = Outcome(Verdict.CONTRACT, message, claim)
+            outcome.chain = (RELIES_ON[name].with_defaults(),)
+            outcome.notes += ["the pass relies on that, though it does no harm to this case"]
+            self.report.failures.append(Failing(listed[0].shader, outcome))
             self._found.add(name)

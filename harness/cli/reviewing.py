@@ -6,6 +6,7 @@ import shutil
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,17 @@ import click
 
 from ...ir.errors import NirfuzzError
 from ..campaign.coordinator import Coordinator
+from ..campaign.ledger import Ledger
 from ..campaign.settings import Budget, Job, Settings
 from ..campaign.store import FILE_NAME, Store, reading, writing
 from ..campaign.summary import Summary, remember_target, summarise
+from ..campaign.tasks import Origin, Sample
+from ..check.folders import FolderReport
 from ..check.vm.machine import machine_of
+from ..model.target import Target
 from ..report.of_a_review import review_json, review_lines, review_markdown
 from ..review.change import Change
+from ..review.changed_operations import check_folders, touched_operations
 from ..review.changed_rules import touched_rules
 from ..review.plan import BASELINE, TARGET, Plan, build_both, plan_for
 from ..review.result import Review, UnrunLine
@@ -29,8 +35,8 @@ from ..rules.runner import Judgement
 from ..support.files import make_folder, write_whole
 from ..support.home import home
 from ..targets.mesa.checkout import Checkout
-from ..targets.mesa.target import MesaTarget
 from ..targets.mesa.workshop import open_workshop
+from ..targets.registry import open_target
 from ..workers.pool import LocalPool
 from . import options
 from .dashboard import Dashboard
@@ -121,7 +127,8 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
         with ProgressDisplay(announces_changes=True) as progress:
             workshop = resources.enter_context(open_workshop(progress))
             built = build_both(workshop, change, request.tree.resolve())
-            target, baseline = (resources.enter_context(MesaTarget(n)) for n in (TARGET, BASELINE))
+            # The one that is opened last lends its meaning to an opcode of both.
+            baseline, target = (resources.enter_context(open_target(n)) for n in (BASELINE, TARGET))
             plan = plan_for(change, workshop, built, (target, baseline), progress)
             machine_of(target)
         _clear(out)
@@ -135,15 +142,18 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
             target_build=target.build,
             baseline_build=baseline.build,
             rules=plan.aim.rules,
+            opcodes=plan.aim.operations,
         )
-        store.set_fact("description", f"Mesa {target.manifest.version}, changed")
+        store.set_fact("description", f"{target.release}, changed")
         remember_target(store, target, plan.aim.priors)
         store.commit()
         judgements = _prove(plan, target, request, out)
+        folders = _check_folders(plan, (target, baseline), request, store)
         campaign = _fuzz(store, plan, request)
         tally = campaign.tally
         touched = [
             *touched_rules(judgements, tally),
+            *touched_operations(plan.aim.operations, folders, tally),
             *touched_code(plan.code, target, tally),
             *(touched_script(file, tally) for file in plan.scripts),
             *touched_elsewhere(plan.elsewhere),
@@ -154,7 +164,7 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
     return Review(change.base_title, campaign, judgements, touched, never_ran)
 
 
-def _prove(plan: Plan, target: MesaTarget, request: _Request, out: Path) -> list[Judgement]:
+def _prove(plan: Plan, target: Target, request: _Request, out: Path) -> list[Judgement]:
     found: dict[int, Judgement] = {}
     if plan.rules:
         book, folder = target.rule_book(plan.rules), out / "findings"
@@ -165,6 +175,24 @@ def _prove(plan: Plan, target: MesaTarget, request: _Request, out: Path) -> list
             if judgement.case and not judgement.rule.is_known:
                 options.note(f"found: {judgement.case}")
     return [found[number] for number in sorted(found)]
+
+
+def _check_folders(
+    plan: Plan, targets: tuple[Target, Target], request: _Request, store: Store
+) -> dict[str, FolderReport]:
+    """Their failures join the campaign's findings. They are small, and need no reduction."""
+    assert store.settings
+    seed, ledger = store.settings.seed, Ledger(store)
+    reports = check_folders(plan.aim.operations, *targets, seed, request.seconds)
+    for failing in (failing for report in reports.values() for failing in report.failures):
+        origin = Origin(seed, None, version("nirfuzz"))
+        sample = Sample.of(failing, TARGET, origin, is_reduced=True)
+        ledger.count(sample.symptom, 1)
+        ledger.keep(sample, 1, 0, sample.text)
+    store.commit()
+    for name in ledger.added:
+        options.note(f"found: {store.case_path(name)}")
+    return reports
 
 
 def _fuzz(store: Store, plan: Plan, request: _Request) -> Summary:

@@ -119,6 +119,11 @@ class Target(ABC):
         """Whether its NIR has this ALU opcode, intrinsic, atomic operation or compiler option."""
 
     @property
+    def compiler_options(self) -> Collection[str]:
+        """The names of those that a shader can set."""
+        return ()
+
+    @property
     def release(self) -> str:
         """The name under which a corpus holds its expectations, such as `mesa-26.1`."""
         return "mesa-" + ".".join(self.origin.version.split(".")[:2]) if self.origin else self.name

@@ -35,7 +35,7 @@ class Aim:
     """Compiler options that the changed code asks about."""
     rules: tuple[str, ...] = ()
     """The rules whose search sides are wanted."""
-    opcodes: tuple[str, ...] = ()
+    operations: tuple[str, ...] = ()
     """Opcodes and intrinsics that are new or changed."""
 
 

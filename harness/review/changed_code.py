@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..model.c_call import Call, parts_of
 from ..model.pass_spec import PassSpec
 from .c_source import Definition, Kind
 from .call_graph import CallGraph
@@ -38,9 +37,7 @@ class ChangedLine:
 
 
 def _functions_of(spec: PassSpec) -> set[str]:
-    calls = (part for form in spec.calls for part in parts_of(form) if isinstance(part, Call))
-    named = {call.function for call in calls if isinstance(call.function, str)}
-    return named | {f"nir_{name}" for name in (spec.name, *spec.aliases)}
+    return {*spec.c_functions, *(f"nir_{name}" for name in (spec.name, *spec.aliases))}
 
 
 class ChangedCode:

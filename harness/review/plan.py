@@ -9,15 +9,16 @@ from ...generators.rules.changes import rules_using
 from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
 from ..model.target import Target
+from ..passes.catalogue import CONSTANT_FOLDER
 from ..support.programs import Progress
 from ..targets.mesa.build import Built
-from ..targets.mesa.target import MesaTarget
 from ..targets.mesa.tracing import build_tracer
 from ..targets.mesa.workshop import Revision, Workshop
 from .aim import Aim, blocks_to_watch, options_of, vocabulary_of
 from .call_graph import CallGraph
 from .change import Change, ChangedFile
 from .changed_code import ChangedCode
+from .changed_operations import changed_operations
 from .changed_rules import rule_scripts, rules_changed_in
 
 TARGET, BASELINE = "review", "review-base"
@@ -68,7 +69,7 @@ def plan_for(
     change: Change,
     workshop: Workshop,
     built: Built,
-    targets: tuple[MesaTarget, MesaTarget],
+    targets: tuple[Target, Target],
     progress: Progress,
 ) -> Plan:
     target, baseline = targets
@@ -86,8 +87,12 @@ def plan_for(
     priors = _priors(code, target, baseline)
     built_in = [rule for rule in rules if rule.key in target.rule_keys]
     priors |= {rule.pass_name: _OWN_PRIOR for rule in built_in if rule.pass_name in target.passes}
-    if any(file.is_in_the_libraries for file in scripts) or (code.lines and not priors):
+    operations = changed_operations(target, baseline)
+    has_script = any(file.is_in_the_libraries for file in scripts)
+    if operations or has_script or (code.lines and not priors):
         priors = {n: 1.0 for n, spec in target.passes.items() if spec.in_default_set} | priors
+    if operations and CONSTANT_FOLDER.name in priors:
+        priors[CONSTANT_FOLDER.name] = _OWN_PRIOR
     predicates = {d.name for d in code.steps if d.path.endswith("_search_helpers.h")}
     if predicates:
         built_in += rules_using(target.rule_book().rules, predicates=predicates)
@@ -96,12 +101,13 @@ def plan_for(
     if files:
         progress("Tracing the changed lines")
     blocks = build_tracer(target.name, built, workshop.source, files) if files else []
-    new_options = {*target.manifest.options} - {*baseline.manifest.options}
+    new_options = {*target.compiler_options} - {*baseline.compiler_options}
     aim = Aim(
         dict(sorted(priors.items())),
         *blocks_to_watch(code, blocks),
-        vocabulary_of(code, ()),
+        vocabulary_of(code, operations),
         options_of(code, new_options),
         tuple(dict.fromkeys(rule.key for rule in built_in)),
+        operations,
     )
     return Plan(code, rules, scripts, [file for file in in_c if file not in inside], aim)

@@ -14,7 +14,7 @@ from ...generators.options import draw_options
 from ...generators.profiles import PROFILES, Limits
 from ...generators.program import generate
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Shader
+from ...ir.nodes import Alu, Intrinsic, Shader
 from ..campaign.runner import Runner
 from ..campaign.settings import Job
 from ..campaign.trials import Trial, Trials
@@ -46,6 +46,10 @@ class _Kept(NamedTuple):
 
 def _arguments(call: PassCall) -> list[Hashable]:
     return [(call.spec.name, *argument) for argument in call.named_arguments.items()]
+
+
+def _operations_in(shader: Shader) -> set[str]:
+    return {i.op.name for i in shader.instructions() if isinstance(i, Alu | Intrinsic)}
 
 
 class SteeredTrials(Trials):
@@ -170,6 +174,7 @@ class SteeredRunner(Runner):
         super().__init__(job, target, baseline)
         self.trials = SteeredTrials(target, job, baseline, aim)
         self.tracer = Tracer(target.name, aim.slots) if aim.slots else None
+        self._operations = frozenset(aim.operations)
         self._names = np.array([request.spec.name for request in self.trials.passes])
         self._keys = np.array([key for key, blocks in aim.lines.items() for _ in blocks])
         self._blocks = np.array([n for blocks in aim.lines.values() for n in blocks], np.intp)
@@ -180,6 +185,8 @@ class SteeredRunner(Runner):
     def compare(self, checker: Checker, request: ChainRequest, is_first: bool) -> list[Outcome]:
         trials, tally, (*before, call) = self.trials, self.result.tally, request.chain
         outcomes = super().compare(checker, request, is_first)
+        if self._operations and any(outcome.compared for outcome in outcomes):
+            tally.operations.update(self._operations & _operations_in(checker.oracle.shader))
         ran = np.zeros(0, bool)
         try:
             planned = request._replace(chain=checker.subject.plan(request.chain))

@@ -86,6 +86,10 @@ class MesaTarget(Target):
     def knows(self, name: str) -> bool:
         return name in self.client.dialect.names or name in self.client.option_numbers
 
+    @property
+    def compiler_options(self) -> Collection[str]:
+        return self.manifest.options
+
     @cached_property
     def opcodes(self) -> dict[str, OpcodeRecord]:
         by_number, records = self.client.dialect.opcodes.from_mesa, {}

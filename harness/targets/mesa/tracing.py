@@ -89,7 +89,7 @@ def build_tracer(name: str, built: Built, source: Path, files: Iterable[str]) ->
     callback, size = folder / "blocks.o", f"-DBLOCK_COUNT={_BLOCK_COUNT}"
     make("tracing", *tools.compile, size, "-c", _CALLBACK, "-o", callback)
     # The copies come before the libraries, so the originals are left out.
-    inputs = [*built.objects, *objects, callback, *link_flags(tools)]
+    inputs: list[str | Path] = [*built.objects, *objects, callback, *link_flags(tools)]
     make("linking the tracer", *tools.link, "-no-pie", "-o", _executable(name), *inputs)
     disassemble = ("objdump", "--disassemble", "--line-numbers", "--no-show-raw-insn")
     span = _span(make("tracing", "nm", "-S", _executable(name)), make("tracing", "nm", *objects))

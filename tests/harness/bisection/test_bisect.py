@@ -3,8 +3,8 @@
 from contextlib import contextmanager
 
 import pytest
-from checkouts import NIR, commit, git, tiny_checkout
 
+from checkouts import NIR, commit, git, tiny_checkout
 from faulty_modules import HARMLESS, ONE_BUG, module
 from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import NirfuzzError

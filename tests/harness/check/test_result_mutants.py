@@ -7,7 +7,6 @@ beyond its bound. The prover is asked without the check that the command makes f
 from collections import Counter
 
 import pytest
-from result_mutants import QUALIFIERS, draw, of_a_program, of_a_qualifier, of_an_opcode
 
 from nirfuzz.harness.check.checker import judge_pair
 from nirfuzz.harness.check.oracle import Oracle
@@ -16,6 +15,7 @@ from nirfuzz.harness.check.prover import Prover
 from nirfuzz.harness.cli.operands import DEFAULT_INPUTS
 from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.interp.policy import Policy
+from result_mutants import QUALIFIERS, draw, of_a_program, of_a_qualifier, of_an_opcode
 
 pytestmark = pytest.mark.slow
 PROOFS = (Verdict.PROVED, Verdict.BOUNDED)

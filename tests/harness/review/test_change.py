@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from checkouts import NIR, commit, git, tiny_checkout, write
 
+from checkouts import NIR, commit, git, tiny_checkout, write
 from nirfuzz.harness.model.pass_spec import PassSpec
 from nirfuzz.harness.review.call_graph import CallGraph
 from nirfuzz.harness.review.change import Change

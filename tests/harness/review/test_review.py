@@ -1,9 +1,9 @@
 """Whole reviews of changes to a real tree."""
 
 import pytest
-from checkouts import NIR, git, real_checkout
 from filelock import FileLock
 
+from checkouts import NIR, git, real_checkout
 from nirfuzz.harness.support.home import home
 from support import assert_refused, nirfuzz
 

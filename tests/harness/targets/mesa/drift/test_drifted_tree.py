@@ -1,8 +1,9 @@
 """A tree whose interfaces have moved since 26.1. It and its build are kept with the others."""
 
 import pytest
-from drifted_tree import make_drifted_tree
 
+from cpp_runner import Compiler, joined, run_test
+from drifted_tree import make_drifted_tree
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome

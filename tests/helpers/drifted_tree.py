@@ -167,6 +167,17 @@ def a_function_is_replaced(tree):
     tree.rename("nir_metadata_check_validation_flag", "nir_audit_analyses")
 
 
+def opcodes_go_wrong(tree):
+    """No drift, but faults for the check of folders to find without a build of their own."""
+    script = f"{NIR}/nir_opcodes.py"
+    tree.replace(script, "(src0 | src1) - ((src0 ^ src1) >> 1)", "(src0 + src1 + 1) >> 1")
+    tree[script] += """
+binop("lopsided_pco", tuint, _2src_commutative, "src0 + (src1 & 0xffffff)")
+binop("mean_pco", tuint, _2src_commutative + associative, "(src0 >> 1) + (src1 >> 1)")
+binop("gap_pco", tuint, _2src_commutative, "src0 > src1 ? src0 - src1 : src1 - src0")
+"""
+
+
 AS_ON_MAIN = [
     control_flow_is_made_for_an_impl,
     spirv_has_no_count_of_specialisations,
@@ -187,7 +198,7 @@ INVENTED = [
 def make_drifted_tree(release, copy):
     """A file that is already right keeps its date, so that the copy's build stays valid."""
     texts = Sources(release)
-    for drift in (*AS_ON_MAIN, *INVENTED):
+    for drift in (*AS_ON_MAIN, *INVENTED, opcodes_go_wrong):
         drift(texts)
     with FileLock(f"{copy}.lock"):
         version = (release / "VERSION").read_text()

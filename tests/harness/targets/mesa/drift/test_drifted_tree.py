@@ -4,12 +4,14 @@ import pytest
 
 from cpp_runner import Compiler, joined, run_test
 from drifted_tree import make_drifted_tree
+from nirfuzz.harness.check.folders import check_folder
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
 from nirfuzz.harness.model.step import LOST_IN_SERIALISING
 from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.report.cpp import cpp_test
+from nirfuzz.harness.review.changed_operations import changed_operations
 from nirfuzz.harness.support.home import home
 from nirfuzz.harness.targets.mesa.build import build_from_path
 from nirfuzz.harness.targets.registry import open_target
@@ -72,6 +74,33 @@ def test_its_new_opcodes_are_checked(drifted, tmp_path):
 def test_its_rules_are_proved(drifted, text):
     result = nirfuzz("rules", "--target", NAME, "--filter", text, "--jobs", 1, "--json")
     assert (result.code, {rule["verdict"] for rule in result.json["rules"]}) == (0, {"proved"})
+
+
+def test_its_changed_opcodes_are_those_that_were_edited(drifted, new_mesa):
+    added = {"ffma_weak", "fmad", "fmadz", "lopsided_pco", "mean_pco", "gap_pco"}
+    assert {*changed_operations(drifted, new_mesa)} == {*added, "urhadd"}
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"),
+    [
+        ("urhadd", ["opt_constant_folding"]),
+        ("lopsided_pco", ["opt_cse"]),
+        ("mean_pco", ["opt_reassociate"]),
+        ("gap_pco", []),
+        ("fmad", []),
+    ],
+)
+def test_a_wrong_folder_or_property_is_found(drifted, new_mesa, name, passes):
+    drifted.lend_names()
+    report = check_folder(drifted, name, base=new_mesa)
+    assert report.compared
+    assert [failing.outcome.pass_name for failing in report.failures] == passes
+    assert all(failing.outcome.verdict.is_defect for failing in report.failures)
+
+
+def test_a_folder_that_the_base_gets_as_wrong_is_left_out(drifted):
+    assert not check_folder(drifted, "urhadd", base=drifted).failures
 
 
 def test_exported_tests_compile_in_it(drifted, tmp_path):

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from nirfuzz.harness.model.case import Case
-from nirfuzz.harness.targets.mesa.home import Manifest, bridge_fingerprint, target_folder
 from nirfuzz.ir.text.scanner import Source
+from paper_targets import paper_target
 from support import assert_refused, command, nirfuzz, shader_text
 
 pytest.importorskip("atheris")
@@ -24,7 +24,7 @@ def guided(out, target, *options):
         "--engine",
         "atheris",
         "--seed",
-        1,
+        2,
         "--size",
         30,
         "--jobs",
@@ -54,7 +54,7 @@ def test_it_finds_a_historic_defect_that_check_reproduces(historic):
     assert (code, report["engine"], report["cases"]) == (1, "atheris", CASES)
     finding = next(f for f in report["findings"] if f["verdict"] == "miscompile")
     assert finding["pass"] == "opt_memcpy"
-    assert "Found in a campaign with seed 1" in Path(finding["case"]).read_text()
+    assert "Found in a campaign with seed 2" in Path(finding["case"]).read_text()
     assert nirfuzz("check", finding["case"], "--target", "historic").code == 1
     assert nirfuzz("check", finding["case"], "--target", "builtin").code == 0
 
@@ -108,11 +108,7 @@ def test_without_atheris_it_says_what_to_install(tmp_path, monkeypatch):
 
 def test_a_mesa_without_coverage_is_refused(tmp_path, monkeypatch):
     monkeypatch.setenv("NIRFUZZ_HOME", str(tmp_path))
-    (folder := target_folder("plain")).mkdir(parents=True)
-    nothing = {"constants": {}, "opcodes": [], "intrinsics": []}
-    Manifest(bridge_fingerprint(), "1.0", "", "", [], [], {}, ["opt_cse"], [], {}, nothing).save(
-        folder
-    )
+    paper_target("plain", ["opt_cse"])
     options = ["--target", "plain", "--cases", 1, "--out", tmp_path / "out"]
     assert_refused(nirfuzz("fuzz", "--engine", "atheris", *options), "--coverage", "plain")
     assert not (tmp_path / "out").exists()

@@ -234,7 +234,7 @@ def test_a_short_list_also_runs_in_the_given_order():
 
 
 def test_a_difference_that_the_float_flags_leave_open_is_undecided():
-    body = "32 %1 = in 0\n32 %2 = fsin %1\n32 %3 = f2u32 %2\n32 %4 = iadd %3, #1\nout 0 %4"
+    body = "32 %1 = in 0\n32 %2 = fsin %1\n32 %4 = iadd %2, #0x1000000\nout 0 %4"
     result = result_of(target_with(opt_algebraic=rewrites("iadd", "isub")), "opt_algebraic", body)
     assert result.tally.verdicts == {"suspect": 1}
     assert result.tally.undecided == {f"suspect: {NOTHING_DEFINED}": 1}
@@ -242,8 +242,9 @@ def test_a_difference_that_the_float_flags_leave_open_is_undecided():
 
 
 def test_any_other_suspect_is_a_finding():
-    body = "32 %1 = in 0\n32 %2 = fmul %1, #0x40000000\nout 0 %2\nout 1 %1"
-    result = result_of(target_with(opt_algebraic=rewrites("fmul", "fadd")), "opt_algebraic", body)
+    """The tiny sine has no bound on its relative error, and so the quotient has no bound at all."""
+    body = "32 %1 = in 0\n32 %2 = fsin #0x30000000\n32 %3 = fmul %1, %2\nout 0 %3\nout 1 %1"
+    result = result_of(target_with(opt_algebraic=rewrites("fmul", "fdiv")), "opt_algebraic", body)
     assert [symptom.verdict for symptom in result.hits] == ["suspect"]
     assert not result.tally.undecided
 

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from nirfuzz.harness.cli.coverage_report import coverage_json, coverage_lines, save_listings
-from nirfuzz.harness.targets.mesa.home import Manifest, bridge_fingerprint, target_folder
+from nirfuzz.harness.targets.mesa.home import target_folder
 from nirfuzz.harness.targets.mesa.line_coverage import FileCoverage, LineCounter
 from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import NirfuzzError
+from paper_targets import paper_target
 from support import assert_refused, nirfuzz
 
 SOURCES = {
@@ -57,11 +58,8 @@ def home(tmp_path_factory):
     """It has the targets `plain` and `counted`, neither of which is compiled yet."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NIRFUZZ_HOME", str(tmp_path_factory.mktemp("a home")))
-        nothing = {"constants": {}, "opcodes": [], "intrinsics": []}
-        for name, features in {"plain": [], "counted": ["COVERAGE"]}.items():
-            (folder := target_folder(name)).mkdir(parents=True)
-            fields = "1.0", "", "", features, [], {}, PASSES, [], {}, nothing
-            Manifest(bridge_fingerprint(), *fields).save(folder)
+        paper_target("plain", PASSES)
+        paper_target("counted", PASSES, ["COVERAGE"])
         yield
 
 

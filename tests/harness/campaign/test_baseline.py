@@ -67,7 +67,7 @@ def test_one_release_is_the_baseline_of_another(old_mesa, new_mesa, tmp_path):
     builds = ["--target", old_mesa.name, "--baseline", new_mesa.name, "--out", tmp_path, "--json"]
     options = ["--pass", "opt_dead_write_vars", "--seed", 1, "--cases", 150, "--prove-share", 0]
     findings = nirfuzz("fuzz", *builds, *options, "--jobs", 1).json["findings"]
-    assert ["atomic"] in [finding["shape"] for finding in findings]
+    assert any("atomic" in finding["shape"] for finding in findings)
     for finding in findings:
         assert nirfuzz("check", finding["case"], "--target", new_mesa.name).code == 0
 

@@ -158,6 +158,7 @@ class FloatControl:
 SCOPES: Final = (
     "NONE", "INVOCATION", "SUBGROUP", "SHADER_CALL", "WORKGROUP", "QUEUE_FAMILY", "DEVICE",
 )  # fmt: skip
+SUBGROUP_SCOPE: Final = SCOPES.index("SUBGROUP")
 WORKGROUP_SCOPE: Final = SCOPES.index("WORKGROUP")
 ATOMIC_OPS: Final = (
     "iadd", "isub", "imin", "umin", "imax", "umax", "iand", "ior", "ixor", "xchg",

@@ -335,6 +335,8 @@ class Shader:
     """All that passes have seen in it, including what they have since unlinked."""
     subgroup_size: int = USUAL_SUBGROUP_SIZE
     """One that its header allows."""
+    least_subgroup_size: int = 1
+    """What its header promises."""
 
     def __repr__(self) -> str:
         """Short, as Hypothesis would otherwise spell out every node that a shader can reach."""

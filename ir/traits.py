@@ -1,9 +1,10 @@
 """Constructs that some passes or Mesa releases do not accept."""
 
+import math
 from enum import Flag, auto
 from functools import reduce
 
-from .flags import Mode
+from .flags import SUBGROUP_SCOPE, Mode
 from .nodes import (
     Alu,
     Block,
@@ -128,3 +129,16 @@ def has_continue(loop: Loop) -> bool:
         elif isinstance(node, Block) and node.jump and node.jump.kind == "continue":
             return True
     return False
+
+
+def subgroup_barriers_of_the_workgroup(shader: Shader) -> list[Intrinsic]:
+    """Those of subgroup scope, if the header promises that one subgroup holds all invocations."""
+    if not 1 < math.prod(shader.workgroup_size) <= shader.least_subgroup_size:
+        return []
+    return [
+        instr
+        for instr in shader.instructions()
+        if isinstance(instr, Intrinsic)
+        and instr.op.action == "barrier"
+        and SUBGROUP_SCOPE in (instr.indices["execution_scope"], instr.indices["memory_scope"])
+    ]

@@ -117,7 +117,7 @@ def _doubts(store: Store, tally: Tally) -> Iterator[str]:
         yield f"{unsupported:,} of the {checks:,} differing checks were unsupported"
 
 
-def _why_no_result(settings: Settings, tally: Tally) -> str:
+def why_no_result(settings: Settings, tally: Tally) -> str:
     if not tally.checks.total() and not tally.totals["cases"]:
         return "no case was run"
     if settings.baseline is not None:
@@ -160,4 +160,4 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
     )
     if summary.has_result or summary.exit_code != EXIT_NO_RESULT:
         return summary
-    return replace(summary, doubts=[*summary.doubts, _why_no_result(settings, tally)])
+    return replace(summary, doubts=[*summary.doubts, why_no_result(settings, tally)])

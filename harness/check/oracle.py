@@ -27,7 +27,13 @@ from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, 
 from ...interp.concrete.synchronisation import Licence, is_barrier, lost_order
 from ...interp.interface import Interface
 from ...interp.lowering.entry import invocations
-from ...interp.lowering.gaps import borrowed_notes, derivatives_in, new_slots, reason_for_doubt
+from ...interp.lowering.gaps import (
+    borrowed_notes,
+    derivatives_in,
+    lowers_precision_unasked,
+    new_slots,
+    reason_for_doubt,
+)
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -260,6 +266,10 @@ class Oracle:
     def _weigh(self, source: Run, after: Shader) -> tuple[Run, Weighing]:
         target = run_target(after, source)
         found = severities(source, target)
+        if found.any() and lowers_precision_unasked(self.shader, after):
+            # Its own errors are the fault, and so excuse nothing.
+            found[(found == Severity.SUSPECT) & ~source.inexact_path] = Severity.WRONG
+            return target, Weighing(found, None)
         # Passes know laws of derivatives, and to us they are unknown functions.
         if found.any() and derivatives_in(self.shader) == derivatives_in(after):
             weighing = weigh(source, after, target)

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
 from ..campaign.coordinator import Coordinator
 from ..campaign.ledger import Ledger
@@ -25,10 +26,10 @@ from ..model.target import Target
 from ..report.of_a_review import review_json, review_lines, review_markdown
 from ..review.change import Change
 from ..review.changed_operations import check_folders, touched_operations
-from ..review.changed_rules import touched_rules
+from ..review.changed_rules import forerunners, touched_rules
 from ..review.plan import BASELINE, TARGET, Plan, build_both, plan_for
 from ..review.result import Review, UnrunLine
-from ..review.touched import touched_code, touched_elsewhere, touched_script
+from ..review.touched import touched_code, touched_elsewhere, touched_untraced
 from ..review.worker import SteeredWorker
 from ..rules.proving import prove_rules
 from ..rules.runner import Judgement
@@ -46,6 +47,7 @@ from .stopping import on_signals
 _ENGINE = "review"
 _PROVE_SHARE = 0.2
 _REDUCE_SHARE = 0.05
+_FOLDERS = ("findings", "report")
 _REPORTS = ("review.json", "review.md")
 
 
@@ -111,12 +113,16 @@ def _check_can_use(out: Path) -> None:
         with reading(out) as store:
             if store.settings and store.settings.engine != _ENGINE:
                 raise NirfuzzError(f"{out} holds a campaign, and no review; choose another --out")
+    elif taken := next((name for name in _FOLDERS if (out / name).exists()), None):
+        raise NirfuzzError(
+            f"{out / taken} is no review's, and would be replaced; choose another --out"
+        )
 
 
 def _clear(out: Path) -> None:
     """Of an earlier review's files."""
     if (out / FILE_NAME).exists():
-        for name in ("findings", "report"):
+        for name in _FOLDERS:
             shutil.rmtree(out / name, ignore_errors=True)
         for path in [*out.glob(f"{FILE_NAME}*"), *(out / name for name in _REPORTS)]:
             path.unlink(missing_ok=True)
@@ -155,7 +161,7 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
             *touched_rules(judgements, tally),
             *touched_operations(plan.aim.operations, folders, tally),
             *touched_code(plan.code, target, tally),
-            *(touched_script(file, tally) for file in plan.scripts),
+            *(touched_untraced(file, tally) for file in plan.untraced),
             *touched_elsewhere(plan.elsewhere),
         ]
     texts = {file.path: ["", *file.new.split("\n")] for file in change.files}
@@ -171,10 +177,20 @@ def _prove(plan: Plan, target: Target, request: _Request, out: Path) -> list[Jud
         options.note(f"Proving {len(plan.rules):,} changed rule{'s' * (len(plan.rules) > 1)}")
         proofs = prove_rules(book, target, jobs=request.jobs, seconds=request.seconds, out=folder)
         for number, judgement in proofs:
+            if judgement.refutation and _was_wrong(judgement.rule, plan, target, request.seconds):
+                judgement.rule = replace(judgement.rule, is_known=True)
             found[number] = judgement
             if judgement.case and not judgement.rule.is_known:
                 options.note(f"found: {judgement.case}")
     return [found[number] for number in sorted(found)]
+
+
+def _was_wrong(rule: Rule, plan: Plan, target: Target, seconds: float) -> bool:
+    """Whether the change has only moved a wrong rule, or given it another condition."""
+    if not (former := forerunners(rule, plan.former_rules)):
+        return False
+    proofs = prove_rules(target.rule_book(former), target, jobs=1, seconds=seconds)
+    return all(judgement.refutation for judgement in dict(proofs).values())
 
 
 def _check_folders(

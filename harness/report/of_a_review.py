@@ -61,7 +61,11 @@ def _unrun_lines(review: Review) -> list[str]:
 
 def _counts(review: Review) -> list[str]:
     campaign = review.campaign
-    return count_lines(campaign, says_why=False) if campaign.tally.totals["cases"] else []
+    return (
+        count_lines(campaign, says_why=False)
+        if campaign.tally.totals["cases"]
+        else campaign.omissions.lines()
+    )
 
 
 def review_lines(review: Review) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ...generators.options import DRAWN_OPTIONS
 from ...generators.vocabulary import Vocabulary
@@ -14,6 +15,7 @@ from .changed_code import ChangedCode, Place
 _LINES_BEFORE, _LINES_AFTER = 12, 4
 _FAR_STEPS = 4
 _NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-fA-F]+|\d+\.\d*|\d+)[uUlLfF]*(?![\w.])")
+_CONDITIONAL = re.compile(r"\s*#\s*(?:if|el|endif)")
 _OPTION = re.compile(r"options\s*->\s*(\w+)")
 _ON_A_CHANGED_LINE, _IN_A_CHANGED_FUNCTION, _ON_THE_WAY = 8.0, 1.0, 0.2
 
@@ -67,7 +69,11 @@ def _blocks_of(
     function, number = place
     lines = code.graph.files[function.path].lines
     above = next((line.strip() for line in lines[number - 1 :: -1] if line.strip()), ";")
-    up, down = range(number, function.first - 1, -1), range(number, function.last + 1)
+    # Code that an #if leaves out must not borrow the blocks outside it.
+    up, down = (
+        takewhile(lambda n: n == number or not _CONDITIONAL.match(lines[n]), numbers)
+        for numbers in (range(number, function.first - 1, -1), range(number, function.last + 1))
+    )
     order = (*down, *up) if above.endswith((";", "{", "}", ":")) else (*up, *down)
     return next((at[function.path, n] for n in order if (function.path, n) in at), [])
 

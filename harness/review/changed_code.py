@@ -10,9 +10,11 @@ from .c_source import Definition, Kind
 from .call_graph import CallGraph
 from .change import ChangedFile
 
-_NEVER_RUNS = re.compile(r"\s*(?:default\s*:\s*)?(?:assert|unreachable|UNREACHABLE|abort)\s*\(")
+_NEVER_RUNS = re.compile(
+    r"""\s*(?:default\s*:\s*)?(?:(?:unreachable|UNREACHABLE|abort)\s*\(|assert\((?:0|false|!"")\W)"""
+)
 _DECLARED = re.compile(r"(\w+)\s*(?:\[[^\]]*\]\s*|:\s*\d+\s*)?(?:[;,=]|$)", re.MULTILINE)
-_LIKE_A_PASS = re.compile(r"\b(?:bool|void)\s+\w+\s*\(\s*(?:struct\s+)?nir_shader\s*\*")
+LIKE_A_PASS = re.compile(r"\b(?:bool|void)\s+\w+\s*\(\s*(?:struct\s+)?nir_shader\s*\*")
 
 
 class Place(NamedTuple):
@@ -110,11 +112,21 @@ class ChangedCode:
         }
         return {name: min(found) for name, found in steps.items() if found}
 
+    def passes_reaching(
+        self, lines: list[ChangedLine], passes: Mapping[str, PassSpec]
+    ) -> list[str]:
+        leading = [self._leading[f] for f in {p.function for line in lines for p in line.places}]
+        return [
+            name
+            for name, spec in passes.items()
+            if any(entry in users for entry in self.entries_of(spec) for users in leading)
+        ]
+
     def passes_in_changed_files(self) -> Iterator[tuple[Definition, list[ChangedLine]]]:
         """Each function that looks like a pass, with the lines of its own file that it reaches."""
         paths = {line.definition.path for line in self.lines}
         for entry in self.steps:
-            if entry.path in paths and not entry.is_private and _LIKE_A_PASS.search(entry.head):
+            if entry.path in paths and not entry.is_private and LIKE_A_PASS.search(entry.head):
                 lines = self.lines_behind([entry])
                 if own := [line for line in lines if line.definition.path == entry.path]:
                     yield entry, own

@@ -1,7 +1,6 @@
 """Finds the algebraic rules that a change adds or alters, in any file of the tree."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ...generators.rules.changes import changed_rules
@@ -16,25 +15,41 @@ from .touched import Subject, Touched
 
 
 def rule_scripts(files: Iterable[ChangedFile], source: Path) -> list[ChangedFile]:
+    """With the deleted scripts, whose rules may have moved."""
     scripts = [file for file in files if not file.is_c]
     defining = set(map(str, rule_files(source))) if scripts else set()
-    return [file for file in scripts if file.path in defining]
+    return [f for f in scripts if f.path in defining or (not f.new and "AlgebraicPass" in f.old)]
 
 
-def rules_changed_in(file: ChangedFile, source: Path) -> list[Rule]:
-    """If the old text no longer runs in the changed tree, all rules count as changed."""
+def former_rules(file: ChangedFile, source: Path) -> Sequence[Rule]:
+    """None if the old text no longer runs in the changed tree."""
+    if not file.old:
+        return ()
+    # Beside the script, it finds the same modules.
     script = source / file.path
-    old: Sequence[Rule] = ()
-    if file.old:
-        # Beside the script, it finds the same modules.
-        (earlier := script.with_name(f"base_of_{script.name}")).write_text(file.old)
-        with suppress(NirfuzzError):
-            old = load_rule_file(earlier, source).rules
-        earlier.unlink()
+    script.parent.mkdir(parents=True, exist_ok=True)
+    (earlier := script.with_name(f"base_of_{script.name}")).write_text(file.old)
     try:
-        return changed_rules(old, load_rule_file(script, source).rules)
+        return load_rule_file(earlier, source).rules
+    except NirfuzzError:
+        return ()
+    finally:
+        earlier.unlink()
+
+
+def rules_changed_in(file: ChangedFile, former: Sequence[Rule], source: Path) -> list[Rule]:
+    try:
+        return changed_rules(
+            former, load_rule_file(source / file.path, source).rules if file.new else ()
+        )
     except NirfuzzError as error:
         raise NirfuzzError(str(error).replace(f"{source}/", "")) from error
+
+
+def forerunners(rule: Rule, former: Iterable[Rule]) -> list[Rule]:
+    """The base's rules with the same two sides, in any pass. Its very twins, if it has some."""
+    alike = [old for old in former if (old.search, old.replace) == (rule.search, rule.replace)]
+    return [old for old in alike if str(old) == str(rule)] or alike
 
 
 def touched_rules(judgements: Sequence[Judgement], tally: Tally) -> list[Touched]:
@@ -49,5 +64,8 @@ def touched_rules(judgements: Sequence[Judgement], tally: Tally) -> list[Touched
         result = f"{verdict}{': ' * bool(judgement.reason)}{judgement.reason}"
         checks = is_settled + tally.changed[rule.pass_name]
         note, gap = f"{rule.place}: {result}", "" if is_exercised else result
+        note += "; it is marked XFAIL, or was as wrong in the base" * bool(
+            rule.is_known and judgement.refutation
+        )
         touched.append(Touched(str(rule), Subject.RULE, checks, 1, int(is_exercised), note, gap))
     return touched

@@ -19,7 +19,7 @@ from .call_graph import CallGraph
 from .change import Change, ChangedFile
 from .changed_code import ChangedCode
 from .changed_operations import changed_operations
-from .changed_rules import rule_scripts, rules_changed_in
+from .changed_rules import former_rules, rule_scripts, rules_changed_in
 
 TARGET, BASELINE = "review", "review-base"
 _COPIES_OF_A_HEADER = 4
@@ -32,8 +32,10 @@ class Plan:
 
     code: ChangedCode
     rules: list[Rule]
-    scripts: list[ChangedFile]
-    """Those that generate C, and whose change is no new rule or opcode."""
+    former_rules: list[Rule]
+    """All that the changed files had in the base."""
+    untraced: list[ChangedFile]
+    """Scripts whose change is no new rule, and C whose change is no line that runs."""
     elsewhere: list[ChangedFile]
     """C files that the bridge is not built from."""
     aim: Aim
@@ -77,19 +79,25 @@ def plan_for(
     in_c = [file for file in change.files if file.is_c]
     inside = [file for file in in_c if file.is_in_the_libraries]
     code = ChangedCode(inside, CallGraph(workshop.source, workshop.build_folder, inside))
-    found = {
-        file: rules_changed_in(file, workshop.source)
+    former = {
+        file: former_rules(file, workshop.source)
         for file in rule_scripts(change.files, workshop.source)
     }
+    found = {file: rules_changed_in(file, old, workshop.source) for file, old in former.items()}
     rules = [rule for changed in found.values() for rule in changed]
-    scripts = [file for file in change.files if not file.is_c and not found.get(file)]
+    untraced = [file for file in change.files if not file.is_c and not found.get(file)]
+    # Beside lines that run, a header's change is mostly a declaration of theirs.
+    placed = {line.definition.path for line in code.lines}
+    untraced += (
+        f for f in inside if f.path not in placed and not (placed and f.path.endswith(".h"))
+    )
 
     priors = _priors(code, target, baseline)
     built_in = [rule for rule in rules if rule.key in target.rule_keys]
     priors |= {rule.pass_name: _OWN_PRIOR for rule in built_in if rule.pass_name in target.passes}
     operations = changed_operations(target, baseline)
-    has_script = any(file.is_in_the_libraries for file in scripts)
-    if operations or has_script or (code.lines and not priors):
+    has_untraced = any(file.is_in_the_libraries for file in untraced)
+    if operations or has_untraced or (code.lines and not priors):
         priors = {n: 1.0 for n, spec in target.passes.items() if spec.in_default_set} | priors
     if operations and CONSTANT_FOLDER.name in priors:
         priors[CONSTANT_FOLDER.name] = _OWN_PRIOR
@@ -110,4 +118,5 @@ def plan_for(
         tuple(dict.fromkeys(rule.key for rule in built_in)),
         operations,
     )
-    return Plan(code, rules, scripts, [file for file in in_c if file not in inside], aim)
+    elsewhere = [file for file in in_c if file not in inside]
+    return Plan(code, rules, [r for old in former.values() for r in old], untraced, elsewhere, aim)

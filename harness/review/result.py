@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..campaign.summary import Summary
+from ..campaign.summary import Summary, why_no_result
 from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
 from ..rules.runner import Judgement
 from .touched import Touched
@@ -53,7 +53,9 @@ class Review:
         if not self.campaign.is_finished:
             yield "the review was interrupted"
         else:
-            yield from self.campaign.doubts
+            # A right change may alter no result. What is touched says whether that is enough.
+            same = why_no_result(self.campaign.settings, self.campaign.tally)
+            yield from (doubt for doubt in self.campaign.doubts if doubt != same)
         has_run = any(touched.lines_run for touched in self.touched)
         if not has_run and not self.campaign.has_result:
             yield "nothing that the change touches was exercised"

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import PurePosixPath
 
 from ..campaign.tally import Tally
 from ..model.target import Target
+from ..targets.mesa.tree import NIR_FOLDER
+from .c_source import Definition, Kind
 from .change import ChangedFile
-from .changed_code import ChangedCode, ChangedLine
+from .changed_code import LIKE_A_PASS, ChangedCode, ChangedLine
 
 
 class Subject(StrEnum):
@@ -87,23 +89,38 @@ def touched_code(code: ChangedCode, target: Target, tally: Tally) -> Iterator[To
         name = definition.name or f"{PurePosixPath(definition.path).name}:{definition.first}"
         checks = max(tally.lines[line.key] for line in lines)
         helper = _with_lines(name, Subject.OTHER, lines, tally.lines, checks)
-        yield _judged(helper, tally.differing.total(), tally.changed.total())
+        users = code.passes_reaching(lines, target.passes)
+        if users or helper.lines_run or definition.path.startswith(NIR_FOLDER):
+            counts = (sum(c[name] for name in users or c) for c in (tally.differing, tally.changed))
+            yield _judged(helper, *counts)
+        else:
+            yield replace(helper, note="it lies outside NIR, and no pass calls it")
     yield from sorted(indirect, key=lambda touched: -touched.checks)
 
 
+def _edits_nir(function: Definition) -> bool:
+    name = PurePosixPath(function.path).name
+    is_in_a_pass_file = "nir_opt" in name or "nir_lower" in name
+    return (
+        is_in_a_pass_file
+        or "nir_builder" in function.mentions
+        or bool(LIKE_A_PASS.search(function.head))
+    )
+
+
 def touched_elsewhere(files: Iterable[ChangedFile]) -> Iterator[Touched]:
-    """For C outside NIR's libraries. Only a file that looks like a pass's is missed."""
+    """For C outside NIR's libraries. Only code that may be part of a pass is missed."""
     for file in files:
-        name = PurePosixPath(file.path).name
-        is_a_pass = "nir_opt" in name or "nir_lower" in name
+        changed = filter(None, (file.source.definition_at(n) for n, _ in file.changed_lines()))
+        is_a_pass = any(d.kind is Kind.FUNCTION and _edits_nir(d) for d in changed)
         why = "it lies outside NIR's libraries, which are all that a review builds"
         kind = Subject.PASS if is_a_pass else Subject.OTHER
         count = len(set(file.changed_lines()))
         yield Touched(file.path, kind, 0, count, 0, "" if is_a_pass else why, why * is_a_pass)
 
 
-def touched_script(file: ChangedFile, tally: Tally) -> Touched:
-    """For one that generates C, whose effect shows only in results."""
+def touched_untraced(file: ChangedFile, tally: Tally) -> Touched:
+    """For a file whose effect shows only in results."""
     differing = tally.differing.total()
     note = f"its lines are not traced; {differing:,} shaders came out differently from the base"
     return Touched(file.path, Subject.OTHER, tally.traced.total(), note=note)

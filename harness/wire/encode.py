@@ -23,7 +23,7 @@ from ...ir.nodes import (
     blocks,
 )
 from ...ir.stages import Stage
-from ...ir.traits import uses_subgroups
+from ...ir.traits import subgroup_barriers_of_the_workgroup, uses_subgroups
 from ...ir.types import Array, Image, Matrix, Struct, Type, Vector, leaves
 from ..model.target import NotAcceptedError
 from . import stream
@@ -36,6 +36,8 @@ def encode(shader: Shader, dialect: Dialect) -> bytes:
         raise NotAcceptedError(f"the bridge takes compute shaders only, not {shader.stage}")
     if shader.subgroup_size != USUAL_SUBGROUP_SIZE and uses_subgroups(shader):
         raise NotAcceptedError(f"the bridge has no subgroups of {shader.subgroup_size}")
+    if subgroup_barriers_of_the_workgroup(shader):
+        raise NotAcceptedError("the bridge has no subgroups of a fixed size")
     return _Encoder(shader, dialect).encode()
 
 

@@ -88,7 +88,8 @@ class Evaluation:
             if operand.kind == "b" and term.bits > 1:
                 term = term.ne(0)
             if operand.kind == "f":
-                term = self.floats.flush(spoilt_operand(self.key.op, term, self.key.liberties))
+                spoilt = spoilt_operand(self.key.op, number, term, self.key.liberties)
+                term = self.floats.flush(spoilt)
             parts.append(term)
         return parts if operand.width > 1 else parts[0]
 

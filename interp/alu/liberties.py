@@ -14,9 +14,10 @@ _STAND_IN = 3
 """What an Inf or a NaN becomes."""
 
 
-def spoilt_operand(op: AluOp, value: Term, missing: int) -> Term:
-    """A zero that changed its sign twice would come out as it was."""
-    return _spoilt(value, missing & ~(AluFlag.PRESERVE_SIGNED_ZERO * (op.output.kind == "f")))
+def spoilt_operand(op: AluOp, number: int, value: Term, missing: int) -> Term:
+    """A zero that changed its sign twice would come out as it was, and so would two equal Infs."""
+    missing &= ~(AluFlag.PRESERVE_SIGNED_ZERO * (op.output.kind == "f"))
+    return _spoilt(value, missing, _STAND_IN + 2 * number)
 
 
 def spoilt_result(floats: Floats, value: Term, missing: int) -> Term:
@@ -33,11 +34,12 @@ def spoilt_result(floats: Floats, value: Term, missing: int) -> Term:
     return _spoilt(value, missing)
 
 
-def _spoilt(value: Term, missing: int) -> Term:
+def _spoilt(value: Term, missing: int, for_inf: int = _STAND_IN) -> Term:
     """A zero that is not preserved changes its sign, and such an Inf or NaN becomes a number."""
     if missing & AluFlag.PRESERVE_SIGNED_ZERO:
         value = select(ieee.is_zero(value), ieee.negate(value), value)
-    for flag, is_lost in ((AluFlag.PRESERVE_INF, ieee.is_inf), (AluFlag.PRESERVE_NAN, ieee.is_nan)):
-        if missing & flag:
-            value = select(is_lost(value), ieee.literal(_STAND_IN, value), value)
+    if missing & AluFlag.PRESERVE_INF:
+        value = select(ieee.is_inf(value), ieee.literal(for_inf, value), value)
+    if missing & AluFlag.PRESERVE_NAN:
+        value = select(ieee.is_nan(value), ieee.literal(_STAND_IN, value), value)
     return value

@@ -22,6 +22,7 @@ from ..terms import FALSE, TRUE, Term, all_of, any_of, const, select
 from . import ieee
 from .balls import LARGEST, Balls
 from .evaluation import Component, Evaluation, flag, has
+from .undefined_bits import CONFINES
 from .wide import ZERO, Wide
 
 _SUMS, _PRODUCTS = ("fadd", "fsub"), ("fmul", "fmulz")
@@ -162,9 +163,13 @@ class FloatMarks:
         undefined |= any_of(has(p.mark, BY_BIT) & has(p.mark, LOOSE) for p in self._operands)
         exposed = [p.mark for p in it.components if p.operand.kind != "f"]
         inherited = [p.mark for p in it.components]
-        undefined |= any_of(has(mark, INDETERMINATE) for mark in inherited)
         is_exposed = any_of(has(mark, LOOSE) for mark in exposed)
         tainted = any_of(has(mark, INEXACT) for mark in inherited)
+        if not it.key.has_details and CONFINES.fullmatch(it.key.op.name):
+            # A proof may not take a clamped undef for any value.
+            tainted |= any_of(has(mark, BY_BIT) for mark in inherited)
+            inherited = [select(has(mark, BY_BIT), mark.like(0), mark) for mark in inherited]
+        undefined |= any_of(has(mark, INDETERMINATE) for mark in inherited)
         if it.key.has_details:
             return self._with_bounds(undefined | is_exposed, tainted)
         is_fixed = self._is_fixed_special(self._has_denormal)

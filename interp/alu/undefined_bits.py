@@ -23,9 +23,10 @@ _LOGIC: dict[str, _Rule] = {
 """From two operands and their undefined bits, those of the result."""
 _MOVES_BITS = re.compile(r"[iu]sh[lr]|([iu])2\1\d+|b2i\d+|extract_[iu]\d+|insert_u\d+|[iu]bfe")
 """Each bit of their result is a zero, or one of the first operand's."""
-_CONFINES = re.compile(
+CONFINES = re.compile(
     r"[iu](min|max|div|mod|rem|mul_high|bitfield_extract)|b2f\d+|bit_count|bitfield_(insert|select)"
     r"|bfi|bfm|find_lsb|[iu]find_msb|uclz|isign|pack_\d+_\w+"
+    r"|f(sat\w*|min|max|abs|sign|fract|sin|cos)"
 )
 """Some values are out of their reach, whatever an undef among their operands is."""
 
@@ -54,7 +55,7 @@ def _without_details(it: Evaluation, seen: Term, follows_bits: bool) -> Term:
     lost = (has(p.mark, INDETERMINATE) & ~has(p.mark, BY_BIT) for p in it.components)
     mark = flag(has(seen, INDETERMINATE | LOOSE | INEXACT), INEXACT, 8)
     name = it.key.op.name
-    if name in ("inot", "ixor") or not (follows_bits or _CONFINES.fullmatch(name)):
+    if name in ("inot", "ixor") or not (follows_bits or CONFINES.fullmatch(name)):
         mark = select(has(seen, BY_BIT), INDETERMINATE | BY_BIT, mark)
     return select(it.undefined | any_of(lost), INDETERMINATE, mark)
 

@@ -14,9 +14,11 @@ from ...ir.foreign import EVENT, READING
 from ...ir.nodes import Intrinsic, Shader
 from ...ir.stages import Stage
 from ...ir.textures import LARGEST_COUNT
+from ...ir.traits import subgroup_barriers_of_the_workgroup
 from ...ir.types import Opaque, without_arrays
 from .descriptors import lower_descriptors
 from .events import lower_events
+from .scopes import lower_scopes
 from .stages import lower_stage
 from .texels import converts, lower_texels
 from .uninterpreted import lower_uninterpreted
@@ -30,6 +32,7 @@ _OUTSIDE_THE_CORE = frozenset(
 def _is_core(shader: Shader, intrinsics: Iterable[Intrinsic]) -> bool:
     return (
         shader.stage == Stage.COMPUTE
+        and not subgroup_barriers_of_the_workgroup(shader)
         and not any(
             var.mode == Mode.SYSTEM
             or converts(var.format)
@@ -58,6 +61,7 @@ def to_core(
     if _is_core(shader, intrinsics):
         return shader
     core = clone(shader)
+    lower_scopes(core)
     lower_descriptors(core)
     lower_events(core)
     lower_uninterpreted(core, largest_count)

@@ -1,5 +1,6 @@
 """Tells when a difference may come from what a pass knows, and nirfuzz does not."""
 
+import re
 from collections import Counter
 
 from ...ir.clone import clone
@@ -18,6 +19,7 @@ from .uninterpreted import PLAIN_INPUTS, texture_kinds
 
 _UNKNOWABLE = (*PLAIN_INPUTS, "load_uniform", "tex.", "txl.", "discarded")
 """A pass may know a system value or a derivative, but not what these hold."""
+_OF_HALVES = re.compile("half|16|mp$|e[45]m[23]")
 
 
 def _functions(core: Shader) -> set[str]:
@@ -104,6 +106,25 @@ def reason_for_doubt(before: Shader, after: Shader) -> str | None:
     for name in sorted(_outputs(ours) - _outputs(theirs)):
         return f"the result does not declare the output '{name}', which linking may have removed"
     return None
+
+
+def lowers_precision_unasked(before: Shader, after: Shader) -> bool:
+    """Whether only `after` computes in half floats, though nothing in `before` allows that."""
+    if not any(alu.bits == 16 and alu.op.output.kind == "f" for alu in _alus(after)):
+        return False
+    is_allowed = any(var.slot.precision for var in before.all_variables()) or any(
+        "mediump" in (i.op.index_text or "")
+        for i in before.instructions()
+        if isinstance(i, Intrinsic)
+    )
+    return not is_allowed and not any(
+        16 in (alu.bits, alu.srcs[0].bits) or _OF_HALVES.search(alu.op.name)
+        for alu in _alus(before)
+    )
+
+
+def _alus(shader: Shader) -> list[Alu]:
+    return [instr for instr in shader.instructions() if isinstance(instr, Alu)]
 
 
 def new_slots(before: Shader, after: Shader) -> tuple[list[str], list[str]]:

@@ -72,6 +72,7 @@ class HeaderParser:
         fixed = api or (required if required >= 4 else 0)
         usual = min(max(self.shader.subgroup_size, least), most or _LARGEST_SUBGROUP)
         self.shader.subgroup_size = fixed or usual
+        self.shader.least_subgroup_size = fixed or least or 1
         # Until Mesa moved them to instructions, nine zero, Inf and NaN bits came first. Such
         # releases are known by their `subgroup_size` line.
         if self._old_float_controls or self.shader.float_controls >> 12:

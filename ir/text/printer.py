@@ -106,8 +106,11 @@ class _ShaderPrinter:
         for key, field in COUNT_FIELDS.items():
             if count := getattr(shader, field):
                 yield f"{key}: {count}"
-        if shader.subgroup_size != USUAL_SUBGROUP_SIZE:
-            yield f"api_subgroup_size: {shader.subgroup_size}"
+        size, least = shader.subgroup_size, shader.least_subgroup_size
+        if size != USUAL_SUBGROUP_SIZE:
+            yield f"{'max' if least < size < USUAL_SUBGROUP_SIZE else 'api'}_subgroup_size: {size}"
+        if least > 1 and (least < size or size == USUAL_SUBGROUP_SIZE):
+            yield f"min_subgroup_size: {least}"
         if shader.float_controls:
             yield f"float_controls_execution_mode: 0x{shader.float_controls:08x}"
         if options := [f"{key}={value}" for key, value in sorted(shader.options.items()) if value]:

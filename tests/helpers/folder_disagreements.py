@@ -13,7 +13,7 @@ from nirfuzz.generators.edge_values import tame_floats
 from nirfuzz.interp.alu.kernels import KernelKey, build_kernel
 from nirfuzz.interp.concrete.numpy_floats import FLOAT
 from nirfuzz.interp.concrete.numpy_terms import compile_terms
-from nirfuzz.interp.policy import INDETERMINATE, Policy
+from nirfuzz.interp.policy import FLAG_BITS, INDETERMINATE, LOOSE, Policy
 from nirfuzz.ir.flags import AluFlag, FloatControl
 from nirfuzz.ir.opcodes import AluOp
 
@@ -53,15 +53,19 @@ class Sample:
         return all(int(values[0]) in tame_floats(self.size) for values in self.operands)
 
     def is_open(self):
-        """Whether the oracle leaves this result open, even with every float flag set."""
-        constants = (True,) * len(self.operands)
-        key = KernelKey(
-            self.op, self.size, AluFlag.FLOAT, constants, self.controls, Policy.BY_FLAGS
-        )
+        """Whether the oracle accepts the folder's result, even with every float flag set."""
+        mark = self._mark()
+        if mark & INDETERMINATE or not mark & LOOSE:
+            return bool(mark & INDETERMINATE)
+        radius = floats(np.array([mark >> FLAG_BITS << FLAG_BITS], np.uint64))[0]
+        return abs(floats(self.ours)[0] - floats(self.theirs)[0]) <= radius
+
+    def _mark(self):
+        key = KernelKey(self.op, self.size, AluFlag.FLOAT, False, self.controls, Policy.BY_FLAGS)
         kernel = build_kernel(key)
         run = compile_terms(kernel.inputs + kernel.input_marks, kernel.output_marks)
         rows = [values[n : n + 1] for values in self.operands for n in range(len(values))]
-        return bool(run(*rows, *[np.zeros(1, np.uint8)] * len(rows))[0][0] & INDETERMINATE)
+        return int(run(*rows, *[np.zeros(1, np.uint64)] * len(rows))[0][0])
 
     def both_nan(self, bits, least_nan):
         ours, theirs = (result.view(f"u{bits // 8}") for result in (self.ours, self.theirs))

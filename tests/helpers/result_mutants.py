@@ -105,7 +105,7 @@ _OTHER_STORE = "\n@store_ssbo (%9, #3, %1) (wrmask=x, align_mul=4)"
 _BARRIER = (
     f"{_STORE.replace('FLAG', 'coherent')}\n"
     "@barrier (execution_scope=NONE, memory_scope={}, mem_semantics={}, mem_modes={})"
-    + _OTHER_STORE
+    + _OTHER_STORE.replace("wrmask=x,", "wrmask=x, access=coherent|atomic,")
 )
 _FLOAT = "32 %4 = in 2\n32 %3 = {} %9, %4 // exact, preserve:FLAG\nout 0 %3"
 QUALIFIERS = {
@@ -116,7 +116,9 @@ QUALIFIERS = {
     "readonly": [(_LOAD + _OTHER_STORE, "none", flag) for flag in ("readonly", "reorderable")],
     "non-uniform": [(_LOAD.replace("%2", "%8"), "non-uniform", "none")],
     "speculatable": [
-        ("64 %4 = u2u64 %1\n32 %3 = @load_global (%4) (access=FLAG, align_mul=4)\nout 0 %3",
+        ("64 %4 = u2u64 %1\n1 %7 = ult %9, #0x80000000\nif %7 {\nblock b1:\n"
+         "32 %3 = @load_global (%4) (access=FLAG, align_mul=4)\nout 0 %3\n"
+         "} else {\nblock b2:\n}\nblock b3:",
          "none", "speculatable")
     ],
     "alignment": [(_LOAD.replace("FLAG, align_mul=4", "none, align_mul=FLAG"), "4", "16")],

@@ -13,7 +13,16 @@ from ...model.parameters import Argument
 from ...model.pass_spec import Footprint
 from ...model.verdict import Verdict
 from ..oracle import Oracle
-from ..qualifiers import addresses, aliasing, coherence, robustness, uniformity, volatility, wraps
+from ..qualifiers import (
+    addresses,
+    aliasing,
+    coherence,
+    reach,
+    robustness,
+    uniformity,
+    volatility,
+    wraps,
+)
 from ..qualifiers.pair import Breach, Findings, Pair, Terms
 from ..vm.screen import Claim
 from .contract import Contract, Evidence
@@ -29,9 +38,13 @@ _JUDGES = {
     "speculation": addresses.judge_speculation,
     "no-wrap": wraps.judge,
     "robustness": robustness.judge,
+    "new-stores": reach.judge_new_stores,
+    "unreached": reach.judge_unreached,
 }
 """Under the names by which a `PassSpec` says that it is the pass's job to break one."""
-_COSTLY = frozenset(("aliasing", "non-uniform", "speculation", "no-wrap", "robustness"))
+_COSTLY = frozenset(
+    ("aliasing", "non-uniform", "speculation", "no-wrap", "robustness", "new-stores", "unreached")
+)
 """Right steps often need a close look at these, so a campaign has it on its thorough chains."""
 _ATTEMPTS = 24
 _BOUNDS_CHECKED = Mode.SSBO | Mode.UBO

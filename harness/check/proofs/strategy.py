@@ -10,6 +10,7 @@ from ....interp.symbolic.graph import GaveUpError
 from ....interp.symbolic.reading import Reading
 from ....interp.symbolic.refinement import Comparison, has_ordinary_floats
 from ....interp.symbolic.z3_process import Z3Process
+from ....ir.flags import AluFlag
 from ...model.outcome import Outcome
 from ...model.verdict import Basis, Verdict
 from ..proof_limits import ProofLimits
@@ -146,7 +147,15 @@ class Strategy:
     def _with_flags_kept(self, proof: Outcome) -> Outcome:
         """A run ignores a target's flags, so it runs again at the worst that they allow."""
         policy = self._claim.flag_policy or Policy.BIT_EXACT
-        liberties = self.ieee.source.floats.lost_flags & liberties_under(policy)
+        lost = self.ieee.source.floats.lost_flags
+        if (
+            policy is not Policy.BIT_EXACT
+            and lost & AluFlag.EXACT
+            and not lost & AluFlag.NO_CONTRACT
+        ):
+            # No op can show by itself that it may now be regrouped.
+            return Outcome(Verdict.UNKNOWN, LOST_FLAG)
+        liberties = lost & liberties_under(policy)
         if policy is Policy.BIT_EXACT or not liberties:
             return proof
         reading = replace(self._reading, liberties=liberties)

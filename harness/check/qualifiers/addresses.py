@@ -190,6 +190,17 @@ def _always_run(shader: Shader) -> set[Instr]:
     return found
 
 
+def _always_ran(pair: Pair, site: Site) -> bool:
+    """Before the step. One that it has hoisted always runs only now."""
+    twin, always = pair.site_twins.get(site), _always_run(pair.before.core)
+    olds = (
+        [twin]
+        if twin
+        else [s for s in pair.before.sites if s.action == READ and s.modes & site.modes]
+    )
+    return bool(olds) and all(old.instr in always for old in olds)
+
+
 def judge_speculation(pair: Pair) -> Findings:
     """Whether a stray load is harmless is a fact of the hardware, so no run can refute it."""
     before, after = pair.before, pair.after
@@ -206,7 +217,7 @@ def judge_speculation(pair: Pair) -> Findings:
             ):
                 continue
             if flag == Access.CAN_SPECULATE and (
-                site.instr in _always_run(after.core)
+                _always_ran(pair, site)
                 or (
                     site.modes & (Mode.SSBO | Mode.IMAGE)
                     and resources_of(site, after.core, pair.interface) <= checked

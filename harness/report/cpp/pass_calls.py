@@ -63,6 +63,8 @@ class PassCalls:
         writer.shader = "it"
         texts = list(dict.fromkeys(map(writer.write, forms)))
         if not texts[1:]:
+            # The first has declared its locals already.
+            writer = _FromArguments(self, call)
             writer.shader = shader
             return writer.setup, writer.write(forms[0])
         tried = ", ".join(f"FORM({text})" for text in texts)

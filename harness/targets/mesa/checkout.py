@@ -50,7 +50,7 @@ class Checkout:
                 cwd=self.root,
                 input=given,
                 capture_output=True,
-                env=environment | {"LC_ALL": "C"},
+                env=environment | {"LC_ALL": "C", "GIT_NO_LAZY_FETCH": "1"},
             )
         except FileNotFoundError as error:
             raise NirfuzzError("this command needs git, which is not installed") from error
@@ -77,6 +77,8 @@ class Checkout:
         """Where HEAD left `revision`, which by default is the branch's upstream, or else HEAD."""
         head = self.commit("HEAD")
         other = self.commit(revision) if revision is not None else self._find("@{upstream}") or head
+        if self._output("rev-parse", "--is-shallow-repository").strip() == b"true":
+            return self.merge_base(other, head)
         return self._run("merge-base", other, head).stdout.decode().strip() or other
 
     def merge_base(self, one: str, other: str) -> str:
@@ -113,7 +115,9 @@ class Checkout:
             for blob in some:
                 start = answer.index(b"\n", position) + 1
                 if not (size := answer[position:start].split()[-1]).isdigit():
-                    raise NirfuzzError(f"{self.root} lacks the object {blob}")
+                    raise NirfuzzError(
+                        f"{self.root} lacks the object {blob}; is the clone partial?"
+                    )
                 position = start + int(size) + 1
                 yield answer[start : position - 1]
 
@@ -135,6 +139,9 @@ class Checkout:
 
     def _working_file(self, path: str) -> Edit | None:
         file = self.root / path
+        # To git, a file is gone if its folder has become a link.
+        if any((self.root / folder).is_symlink() for folder in Path(path).parents[:-1]):
+            return None
         if file.is_symlink():
             return Edit(stat.S_IFLNK, os.fsencode(file.readlink()))
         return Edit(file.stat().st_mode, file.read_bytes()) if file.is_file() else None

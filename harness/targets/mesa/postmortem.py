@@ -138,5 +138,5 @@ def _symbolise(executable: Path, offsets: tuple[str, ...]) -> list[str]:
         return []
     # A return address can lie just past the end of a function whose last call does not return.
     inside = [hex(int(offset, 16) - 1) for offset in offsets]
-    command = [tool, "--functions", f"--exe={executable}", *inside]
+    command = [tool, "--functions", "--inlines", f"--exe={executable}", *inside]
     return subprocess.run(command, capture_output=True, text=True).stdout.splitlines()[::2]

@@ -76,6 +76,7 @@ class Workshop:
             return
         # After a kill, the next run must not trust any of them.
         write_whole(self._record, json.dumps(held | dict.fromkeys(stale, _BEING_WRITTEN)))
+        # A folder sorts before its files, so a link in its place is gone before it is followed.
         for path in stale:
             self._remove(self.source / path)
         new = [path for path in stale if path in wanted]

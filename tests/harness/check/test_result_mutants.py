@@ -15,6 +15,7 @@ from nirfuzz.harness.check.prover import Prover
 from nirfuzz.harness.cli.operands import DEFAULT_INPUTS
 from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.interp.policy import Policy
+from nirfuzz.ir.errors import UnsupportedError
 from result_mutants import QUALIFIERS, draw, of_a_program, of_a_qualifier, of_an_opcode
 
 pytestmark = pytest.mark.slow
@@ -33,11 +34,16 @@ def checked(mutant):
     ids=lambda value: getattr(value, "__name__", str(value)),
 )
 def test_a_wrong_value_is_never_proved_and_seldom_passed(kind, numbers):
-    wrong, missed = Counter(), []
+    wrong, missed, unsupported = Counter(), [], 0
     with Prover(ProofLimits(seconds=0.3)) as prover:
         for number in numbers:
             mutant = draw(kind, number)
-            oracle, check = checked(mutant)
+            try:
+                oracle, check = checked(mutant)
+            except UnsupportedError:
+                # It names a buffer that its source lacks, and gets no verdict at all.
+                unsupported += 1
+                continue
             further = check
             if not check.verdict.is_defect:
                 more = Oracle(mutant.source, 1, 1024, rival=mutant.result)
@@ -47,12 +53,19 @@ def test_a_wrong_value_is_never_proved_and_seldom_passed(kind, numbers):
                 assert proof.verdict not in PROOFS, number
                 wrong[mutant.family] += 1
                 missed += [number] * (not check.verdict.is_defect)
-    print(wrong.total(), "wrong:", dict(wrong), "missed:", missed)
+    print(wrong.total(), "wrong:", dict(wrong), "missed:", missed, "unsupported:", unsupported)
     assert wrong.total() >= len(numbers) // 3
-    assert len(missed) <= 0.05 * wrong.total()
+    assert len(missed) + unsupported <= 0.05 * wrong.total()
+
+
+def is_caught(family, outcome):
+    """Only the hardware can refute leave to speculate. The note keeps `prove` from passing it."""
+    if family == "speculatable":
+        return any(note.startswith("not checked:") for note in outcome.notes)
+    return outcome.verdict.is_defect
 
 
 def test_a_wrong_qualifier_is_caught():
     mutants = [draw(of_a_qualifier, number) for number in range(240)]
-    caught = Counter(m.family for m in mutants if checked(m)[1].verdict.is_defect)
+    caught = Counter(m.family for m in mutants if is_caught(m.family, checked(m)[1]))
     assert caught == dict.fromkeys(QUALIFIERS, len(mutants) // len(QUALIFIERS))

@@ -117,9 +117,10 @@ def test_an_append_buffer_runs_and_another_order_is_only_suspect(new_mesa, saved
     assert report["verdict"] == "suspect" and "order of its atomics" in report["message"]
 
 
-def test_a_source_that_never_stores_is_noted(new_mesa, saved):
+def test_a_source_that_never_stores_is_vacuous(new_mesa, saved):
     path = saved(HEAD + "void main() { if (gl_WorkGroupID.x == 9) words[0] = 1; }")
-    assert "no input made the source store" in nirfuzz("check", path, path).out
+    result = nirfuzz("check", path, path)
+    assert (result.code, "vacuous: nothing was compared" in result.out) == (3, True)
 
 
 def test_bad_files_are_refused_with_the_cause(new_mesa, saved, monkeypatch):

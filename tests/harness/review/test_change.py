@@ -7,8 +7,9 @@ import pytest
 from checkouts import NIR, commit, git, tiny_checkout, write
 from nirfuzz.harness.model.pass_spec import PassSpec
 from nirfuzz.harness.review.call_graph import CallGraph
-from nirfuzz.harness.review.change import Change
+from nirfuzz.harness.review.change import Change, ChangedFile
 from nirfuzz.harness.review.changed_code import ChangedCode
+from nirfuzz.harness.review.touched import touched_elsewhere
 from nirfuzz.harness.targets.mesa.checkout import Checkout
 from nirfuzz.harness.targets.mesa.workshop import Workshop
 from support import assert_refused, contents, nirfuzz
@@ -93,6 +94,7 @@ def mapped(tree):
         ("LIMIT 4", "LIMIT 5", {"opt_two"}, set()),
         ("1, 2,", "1, 3,", {"opt_one"}, {"opt_one"}),
         ("unsigned depth", "uint8_t depth", {"opt_two"}, set()),
+        ("   second();\n", "   assert(shader);\n   second();\n", {"opt_two"}, {"opt_two"}),
         ("   first();\n", "", {"opt_two"}, {"opt_two"}),
     ],
 )
@@ -178,3 +180,37 @@ def test_the_workshop_writes_only_what_differs(tree, tmp_path):
     workshop.bring_to(change.base)
     assert held() == base
     assert kept.stat().st_mtime == 1
+
+
+def test_a_folder_that_became_a_link_is_not_written_through(tree, tmp_path):
+    edit(tree, "x * 2", "x * 3")
+    (tree / "docs").rename(outside := tmp_path / "outside")
+    (outside / "nir.rst").write_text("Other words.\n")
+    (tree / "docs").symlink_to(outside)
+    change, workshop = Change(Checkout(tree), None), Workshop(tmp_path / "shop", lambda *_: None)
+    workshop.source.parent.mkdir()
+    before = (outside / "nir.rst").stat().st_mtime_ns, contents(outside)
+    for revision in (change.base, change.head, change.base):
+        workshop.bring_to(revision)
+    assert ((outside / "nir.rst").stat().st_mtime_ns, contents(outside)) == before
+
+
+def test_a_shallow_clone_that_lacks_the_fork_is_refused(tree, tmp_path):
+    git(tree, "checkout", "--quiet", "-b", "mine")
+    commit(tree, {f"{NIR}/nir_mine.c": "int mine;\n"})
+    git(tmp_path, "clone", "--quiet", "--depth=1", "--no-single-branch", tree.as_uri(), "shallow")
+    assert_refused(nirfuzz("review", tmp_path / "shallow", "--base", "origin/main"), "shallow")
+
+
+def test_a_users_own_folders_are_not_replaced(tree, tmp_path):
+    edit(tree, "x * 2", "x * 3")
+    write(tmp_path, {"out/report/mine.txt": "Mine.\n"})
+    assert_refused(nirfuzz("review", tree, "--out", tmp_path / "out"), "is no review's")
+
+
+@pytest.mark.parametrize(
+    ("head", "is_missed"), [("bool fix(nir_shader *s)", True), ("int size(nir_def *d)", False)]
+)
+def test_a_drivers_pass_is_known_by_its_code(head, is_missed):
+    file = ChangedFile("src/amd/fix.c", *(f"{head}\n{{\n return {n};\n}}\n" for n in (0, 1)))
+    assert [bool(touched.gap) for touched in touched_elsewhere([file])] == [is_missed]

@@ -53,9 +53,14 @@ def test_a_right_change_passes(review):
 
 
 def test_a_change_that_has_no_effect_here_is_no_pass(review):
-    result = review("if (n->bit_size == 128)\n return n;", "--time", 1, "--markdown")
+    result = review("#ifdef NOT_DEFINED\n return n;\n#endif", "--time", 1, "--markdown")
     assert result.code == 3
     assert "**Not exercised:**" in result.out
+
+
+def test_a_change_that_runs_and_alters_no_result_passes(review):
+    result = review("assert(d);", "--time", 3)
+    assert result.code == 0, result.out
 
 
 def test_a_change_that_does_not_compile_gets_the_compilers_message(review):

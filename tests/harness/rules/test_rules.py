@@ -203,7 +203,7 @@ def test_vectors_swizzles_and_lanes(prove):
         (("fdot2@16", a, 0.0), 0.0, "unknown", "floats differ"),
         (("iadd", "a(is_lucky)", b), b, "unsupported", "is_lucky"),
         (("iadd(is_lucky)", a, b), b, "unsupported", "is_lucky"),
-        (("imad24_ir3", a, b, c), a, "unsupported", "imad24_ir3"),
+        (("imad17_none", a, b, c), a, "unsupported", "imad17_none"),
         (("iadd", a), a, "unsupported", "takes 2 sources"),
         (("iadd", a, b), c, "unsupported", "no variable c"),
         (("iadd", a, None), a, "unsupported", "cannot read"),

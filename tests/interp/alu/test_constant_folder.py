@@ -152,7 +152,7 @@ def test_definitions_agree_with_the_folder(new_mesa, mode, share):
 
 
 def test_opcodes_that_only_older_releases_have(old_mesa, new_mesa):
-    retired = [op for name, op in ALU_OPS.items() if not new_mesa.knows(name)]
+    retired = [op for name, op in ALU_OPS.items() if old_mesa.knows(name) > new_mesa.knows(name)]
     assert retired
     for op in retired:
         assert not disagreements(old_mesa, op, op.sizes[0], 0), op.name

@@ -178,7 +178,7 @@ def test_a_death_that_a_new_process_does_not_repeat_blames_no_pass(mesa, monkeyp
 
 def test_register_arrays_outlive_the_lowering_of_registers(new_mesa):
     passes = "lower_locals_to_regs,lower_bool_to_int32"
-    result = check("wrong/dwv-atomic-read", passes, new_mesa)
+    result = check("wrong/cpv-stale-source", passes, new_mesa)
     assert result["verdict"] == "skipped"
     assert "register arrays" in result["message"]
 

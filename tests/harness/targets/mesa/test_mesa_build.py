@@ -6,10 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from checkouts import NIR
+from nirfuzz.harness.support.home import home
 from support import DUMPS, assert_refused, nirfuzz
 
 SAMPLE = DUMPS / "right/peeled-if/before.nir"
 FAULTS = Path(__file__).parent / "faulty_passes.c"
+CSE = "bool nir_opt_cse("
 
 NEW_PASS = """
 static bool
@@ -39,19 +42,30 @@ def files_in(tree):
     return {path: path.stat().st_mtime_ns for path in tree.rglob("*") if path.is_file()}
 
 
+def users_tree(release, tree):
+    """It is kept with the builds, and only a file that an earlier run left otherwise is written."""
+    if not (tree / ".whole").exists():
+        shutil.rmtree(tree, ignore_errors=True)
+        shutil.copytree(release, tree, symlinks=True)
+        (tree / ".whole").touch()
+    licm = "nir_opt_licm(nir_shader *shader)", "nir_opt_licm(nir_shader *shader, int new)"
+    mine = "bool nir_opt_mine(nir_shader *shader);\nbool nir_opt_missing(nir_shader *shader);\n"
+    edits = {
+        "nir.h": lambda text: text.replace(*licm).replace(CSE, mine + CSE),
+        "nir_opt_licm.c": lambda text: text.replace(*licm),
+        "nir_opt_cse.c": lambda text: text + '#include "nir_builder.h"\n' + NEW_PASS,
+    }
+    for name, edited in edits.items():
+        path, text = tree / NIR / name, edited((release / NIR / name).read_text())
+        if path.read_text() != text:
+            path.write_text(text)
+    return tree
+
+
 def test_a_users_tree(old_mesa, tmp_path, monkeypatch):
-    tree = tmp_path / "my mesa"
-    shutil.copytree(old_mesa.manifest.source, tree, symlinks=True)
-    monkeypatch.setenv("NIRFUZZ_HOME", str(tmp_path / "home"))
-    nir = tree / "src/compiler/nir"
-    declarations = (
-        "bool nir_opt_mine(nir_shader *shader);\nbool nir_opt_missing(nir_shader *shader);\n"
-    )
-    edit(nir / "nir.h", "bool nir_opt_cse(", f"{declarations}bool nir_opt_cse(")
-    for path in (nir / "nir.h", nir / "nir_opt_licm.c"):
-        edit(path, "nir_opt_licm(nir_shader *shader)", "nir_opt_licm(nir_shader *shader, int new)")
-    source = nir / "nir_opt_cse.c"
-    source.write_text(source.read_text() + '#include "nir_builder.h"\n' + NEW_PASS)
+    tree = users_tree(Path(old_mesa.manifest.source), home() / "my mesa")
+    source = tree / NIR / "nir_opt_cse.c"
+    monkeypatch.setenv("NIRFUZZ_HOME", str(own_home := home() / "a-users-home"))
     untouched = files_in(tree)
 
     def build():
@@ -98,7 +112,7 @@ def test_a_users_tree(old_mesa, tmp_path, monkeypatch):
     ]
     assert campaign["passes"]["opt_cse"]["changed"] > 5
 
-    objects = tmp_path / "home/targets/mine/build"
+    objects = own_home / "targets/mine/build"
     before = {path: time for path, time in files_in(objects).items() if path.suffix == ".o"}
     edit(source, "nir_op_iadd /* edit here */", "nir_op_ixor /* edit here */")
     assert build().code == 0

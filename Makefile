@@ -19,10 +19,10 @@ fuzz: $(NIRFUZZ)
 	@echo "                           $(NIRFUZZ) fuzz --target mine"
 
 quick: $(VENV)/bin/pytest
-	$(VENV)/bin/pytest -q -rfE -n auto -m 'not (mesa or outside or slow)'
+	$(VENV)/bin/pytest -q -rfE -n auto -m 'not (mesa or outside or slow or long)'
 
 test: $(VENV)/bin/tox
-	$(VENV)/bin/tox
+	$(VENV)/bin/tox $(if $(LONG),-- -m "long or not long")
 
 hooks: $(addprefix $(VENV)/bin/,pre-commit ruff clang-format)
 	$(VENV)/bin/pre-commit install

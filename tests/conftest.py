@@ -1,4 +1,6 @@
 import os
+from contextlib import ExitStack
+from unittest.mock import patch
 
 import pytest
 
@@ -6,7 +8,8 @@ from nirfuzz.harness.check.proof_limits import ProofLimits
 from nirfuzz.harness.check.prover import Prover
 from nirfuzz.harness.targets.mesa.build import build_from_debian
 from nirfuzz.harness.targets.registry import open_target
-from nirfuzz.ir import NirfuzzError
+from nirfuzz.ir import ALU_OPS, NirfuzzError
+from nirfuzz.ir.borrowed import BORROWED_INTRINSICS
 
 _MESA_FIXTURES = {"old_mesa", "new_mesa", "mesa"}
 
@@ -25,6 +28,16 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") == "true":
         report.outcome, report.longrepr = "failed", f"a skip fails in CI: {report.longrepr[2]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _names_of_its_own(request):
+    """An open target lends its names to the whole process, and so to tests that use no Mesa."""
+    with ExitStack() as hidden:
+        if not _MESA_FIXTURES.intersection(request.fixturenames):
+            for names in (ALU_OPS.borrowed, BORROWED_INTRINSICS):
+                hidden.enter_context(patch.dict(names, clear=True))
+        yield
 
 
 def _built(series):

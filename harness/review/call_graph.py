@@ -1,5 +1,6 @@
 """Who mentions whom in NIR's source: through calls, pointers to functions, tables and macros."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,6 +11,14 @@ from .change import ChangedFile
 
 _UNLIKE_OTHERS = ("nir_validate_shader", "nir_print_shader", "nir_print_instr")
 """Passes call these only to debug themselves."""
+_HUGE_BYTES = 8 << 20
+_ROWS_OF_NUMBERS = re.compile(r"(?:\n +\d+,)++")
+
+
+def _text_of(path: Path) -> str:
+    """The automata of the algebraic passes are millions of numbers, and mention nothing."""
+    text = path.read_text(errors="replace")
+    return _ROWS_OF_NUMBERS.sub("", text) if len(text) > _HUGE_BYTES else text
 
 
 class CallGraph:
@@ -21,7 +30,7 @@ class CallGraph:
         for root, names in (folders | {build: {NIR_FOLDER}}).items():
             for path in sorted(p for name in names for p in (root / name).glob("*.[ch]")):
                 if (name := str(path.relative_to(root))) not in self.files:
-                    self.files[name] = SourceFile(name, path.read_text(errors="replace"))
+                    self.files[name] = SourceFile(name, _text_of(path))
         self._named: dict[str, list[Definition]] = defaultdict(list)
         self._mentioning: dict[str, list[Definition]] = defaultdict(list)
         for definition in (d for file in self.files.values() for d in file.definitions):

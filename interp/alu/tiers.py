@@ -123,6 +123,12 @@ class FloatMarks:
         some_inf = any_of(map(ieee.is_inf, self._steps))
         return self._has_finite_operands & some_inf & ~self._is_at_a_pole
 
+    @cached_property
+    def _saturates(self) -> Term:
+        """Toward zero, a step that overflows gives the largest number, and no Inf."""
+        steps = (step for step in self._steps if step.detail == ieee.TOWARD_ZERO)
+        return any_of(ieee.magnitude(s).eq(ieee.literal(LARGEST[s.bits], s)) for s in steps)
+
     def _outside_the_domain(self) -> Term:
         """Vulkan leaves a function undefined where mathematics does, and GLSL a power of x <= 0."""
         approximations = self._it.floats.approximations
@@ -196,6 +202,7 @@ class FloatMarks:
         radii = [balls.radius(value) for value in it.values]
         is_fixed = self._is_fixed_special(balls.has_wide_operand)
         unbounded = balls.is_unsure | it.result.fragile | self._is_special & ~is_fixed
+        unbounded |= self._varies & self._saturates
         for part in it.components:
             hides = INDETERMINATE if part.operand.kind == "f" else INDETERMINATE | LOOSE
             unbounded |= has(part.mark, hides) & has(part.mark, INEXACT)

@@ -34,6 +34,7 @@ def test_each_case_that_fails_on_the_newest_release_has_its_row():
     assert rows("tests/corpus/reaching").keys() == {path.stem for path in SHADERS}
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("glslangValidator"), reason="it needs glslang")
 @pytest.mark.parametrize("shader", SHADERS, ids=lambda path: path.stem)
 def test_glsl_reaches_the_defect(new_mesa, shader):

@@ -21,7 +21,8 @@ from nirfuzz.interp.concrete.refinement import word_at
 from nirfuzz.interp.concrete.run import run_source
 from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import Policy
-from nirfuzz.ir import parse
+from nirfuzz.ir import Alu, parse
+from nirfuzz.ir.flags import AluFlag
 
 ROOT = Path(__file__).parents[2]
 DUMPS = ROOT / "tests/dumps"
@@ -68,6 +69,14 @@ def shader_text(body, header="", functions=""):
 
 def shader(*parts, **named):
     return parse(shader_text(*parts, **named))
+
+
+def as_held_by(mesa, source):
+    """A release with a single `exact` flag takes any part of it for the whole."""
+    if "GRADED_EXACTNESS" not in mesa.manifest.features:
+        for alu in (i for i in source.instructions() if isinstance(i, Alu)):
+            alu.flags |= AluFlag.EXACT * bool(alu.flags & AluFlag.EXACT)
+    return source
 
 
 def execute(source, *inputs, policy=Policy.BIT_EXACT):

@@ -4,7 +4,7 @@ An access may become volatile. Temporaries do not count, as nothing else can see
 shared variables, so there only the number of bytes tells one access from another.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 
 from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.tracing import Touch
-from ....interp.lowering.core import READ, UPDATE
+from ....interp.lowering.core import READ, UPDATE, WRITE
 from ....ir.flags import Access, Mode
 from ....ir.nodes import Call, Instr, Intrinsic, Shader
 from .accesses import Site
@@ -32,6 +32,8 @@ _Bytes = Counter[tuple[int, int]]
 class _Event(NamedTuple):
     site: Site
     bytes: _Bytes
+    is_idle: bool = False
+    """Whether it is an end of a copy onto itself, which `nir_opt_memcpy.c` lets any pass remove."""
 
     @property
     def is_volatile(self) -> bool:
@@ -59,18 +61,22 @@ def _digests(trace: Trace, lanes: int) -> Lanes:
 
 
 def _events(trace: Trace, lane: int) -> list[_Event]:
-    events = []
+    events, ends = [], defaultdict[tuple[Instr, int], set[tuple[int, int]]](set)
+    for site, touch in (pair for pair in trace if pair[0].is_copy):
+        starts = touch.positions[touch.inside[:, lane], lane].tolist()
+        ends[site.instr, site.action] |= {(touch.mode, at) for at in starts}
     for site, touch in trace:
         if touch.mode & _MODES and (inside := touch.inside[:, lane]).any():
             starts = _positions(touch)[inside, lane].tolist()
             each = (at if at < 0 else at + n for at in starts for n in range(touch.size))
-            events.append(_Event(site, Counter((touch.action, at) for at in each)))
+            is_idle = site.is_copy and ends[site.instr, READ] == ends[site.instr, WRITE]
+            events.append(_Event(site, Counter((touch.action, at) for at in each), is_idle))
     return events
 
 
 def _owed(events: list[_Event]) -> Iterator[_Event]:
     """The reads and writes of one copy may come in any order."""
-    volatile = (event for event in events if event.is_volatile)
+    volatile = (event for event in events if event.is_volatile and not event.is_idle)
     for _, group in groupby(volatile, lambda event: event.site.is_copy or object()):
         first, *rest = group
         yield _Event(first.site, sum((event.bytes for event in rest), first.bytes))
@@ -132,7 +138,7 @@ def _as_updates(events: list[_Event], updated: set[int]) -> list[_Event]:
         return UPDATE if event.site.flags & Access.ATOMIC and at in updated else own
 
     return [
-        _Event(e.site, Counter((action(e, own, at), at) for own, at in e.bytes.elements()))
+        e._replace(bytes=Counter((action(e, own, at), at) for own, at in e.bytes.elements()))
         for e in events
     ]
 

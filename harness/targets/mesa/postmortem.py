@@ -129,7 +129,9 @@ def _own(names: list[str]) -> list[str]:
         for name in names
         if name not in _BRIDGE_FRAMES and not name.startswith(("probe_", "__"))
     ]
-    return own[:_FRAMES_SHOWN]
+    # A pass from a user's file may be inlined into the function that calls it.
+    inlined = [name.removeprefix("probe_") for name in names if name.startswith("probe_")]
+    return own[:_FRAMES_SHOWN] or inlined[:1]
 
 
 @lru_cache(maxsize=256)
@@ -138,5 +140,5 @@ def _symbolise(executable: Path, offsets: tuple[str, ...]) -> list[str]:
         return []
     # A return address can lie just past the end of a function whose last call does not return.
     inside = [hex(int(offset, 16) - 1) for offset in offsets]
-    command = [tool, "--functions", "--inlines", f"--exe={executable}", *inside]
+    command = [tool, "--functions", f"--exe={executable}", *inside]
     return subprocess.run(command, capture_output=True, text=True).stdout.splitlines()[::2]

@@ -78,6 +78,7 @@ def cases_done(out):
     return 0
 
 
+@pytest.mark.long
 def test_twenty_kills_at_random_moments_lose_nothing(faulty, tmp_path):
     out, moments, shown = tmp_path / "killed", random.Random(1), []
     for _ in range(KILLS):

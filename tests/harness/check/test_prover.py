@@ -403,7 +403,7 @@ def test_limits_are_enforced_from_outside():
         assert z3.ask("(check-sat)", time.monotonic() + 300).strip() == "sat"
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("part", range(2))
 def test_no_mutant_that_execution_shows_is_proved(prover, part):
     seen = Counter()

@@ -27,6 +27,7 @@ def checked(mutant):
     return oracle, judge_pair(oracle, mutant.source, mutant.result)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "numbers"),
     [(of_an_opcode, range(start, start + 390)) for start in range(0, 1560, 390)]

@@ -87,7 +87,7 @@ def test_the_pass_picks_the_float_tier():
 
 @pytest.mark.parametrize(
     ("body", "verdict"),
-    [("loop {\n}", "vacuous"), ("32x2 %1 = @no_tree_has_this", "unsupported")],
+    [("loop {\n}", "vacuous"), ("32x2 %1 = @shader_clock", "unsupported")],
 )
 def test_no_result_is_never_a_pass(write, body, verdict):
     path = write(shader_text(body))

@@ -91,6 +91,7 @@ def test_shaders_for_opengl_and_with_samplers_are_taken(new_mesa, saved):
     assert result.out.startswith("ok: no difference on 1,024 inputs")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "name", ["sparse_multiply", "scatter", "device_addresses", "image_rgba8_blur", "tiled_multiply"]
 )

@@ -65,7 +65,7 @@ def fuzz(out, cases, *options):
 run = partial(subprocess.run, capture_output=True, text=True)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_killed_worker_loses_no_case(cluster):
     victim, survivor = (psutil.Process(w.pid) for w in cluster.add_workers(ONE_BUG, ONE_BUG))
     arguments = fuzz("far", 900, "--json", "--scheduler", cluster.address)

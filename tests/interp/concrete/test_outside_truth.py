@@ -49,6 +49,7 @@ def test_a_real_shader_agrees_with_lavapipe(name, lavapipe, old_mesa, new_mesa):
         assert sample.first_difference(dispatch, expected, interpreter(dispatch)) is None
 
 
+@pytest.mark.long
 def test_a_sample_of_piglit_gives_its_expected_results(piglit, new_mesa):
     assert len(piglit) > 1500
     paths = random.Random(0).sample([piglit[name] for name in sorted(piglit)], _PIGLIT_SAMPLE)

@@ -10,7 +10,7 @@ from nirfuzz.interp.policy import Policy
 from support import SCALE
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_ordinary_generator_catches_it_and_the_prover_never_passes_it(fault, prover):
     name, function = FAULTS[fault]

@@ -50,7 +50,7 @@ class Complaint(NamedTuple):
         return self.file.read_text().split("\n")[: self.line]
 
 
-def first_complaint(messages: str, our_folders: Collection[Path]) -> Complaint | None:
+def first_complaint(messages: str, ran_in: Path, our_folders: Collection[Path]) -> Complaint | None:
     """`None` if the first error does not come from a line of ours."""
     if not (error := _ERROR.search(messages)):
         return None
@@ -58,6 +58,9 @@ def first_complaint(messages: str, our_folders: Collection[Path]) -> Complaint |
     text = re.sub(r"; did you mean.*| \[-W.*", "", re.sub("[\u2018\u2019]", "'", error[3]))
     found = _MISSING.search(text)
     for file, line in reversed([(error[1], error[2]), *_EXPANSION.findall(notes)]):
-        if Path(file).parent in our_folders:
-            return Complaint(Path(file), int(line), text, found[1] or found[2] if found else "")
+        # ccache may make a path relative.
+        path = (ran_in / file).resolve()
+        for folder in (folder for folder in our_folders if folder.resolve() == path.parent):
+            missing = found[1] or found[2] if found else ""
+            return Complaint(folder / path.name, int(line), text, missing)
     return None

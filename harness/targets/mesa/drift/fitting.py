@@ -111,7 +111,7 @@ class Fitting:
     def _complaint(self, source: Path) -> Complaint | None:
         if (result := self.compile(source)).is_clean:
             return None
-        if complaint := first_complaint(result.messages, _OURS):
+        if complaint := first_complaint(result.messages, self._compiler.toolchain.folder, _OURS):
             self._log.write_text(result.messages)
             return complaint
         raise failure(f"compiling {source.name}", result.messages, self._log)

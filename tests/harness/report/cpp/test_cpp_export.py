@@ -25,7 +25,7 @@ from nirfuzz.harness.wire.decode import decode
 from nirfuzz.interp.concrete.inputs import Input
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import Block, UnsupportedError, clone, print_shader
-from support import DUMPS, SCALE, shader
+from support import DUMPS, SCALE, as_held_by, shader
 
 FOLDED = "folded.stored"
 FIXED = {
@@ -190,6 +190,7 @@ def programs(old_mesa, new_mesa, compilers):
     return [compiler.build("findings", text) for compiler in compilers.values()]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", FIXED)
 def test_a_fixed_defect_fails_before_the_fix_and_passes_after_it(programs, name):
     old, new = programs
@@ -304,7 +305,7 @@ def test_generated_shaders_are_built_as_they_are(mesa, compilers):
     for number, each in enumerate(shaders):
         words = (compiler.folder / f"{number}.words").read_bytes()
         built = decode(words, mesa.client.dialect, each.options)
-        assert print_shader(replace(built, name=each.name)) == print_shader(each)
+        assert print_shader(replace(built, name=each.name)) == print_shader(as_held_by(mesa, each))
 
 
 LOWERINGS = ["opt_dce", "lower_locals_to_regs", "lower_explicit_io", "opt_large_constants"]
@@ -326,6 +327,7 @@ def test_the_evaluator_agrees_with_the_interpreter(new_mesa, compilers):
         assert_passes(program, name)
 
 
+@pytest.mark.long
 def test_corpus_cases_that_fold_fail_until_they_are_fixed(old_mesa, new_mesa, compilers):
     failing, fixed = {old_mesa: {}, new_mesa: {}}, {}
     for path in case_files([]):

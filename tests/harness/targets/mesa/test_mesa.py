@@ -12,7 +12,7 @@ from nirfuzz.harness.targets.mesa.process import BridgeDiedError
 from nirfuzz.harness.wire import stream
 from nirfuzz.ir import parse, print_shader
 from nirfuzz.ir.nodes import Intrinsic
-from support import DUMPS, GOTOS, nirfuzz, shader, shader_text
+from support import DUMPS, GOTOS, as_held_by, nirfuzz, shader, shader_text
 
 
 def check(name, passes, target):
@@ -25,7 +25,9 @@ def test_generated_shaders_survive_the_bridge(mesa):
     for seed in range(240):
         profile = list(PROFILES)[seed % len(PROFILES)]
         generated = generate(SeededChoices(seed), profile, limits=Limits(mesa.rejects, mesa.knows))
-        assert print_shader(mesa.client.round_trip(generated)) == print_shader(generated)
+        assert print_shader(mesa.client.round_trip(generated)) == print_shader(
+            as_held_by(mesa, generated)
+        )
 
 
 def test_gotos_survive_the_bridge_and_can_be_lowered(mesa, tmp_path):

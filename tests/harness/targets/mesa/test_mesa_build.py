@@ -62,6 +62,7 @@ def users_tree(release, tree):
     return tree
 
 
+@pytest.mark.long
 def test_a_users_tree(old_mesa, tmp_path, monkeypatch):
     tree = users_tree(Path(old_mesa.manifest.source), home() / "my mesa")
     source = tree / NIR / "nir_opt_cse.c"

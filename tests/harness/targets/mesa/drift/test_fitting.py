@@ -34,7 +34,11 @@ def with_header(mesa, name, renamed, ending=""):
         text = re.sub(rf"\b{old}\b", new, text)
     (folder := home() / "headers" / name).mkdir(parents=True, exist_ok=True)
     (folder / "nir.h").write_text(text + ending)
-    return tree, replace(tools, compile=[tools.compile[0], f"-I{folder}", *tools.compile[1:]])
+    command = list(tools.compile)
+    command.insert(
+        next(n for n, word in enumerate(command) if word.startswith("-I")), f"-I{folder}"
+    )
+    return tree, replace(tools, compile=command)
 
 
 def test_what_does_not_fit_is_left_out_by_name(new_mesa, tmp_path, monkeypatch):

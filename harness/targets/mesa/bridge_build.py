@@ -72,7 +72,8 @@ def build_bridge(
             own, glue.header_with(file, prelude, roster.tried(file)), compiler, log
         )
     for helper, reason in fitting.lost_helpers.items():
-        failed |= {body: reason for body in failed if helper in body}
+        users = (helper, *glue.callbacks_using(helper, specs))
+        failed |= {body: reason for body in failed if any(name in body for name in users)}
 
     for probe, complaint in failed.items():
         _log.debug("this tree lacks %s: %s", probe, complaint)

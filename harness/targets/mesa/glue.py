@@ -53,6 +53,10 @@ def _callbacks(specs: Iterable[PassSpec]) -> Iterable[Seeded]:
     return {part.function: part for part in parts if isinstance(part, Seeded)}.values()
 
 
+def callbacks_using(helper: str, specs: Iterable[PassSpec]) -> list[str]:
+    return [callback.function for callback in _callbacks(specs) if helper in callback.helpers]
+
+
 def callbacks(specs: Iterable[PassSpec]) -> str:
     return "".join(_unless_lost(c.helpers, f"{c.definition}\n") for c in _callbacks(specs))
 

@@ -54,8 +54,9 @@ def test_what_does_not_fit_is_left_out_by_name(new_mesa, tmp_path, monkeypatch):
             "unstructured control flow": "this Mesa has no 'nir_sort_unstructured_blocks'",
             "importing SPIR-V": "this Mesa has no field 'gone'",
         }
-        assert new_mesa.passes.keys() - target.passes.keys() == {"lower_bit_size"}
-        assert "nir_op_gone" in target.unavailable["lower_bit_size"]
+        lost = new_mesa.passes.keys() - target.passes.keys()
+        assert lost == {"lower_bit_size", "split_conversions"}
+        assert all("nir_op_gone" in target.unavailable[name] for name in lost)
 
     def check(path, passes):
         return nirfuzz("check", path, "--pass", passes, "--target", "maimed", "--json").json

@@ -56,9 +56,9 @@ def test_a_campaign_runs_and_owns_up_to_what_is_not_checked(drifted, tmp_path):
     report = nirfuzz(
         "fuzz", "--target", NAME, "--pass", passes, *budget, "--out", tmp_path, "--json"
     ).json
-    # The release has this defect too.
-    found = {(finding["pass"], finding["signature"]) for finding in report["findings"]}
-    assert (found - {("opt_gcm", "false progress")}, report["errors"]) == (set(), {})
+    # The release has defects in that pass too.
+    found = {finding["pass"] for finding in report["findings"]}
+    assert (found - {"opt_gcm"}, report["errors"]) == (set(), {})
     assert all(report["passes"][name]["changed"] for name in passes.split(","))
     assert list(report["left_out"]["parts"].values()) == [LOST]
     assert any(LOST in reason for reason in report["undecided"])

@@ -16,6 +16,8 @@ from .terms import Term
 
 Words = TypeVar("Words", NDArray[Any], Term)
 
+_FLOAT_SOURCES = ("coord", "lod", "bias", "min_lod", "comparator", "projector", "ddx", "ddy")
+
 
 def scramble(seeds: Words) -> Words:
     """Well-mixed 64-bit words. Zero stays zero."""
@@ -28,11 +30,30 @@ def _salt(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "little") | 1
 
 
+def _with_one_zero(value: Words, bits: int) -> Words:
+    """A sampler cannot tell -0 from 0, and `nir_opt_fp_math_ctrl.c` counts on that."""
+    distance = value ^ (1 << 64) - (1 << bits - 1)
+    kept: Words = value * ((distance | ~distance + 1) >> 63)
+    return kept
+
+
 def sampled(
-    tex: Tex, operands: list[list[Words]], zero: Words, seed: Words, largest: int = LARGEST_COUNT
+    tex: Tex,
+    operands: list[tuple[int, list[Words]]],
+    zero: Words,
+    seed: Words,
+    largest: int = LARGEST_COUNT,
 ) -> list[Words]:
-    """The 64-bit words that the result is cut from. `operands` are sign-extended to 64 bits."""
-    params, sources = tex.params, dict(zip(tex.kinds, operands, strict=True))
+    """The 64-bit words that the result is cut from.
+
+    Each operand is its bit size, and its components sign-extended to 64 bits.
+    """
+    params = tex.params
+    floats = _FLOAT_SOURCES if params.uses_sampler else ()
+    sources = {
+        kind: [_with_one_zero(part, bits) for part in parts] if kind in floats else parts
+        for kind, (bits, parts) in zip(tex.kinds, operands, strict=True)
+    }
     # Constant folding moves a constant texture or sampler offset into the index.
     for kind, index in (("texture", params.texture), ("sampler", params.sampler)):
         (offset,) = sources.pop(f"{kind}_offset", [zero])

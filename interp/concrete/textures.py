@@ -12,10 +12,13 @@ from .uniformity import require_uniform
 
 def sample(state: State, tex: Tex, mask: Lanes) -> None:
     operands = [
-        [
-            as_bits(part).view(SIGNED[max(8, src.bits)]).astype(np.uint64)
-            for part in state.values[src]
-        ]
+        (
+            src.bits,
+            [
+                as_bits(part).view(SIGNED[max(8, src.bits)]).astype(np.uint64)
+                for part in state.values[src]
+            ],
+        )
         for src in tex.srcs
     ]
     words = sampled(tex, operands, filled(0, 64, state.lanes), state.per_lane(state.inputs.undef))

@@ -109,7 +109,10 @@ class Arithmetic:
 
     def sample(self, tex: Tex) -> None:
         state, graph = self.state, self.state.graph
-        operands = [[part.resize(64, signed=True) for part in state.bits(src)] for src in tex.srcs]
+        operands = [
+            (src.bits, [part.resize(64, signed=True) for part in state.bits(src)])
+            for src in tex.srcs
+        ]
         zero: Term = graph.const(0, 64)
         seed: Term = state.world.texture_seed
         largest = state.world.reading.largest_count

@@ -5,8 +5,7 @@ from dataclasses import replace
 from ....interp.concrete.refinement import Severity, first_difference, severities
 from ....interp.concrete.run import run_at_worst
 from ....interp.policy import Policy
-from ....ir.flags import AluFlag
-from ....ir.nodes import Alu, Shader, Tex
+from ....ir.nodes import Alu, Shader
 from ...model.outcome import Outcome, Witness
 from ..oracle import Oracle
 from ..rules_in_force import flag_policy, liberties_under
@@ -46,9 +45,6 @@ def _alus(shader: Shader) -> list[Alu]:
 def _shows_a_lack(oracle: Oracle, shader: Shader, policy: Policy) -> Witness | None:
     """An input on which `shader`, at its worst, changes something that the source fixes."""
     liberties = liberties_under(policy)
-    # A real sampler ignores the sign of a zero coordinate, and our hash of it does not.
-    if any(isinstance(i, Tex) and i.params.uses_sampler for i in shader.instructions()):
-        liberties &= ~AluFlag.PRESERVE_SIGNED_ZERO
     if not any(liberties & alu.op.float_flags & ~alu.flags for alu in _alus(shader)):
         return None
     for number, inputs in enumerate(oracle.batches):

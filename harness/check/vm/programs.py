@@ -46,7 +46,12 @@ def _texture_kernel(key: Sequence[int], dialect: Dialect) -> Kernel:
     shapes = zip(sources[1::3], sources[2::3], strict=True)
     operands = [[Term("input", size) for _ in range(count)] for size, count in shapes]
     extended = [[part.resize(64, part.bits > 1) for part in operand] for operand in operands]
-    words = sampled(tex, extended, const(0, 64), seed := Term("input", 64))
+    words = sampled(
+        tex,
+        list(zip(sources[1::3], extended, strict=True)),
+        const(0, 64),
+        seed := Term("input", 64),
+    )
     parts = [part for operand in operands for part in operand]
     kernel = Kernel(parts, [word.resize(bits) for word in words], seed)
     if is_source:

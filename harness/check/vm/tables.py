@@ -21,7 +21,6 @@ from ....ir.image_formats import IMAGE_FORMATS
 from ....ir.intrinsics import ENUM_INDICES, IGNORED_INDICES, INTRINSICS, REDUCTION_OPS
 from ....ir.limits import MAX_MEMORY_BYTES
 from ....ir.opcodes import AluOp
-from ....ir.textures import TexParams
 from ....ir.types import RUNTIME_ARRAY_LENGTH, SCALARS
 from ...wire import stream
 from ...wire.decode import TEX_PARAMETER_WORDS
@@ -207,8 +206,6 @@ def _tables(dialect: Dialect) -> Iterator[str]:
     yield _array("uint8_t image_extents[][2][3]", extents)
     yield _array("uint8_t scalar_bits[]", (SCALARS[name].bits for name in ENUMS["scalar"]))
     yield _array("bool atomic_commutes[]", (int(op in COMMUTATIVE_ATOMICS) for op in ATOMIC_OPS))
-    samplers = (int(TexParams(op).uses_sampler) for op in ENUMS["texture op"])
-    yield _array("bool tex_op_uses_sampler[]", samplers)
     reductions = dialect.enums["reduction_op"].to_mesa
     yield _array("unsigned reduction_opcodes[]", (reductions[op] for op in REDUCTION_OPS))
 

@@ -75,3 +75,9 @@ def test_half_floats_are_no_excuse_for_their_own_error(verdict):
 def test_a_workgroup_that_is_one_subgroup_may_use_its_scope(verdict, promise, expected):
     header = f"workgroup_size: 4, 1, 1\nshared_size: 16\n{promise}"
     assert verdict("check", *map(EXCHANGE.format, ("WORKGROUP", "SUBGROUP")), header) == expected
+
+
+@pytest.mark.parametrize(("op", "expected"), [("txl", "ok"), ("txf", "miscompile")])
+def test_a_sampler_does_not_tell_the_zeros_apart(verdict, op, expected):
+    texel = f"32x4 %1 = (float32){op} #{{}} (coord), #0 (lod), 0 (texture), 1D; 32 %2 = mov %1.x; out 0 %2"
+    assert verdict("check", texel.format("0x80000000"), texel.format("0")) == expected

@@ -184,8 +184,7 @@ vm_judge_liberties(const void *words, size_t size, enum policy policy, unsigned 
    if (!inputs.source || !inputs.source->flags_present)
       return ANSWER_PASSES;
    struct shader *after = read_shader(&work, words, size / 4);
-   after->liberties =
-      liberties & after->flags_missing & ~(after->uses_sampler ? ALU_PRESERVE_SIGNED_ZERO : 0);
+   after->liberties = liberties & after->flags_missing;
    if (!after->liberties)
       return ANSWER_PASSES;
    const struct run *source = source_run(policy), *target = run_target(after, source, NULL);

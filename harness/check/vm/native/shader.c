@@ -222,7 +222,6 @@ read_tex(struct parser *parser, struct instr *tex)
       tex->srcs[i] = get_value(parser);
    }
    skip(&parser->words, TEX_PARAMETER_WORDS);
-   parser->shader->uses_sampler |= tex_op_uses_sampler[translate(&texture_op_numbering, tex->op)];
 }
 
 static void

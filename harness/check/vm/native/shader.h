@@ -113,7 +113,7 @@ struct shader {
    unsigned num_globals, num_allocations, num_instrs;
    /* The modes that intrinsics reach by offset. */
    uint32_t offset_modes;
-   bool has_floats, has_claims, has_barriers, has_any_barrier, has_obligations, uses_sampler;
+   bool has_floats, has_claims, has_barriers, has_any_barrier, has_obligations;
    /* The float flags that some operation has, and those that some operation lacks. */
    unsigned flags_present, flags_missing;
    /* The float flags whose lack each operation makes the worst of. */

@@ -35,6 +35,7 @@ from .statements.expressions import WRAPPING, is_freely_usable
 _DATA_ROLES = ("value", "data", "compare")
 _MOVABLE = ("load", "store", "atomic", "copy", "memcpy")
 _SPLICED_DEPTH = 3
+_NUDGED_SHARE = 0.3
 
 
 def _steering(shader: Shader) -> set[Instr]:
@@ -131,6 +132,23 @@ class _Mutator:
             position = self.choices.pick(_free_sources(user))
             user.srcs[position] = (make or self._value_before)(block, user, user.srcs[position])
 
+    def nudge_constants(self) -> None:
+        """Code that tests a number goes wrong just beside it, or on bits that it cuts off."""
+        choices = self.choices
+        for block in (b for function in self.shader.functions for b in blocks(function.body)):
+            for user in [instr for instr in block.instrs if instr not in self.steering]:
+                for position, old in _integer_constants(user):
+                    if not choices.chance(_NUDGED_SHARE):
+                        continue
+                    half, top = 1 << old.bits // 2, 1 << old.bits - 1
+                    times, plus = choices.pick(
+                        ((1, 1), (1, -1), (1, 1), (1, -1), (2, 0), (-1, 0), (1, half), (1, top))
+                    )
+                    values = tuple((n * times + plus) % (2 * top) or n for n in old.values)
+                    user.srcs[position] = self._insert(
+                        block, user, Const(old.bits, old.width, [], values)
+                    )
+
     def splice(self) -> None:
         self.change_operand(self._spliced)
 
@@ -199,10 +217,23 @@ def _free_sources(instr: Instr) -> list[int]:
     return list(range(len(instr.srcs))) if _is_free_alu(instr) else []
 
 
+def _integer_constants(instr: Instr) -> list[tuple[int, Const]]:
+    if not isinstance(instr, Alu) or not _is_free_alu(instr):
+        return []
+    operands = enumerate(zip(instr.srcs, instr.op.inputs, strict=True))
+    return [(n, src) for n, (src, part) in operands if isinstance(src, Const) and part.kind in "iu"]
+
+
 def mutate(choices: Choices, shader: Shader, donor: Shader, limits: Limits) -> Shader:
     """Neither `shader` nor `donor` changes."""
     mutator = _Mutator(choices, clone(shader), donor, limits)
-    edits = (mutator.change_operand, mutator.change_opcode, mutator.splice, mutator.repeat_access)
+    edits = (
+        mutator.change_operand,
+        mutator.change_opcode,
+        mutator.nudge_constants,
+        mutator.splice,
+        mutator.repeat_access,
+    )
     for _ in range(choices.between(1, 6)):
         choices.pick(edits)()
     return mutator.shader

@@ -110,7 +110,8 @@ class _Drawing:
             return choices.pick(integer_edges(bits))
         if named is None:
             named = choices.pick((choices.choose(bits + 2), 1 << choices.choose(bits)))
-        return (int(named) + choices.pick((0, 0, 0, -1, -1, 1))) % (1 << bits)
+        # A test of a narrower type misses the upper half.
+        return (int(named) + choices.pick((0, 0, 0, -1, -1, 1, 1 << bits // 2))) % (1 << bits)
 
 
 def _can_give(op: AluOp, bits: int) -> bool:

@@ -10,6 +10,7 @@ from ...interp.lowering.rewriting import rewrite, vector
 from ...ir.builder import Builder
 from ...ir.clone import clone
 from ...ir.nodes import Alu, Instr, Intrinsic, Shader
+from ...ir.opcodes import AluOp
 from ..model.target import Target
 
 
@@ -49,7 +50,27 @@ def _constant(value: int, builder: Builder, instr: Instr) -> Instr:
     return builder.const(instr.bits, *[value] * instr.width)
 
 
+def _look_alikes(op: AluOp, baseline: Target) -> list[AluOp]:
+    def shape(each: AluOp) -> object:
+        return (
+            [part[1:] for part in (*each.inputs, each.output)],
+            each.commutative,
+            each.float_flags,
+        )
+
+    olds = (record.op for record in baseline.opcodes.values() if record.op)
+    alike = (old for old in olds if shape(old) == shape(op) and {*op.sizes} <= {*old.sizes})
+    return [old for old in alike if not old.folder and old.name != op.name]
+
+
 def stand_ins(shader: Shader, target: Target, baseline: Target) -> Iterator[Shader]:
+    """First with an old opcode in each new one's very place, as some failures go by position."""
+    for choice in (0, -1):
+        for instr in (plain := clone(shader)).instructions():
+            if isinstance(instr, Alu) and _is_new(target, baseline, instr):
+                instr.op = (_look_alikes(instr.op, baseline) or [instr.op])[choice]
+        if not has_new(plain, target, baseline):
+            yield plain
     for make in (_mixed, partial(_constant, 0), partial(_constant, -1)):
 
         def expand(builder: Builder, instr: Instr) -> Instr | None:

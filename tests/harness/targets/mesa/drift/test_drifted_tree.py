@@ -4,7 +4,11 @@ import pytest
 
 from cpp_runner import Compiler, joined, run_test
 from drifted_tree import make_drifted_tree
+from nirfuzz.harness.campaign.baseline import Baseline
+from nirfuzz.harness.check.checker import Checker
+from nirfuzz.harness.check.failing import Failing
 from nirfuzz.harness.check.folders import check_folder
+from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
@@ -107,6 +111,16 @@ def test_a_wrong_folder_or_property_is_found(drifted, new_mesa, name, passes):
 
 def test_a_folder_that_the_base_gets_as_wrong_is_left_out(drifted):
     assert not check_folder(drifted, "irhadd", base=drifted).failures
+
+
+def test_an_old_defect_beside_a_new_opcode_is_not_the_patchs(drifted, new_mesa):
+    drifted.lend_names()
+    body = "32 %2 = gap_pco #1, #0\n32 %3 = undefined\n32x3 %4 = vec3 %2, %3, #0\n"
+    source = shader(body + "@store_ssbo (%4, #0, #0) (wrmask=xyz, align_mul=4)")
+    call = drifted.passes["opt_gcm"].with_arguments({"value_number": True})
+    (outcome,) = Checker(drifted, Oracle(source, 0, 8)).check([call])
+    assert outcome.verdict == "contract"
+    assert Baseline(drifted, new_mesa).blame(Failing(source, outcome)) == "shared"
 
 
 def test_exported_tests_compile_in_it(drifted, tmp_path):

@@ -59,6 +59,7 @@ _UNCLEAR_SHARE = 0.25
 
 UNBOUNDED_RESULT = "not checked: a few inputs, on which floats of the result have no error bound"
 WRONG_RESULT = "wrong result"
+NEW_STORE = "a store reaches a byte that the source does not write"
 ORDER_MATTERS = "the results differ, but the source's depend on the order of its atomics"
 NOTHING_DEFINED = "the results differ, but the float flags define none of them"
 

@@ -5,6 +5,7 @@ import numpy as np
 from ....interp.lowering.core import READ, UPDATE, WRITE
 from ....ir.flags import Access, Mode
 from ....ir.nodes import Instr, Loop, Shader, blocks, walk
+from ..oracle import NEW_STORE
 from .pair import Doubt, Findings, Pair, Side, byte_positions, joined
 
 _OBLIGATIONS = {Access.VOLATILE: "volatile", Access.COHERENT: "coherent", Access.ATOMIC: "atomic"}
@@ -23,7 +24,7 @@ def judge_new_stores(pair: Pair) -> Findings:
         )
         for byte in np.setdiff1d(new, old)[:1]:
             lane = byte // pair.interface.size * runs.source.invocations
-            yield runs.breach("a store reaches a byte that the source does not write", lane)
+            yield runs.breach(NEW_STORE, lane)
 
 
 def judge_unreached(pair: Pair) -> Findings:

@@ -14,7 +14,7 @@ from ....interp.policy import Policy
 from ...model.outcome import Outcome, Witness
 from ...model.step import Step
 from ...model.verdict import Verdict
-from ..oracle import WRONG_RESULT, Oracle, unchecked_ordering
+from ..oracle import NEW_STORE, WRONG_RESULT, Oracle, unchecked_ordering
 from ..rules_in_force import BarrierRule, liberties_under
 from .machine import DeclinedError, Machine, NativeRun
 from .protocol import Answer
@@ -151,7 +151,8 @@ class Screen:
         elif zlib.crc32(claim.after.snapshot) % AUDITED_ONE_IN:
             return None
         if (outcome := interpret()) and is_kept:
-            outcome.is_disputed = outcome.verdict.is_defect
+            # The VM makes no claim about those.
+            outcome.is_disputed = outcome.verdict.is_defect and outcome.signature != NEW_STORE
         return outcome
 
     def is_lowered(self, words: bytes) -> bool:

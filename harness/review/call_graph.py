@@ -12,7 +12,7 @@ from .change import ChangedFile
 _UNLIKE_OTHERS = ("nir_validate_shader", "nir_print_shader", "nir_print_instr")
 """Passes call these only to debug themselves."""
 _HUGE_BYTES = 8 << 20
-_ROWS_OF_NUMBERS = re.compile(r"(?:\n +\d+,)++")
+_ROWS_OF_NUMBERS = re.compile(r"\n +\d+,[\n \d,]*(?<=,)")
 
 
 def _text_of(path: Path) -> str:

@@ -27,6 +27,7 @@ def needs_mesa(folder):
     return "--target" in about(folder)["command"]
 
 
+@pytest.mark.slow
 @each("pairs/wrong/*")
 def test_a_wrong_pair_is_never_proved(folder):
     proof = judged(folder, "prove", "--timeout", 2)

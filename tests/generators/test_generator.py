@@ -47,6 +47,7 @@ def test_shaders_are_valid_defined_and_refine_themselves(profile):
     assert finished > 0.98 * 40 * 32
 
 
+@pytest.mark.slow
 def test_a_lane_does_not_depend_on_the_others():
     for seed, generated in enumerate(shaders(40)):
         inputs = draw_inputs(generated, Interface(generated), 16, seed)

@@ -106,6 +106,7 @@ def fails_again(oracle, result, outcome):
     return Oracle(case.shader, 0, 0, [case.input]).judge(result, Policy.BIT_EXACT).verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRONG)
 def test_drawn_inputs_and_z3_each_find_a_witness_that_can_be_saved(name, prover):
     oracle, result, drawn = judged(*WRONG[name])

@@ -51,6 +51,7 @@ def history(tmp_path, monkeypatch):
     return made
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("letters", "candidates"),
     [

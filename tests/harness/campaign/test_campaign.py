@@ -68,12 +68,14 @@ def test_findings_are_reduced_and_replay_runs_them(faulty, whole):
     }
 
 
+@pytest.mark.slow
 def test_more_jobs_run_the_same_cases(fuzz, whole, tmp_path):
     report = fuzz(tmp_path, "--cases", CASES, "--jobs", 3).json
     assert counts(report) == counts(whole[1])
     assert 0 < report["target_seconds"] < report["cpu_seconds"]
 
 
+@pytest.mark.slow
 def test_a_resume_repeats_nothing_and_keeps_the_seed(fuzz, whole, tmp_path):
     assert fuzz(tmp_path, "--cases", CASES // 2).json["cases"] == CASES // 2
     for _ in range(2):
@@ -85,6 +87,7 @@ def test_a_finished_campaign_gets_its_time_again(fuzz, copy, whole):
     assert fuzz(copy, "--time", 0.1, "--jobs", 1, "--reduce-share", 0).json["cases"] > CASES
 
 
+@pytest.mark.slow
 def test_shards_merge_into_the_whole(fuzz, faulty, whole, tmp_path):
     shards = [tmp_path / str(n) for n in (1, 2, 3)]
     parts = [fuzz(out, "--cases", CASES, "--shard", f"{out.name}/3").json for out in shards]
@@ -206,6 +209,7 @@ def test_a_lost_case_file_comes_back(whole, copy):
     ]
 
 
+@pytest.mark.slow
 def test_the_default_folder_differs_by_campaign(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     options = ["--cases", 1, "--jobs", 1, "--reduce-share", 0, "--json"]
@@ -260,6 +264,7 @@ def test_a_slow_pass_does_not_starve_the_others():
     assert set(resting) == {"hangs"}
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_live_table(faulty, tmp_path):
     master, terminal = pty.openpty()
     options = [

@@ -49,6 +49,7 @@ def historic(tmp_path_factory):
     return out, *guided(out, "historic", "--pass", "opt_memcpy", "--cases", CASES)
 
 
+@pytest.mark.slow
 def test_it_finds_a_historic_defect_that_check_reproduces(historic):
     _, code, report = historic
     assert (code, report["engine"], report["cases"]) == (1, "atheris", CASES)
@@ -59,6 +60,7 @@ def test_it_finds_a_historic_defect_that_check_reproduces(historic):
     assert nirfuzz("check", finding["case"], "--target", "builtin").code == 0
 
 
+@pytest.mark.slow
 def test_the_correct_passes_are_clean(tmp_path):
     code, report = guided(tmp_path, "builtin", "--cases", 25)
     assert (code, report["findings"]) == (0, [])
@@ -72,6 +74,7 @@ def test_only_cases_that_reach_new_code_are_kept(historic):
     assert {Case.parse(Source(text)).passes for text in corpus.values()} == {"opt_memcpy"}
 
 
+@pytest.mark.slow
 def test_the_next_campaign_starts_from_the_corpus(historic, tmp_path):
     shutil.copytree(historic[0] / "corpus", tmp_path / "corpus")
     wrong = next(f for f in historic[2]["findings"] if f["verdict"] == "miscompile")
@@ -85,6 +88,7 @@ def test_the_next_campaign_starts_from_the_corpus(historic, tmp_path):
     assert sum(finding["count"] for finding in report["findings"]) == failing > 0
 
 
+@pytest.mark.slow
 def test_a_users_files_in_the_corpus_are_checked_or_counted(tmp_path):
     (module := tmp_path / "mine.py").write_text(
         "def picky(shader):\n    assert shader.shared_size != 12340, 'my seed'\n"

@@ -32,6 +32,7 @@ def verdict(tmp_path):
     return of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"),
     [

@@ -36,6 +36,7 @@ def test_the_corpus_holds_on_mesa(mesa):
     assert assert_corpus_holds(mesa.name) >= {"ok", "miscompile", "crash"}
 
 
+@pytest.mark.slow
 def test_pytest_runs_the_installed_corpus(tmp_path):
     options = ["-n", "2", "--pyargs", "nirfuzz.corpus", "--nirfuzz-target", "historic"]
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *options]
@@ -87,6 +88,7 @@ def test_expect_like_overrides_that(old_mesa, new_mesa):
     assert_refused(nirfuzz("replay", "--expect-like", "histric"), "did you mean 'historic'")
 
 
+@pytest.mark.slow
 def test_many_cases_on_several_processes_keep_their_order(tmp_path):
     target = ["--target", module(tmp_path / "mine.py", tidy=ONE_BUG)]
     for number in range(200):

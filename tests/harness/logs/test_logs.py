@@ -226,6 +226,7 @@ def variant(constant, source=1):
     return [dump(name, text, source) for name, text in zip(names, bodies, strict=True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [1, 0], ids=["hashed", "nameless"])
 def test_variants_of_one_source_are_never_blamed_on_each_other(check_log, source):
     in_turn = check_log("".join(variant(5, source) + variant(6, source)), "--json")

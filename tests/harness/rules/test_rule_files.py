@@ -68,6 +68,7 @@ def script(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 def test_each_rule_gets_the_verdict_that_its_evidence_bears(script):
     result = nirfuzz("rules", "--file", script(*EXPECTED), "--jobs", 1, "--timeout", 60, "--json")
     assert result.code == 1
@@ -108,6 +109,7 @@ def test_bad_files(script, tmp_path):
     assert_refused(nirfuzz("rules", "--file", script("__import__('sys').exit(4)")), "exited with 4")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_hard_proof_keeps_no_refutation_waiting(script, tmp_path, jobs):
     quotient = ("imul", ("udiv", "a", "b"), "b")

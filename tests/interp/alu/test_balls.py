@@ -122,6 +122,7 @@ def draw_steps(rng, last):
     return steps
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bits", MANTISSA)
 @pytest.mark.parametrize("name", REAL)
 def test_a_ball_holds_the_real_result_and_what_vulkan_allows(name, bits):

@@ -110,6 +110,7 @@ def test_the_same_slots_are_ok_and_proved(name, prover):
     assert prover.prove(oracle, parse(RIGHT[name][1]), Policy.BIT_EXACT).verdict == "proved"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRONG)
 def test_another_slot_or_interpolation_is_a_miscompile(name, prover):
     oracle, outcome = judged(*WRONG[name])

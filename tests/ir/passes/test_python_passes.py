@@ -28,6 +28,7 @@ def test_a_builtin_pass_is_clean_and_busy(name):
     assert sum(outcome.compared for outcome in own) >= (0.1 if is_helper else 0.3) * len(own) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     ("name", "verdict", "message"),

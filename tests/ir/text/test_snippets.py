@@ -41,6 +41,7 @@ SNIPPETS = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SNIPPETS)
 def test_a_right_snippet_passes_and_a_wrong_one_fails(name, tmp_path):
     before, after, right, wrong = SNIPPETS[name]

@@ -69,6 +69,7 @@ def drops(flag, opcode=None):
     return target_that(edit, "opt_fp_math_ctrl")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flag", [AluFlag.PRESERVE_SIGNED_ZERO, AluFlag.PRESERVE_INF, AluFlag.PRESERVE_NAN]
 )

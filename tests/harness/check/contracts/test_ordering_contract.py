@@ -44,6 +44,7 @@ def forgets_available(shader):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "message"),
     [

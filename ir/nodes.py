@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Final, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias, TypeVar
 
 from .intrinsics import ENUM_INDICES, IntrinsicOp
 from .opcodes import AluOp
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 USUAL_SUBGROUP_SIZE: Final = 32
 _NO_SLOT = Slot()
+_Kind = TypeVar("_Kind", bound="Instr")
 
 Initializer: TypeAlias = tuple[tuple[int, ...], ...]
 """The bits of each component of each leaf of a variable's type, in the order of `leaves`."""
@@ -356,6 +357,10 @@ class Shader:
         for function in self.functions:
             for block in blocks(function.body):
                 yield from block.instrs
+
+    def every(self, kind: type[_Kind]) -> list[_Kind]:
+        """Its instructions of one class."""
+        return [instr for instr in self.instructions() if isinstance(instr, kind)]
 
     def used_values(self) -> set[Instr]:
         nodes = (node for function in self.functions for node in walk(function.body))

@@ -117,6 +117,13 @@ class Baseline:
             Failing(before or failing.shader, outcome), outcome.chain[-1:]
         )
 
+    def has_too(self, failing: Failing) -> bool:
+        """Whether the baseline gives the very same verdict."""
+        if has_new(failing.shader, self.target, self.baseline):
+            return False
+        outcome = failing.outcome
+        return self._verdict(self.baseline, failing, outcome.chain) is outcome.verdict
+
     def _fails_there(self, failing: Failing, chain: Sequence[PassCall]) -> bool:
         if not has_new(failing.shader, self.target, self.baseline):
             return self._fails(self.baseline, failing, chain)

@@ -10,7 +10,7 @@ from ..workers.pool import Pool, WorkerRefusedError
 from .ledger import Ledger
 from .schedule import Schedule
 from .settings import Budget, Settings
-from .store import Store
+from .store import EXPOSED_CASE, Store
 from .tasks import Batch, Reduction, Result, Task
 
 _SECONDS_BETWEEN_COMMITS = 1
@@ -127,7 +127,11 @@ class Coordinator:
             self.ledger.count(symptom, hits)
         for sample in result.samples:
             self.ledger.add_hit(sample, now)
-        if isinstance(task, Reduction):
+        if isinstance(task, Reduction) and result.reduced and result.is_exposed:
+            self.tally.baseline["exposed"] += 1
+            write_whole(self.store.folder / EXPOSED_CASE, result.reduced.text)
+            self.ledger.withdraw(task)
+        elif isinstance(task, Reduction):
             self.ledger.finish(task, result.reduced, result.tally.seconds["reducing"], now)
             if result.reduced is None and not result.tally.errors:
                 self.tally.undecided[f"not reduced: {task.symptom.label} did not recur"] += 1

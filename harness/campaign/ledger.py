@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import count
 
 from ..check.failing import Symptom
 from ..model.verdict import Verdict
@@ -133,6 +134,16 @@ class Ledger:
             if self._is_explained(task.symptom, _shape(row)):
                 self._run("UPDATE queue SET urgent = 0 WHERE key = ?", (row["key"],))
 
+    def withdraw(self, task: Reduction) -> None:
+        """Takes back a hit that has turned out to be no finding."""
+        self._run("DELETE FROM queue WHERE key = ?", (task.key,))
+        self.count(task.symptom, -1)
+        for row in self._kept(task.symptom):
+            if not row["reductions"] and row["original"] == task.text:
+                self._run("DELETE FROM examples WHERE name = ?", (row["name"],))
+                self._store.case_path(row["name"]).unlink(missing_ok=True)
+                self.added = [name for name in self.added if name != row["name"]]
+
     def keep(self, sample: Sample, reductions: int, now: float, original: str) -> bool:
         """Counts it for the example that explains it, or else makes it a new one and says so.
 
@@ -150,7 +161,9 @@ class Ledger:
             is_better = not home or (_shape(home) == shape and sample.size < home["size"])
         if not home and len(kept) >= _MOST_EXAMPLES:
             return False
-        name = home["name"] if home else f"{sample.symptom.label}-{len(kept) + 1}"
+        names = (f"{sample.symptom.label}-{number}" for number in count(1))
+        taken = {row["name"] for row in kept}
+        name = home["name"] if home else next(free for free in names if free not in taken)
         if not home:
             self._run(
                 "INSERT INTO examples VALUES (?, ?, '', 0, 0, ?, '', '', '', '')",

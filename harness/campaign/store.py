@@ -21,6 +21,8 @@ from .tally import Tally
 
 FORMAT: Final = 1
 FILE_NAME: Final = "campaign.sqlite"
+EXPOSED_CASE: Final = "exposed.nir"
+"""Shows an old defect that the patch leads to."""
 _APPLICATION_ID = int.from_bytes(b"NIRF")
 _SECONDS_TO_WAIT_FOR_A_READER = 60
 _SCHEMA = f"""

@@ -35,9 +35,10 @@ class Tally:
     declined: Counter[str] = field(default_factory=Counter)
     """Those that it left to the interpreter, by what it met."""
     baseline: Counter[str] = field(default_factory=Counter)
-    """Shaders: `differing`, `ran`, `proved` and `bounded`. Failures: `shared` and `unstable`.
+    """Shaders: `differing`, `ran`, `proved` and `bounded`.
 
-    Chains on which the builds part: `checks`, and those of them that were `unsupported`.
+    Failures: `shared`, `exposed` and `unstable`. Chains on which the builds part: `checks`, and
+    those of them that were `unsupported`.
     """
     differing: Counter[str] = field(default_factory=Counter)
     """By pass, the shaders on which the target and the baseline part there."""

@@ -80,3 +80,5 @@ class Result:
     """The cases of a batch that took too long to reach them."""
     reduced: Sample | None = None
     """`None` if the case of a reduction did not fail again."""
+    is_exposed: bool = False
+    """Whether `reduced` shows a defect that the baseline has, and does not reach on that shader."""

@@ -13,6 +13,7 @@ from ...ir.text.scanner import Source
 from ..check.failing import Failing, Symptom
 from ..check.replay import run_case
 from ..model.case import Case
+from ..model.step import NO_RETURN
 from ..model.target import Target
 from ..reduction.reducer import Reducer
 from ..support.children import Child
@@ -25,6 +26,7 @@ from .tasks import Batch, Reduction, Result, Sample, Task
 _log = logging.getLogger(__name__)
 
 REDUCTION_SECONDS = 10
+_SECONDS_PAST_THE_PATCH = 2
 _MOST_SECONDS_FOR_A_BATCH = 2
 
 
@@ -124,9 +126,18 @@ class Worker:
         self.target.close()
         if self._failure_of(sample.text, task.symptom) and self._is_reportable(best):
             runner.result.reduced = sample
+            runner.result.is_exposed = self._is_only_exposed(best)
         for other in reducer.others.values():
             if runner.trials.is_asked_about(other.outcome) and self._is_reportable(other):
                 runner.add_hit(other, task.origin._replace(case=None))
+
+    def _is_only_exposed(self, smallest: Failing) -> bool:
+        """Whether the patch only leads to an old defect, which remains once that lead is cut."""
+        if not (baseline := self.runner.baseline) or smallest.outcome.signature == NO_RETURN:
+            return False
+        is_screened = bool(self.runner.trials.screening)
+        core = Reducer(self.target, smallest, _SECONDS_PAST_THE_PATCH, None, is_screened).reduce()
+        return core is not smallest and baseline.has_too(core)
 
     def _is_reportable(self, failing: Failing) -> bool:
         baseline = self.runner.baseline

@@ -17,7 +17,7 @@ from ...ir.errors import NirfuzzError
 from ..campaign.coordinator import Coordinator
 from ..campaign.ledger import Ledger
 from ..campaign.settings import Budget, Job, Settings
-from ..campaign.store import FILE_NAME, Store, reading, writing
+from ..campaign.store import EXPOSED_CASE, FILE_NAME, Store, reading, writing
 from ..campaign.summary import Summary, remember_target, summarise
 from ..campaign.tasks import Origin, Sample
 from ..check.folders import FolderReport
@@ -48,7 +48,7 @@ _ENGINE = "review"
 _PROVE_SHARE = 0.2
 _REDUCE_SHARE = 0.05
 _FOLDERS = ("findings", "report")
-_REPORTS = ("review.json", "review.md")
+_REPORTS = ("review.json", "review.md", EXPOSED_CASE)
 
 
 @dataclass(frozen=True)

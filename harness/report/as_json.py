@@ -13,6 +13,7 @@ _BASELINE_COUNTS = (
     "proved",
     "bounded",
     "shared",
+    "exposed",
     "unstable",
     "checks",
     "unsupported",

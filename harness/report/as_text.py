@@ -1,5 +1,6 @@
 """The report that ends a campaign."""
 
+from ..campaign.store import EXPOSED_CASE
 from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
 from ..check.failing import check_command
@@ -69,6 +70,11 @@ def _baseline_lines(summary: Summary) -> list[str]:
         f"{counts['ran']:,} ran, {counts['proved']:,} were proved, and {counts['bounded']:,} "
         "more within the loop bound",
         *[f"left out {counts['shared']:,} failures that {name} has too"] * bool(counts["shared"]),
+        *[
+            f"left out {counts['exposed']:,} failures in which the patch only leads to a defect "
+            f"of {name}, such as {summary.folder / EXPOSED_CASE}"
+        ]
+        * bool(counts["exposed"]),
     ]
 
 

@@ -22,7 +22,7 @@ def rule_scripts(files: Iterable[ChangedFile], source: Path) -> list[ChangedFile
 
 
 def former_rules(file: ChangedFile, source: Path) -> Sequence[Rule]:
-    """None if the old text no longer runs in the changed tree."""
+    """Empty if the old text no longer runs in the changed tree."""
     if not file.old:
         return ()
     # Beside the script, it finds the same modules.

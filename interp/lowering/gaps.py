@@ -110,7 +110,7 @@ def reason_for_doubt(before: Shader, after: Shader) -> str | None:
 
 def lowers_precision_unasked(before: Shader, after: Shader) -> bool:
     """Whether only `after` computes in half floats, though nothing in `before` allows that."""
-    if not any(alu.bits == 16 and alu.op.output.kind == "f" for alu in _alus(after)):
+    if not any(alu.bits == 16 and alu.op.output.kind == "f" for alu in after.every(Alu)):
         return False
     is_allowed = any(var.slot.precision for var in before.all_variables()) or any(
         "mediump" in (i.op.index_text or "")
@@ -119,12 +119,8 @@ def lowers_precision_unasked(before: Shader, after: Shader) -> bool:
     )
     return not is_allowed and not any(
         16 in (alu.bits, alu.srcs[0].bits) or _OF_HALVES.search(alu.op.name)
-        for alu in _alus(before)
+        for alu in before.every(Alu)
     )
-
-
-def _alus(shader: Shader) -> list[Alu]:
-    return [instr for instr in shader.instructions() if isinstance(instr, Alu)]
 
 
 def new_slots(before: Shader, after: Shader) -> tuple[list[str], list[str]]:

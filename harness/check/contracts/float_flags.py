@@ -24,7 +24,7 @@ class FloatFlags(Contract):
     def judge(self, evidence: Evidence) -> Outcome | None:
         oracle, policy = evidence.oracle, flag_policy(evidence.target)
         if not evidence.is_changed or not any(
-            a.flags & a.op.float_flags for a in _alus(oracle.shader)
+            a.flags & a.op.float_flags for a in oracle.shader.every(Alu)
         ):
             return None
         before, after = evidence.before, evidence.after
@@ -38,14 +38,10 @@ class FloatFlags(Contract):
         return replace(failure, compared=True, witness=witness)
 
 
-def _alus(shader: Shader) -> list[Alu]:
-    return [instr for instr in shader.instructions() if isinstance(instr, Alu)]
-
-
 def _shows_a_lack(oracle: Oracle, shader: Shader, policy: Policy) -> Witness | None:
     """An input on which `shader`, at its worst, changes something that the source fixes."""
     liberties = liberties_under(policy)
-    if not any(liberties & alu.op.float_flags & ~alu.flags for alu in _alus(shader)):
+    if not any(liberties & alu.op.float_flags & ~alu.flags for alu in shader.every(Alu)):
         return None
     for number, inputs in enumerate(oracle.batches):
         source = oracle.source_run(policy, number)

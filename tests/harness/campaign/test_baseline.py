@@ -51,6 +51,17 @@ def test_a_harmless_change_is_not_blamed_for_the_bug_that_it_feeds(compare):
     assert result.json["baseline"]["shared"] > 0
 
 
+def test_a_right_patch_is_not_blamed_for_an_old_defect_of_its_own_pass(compare, tmp_path):
+    """Both builds break a `umin`, unless it is beside an `iand`. The patch looks through those."""
+    has_iand = "any(isinstance(i, Alu) and i.op.name == 'iand' for i in shader.instructions())"
+    blocked = f"not {has_iand} and {ONE_BUG}"
+    # The reducer may not cut the `iand`, or the baseline would fail too.
+    result = compare({"tidy": f"{HARMLESS} | {ONE_BUG}"}, {"tidy": blocked}, "--json")
+    assert (result.json["findings"], result.json["baseline"]["exposed"] > 0) == ([], True)
+    assert " iand " in (tmp_path / "out/exposed.nir").read_text()
+    assert not list((tmp_path / "out/findings").glob("*.nir"))
+
+
 def test_a_pass_that_the_baseline_lacks_is_checked(compare):
     result = compare({"old": HARMLESS, "new": ONE_BUG}, {"old": HARMLESS}, "--json")
     assert [finding["pass"] for finding in result.json["findings"]] == ["new"]

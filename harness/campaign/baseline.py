@@ -21,6 +21,8 @@ from .stand_ins import has_new, stand_ins
 _REPEATS = 3
 """A pass that walks a table of pointers, or corrupts the heap, varies from process to process."""
 _TRUSTED_AFTER = 8
+_UNDEF_SEEDS = 16
+"""The bits of an undefined value go by its place in the result, which any patch shifts."""
 
 
 def _are_alike(mine: Step, theirs: Step) -> bool:
@@ -155,5 +157,6 @@ class Baseline:
         if any(call.spec.name not in target.passes for call in chain):
             return Verdict.OK
         shader = self._with_known_options(failing.shader) if target is self.baseline else None
-        *_, last = Checker(target, failing.oracle(shader)).check(chain)
+        oracle = failing.oracle(shader, undefs=_UNDEF_SEEDS * (target is self.baseline))
+        *_, last = Checker(target, oracle).check(chain)
         return last.verdict

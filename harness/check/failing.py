@@ -2,7 +2,7 @@
 
 import hashlib
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,10 +48,15 @@ class Failing:
     def size(self) -> int:
         return sum(1 for _ in self.shader.instructions())
 
-    def oracle(self, shader: Shader | None = None, fuel: int = DEFAULT_FUEL) -> Oracle:
-        """One for this shader or for a variation of it, which tries the failing input first."""
-        witness = self.outcome.witness
-        given = [witness.input] if witness else []
+    def oracle(
+        self, shader: Shader | None = None, fuel: int = DEFAULT_FUEL, undefs: int = 0
+    ) -> Oracle:
+        """One for this shader or for a variation of it, which tries the failing input first.
+
+        It tries that again with so many other `undefs`.
+        """
+        given = [witness.input] if (witness := self.outcome.witness) else []
+        given += [replace(first, undef=seed) for first in given for seed in range(undefs)]
         return Oracle(shader or self.shader, 0, _INPUTS, given, fuel)
 
     def text(self, target_name: str, origin: str = "") -> str:

@@ -213,6 +213,11 @@ class Interface:
             )
 
     @property
+    def core(self) -> Shader:
+        """The source as it runs."""
+        return self._shader
+
+    @property
     def images(self) -> list[Resource]:
         return [resource for resource in self.resources if resource.usual_sides]
 

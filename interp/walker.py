@@ -84,6 +84,8 @@ class Walker(Generic[Mask, Value]):
         """The edges that return from it."""
         outer = self._jumps["return"]
         returns = self._jumps["return"] = []
+        if function.ends_halts:
+            self._jumps["halt"] = returns
         self.enter(function)
         start: list[_Edge[Mask, Value]] = [_Edge(function.end_block, mask, {})]
         if function.structured:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from .flags import Mode
+from .foreign import stage_op
 from .intrinsics import ENUM_INDICES, INTRINSICS
 from .nodes import (
     Alu,
@@ -25,6 +26,7 @@ from .nodes import (
     block_at,
 )
 from .opcodes import ALU_OPS
+from .slots import IoIndices
 from .textures import TexParams
 from .types import Indexable, Struct, Type
 
@@ -109,9 +111,19 @@ class Builder:
         self.add(instr := Intrinsic(*shape, list(srcs), op, values))
         return instr
 
+    def stage_intrinsic(
+        self, name: str, *srcs: Instr, bits: int = 32, width: int = 1, io: IoIndices | None = None
+    ) -> Intrinsic:
+        """One of `STAGE_INTRINSICS`. `bits` and `width` shape the result."""
+        op = stage_op(name, io or IoIndices())
+        shape = (0, 0) if op.result_width is None else (bits, width)
+        self.add(instr := Intrinsic(*shape, list(srcs), op, {}))
+        return instr
+
     def tex(self, params: TexParams, width: int = 4, **sources: Instr) -> Tex:
         """`sources` are named by kind, such as `coord` and `lod`."""
-        self.add(instr := Tex(32, width, list(sources.values()), tuple(sources), params))
+        bits = 16 if params.dest_type.endswith("16") else 32
+        self.add(instr := Tex(bits, width, list(sources.values()), tuple(sources), params))
         return instr
 
     def call(self, callee: Function, *arguments: Instr) -> None:

@@ -68,6 +68,7 @@ def clone(shader: Shader) -> Shader:
         shader,
         options=dict(shader.options),
         owned={},
+        consumer=shader.consumer and clone(shader.consumer),
         variables=[variables[var] for var in shader.variables],
         functions=list(functions.values()),
     )

@@ -18,8 +18,10 @@ def fingerprint(shader: Shader) -> list[object]:
 
     It holds the shader's objects by identity, so a pass that replaces one by its equal changes it.
     """
-    parts: list[object] = [shader, *shader.all_variables(), *shader.functions]
-    for function in shader.functions:
+    parts: list[object] = []
+    for stage in shader.stages:
+        parts += (stage, *stage.all_variables(), *stage.functions)
+    for function in (each for stage in shader.stages for each in stage.functions):
         for node in walk(function.body):
             parts += (node, *node.instrs) if isinstance(node, Block) else (node,)
     return [

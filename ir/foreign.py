@@ -1,4 +1,4 @@
-"""Intrinsics that only dumps bring: outputs, discards, and those that are mere functions.
+"""Intrinsics whose indices are text: those of graphics stages, and those that are mere functions.
 
 Their indices print as the text that Mesa gave, and those of a slot are also read into `IoIndices`.
 A function has no side effect, and gives the same result for the same operands. The tests hold these
@@ -12,15 +12,20 @@ from typing import Final
 
 from .borrowed import BORROWED_INTRINSICS, IntrinsicRecord
 from .intrinsics import IMAGE_PREFIXES, IntrinsicOp
-from .slots import IoIndices, Location, Precision, Slot
+from .slots import IoIndices
+from .stage_intrinsics import (
+    DERIVATIVES,
+    HELPER_TESTS,
+    INDEX,
+    STAGE_INTRINSICS,
+    Signature,
+    indices_text,
+    read_indices,
+)
 
 EVENT: Final = "event"
 READING: Final = "reading"
 """The actions of a borrowed intrinsic that is no function. A reading may go if it is unused."""
-
-DERIVATIVES: Final = tuple(f"dd{axis}{how}" for axis in "xy" for how in ("", "_fine", "_coarse"))
-
-HELPER_TESTS: Final = ("load_helper_invocation", "is_helper_invocation")
 
 _LOADS = """
     attribute_pan barycentric_at_offset barycentric_at_offset_nv barycentric_at_sample
@@ -55,11 +60,8 @@ _CHANGING = re.compile(
 )
 """Those without sources that may give another value each time."""
 
-_DISCARDS = re.compile(r"(terminate|demote|discard)(_if)?")
-_INDEX = re.compile(r"(\w+)=([^\s,()]+)")
-_LOCATION = re.compile(r"\blocation=(\w*)")
-_HALVES = re.compile(r"\b(dualsrc|high_16bits|high_dvec2)\b")
-_MEDIUM_PRECISION = re.compile(r"\bmediump\b")
+_ROLE_WIDTHS = dict.fromkeys(("condition", "slot", "vertex", "sample", "count"), 1) | {"shift": 2}
+_NO_INDICES = IoIndices()
 
 
 def is_function(name: str, source_count: int) -> bool:
@@ -104,63 +106,45 @@ def _borrowed_op(record: IntrinsicRecord, index_text: str) -> IntrinsicOp:
         eliminable=record.is_eliminable,
         reorderable=record.is_function,
         index_text=index_text,
-        io=_io_indices(index_text),
+        io=read_indices(index_text),
         is_borrowed=True,
     )
 
 
 @lru_cache(maxsize=4096)
 def _listed_op(name: str, source_count: int, index_text: str) -> IntrinsicOp | None:
-    roles = [f"source {number}" for number in range(1, source_count + 1)]
-    if discard := _DISCARDS.fullmatch(name):
-        action, roles = "discard", ["condition"] * bool(discard[2])
-    elif name == "store_output":
-        action, roles = "output", ["value", "slot"]
-    elif name in DERIVATIVES:
-        action, roles = "function", ["value"]
-    elif is_function(name, source_count) or name in HELPER_TESTS:
-        action = "function"
-    else:
-        return None
-    has_result = action == "function"
+    signature = STAGE_INTRINSICS.get(name)
+    # Older releases count fewer things for a geometry shader.
+    if signature and signature.action == "emit" and 0 < source_count < len(signature.roles):
+        signature = signature._replace(roles=signature.roles[:source_count])
+    if signature is None:
+        if not is_function(name, source_count):
+            return None
+        signature = Signature("function", tuple(f"source {n + 1}" for n in range(source_count)))
+    is_pure = signature.action == "function" and name not in DERIVATIVES + HELPER_TESTS
     return IntrinsicOp(
         name,
-        action,
+        signature.action,
         0,
-        {role: position for position, role in enumerate(roles)},
-        tuple(1 if role in ("condition", "slot") else None for role in roles),
-        0 if has_result else None,
+        {role: position for position, role in enumerate(signature.roles)},
+        tuple(_ROLE_WIDTHS.get(role) for role in signature.roles),
+        0 if signature.has_result else None,
         (),
-        eliminable=has_result,
-        reorderable=has_result and name not in DERIVATIVES + HELPER_TESTS,
+        eliminable=signature.has_result,
+        reorderable=is_pure,
         index_text=index_text,
-        io=_io_indices(index_text),
+        io=read_indices(index_text),
     )
+
+
+@lru_cache(maxsize=4096)
+def stage_op(name: str, io: IoIndices = _NO_INDICES) -> IntrinsicOp:
+    """One of `STAGE_INTRINSICS`."""
+    op = _listed_op(name, len(STAGE_INTRINSICS[name].roles), indices_text(name, io))
+    assert op
+    return op
 
 
 def indices_in(op: IntrinsicOp) -> dict[str, str]:
     """The `name=value` pairs among a foreign intrinsic's indices."""
-    return dict(_INDEX.findall(op.index_text or ""))
-
-
-def _number(text: str) -> int:
-    return int(text) if re.fullmatch(r"-?\d{1,10}", text) else 0
-
-
-def _io_indices(text: str) -> IoIndices:
-    indices, found = dict(_INDEX.findall(text)), _LOCATION.search(text)
-    component, count = indices.get("component", "0"), indices.get("slots", "1")[:9]
-    lanes = {"xyzw".find(letter) for letter in indices.get("wrmask", "")}
-    slot = Slot(
-        Location.named(found[1]) if found else None,
-        _number(component),
-        precision=Precision.MEDIUM if _MEDIUM_PRECISION.search(text) else Precision.NONE,
-        halves=tuple(_HALVES.findall(text)),
-    )
-    return IoIndices(
-        slot,
-        _number(indices.get("base", "0")),
-        int(count) if count.isdecimal() else None,
-        None if -1 in lanes else sum(1 << lane for lane in lanes),
-        component != str(slot.component),
-    )
+    return dict(INDEX.findall(op.index_text or ""))

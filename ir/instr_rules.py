@@ -163,7 +163,7 @@ def _intrinsic_faults(instr: Intrinsic, function: Function) -> _Faults:
     for role, src, width in zip(op.sources, instr.srcs, op.source_widths, strict=True):
         if width and src.width != width:
             yield f"its {role} must have {width} components, not {src.width}"
-        if role in ("deref", "dst", "src") and not isinstance(src, Deref):
+        if role in ("deref", "dst", "src", "input") and not isinstance(src, Deref):
             yield f"its {role} source must be a deref"
     if op.result_width and instr.width != op.result_width:
         yield f"gives {op.result_width} components, not {instr.width}"

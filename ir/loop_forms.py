@@ -6,7 +6,7 @@ from .traits import has_continue
 
 def add_continue_constructs(shader: Shader) -> None:
     """Give each plain loop that has a `continue` a construct that gathers its back edges."""
-    for function in shader.functions:
+    for function in (each for stage in shader.stages for each in stage.functions):
         for loop in list(walk(function.body)):
             if isinstance(loop, Loop) and not loop.continue_body and has_continue(loop):
                 _gather_back_edges(loop)

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Final, TypeAlias, TypeVar
 
 from .intrinsics import ENUM_INDICES, IntrinsicOp
 from .opcodes import AluOp
 from .slots import Slot
-from .stages import Stage
+from .stages import Stage, StageInfo
 from .textures import TexParams
 from .types import Type
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 USUAL_SUBGROUP_SIZE: Final = 32
 _NO_SLOT = Slot()
+_NO_INFO = StageInfo()
 _Kind = TypeVar("_Kind", bound="Instr")
 
 Initializer: TypeAlias = tuple[tuple[int, ...], ...]
@@ -311,6 +313,8 @@ class Function(Owned):
     structured: bool = True
     cached_cfg: Cfg | None = None
     """Kept from one pass to the next by those that say they leave control flow alone."""
+    ends_halts: bool = False
+    """Whether a `halt` inside it returns to its caller. Only a run heeds it."""
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -338,6 +342,9 @@ class Shader:
     """One that its header allows."""
     least_subgroup_size: int = 1
     """What its header promises."""
+    info: StageInfo = _NO_INFO
+    consumer: Shader | None = None
+    """The next stage, if this one is linked to it. The first stage's options hold for all."""
 
     def __repr__(self) -> str:
         """Short, as Hypothesis would otherwise spell out every node that a shader can reach."""
@@ -350,13 +357,24 @@ class Shader:
         marked = [function for function in defined if function.is_entrypoint] or defined
         return marked[0] if len(marked) == 1 else None
 
+    @property
+    def stages(self) -> list[Shader]:
+        """Itself, and the later stages that it is linked to."""
+        return [self, *self.consumer.stages] if self.consumer else [self]
+
     def all_variables(self) -> list[Variable]:
+        """Of this stage."""
         return [*self.variables, *(var for function in self.functions for var in function.locals)]
 
-    def instructions(self) -> Iterator[Instr]:
+    def own_instructions(self) -> Iterator[Instr]:
         for function in self.functions:
             for block in blocks(function.body):
                 yield from block.instrs
+
+    def instructions(self) -> Iterator[Instr]:
+        """Of all its stages."""
+        own = self.own_instructions()
+        return chain(own, self.consumer.instructions()) if self.consumer else own
 
     def every(self, kind: type[_Kind]) -> list[_Kind]:
         """Its instructions of one class."""

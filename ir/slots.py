@@ -6,9 +6,18 @@ parser, and a place prints exactly as it was written.
 
 import re
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 _LOCATION = re.compile(r"(.*?)(\d{0,4})(_16BIT)?", re.DOTALL)
+
+VARIABLE_FLAGS: Final = (
+    "patch", "invariant", "per_view", "per_primitive", "per_vertex", "fb_fetch_output", "compact",
+    "always_active",
+)  # fmt: skip
+HALVES: Final = ("dualsrc", "high_16bits", "high_dvec2")
+SEMANTICS_FLAGS: Final = (
+    "explicit_strict", "fbfetch", "perview", "no_varying", "no_sysval_output", "no_signed_zero",
+)  # fmt: skip
 
 
 class Interpolation(StrEnum):
@@ -73,6 +82,10 @@ class Slot(NamedTuple):
     """The flags that pick the second of two values at one location, such as `dualsrc`."""
     sampling: str = ""
     """`centroid` or `sample`, if it is not interpolated at the centre of the pixel."""
+    flags: frozenset[str] = frozenset()
+    """Of a variable, any of `VARIABLE_FLAGS`. Of an intrinsic, any of `SEMANTICS_FLAGS`."""
+    stream: int = 0
+    """Of a geometry shader's output variable."""
 
     @property
     def place(self) -> str:
@@ -90,8 +103,18 @@ class Slot(NamedTuple):
         return self._replace(location=location, component=first, width=len(letters))
 
 
+class Capture(NamedTuple):
+    """Components of an output that transform feedback writes to a buffer."""
+
+    component: int
+    width: int
+    buffer: int
+    offset: int
+    """In bytes."""
+
+
 class IoIndices(NamedTuple):
-    """What the indices of a lowered I/O intrinsic say of its place."""
+    """What the indices of a stage's intrinsic say."""
 
     slot: Slot = Slot()
     base: int = 0
@@ -101,3 +124,8 @@ class IoIndices(NamedTuple):
     """`None` if it cannot be read."""
     has_odd_component: bool = False
     """Whether the component is written as anything but a plain number."""
+    range: int = 0
+    type: str = "invalid"
+    streams: int = 0
+    """Two bits for each component of a stored value. Of an `emit_vertex`, its stream."""
+    captures: tuple[Capture, ...] = ()

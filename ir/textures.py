@@ -2,16 +2,22 @@
 
 from typing import Final, NamedTuple
 
-TEX_OPS: Final = ("tex", "txl", "txf", "txs", "tg4", "txd", "query_levels")
+TEX_OPS: Final = (
+    "tex", "txl", "txf", "txs", "tg4", "txd", "query_levels", "txb", "txf_ms", "lod",
+    "texture_samples",
+)  # fmt: skip
 TEX_SOURCES: Final = (
     "coord", "lod", "offset", "comparator", "texture_offset", "sampler_offset", "ddx", "ddy",
+    "bias", "min_lod", "projector", "ms_index", "plane",
 )  # fmt: skip
 """Those that the bridge carries. A dump may have any other."""
 TEX_DEREFS: Final = ("texture_deref", "sampler_deref")
 COUNTS: Final = ("txs", "query_levels", "texture_samples")
 """These give from 1 to `LARGEST_COUNT`."""
 LARGEST_COUNT: Final = 64
-TEX_DIMS: Final = {"1D": 1, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2, "Buf": 1}
+TEX_DIMS: Final = {
+    "1D": 1, "2D-MSAA": 2, "2D": 2, "3D": 3, "Cube": 3, "Rect": 2, "Buf": 1, "External": 2,
+}  # fmt: skip
 """How many coordinates each takes, besides an array's layer."""
 NO_GATHER_OFFSETS: Final = (0, 1, 1, 1, 1, 0, 0, 0)
 """The usual footprint of a gather, which is how Mesa says that none is given."""
@@ -39,9 +45,16 @@ class TexParams(NamedTuple):
     def uses_sampler(self) -> bool:
         return self.op not in ("txf", "txf_ms", *COUNTS)
 
+    @property
+    def has_implicit_derivative(self) -> bool:
+        return self.op in ("tex", "txb", "lod")
+
     def source_width(self, kind: str) -> int:
         """0 where it is not known."""
         if self.op not in TEX_OPS or kind not in TEX_SOURCES or kind in ("ddx", "ddy"):
+            return 0
+        # A query of the level may leave the layer out.
+        if (self.op, kind) == ("lod", "coord"):
             return 0
         axes = TEX_DIMS[self.dim]
         return {"coord": axes + self.is_array, "offset": axes}.get(kind, 1)

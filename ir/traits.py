@@ -9,6 +9,7 @@ from .nodes import (
     Alu,
     Block,
     Call,
+    Const,
     Deref,
     If,
     Instr,
@@ -52,6 +53,12 @@ class Trait(Flag):
     """A `bitfield_reverse` at other than 32 bits, under options that ask to lower it."""
     REINTERPRETATION = auto()
     """A cast of memory that a variable may own, whose meaning rests on that variable's layout."""
+    IO_VARIABLES = auto()
+    """An access to an input or an output through a deref."""
+    LOWERED_IO = auto()
+    INDEXED_COMPONENTS = auto()
+    """A deref of one component of an output, or a computed index into a compact array."""
+    SYSTEM_VARIABLES = auto()
 
     def describe(self) -> str:
         return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
@@ -62,6 +69,14 @@ _BY_ACTION = {"copy": Trait.COPIES, "memcpy": Trait.MEMCPYS, "decl_reg": Trait.R
 
 
 def traits_of(shader: Shader) -> Trait:
+    """Of all its stages."""
+    found = {trait for stage in shader.stages for trait in _own_traits(stage)}
+    if not shader.options.get("lower_bitfield_reverse"):
+        found.discard(Trait.ODD_SIZED_REVERSALS)
+    return reduce(Trait.__or__, filter(None, found), Trait.NONE)
+
+
+def _own_traits(shader: Shader) -> set[Trait | None]:
     found: set[Trait | None] = set()
     if any(v.initializer is not None and v.mode & Mode.TEMPS for v in shader.all_variables()):
         found.add(Trait.INITIALIZERS)
@@ -81,9 +96,7 @@ def traits_of(shader: Shader) -> Trait:
                 found.add(Trait.CONTINUE_CONSTRUCTS)
             elif has_continue(node):
                 found.add(Trait.PLAIN_CONTINUES)
-    if not shader.options.get("lower_bitfield_reverse"):
-        found.discard(Trait.ODD_SIZED_REVERSALS)
-    return reduce(Trait.__or__, filter(None, found), Trait.NONE)
+    return found
 
 
 def _trait_of(instr: Instr) -> Trait | None:
@@ -96,13 +109,26 @@ def _trait_of(instr: Instr) -> Trait | None:
             return Trait.COPIES | Trait.WHOLE_COPIES
         if instr.op.action == "decl_reg" and instr.indices.get("num_array_elems"):
             return Trait.REGISTER_ARRAYS
-        return _BY_ACTION.get(instr.op.action)
+        return Trait.LOWERED_IO if instr.op.io.slot.location else _BY_ACTION.get(instr.op.action)
     if isinstance(instr, Deref):
+        if instr.modes & Mode.STAGE_IO:
+            return _trait_of_stage_io(instr)
         is_cast = instr.kind == "cast" and instr.modes & (Mode.TEMPS | Mode.SHARED)
         return Trait.REINTERPRETATION if is_cast else None
     if isinstance(instr, Jump):
         return _BY_JUMP.get(instr.kind)
     return Trait.CALLS if isinstance(instr, Call) else None
+
+
+def _trait_of_stage_io(deref: Deref) -> Trait:
+    if deref.modes == Mode.SYSTEM:
+        return Trait.SYSTEM_VARIABLES
+    if deref.kind == "array" and isinstance(deref.type, Vector):
+        var, (parent, index) = deref.root().var, deref.srcs
+        is_compact = var and "compact" in var.slot.flags and not isinstance(index, Const)
+        if is_compact or isinstance(as_deref(parent).type, Vector):
+            return Trait.IO_VARIABLES | Trait.INDEXED_COMPONENTS
+    return Trait.IO_VARIABLES
 
 
 def _trait_of_alu(alu: Alu) -> Trait | None:

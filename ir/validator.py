@@ -25,6 +25,7 @@ from .nodes import (
     walk,
 )
 from .ownership import reachable
+from .stages import facts_of
 from .types import Image, leaves, without_arrays
 
 
@@ -39,6 +40,11 @@ def validate(shader: Shader) -> None:
     for function in shader.functions:
         if function.body:
             _FunctionValidator(shader, function).run()
+    if consumer := shader.consumer:
+        if consumer.stage not in facts_of(shader.stage).consumers:
+            stages = f"a {consumer.stage} shader cannot follow a {shader.stage} one"
+            raise ValidationError(stages.lower(), consumer)
+        validate(consumer)
 
 
 def _check_variable(var: Variable, is_local: bool) -> None:

@@ -8,6 +8,7 @@ from ...interp.concrete.inputs import UNDEF_ONES, UNDEF_ZEROS, Input, Inputs
 from ...interp.concrete.numpy_floats import Lanes
 from ...interp.interface import WORKGROUPS, Interface
 from ...ir.nodes import Alu, Const, Shader
+from ...ir.stages import GRAPHICS_STAGES
 from ..edge_values import float_edges, integer_edges, ordinary_floats, tame_floats
 from .overlaps import overlap
 
@@ -108,7 +109,9 @@ def draw_inputs(
     lanes = np.arange(count)
     noise = raw((count, interface.size // 8))
     picks = (noise >> 53).astype(np.intp)
-    has_floats = any(isinstance(i, Alu) and i.op.float_flags for i in shader.instructions())
+    has_floats = shader.stage in GRAPHICS_STAGES or any(
+        isinstance(i, Alu) and i.op.float_flags for i in shader.instructions()
+    )
     recipes = _WITH_FLOATS if has_floats else _RECIPES
     kinds = recipes.ravel()[(lanes % len(recipes) * 8)[:, None] + (picks & 7)]
     words = pools.ravel()[kinds * _POOL + (picks >> 3)]

@@ -17,7 +17,7 @@ from ...interp.concrete.lane_masks import OUT_OF_FUEL
 from ...interp.concrete.numpy_floats import Lanes
 from ...interp.concrete.run import Run, run_source
 from ...interp.interface import Interface
-from ...interp.lowering.entry import invocations
+from ...interp.lowering import lanes_in_a_run
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from ..choices import SeededChoices
@@ -116,7 +116,7 @@ class _Search:
         self._fuel = fuel
         self._choices = SeededChoices(0, "styles")
         self._count = min(
-            _MOST_TRIALS, max(_LEAST_TRIALS, _LANES_IN_A_TRIAL // invocations(shader))
+            _MOST_TRIALS, max(_LEAST_TRIALS, _LANES_IN_A_TRIAL // lanes_in_a_run(shader))
         )
         self.ran_out_of_fuel = False
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...interp.concrete.numpy_floats import Lanes
 from ...interp.interface import GLOBAL_KEY, GLOBAL_PAGES, SIDES, WORKGROUPS, Interface, Resource
-from ...interp.lowering.entry import invocations
+from ...interp.lowering import lanes_in_a_run
 from ...interp.lowering.images import TEXEL_BYTES
 from ...ir.flags import Mode
 from ...ir.limits import MAX_MEMORY_BYTES
@@ -106,7 +106,7 @@ def roomy_sizes(shader: Shader, scale: int, first: Sequence[int] = (0, 0, 0)) ->
     """
     interface = Interface(shader)
     types, sizes = _types(interface), dict[str, int]()
-    elements = scale * 2 * (max(first) + WORKGROUPS) * max(_LEAST_ELEMENTS, invocations(shader))
+    elements = scale * 2 * (max(first) + WORKGROUPS) * max(_LEAST_ELEMENTS, lanes_in_a_run(shader))
     share = MAX_MEMORY_BYTES // 2 // max(1, len(interface.resources))
     for resource in interface.resources:
         type_ = types.get(resource)

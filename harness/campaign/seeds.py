@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...generators.inputs.fitted import Fit, fit_inputs
 from ...interp.concrete.run import DEFAULT_FUEL
-from ...interp.lowering.entry import invocations
+from ...interp.lowering import lanes_in_a_run
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError
 from ...ir.limits import MAX_FILE_BYTES
@@ -47,7 +47,7 @@ class Seed:
 
     def oracle(self, mutant: Shader, seed: int, count: int) -> Oracle:
         """A large workgroup gets fewer inputs, as each of its invocations has values of its own."""
-        count = min(count, max(_LEAST_INPUTS, _MOST_LANES // invocations(mutant)))
+        count = min(count, max(_LEAST_INPUTS, _MOST_LANES // lanes_in_a_run(mutant)))
         if self._fit is None:
             return Oracle(mutant, seed, count, fuel=_FUEL)
         return Oracle.on(mutant, self._fit.draw(mutant, count, seed), _FUEL)

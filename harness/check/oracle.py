@@ -34,11 +34,12 @@ from ...interp.lowering.gaps import (
     new_slots,
     reason_for_doubt,
 )
+from ...interp.lowering.graphics.pipeline import is_graphics
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
-from ...ir.foreign import DERIVATIVES
 from ...ir.nodes import Alu, Intrinsic, Shader
+from ...ir.stage_intrinsics import DERIVATIVES
 from ..model.outcome import Outcome, Witness
 from ..model.verdict import Verdict
 from .simplify_input import simplify_input, simplify_violation
@@ -70,12 +71,13 @@ def unchecked_ordering(reason: str) -> str:
 
 def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
     """A large shader gets fewer inputs than asked for, so that time and memory stay bounded."""
-    instrs = list(shader.instructions())
-    sizes = internal_sizes(shader, [instr for instr in instrs if isinstance(instr, Intrinsic)])
+    core = interface.core if is_graphics(shader) else shader
+    instrs, lanes = list(core.instructions()), invocations(core)
+    sizes = internal_sizes(core, [instr for instr in instrs if isinstance(instr, Intrinsic)])
     per_lane = 4 * len(instrs) + sum(size for size, _ in sizes.values())
-    per_input = 8 * interface.size + per_lane * invocations(shader)
+    per_input = 8 * interface.size + per_lane * lanes
     batch = max(1, min(_BATCH, _BYTES_IN_A_BATCH // (per_input + 1)))
-    batch = min(batch, max(_LEAST_IN_A_BATCH, _LANES_IN_A_BATCH // invocations(shader)))
+    batch = min(batch, max(_LEAST_IN_A_BATCH, _LANES_IN_A_BATCH // lanes))
     if batch < _BATCH:
         count = min(count, _BATCHES_WHEN_LARGE * batch)
     return [min(batch, count - done) for done in range(0, count, batch)]
@@ -160,7 +162,7 @@ class Oracle:
 
     @cached_property
     def _has_floats(self) -> bool:
-        return any(
+        return is_graphics(self.shader) or any(
             i.op.float_flags if isinstance(i, Alu) else i.op.name in DERIVATIVES
             for i in self.shader.instructions()
             if isinstance(i, Alu | Intrinsic)

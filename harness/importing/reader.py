@@ -31,9 +31,9 @@ class ImportOptions:
 
 def import_spirv(data: bytes, target: Target, options: ImportOptions) -> Shader:
     module = Module(data)
-    entry_point = module.entry_point(options.entry_point)
+    entry_point, stage = module.entry_point(options.entry_point)
     module.specialise(options.specialisation)
-    shader = spirv_reader(target).translate_spirv(bytes(module), entry_point, options.is_raw)
+    shader = spirv_reader(target).translate_spirv(bytes(module), entry_point, options.is_raw, stage)
     if not all(shader.workgroup_size):
         raise NirfuzzError("its workgroup has a size of 0")
     if any(var.type.size > MAX_MEMORY_BYTES for var in shader.all_variables()):

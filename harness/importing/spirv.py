@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Final
 
 from ...ir.errors import NirfuzzError, UnsupportedError, nearest_hint
+from ...ir.stages import GRAPHICS_STAGES, Stage
 
 MAGIC: Final = b"\x03\x02\x23\x07"
 
@@ -14,14 +15,8 @@ _SPEC_TRUE, _SPEC_FALSE, _SPEC_CONSTANT, _DECORATE = 48, 49, 50, 71
 _SPEC_ID = 1
 _COMPUTE = 5
 _MOST_IDS = 1 << 22
-_STAGES = {
-    0: "vertex",
-    1: "tessellation",
-    2: "tessellation",
-    3: "geometry",
-    4: "fragment",
-    6: "OpenCL",
-}
+_STAGES = dict(enumerate((*GRAPHICS_STAGES, Stage.COMPUTE)))
+"""By execution model."""
 _FLOAT_CODES = {16: "e", 32: "f", 64: "d"}
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -61,7 +56,8 @@ class Module:
     def __bytes__(self) -> bytes:
         return struct.pack(f"={len(self._words)}I", *self._words)
 
-    def entry_point(self, wanted: str | None) -> str:
+    def entry_point(self, wanted: str | None) -> tuple[str, Stage]:
+        """Its name and its stage. A compute shader goes before any other."""
         stages: dict[str, int] = {}
         for _, (stage, _, *rest) in self._instructions(_ENTRY_POINT, operands=3):
             name = struct.pack(f"<{len(rest)}I", *rest).partition(b"\0")[0].decode(errors="replace")
@@ -72,12 +68,12 @@ class Module:
             raise NirfuzzError(f"there is no entry point '{wanted}'{nearest_hint(wanted, stages)}")
         asked = {name: stage for name, stage in stages.items() if wanted in (None, name)}
         names = [name for name, stage in asked.items() if stage == _COMPUTE]
-        if not names:
-            kind = _STAGES.get(next(iter(asked.values())), "graphics or ray-tracing")
-            raise UnsupportedError(f"only compute shaders are imported, and not {kind} shaders")
+        if not (names := names or [name for name, stage in asked.items() if stage in _STAGES]):
+            raise UnsupportedError("mesh, ray-tracing and OpenCL shaders are not imported")
         if names[1:] and "main" not in names:
             raise NirfuzzError(f"choose an entry point with `import --entry`: {', '.join(names)}")
-        return "main" if "main" in names else names[0]
+        name = "main" if "main" in names else names[0]
+        return name, _STAGES[stages[name]]
 
     def specialise(self, values: Mapping[int, str]) -> None:
         """Make these the defaults of the constants with those IDs."""

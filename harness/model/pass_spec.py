@@ -1,15 +1,18 @@
 """The record that holds all that is known of a pass, and a pass together with its arguments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, Flag, auto
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Final, NamedTuple, TypeAlias
 
 from ...generators.choices import Choices
+from ...ir.stages import Stage
 from ...ir.traits import Trait
 from .c_call import Call, Expression, Helper, parts_of
 from .parameters import Argument, Parameter, fits, format_argument
+
+EVERY_STAGE: Final = frozenset(map(str, Stage))
 
 
 class Barriers(Enum):
@@ -106,6 +109,16 @@ class PassSpec:
     """Compiler options without which it has little to do."""
     cleans_up_after: tuple[str, ...] = ()
     """For a pass that only releases memory: passes that leave it some, and then use the rest."""
+    stages: frozenset[str] = EVERY_STAGE
+    """Those that it runs on. Of a pass that links two, those that the first may be."""
+    links: bool = False
+    """Whether it takes a stage together with the next."""
+    effect: str = ""
+    """For a pass that changes a shader's meaning on purpose: the name of that effect."""
+
+    def suits(self, stages: Sequence[str]) -> bool:
+        """Whether it has anything to run on, in a pipeline of these."""
+        return not self.stages.isdisjoint(stages[: len(stages) - self.links])
 
     @cached_property
     def c_functions(self) -> frozenset[str]:

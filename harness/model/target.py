@@ -12,6 +12,7 @@ from ...generators.rules.rule import Rule
 from ...ir.borrowed import IntrinsicRecord
 from ...ir.errors import NirfuzzError
 from ...ir.nodes import Instr, Shader
+from ...ir.stages import Stage
 from ...ir.traits import Trait
 from .omissions import Omissions
 from .opcode_record import OpcodeRecord
@@ -179,7 +180,9 @@ class Target(ABC):
         """For one shader: draws instances and near misses of one of these rules."""
         return lambda choices, shader: None
 
-    def translate_spirv(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
+    def translate_spirv(
+        self, module: bytes, entry_point: str, is_raw: bool, stage: Stage = Stage.COMPUTE
+    ) -> Shader:
         """Unless `is_raw`, the shader is inlined, as it is before any Vulkan driver sees it."""
         raise NirfuzzError(f"{self.name} does not read SPIR-V")
 

@@ -2,7 +2,7 @@
 
 from typing import Final
 
-from ..model.c_call import Expression, call
+from ..model.c_call import Expression, Helper, call
 from .catalogue import CATALOGUE
 
 PREPARATION: Final[tuple[tuple[Expression, ...], ...]] = (
@@ -15,8 +15,12 @@ PREPARATION: Final[tuple[tuple[Expression, ...], ...]] = (
     (call("nir_lower_variable_initializers", "nir_var_shader_temp"),),
 )
 """It leaves one function, and no initialisers of temporaries. Each step lists its C calls."""
-BEFORE_EXPORT: Final[tuple[tuple[Expression, ...], ...]] = ((call("nir_lower_system_values"),),)
-"""The word stream has no place for the location that says which system value a variable is."""
+BEFORE_EXPORT: Final[tuple[tuple[Expression, ...], ...]] = (
+    (call("nir_lower_variable_initializers", "nir_var_shader_out"),),
+    (call(Helper("split_blocks_of_varyings")),),
+    (call("nir_lower_system_values"),),
+)
+"""The word stream has no place for the slots of a block's members, or for all system values."""
 
 INTO_SSA: Final = "lower_vars_to_ssa,opt_copy_prop,opt_dce"
 

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from ...ir.errors import UnsupportedError
+from ...ir.flags import Mode
 from ...ir.foreign import foreign_op, raw_index_text
 from ...ir.intrinsics import IGNORED_INDICES
 from ...ir.nodes import (
@@ -26,10 +27,11 @@ from ...ir.nodes import (
     Undef,
     Variable,
 )
-from ...ir.stages import Stage
+from ...ir.stage_intrinsics import STAGE_INTRINSICS
+from ...ir.stages import Stage, StageInfo
 from ...ir.textures import TexParams
 from ...ir.types import Array, Field, Image, Matrix, Opaque, Struct, Type, Vector, leaves
-from . import stream
+from . import stage_io, stream
 from .dialect import Dialect
 
 TEX_PARAMETER_WORDS = 16
@@ -55,7 +57,7 @@ def tex_parameters(opcode: int, words: Sequence[int], dialect: Dialect) -> TexPa
     return TexParams(
         dialect.enums["texture op"].from_mesa[opcode],
         dialect.enums["dest_type"].from_mesa[dest_type],
-        dialect.enums["image_dim"].from_mesa[dim],
+        dialect.enums["texture dim"].from_mesa[dim],
         bool(is_array),
         texture,
         sampler,
@@ -134,6 +136,7 @@ class _Decoder:
         self.get = self.words.__next__
         self.types = types
         self.source: Shader | None = None
+        self.stage = Stage.COMPUTE
         self.dialect = dialect
         self.modes = dialect.bit_sets["mode"].from_mesa
         self.deref_kinds = dialect.enums["deref"].from_mesa
@@ -146,14 +149,17 @@ class _Decoder:
 
     def shader(self, options: dict[str, int]) -> Shader:
         get = self.get
-        shader = Shader(_name(get), Stage.COMPUTE, (get(), get(), get()))
+        self.stage, info = Stage(self.dialect.enums["stage"].from_mesa[get()]), StageInfo()
+        if self.stage != Stage.COMPUTE:
+            info = stage_io.read_info([*islice(self.words, stage_io.INFO_WORDS)], self.dialect)
+        shader = Shader(_name(get), self.stage, (get(), get(), get()), info=info)
         shader.num_ubos, shader.num_ssbos, shader.num_images = get(), get(), get()
         shader.shared_size, shader.scratch_size = get(), get()
         shader.float_controls = self.dialect.bit_sets["float_controls"].from_mesa[get()]
         shader.constant_data = _bytes(get)
         shader.options = options
         shader.variables = self._variables()
-        shader.functions = self.functions
+        shader.functions = self.functions = []
         defined = []
         for _ in range(get()):
             self.functions.append(function := Function(_name(get), is_entrypoint=bool(get())))
@@ -164,6 +170,7 @@ class _Decoder:
             function.locals = self._variables()
             self.variables = shader.variables + function.locals
             self._body(function)
+        shader.consumer = self.shader({}) if get() else None
         return shader
 
     def _variables(self) -> list[Variable]:
@@ -172,6 +179,9 @@ class _Decoder:
             var = Variable(_name(get), self.modes[get()], self.types[get()])
             var.access = self.dialect.bit_sets["access"].from_mesa[get()]
             var.descriptor_set, var.binding, var.driver_location = get(), get(), get()
+            if var.mode & Mode.STAGE_IO and self.stage != Stage.COMPUTE:
+                words = [*islice(self.words, stage_io.SLOT_WORDS)]
+                var.slot = stage_io.read_slot(words, var, self.stage, self.dialect)
             var.format = self.dialect.enums["format"].from_mesa[get()]
             if get():
                 var.initializer = tuple(_values(get, t.width, t.bits) for _, t in leaves(var.type))
@@ -273,11 +283,16 @@ class _Decoder:
         return {i.op.name for i in instrs if type(i) is Intrinsic and i.op.index_text is not None}
 
     def _foreign_intrinsic(self, name: str, bits: int, width: int) -> Intrinsic:
-        if name not in self._foreign_names:
+        is_of_a_stage = name in STAGE_INTRINSICS and self.stage != Stage.COMPUTE
+        if not is_of_a_stage and name not in self._foreign_names:
             raise UnsupportedError(f"no semantics for the intrinsic '{name}' in the pass's output")
         record = self.dialect.records[name]
         self.get()
         srcs = [self.values[self.get()] for _ in record.source_widths]
+        if name in STAGE_INTRINSICS:
+            words = tuple(islice(self.words, stage_io.index_word_count(record)))
+            own = stage_io.read_op(name, words, self.stage, self.dialect)
+            return Intrinsic(bits, width, srcs, own, {})
         text = raw_index_text(record, list(islice(self.words, len(record.indices))))
         op = foreign_op(name, len(srcs), text, record)
         assert op

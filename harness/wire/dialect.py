@@ -17,8 +17,12 @@ from ...ir.flags import (
 )
 from ...ir.image_formats import IMAGE_FORMATS
 from ...ir.intrinsics import ENUM_INDICES, INTRINSICS, REDUCTION_OPS, IntrinsicOp
+from ...ir.locations import ATTRIBUTES, RESULTS, SYSTEM_VALUES, VARYINGS
 from ...ir.opcodes import ALU_OPS, AluOp
-from ...ir.textures import TEX_DEREFS, TEX_OPS, TEX_SOURCES
+from ...ir.slots import Interpolation
+from ...ir.stage_intrinsics import STAGE_INTRINSICS
+from ...ir.stages import GRAPHICS_STAGES, PRIMITIVES, Stage
+from ...ir.textures import TEX_DEREFS, TEX_DIMS, TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
 from ..model.target import NotAcceptedError, Target
 from .borrowing import borrowed_opcode, intrinsic_record, is_ours
@@ -58,6 +62,11 @@ ENUMS: Final = {
     "jump": _named("nir_jump_{0}", ("return", "halt", "break", "continue", "goto", "goto_if")),
     "texture op": _named("nir_texop_{0}", TEX_OPS),
     "texture source": _named("nir_tex_src_{0}", TEX_SOURCES + TEX_DEREFS),
+    "texture dim": _named("GLSL_SAMPLER_DIM_{1}", TEX_DIMS) | {"2D-MSAA": "GLSL_SAMPLER_DIM_MS"},
+    "stage": _named("MESA_SHADER_{0}", (Stage.COMPUTE, *GRAPHICS_STAGES)),
+    "primitive": _named("MESA_PRIM_{0}", PRIMITIVES),
+    "interpolation": _named("{0}", Interpolation),
+    "io type": _named("nir_type_{0}", (*DATA_TYPES, "bool", "bool1", "bool32")),
     "if_hint": _hints("nir_selection_control_", IF_HINTS),
     "loop_hint": _hints("nir_loop_control_", LOOP_HINTS),
 }
@@ -97,9 +106,12 @@ BIT_SET_OF_INDEX: Final = {
 _VULKAN_DESCRIPTOR_TYPES = dict(zip(ENUMS["desc_type"].values(), (6, 7), strict=True))
 """Older releases use Vulkan's own numbers."""
 
+_LOCATIONS = ATTRIBUTES, VARYINGS, RESULTS, SYSTEM_VALUES
+
 ENUMERATORS: Final = sorted(
     {name for table in ENUMS.values() for name in table.values()}
     | {name for table in BIT_SETS.values() for name in table.values()}
+    | {name for names in _LOCATIONS for name in names}
 )
 """The C names whose values the bridge must report."""
 
@@ -173,6 +185,10 @@ class Dialect:
         self.bit_sets = {
             what: BitSet(what, self._values(table)) for what, table in BIT_SETS.items()
         }
+        self.locations = {
+            names: Numbering("location", self._values({name: name for name in names}))
+            for names in _LOCATIONS
+        }
         opcodes = description["opcodes"]
         shared = {
             ALU_OPS[entry["name"]]: number
@@ -205,11 +221,13 @@ class Dialect:
             if entry.get("record")
         }
         self.intrinsic_names: list[str] = [entry["name"] for entry in intrinsics]
+        self.intrinsic_numbers = {name: n for n, name in enumerate(self.intrinsic_names)}
         same_signature = (op for op, number in shared.items() if _has_our_sizes(opcodes[number]))
         self.names = {
             *(op.name for op in same_signature),
             *(op.name for op in borrowed),
             *self.forms,
+            *(name for name in self.records if name in STAGE_INTRINSICS),
             *(f"atomic_{name}" for name in self.enums["atomic_op"].to_mesa),
             *(name for name in self.constants if name.startswith("ACCESS_")),
         }

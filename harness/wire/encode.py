@@ -2,6 +2,7 @@
 
 import re
 
+from ...ir.flags import Mode
 from ...ir.foreign import EVENT, READING, indices_in, raw_index_text
 from ...ir.nodes import (
     USUAL_SUBGROUP_SIZE,
@@ -22,18 +23,21 @@ from ...ir.nodes import (
     Variable,
     blocks,
 )
+from ...ir.stage_intrinsics import STAGE_INTRINSICS
 from ...ir.stages import Stage
 from ...ir.traits import subgroup_barriers_of_the_workgroup, uses_subgroups
 from ...ir.types import Array, Image, Matrix, Struct, Type, Vector, leaves
 from ..model.target import NotAcceptedError
-from . import stream
+from . import stage_io, stream
 from .dialect import Dialect
+
+_SAMPLER = re.compile(r"[iu]?(sampler|texture)\w*")
 
 
 def encode(shader: Shader, dialect: Dialect) -> bytes:
     """Raises `NotAcceptedError` if the shader holds something that the tree lacks."""
-    if shader.stage != Stage.COMPUTE:
-        raise NotAcceptedError(f"the bridge takes compute shaders only, not {shader.stage}")
+    if shader.stage not in dialect.enums["stage"].to_mesa:
+        raise NotAcceptedError(f"the bridge takes no {shader.stage.lower()} shaders")
     if shader.subgroup_size != USUAL_SUBGROUP_SIZE and uses_subgroups(shader):
         raise NotAcceptedError(f"the bridge has no subgroups of {shader.subgroup_size}")
     if subgroup_barriers_of_the_workgroup(shader):
@@ -62,7 +66,15 @@ class _Encoder:
         self.numbers.update(zip(objects, range(len(objects)), strict=True))
 
     def encode(self) -> bytes:
+        for self.shader in self.shader.stages:  # noqa: B020
+            self._stage()
+        return stream.pack([len(self.type_words), *self.type_words, *self.out])
+
+    def _stage(self) -> None:
         shader, out = self.shader, self.out
+        out.append(self._enum("stage", shader.stage))
+        if shader.stage != Stage.COMPUTE:
+            out += stage_io.info_words(shader.info, self.dialect)
         out += stream.text(shader.name.encode())
         out += (*shader.workgroup_size, shader.num_ubos, shader.num_ssbos, shader.num_images)
         out += (shader.shared_size, shader.scratch_size)
@@ -78,7 +90,7 @@ class _Encoder:
         for function in shader.functions:
             if function.body:
                 self._body(function)
-        return stream.pack([len(self.type_words), *self.type_words, *out])
+        out.append(shader.consumer is not None)
 
     def _type(self, type_: Type) -> int:
         number = self.types.get(type_)
@@ -107,7 +119,9 @@ class _Encoder:
                     offset = stream.NO_OFFSET if field.offset is None else field.offset
                     words += (*stream.text(field.name.encode()), self._type(field.type), offset)
                 return words
-        raise NotAcceptedError(f"the bridge cannot build the type {t.name}")
+        if not _SAMPLER.fullmatch(t.name):
+            raise NotAcceptedError(f"the bridge cannot build the type {t.name}")
+        return [stream.TYPE_OPAQUE, *stream.text(t.name.encode())]
 
     def _variables(self, variables: list[Variable]) -> None:
         out = self.out
@@ -117,6 +131,8 @@ class _Encoder:
             out += (self.modes[var.mode], self._type(var.type))
             out.append(self.dialect.bit_sets["access"].to_mesa[var.access])
             out += (var.descriptor_set, var.binding, var.driver_location)
+            if var.mode & Mode.STAGE_IO and self.shader.stage != Stage.COMPUTE:
+                out += stage_io.slot_words(var, self.shader.stage, self.dialect)
             out += (self._enum("format", var.format), var.initializer is not None)
             if var.initializer is not None:
                 for values, (_, leaf) in zip(var.initializer, leaves(var.type), strict=True):
@@ -200,17 +216,21 @@ class _Encoder:
     def _foreign_intrinsic(self, instr: Intrinsic, shape: int) -> None:
         op, record = instr.op, self.dialect.records.get(instr.op.name)
         words = [int(n) % 2**32 for n in indices_in(op).values() if re.fullmatch(r"-?\d{1,10}", n)]
-        if not (
+        fits = record and len(record.source_widths) == len(instr.srcs)
+        if fits and op.name in STAGE_INTRINSICS:
+            words = stage_io.index_words(op, self.shader.stage, self.dialect)
+        elif not (
             record
+            and fits
             and op.action in ("function", EVENT, READING)
-            and len(record.source_widths) == len(instr.srcs)
             and [index.words for index in record.indices] == [1] * len(words)
             and raw_index_text(record, words) == op.index_text
         ):
             raise NotAcceptedError(f"the bridge cannot build the intrinsic '{op.name}'")
+        assert record
         pairs = zip((record.result_width, *record.source_widths), (instr, *instr.srcs), strict=True)
         self.out += (
-            stream.INTRINSIC | shape | self.dialect.intrinsic_names.index(op.name) << 16,
+            stream.INTRINSIC | shape | self.dialect.intrinsic_numbers[op.name] << 16,
             next((value.width for fixed, value in pairs if not fixed), 0),
             *[self.numbers[src] for src in instr.srcs],
             *words,
@@ -223,7 +243,7 @@ class _Encoder:
         out += (stream.TEX | shape | self._enum("texture op", params.op) << 16, len(tex.srcs))
         for kind, src in zip(tex.kinds, tex.srcs, strict=True):
             out += (self._enum("texture source", kind), self.numbers[src])
-        out += (self._enum("dest_type", params.dest_type), self._enum("image_dim", params.dim))
+        out += (self._enum("dest_type", params.dest_type), self._enum("texture dim", params.dim))
         out += (params.is_array, params.texture, params.sampler, params.component)
         out += (offset & stream.WORD for offset in params.gather_offsets)
         out += (params.texture_non_uniform, params.sampler_non_uniform)

@@ -6,16 +6,17 @@ with at least one zero byte. A 64-bit value takes two words, the low one first.
 
     request  count, milliseconds for a step, option count, (option, value)*,
              chain count, chain words, chain*, shader
-    chain    thorough, step count, (pass, argument count, argument*)*
+    chain    thorough, step count, (pass | stages << 16 | links << 31, argument count, argument*)*
     reply    count, (progress, shader words or 0 if unchanged, shader)*, for each step in turn
              A request without chains is answered with the shader as Mesa holds it.
              After a death, it is for the chains that came to their end.
-    shader   type words, type*, header, variables, function count, function*, body*
+    shader   type words, type*, stage*
+    stage    header, variables, function count, function*, body*, whether another stage follows
     body     variables, structured, block count, value count, list
     list     (BLOCK instruction* | IF condition list list | LOOP has_continue list [list])* END
 
 The head of each item is `tag | width << 4 | bits << 9 | opcode << 16`. Types, variables, blocks
-and values are numbered in order of appearance.
+and values are numbered in order of appearance. `stage_io.py` has what only graphics stages send.
 """
 
 from array import array

@@ -10,9 +10,8 @@ import numpy as np
 
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Loop, Shader, Tex, Undef, walk
-from ..lowering import to_core
-from ..lowering.entry import entrypoint_of
-from ..lowering.linking import link
+from ..lowering import lanes_in_a_run, link, to_core
+from ..lowering.entry import entrypoint_of, invocations
 from ..policy import Policy
 from ..survey import Survey
 from ..walker import Walker
@@ -101,7 +100,7 @@ def run_source(
     observer: Observer | None = None,
 ) -> Run:
     """Run a valid shader, tracking what is undefined. An input that gives no meaning stops."""
-    return _run(State(shader, inputs, policy), None, fuel, observer)
+    return _run(State(shader, inputs, policy, lanes_in_a_run(shader)), None, fuel, observer)
 
 
 def run_target(shader: Shader, source: Run, observer: Observer | None = None) -> Run:
@@ -125,10 +124,9 @@ def run_target(shader: Shader, source: Run, observer: Observer | None = None) ->
 
 
 def _has_loop(shader: Shader) -> bool:
-    nodes = (node for function in shader.functions for node in walk(function.body))
-    return any(isinstance(n, Loop) for n in nodes) or not all(
-        f.structured for f in shader.functions
-    )
+    functions = [function for stage in shader.stages for function in stage.functions]
+    nodes = (node for function in functions for node in walk(function.body))
+    return any(isinstance(n, Loop) for n in nodes) or not all(f.structured for f in functions)
 
 
 def _fuel_for(target: Shader, source: Run) -> int:
@@ -154,8 +152,8 @@ def run_for_bounds(shader: Shader, source: Run, chosen: Lanes) -> Run:
 
 
 def _target_state(shader: Shader, source: Run, policy: Policy = Policy.TARGET) -> State:
-    state = State(shader, source.inputs, policy)
-    if state.invocations != source.invocations:
+    state = State(shader, source.inputs, policy, source.invocations)
+    if invocations(shader) != invocations(source.shader):
         raise UnsupportedError("no semantics for a change of the workgroup's size")
     state.order_matters = state.per_lane(source.order_matters)
     if source.stops:
@@ -173,7 +171,7 @@ def _run(
 ) -> Run:
     shader, survey = state.shader, Survey(state.shader)
     if source:
-        core = link(shader, source.shader, survey.intrinsics).core
+        core = link(shader, source.shader, survey.intrinsics)
     else:
         core = to_core(shader, survey.intrinsics)
     if core is not shader:

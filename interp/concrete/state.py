@@ -11,7 +11,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ...ir.nodes import Call, Instr, Shader
-from ..lowering.entry import invocations
 from ..policy import BY_BIT, INDETERMINATE, INEXACT, LOOSE, Policy
 from .inputs import Inputs
 from .numpy_floats import UNSIGNED, Lanes
@@ -49,14 +48,14 @@ class State:
     No value is changed in place, and an input stops in all its invocations at once.
     """
 
-    def __init__(self, shader: Shader, inputs: Inputs, policy: Policy) -> None:
+    def __init__(self, shader: Shader, inputs: Inputs, policy: Policy, invocations: int) -> None:
         self.shader = shader
         self.inputs = inputs
         self.policy = policy
         self.is_source = policy is not Policy.TARGET
         self.liberties = 0
         """In a target, the float flags whose lack each operation makes the worst of."""
-        self.invocations = invocations(shader)
+        self.invocations = invocations
         self.lanes = inputs.count * self.invocations
         self.values: dict[Instr, list[Component]] = {}
         self.marks: dict[Instr, Marks] = {}

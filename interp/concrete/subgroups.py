@@ -11,6 +11,7 @@ import numpy as np
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Intrinsic
 from ...ir.opcodes import ALU_OPS
+from ..policy import BY_BIT, INDETERMINATE, LOOSE
 from .arithmetic import Arithmetic
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import as_bits
@@ -59,7 +60,7 @@ class Subgroups:
         return np.asarray(lanes[self._peers])
 
     def execute(self) -> None:
-        """A result is marked if any operand of any active invocation is."""
+        """A result is undefined if any operand of any active invocation is."""
         state, instr = self.state, self.instr
         operands = [list(map(as_bits, state.values[src])) for src in instr.srcs]
         values, is_missing = self._compute(instr.op.name, *operands)
@@ -71,9 +72,22 @@ class Subgroups:
                 seen = np.bitwise_or.reduce(self._table(given) * self.active, axis=1)
                 mark = mark | steered(seen)
             marks = [mark] * instr.width
+            if instr.op.name in _READ_LANES and instr.op.name.startswith("quad_"):
+                marks = self._brought_marks(mark, is_missing, *operands[1:])
         elif is_missing is not False:
             values = list(np.where(is_missing, state.junk(instr, instr.bits, instr.width), values))
         state.define(instr, values, marks)
+
+    def _brought_marks(self, blurred: Lanes, is_missing: Lanes | bool, *lane: list[Lanes]) -> Marks:
+        """Those of the invocation that is read, so that a derivative keeps its error bound."""
+        state, (value, *others) = self.state, self.instr.srcs
+        is_open = np.zeros(state.lanes, bool) | is_missing
+        for src, flag in ((value, BY_BIT), *((other, LOOSE) for other in others)):
+            for given in (mark for mark in state.marks_of(src) if mark is not None):
+                is_open |= (self._table(given & (INDETERMINATE | flag) != 0) & self.active).any(1)
+        own = [state.unmarked if mark is None else mark for mark in state.marks_of(value)]
+        read, _ = self._compute(self.instr.op.name, own, *lane)
+        return [np.where(is_open, blurred, mark) for mark in read]
 
     def _compute(self, name: str, *operands: list[Lanes]) -> tuple[list[Lanes], Lanes | bool]:
         """The components, and where they come from an invocation that is not active."""

@@ -17,15 +17,19 @@ from ...ir.textures import LARGEST_COUNT
 from ...ir.traits import subgroup_barriers_of_the_workgroup
 from ...ir.types import Opaque, without_arrays
 from .descriptors import lower_descriptors
+from .entry import invocations
 from .events import lower_events
+from .graphics.frame import Frame
+from .graphics.joining import joined, require_comparable
+from .graphics.pipeline import is_graphics, lanes_of
+from .graphics.usage import Usage
 from .scopes import lower_scopes
-from .stages import lower_stage
 from .texels import converts, lower_texels
 from .uninterpreted import lower_uninterpreted
 from .uses import lower_uses
 
 _OUTSIDE_THE_CORE = frozenset(
-    ("descriptor", "function", "output", "discard", "use", EVENT, READING)
+    ("descriptor", "function", "output", "read_back", "emit", "discard", "use", EVENT, READING)
 )
 
 
@@ -60,12 +64,39 @@ def to_core(
         intrinsics = (instr for instr in shader.instructions() if type(instr) is Intrinsic)
     if _is_core(shader, intrinsics):
         return shader
-    core = clone(shader)
+    if not is_graphics(shader):
+        return _finished(clone(shader), largest_count)
+    frame = Frame(shader)
+    return _finished(joined(frame, frame.stages, frame.usages), largest_count)
+
+
+def link(
+    target: Shader,
+    source: Shader,
+    intrinsics: Iterable[Intrinsic] | None = None,
+    largest_count: int = LARGEST_COUNT,
+) -> Shader:
+    """As `to_core`, for a target. Inputs and outputs are matched to the source's by slot."""
+    if not is_graphics(source):
+        return to_core(target, intrinsics, largest_count)
+    frame = Frame(source)
+    stages = frame.named(target)
+    usages = [Usage(stage) for stage in stages]
+    require_comparable(frame, usages)
+    return _finished(joined(frame, stages, usages), largest_count)
+
+
+def lanes_in_a_run(shader: Shader) -> int:
+    """How many invocations run on each input of this source."""
+    return lanes_of(shader) if is_graphics(shader) else invocations(shader)
+
+
+def _finished(core: Shader, largest_count: int) -> Shader:
     lower_scopes(core)
     lower_descriptors(core)
     lower_events(core)
     lower_uninterpreted(core, largest_count)
     lower_texels(core)
-    lower_stage(core)
     lower_uses(core)
+    core.stage = Stage.COMPUTE
     return core

@@ -6,18 +6,22 @@ from collections import Counter
 from ...ir.clone import clone
 from ...ir.edit import remove_dead_code
 from ...ir.flags import Mode
-from ...ir.foreign import DERIVATIVES, FUNCTIONS, READING, indices_in
+from ...ir.foreign import FUNCTIONS, READING, indices_in
 from ...ir.intrinsics import IntrinsicOp
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex
 from ...ir.opcodes import Folder
-from ...ir.stages import facts_of
+from ...ir.stage_intrinsics import DERIVATIVES, STAGE_INTRINSICS
 from ...ir.traits import uses_subgroups
 from ..alu.kernels import MOVES
-from . import to_core
-from .linking import link
-from .uninterpreted import PLAIN_INPUTS, texture_kinds
+from . import link, to_core
+from .graphics.frame import Frame
+from .graphics.joining import strays_of
+from .graphics.pipeline import is_graphics
+from .graphics.sampler import is_modelled
+from .graphics.usage import Usage
+from .uninterpreted import texture_kinds
 
-_UNKNOWABLE = (*PLAIN_INPUTS, "load_uniform", "tex.", "txl.", "discarded")
+_UNKNOWABLE = ("load_input", "load_uniform", "tex.", "txl.")
 """A pass may know a system value or a derivative, but not what these hold."""
 _OF_HALVES = re.compile("half|16|mp$|e[45]m[23]")
 
@@ -31,7 +35,11 @@ def _functions(core: Shader) -> set[str]:
 
 
 def _texture_forms(shader: Shader) -> set[tuple[str, ...]]:
-    return {texture_kinds(instr) for instr in shader.instructions() if isinstance(instr, Tex)}
+    """Of the ops that are mere functions."""
+    has_sampler = is_graphics(shader)
+    return {
+        texture_kinds(tex) for tex in shader.every(Tex) if not (has_sampler and is_modelled(tex))
+    }
 
 
 def _driver_loads(shader: Shader) -> Counter[tuple[str, int, int]]:
@@ -41,12 +49,9 @@ def _driver_loads(shader: Shader) -> Counter[tuple[str, int, int]]:
         for i in shader.instructions()
         if isinstance(i, Intrinsic)
         and i.op.name in FUNCTIONS
+        and not (i.op.name in STAGE_INTRINSICS and is_graphics(shader))
         and (i.bits == 64 or "component" not in indices_in(i.op))
     )
-
-
-def _outputs(core: Shader) -> set[str]:
-    return {var.name for var in core.variables if var.mode == Mode.SHADER_OUT and var.slot.location}
 
 
 def _borrowed_intrinsics(shader: Shader) -> list[IntrinsicOp]:
@@ -99,12 +104,30 @@ def reason_for_doubt(before: Shader, after: Shader) -> str | None:
         return f"the result reshapes a {name}, whose offsets have no known unit"
     if (ours := to_core(before)) is before:
         return None
-    theirs = link(after, before).core
+    theirs = link(after, before)
     for name in sorted(_functions(ours) - _functions(theirs)):
         if not name.startswith(_UNKNOWABLE):
             return f"the result does without {name.partition('.')[0]}, whose meaning is unknown"
-    for name in sorted(_outputs(ours) - _outputs(theirs)):
-        return f"the result does not declare the output '{name}', which linking may have removed"
+    return _doubt_of_the_pipeline(before, after) if is_graphics(before) else None
+
+
+def _doubt_of_the_pipeline(before: Shader, after: Shader) -> str | None:
+    """What a pass may know of the device's state, or of the stages that are not there."""
+    frame = Frame(before)
+    for ours, stage in zip(frame.usages, frame.named(after), strict=True):
+        theirs = Usage(stage)
+        # Those that stand in for one another are judged as such.
+        if not theirs.system_values - ours.system_values or "instance_index" in ours.system_values:
+            for name in sorted(ours.system_values - theirs.system_values):
+                return f"the result does without load_{name}, whose value the driver may know"
+        declared = {var.name for var in stage.variables if var.mode == Mode.SHADER_OUT}
+        if not stage.consumer and theirs.outputs.slots < ours.outputs.slots:
+            for var in ours.outputs.variables:
+                if var.name not in declared and not theirs.outputs.lowered:
+                    return f"the result lacks '{var.name}', an output that linking may have removed"
+    had, has = ({kind for tex in s.every(Tex) for kind in tex.kinds} for s in (before, after))
+    if "texture_deref" in had - has and after.every(Tex):
+        return "the result numbers its textures, and only the driver knows how"
     return None
 
 
@@ -125,9 +148,10 @@ def lowers_precision_unasked(before: Shader, after: Shader) -> bool:
 
 def new_slots(before: Shader, after: Shader) -> tuple[list[str], list[str]]:
     """The inputs and the outputs that only `after` uses, each as a sentence."""
-    if facts_of(before.stage).stands_alone:
+    if not is_graphics(before):
         return [], []
-    _, inputs, outputs = link(after, before)
+    frame = Frame(before)
+    inputs, outputs = strays_of(frame, [Usage(stage) for stage in frame.named(after)])
     return (
         [f"the result reads {name}, and the source does not" for name in inputs],
         [f"the result writes {name}, and the source does not" for name in outputs],
@@ -135,7 +159,12 @@ def new_slots(before: Shader, after: Shader) -> tuple[list[str], list[str]]:
 
 
 def derivatives_in(shader: Shader) -> set[tuple[str, str]]:
-    """Each kind of derivative with the kind of its operand, which any law of them would change."""
+    """Each kind of derivative with the kind of its operand, which any law of them would change.
+
+    Only outside a fragment shader, where they are mere functions.
+    """
+    if is_graphics(shader):
+        return set()
     operands = (
         (instr.op.name, _unmoved(instr.srcs[0]))
         for instr in shader.instructions()

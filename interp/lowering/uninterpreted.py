@@ -12,9 +12,10 @@ from ...ir.builder import Builder
 from ...ir.edit import remove_dead_code
 from ...ir.errors import UnsupportedError
 from ...ir.flags import AluFlag, Mode
-from ...ir.foreign import DERIVATIVES, HELPER_TESTS, indices_in
+from ...ir.foreign import indices_in
 from ...ir.intrinsics import INTRINSICS
 from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
+from ...ir.stage_intrinsics import DERIVATIVES
 from ...ir.stages import Stage
 from ...ir.textures import COUNTS, TexParams
 from ...ir.types import Array, Opaque, without_arrays
@@ -23,11 +24,6 @@ from ..alu.kernels import MOVES
 from .rewriting import element, is_pointer, rewrite, unsigned, vector
 from .slots import slot_name, stable_name
 
-PLAIN_INPUTS: Final = (
-    "load_input",
-    "load_interpolated_input",
-    *(f"load_barycentric_{where}" for where in ("pixel", "centroid", "sample")),
-)
 _TABLE_LENGTH: Final = 64
 _MOST_COMPONENTS = 16
 _MEMORY_HINTS = ("access", "align_mul", "align_offset", "range", "range_base", "base", "component")
@@ -37,21 +33,6 @@ _HINTS = (*_MEMORY_HINTS, "dest_type", "slots", "flags")
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:4]
-
-
-def is_plain_input(table: str) -> bool:
-    """Whether a table of this name holds 32-bit inputs, or says where they are interpolated."""
-    name, *rest = table.split(".")
-    return name in PLAIN_INPUTS and not (rest[1:] or rest[-1:] in (["16"], ["64"]))
-
-
-def twins_of(name: str) -> set[str]:
-    """The other names that a table or a lowered output may have had, for the same values."""
-    twins = {f"{name}.16"}
-    # With no mode, all but a colour is smooth.
-    digests = {_digest([("interp_mode", f"INTERP_MODE_{mode}")]) for mode in ("NONE", "SMOOTH")}
-    op, _, digest = name.partition(".")
-    return twins | {f"{op}.{other}" for other in digests if digest in digests}
 
 
 def _moved_from(value: Instr, component: int = 0) -> Instr:
@@ -90,9 +71,6 @@ class _Lowering:
     def _system_value(self, builder: Builder, name: str, like: Instr, first: int = 0) -> Instr:
         if name in INTRINSICS:
             return builder.intrinsic(name, bits=like.bits, width=like.width)
-        if name in HELPER_TESTS:
-            # Nothing that a helper does can be seen, so its answer cannot matter.
-            return builder.const(like.bits, 0)
         table = self._table(name, like.bits, _MOST_COMPONENTS)
         indices = (builder.const(32, first + n) for n in range(like.width))
         return vector(builder, [self._read(builder, table, n, like.bits) for n in indices])

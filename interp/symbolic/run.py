@@ -5,9 +5,8 @@ from typing import Any
 
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Shader, Tex, Undef
-from ..lowering import to_core
+from ..lowering import link, to_core
 from ..lowering.entry import entrypoint_of, invocations
-from ..lowering.linking import link
 from ..policy import Policy
 from ..survey import Survey
 from ..walker import Walker
@@ -39,9 +38,7 @@ class SymbolicRun:
         self.shader: Shader = shader
         count = world.reading.largest_count
         shader = (
-            link(shader, source.shader, None, count).core
-            if source
-            else to_core(shader, None, count)
+            link(shader, source.shader, None, count) if source else to_core(shader, None, count)
         )
         survey, graph = Survey(shader), world.graph
         if invocations(shader) != world.invocations:

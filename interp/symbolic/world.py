@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...ir.nodes import Shader
 from ..interface import GLOBAL_KEY, MAX_WORKGROUPS, Interface, Resource, ResourceKey
-from ..lowering.entry import invocations
+from ..lowering import lanes_in_a_run
 from ..terms import select
 from .graph import Graph
 from .nodes import Node
@@ -51,7 +51,7 @@ class World:
         self.placements: dict[ResourceKey, Placement] = {}
         for resource in self.interface.resources:
             self.placements[resource.key] = self._place(resource)
-        self.invocations = invocations(shader)
+        self.invocations = lanes_in_a_run(shader)
         self.invocation = self._below("invocation", self.invocations)
         self.workgroup = [self._below(f"workgroup {axis}", MAX_WORKGROUPS) for axis in "xyz"]
         self.workgroups = [

@@ -1,20 +1,25 @@
 """Parses the lines that come before code: header fields and variables."""
 
+from typing import Any
+
 from ..flags import ACCESS_NAMES, MODE_NAMES, Mode
 from ..limits import MAX_MEMORY_BYTES
 from ..nodes import Initializer, Shader, Variable
-from ..slots import Interpolation, Precision, Slot
-from ..stages import HEADER_PREFIX, stage_named
+from ..slots import VARIABLE_FLAGS, Interpolation, Precision, Slot
+from ..stages import GRAPHICS_STAGES, HEADER_PREFIX, PRIMITIVES, StageInfo, stage_named
 from ..types import FLOAT_SCALARS, Image, leaves, without_arrays
 from .decimals import DECIMAL, Decimal, Rounded
 from .scanner import Line
 from .syntax import COUNT_FIELDS
 from .type_parser import TypeParser
 
-_QUALIFIERS = "bindless|centroid|sample|patch|invariant|per_\\w+|ray_query|fb_fetch_output"
+_QUALIFIERS = (
+    "bindless|centroid|sample|patch|invariant|per_\\w+|ray_query|fb_fetch_output|always_active"
+)
 _MAX_BINDINGS = 255
 _SUBGROUP_KEYS = ("subgroup_size", "api_subgroup_size", "min_subgroup_size", "max_subgroup_size")
 _LARGEST_SUBGROUP = 128
+_LARGEST_INFO = 0xFFFF
 
 
 class HeaderParser:
@@ -55,9 +60,23 @@ class HeaderParser:
             self._subgroup_sizes[key] = size = line.integer()
             if size > _LARGEST_SUBGROUP or (size.bit_count() > 1 and key != "subgroup_size"):
                 raise line.error(f"no subgroup has the size {size}")
+        elif key in StageInfo._fields and shader.stage in GRAPHICS_STAGES:
+            self._parse_info(key, line)
         else:
             return
         line.end()
+
+    def _parse_info(self, key: str, line: Line) -> None:
+        info = self.shader.info
+        value: Any
+        if key == "io_lowered":
+            value = line.expect("(true|false)", "true or false")[1] == "true"
+        elif isinstance(getattr(info, key), str):
+            value = line.expect(r"(\w+)", "a primitive")[1]
+            value = value if value in PRIMITIVES else getattr(info, key)
+        elif (value := line.integer()) > _LARGEST_INFO:
+            raise line.error(f"{key} is over the limit of {_LARGEST_INFO:,}")
+        self.shader.info = info._replace(**{key: value})
 
     @staticmethod
     def _dimension(line: Line, last: bool) -> int:
@@ -83,9 +102,9 @@ def parse_variable(
     line: Line, types: TypeParser, default_mode: int, decimals: list[Rounded]
 ) -> Variable:
     """Read a declaration from just after `decl_var`. `decimals` learns what it leaves inexact."""
-    sampling = ""
+    words = set()
     while word := line.take(rf"({_QUALIFIERS})\s"):
-        sampling = word[1] if word[1] in ("centroid", "sample") else sampling
+        words.add(word[1])
     mode = default_mode
     if named := line.take(r"([a-z_]+)\s+(?=INTERP_MODE_)"):
         mode = line.flags([named[1]], MODE_NAMES, "mode")
@@ -103,7 +122,8 @@ def parse_variable(
         var.slot = Slot(
             interpolation=Interpolation.__members__.get(interpolation, Interpolation.NONE),
             precision=Precision(qualifier[1].rstrip() if qualifier else ""),
-            sampling=sampling,
+            sampling=max(words & {"centroid", "sample"}, default=""),
+            flags=frozenset(words).intersection(VARIABLE_FLAGS),
         )
     # The name may be empty, or look like the location after it: `split_array_vars` makes `(v[0])`.
     var.name = line.expect(
@@ -111,11 +131,22 @@ def parse_variable(
     )[1]
     if image_format and isinstance(without_arrays(var.type), Image):
         var.format = image_format[1]
-    if place := line.take(r"\(([^\s,()=]+)(?:,\s*(\d{1,10}),\s*(\d{1,10}))?\)(?:\s+compact)?"):
+    if place := line.take(r"\(([^\s,()=]+)(?:,\s*(\d{1,10}),\s*(\d{1,10}))?\)"):
         location, *numbers = place.groups()
         var.driver_location, var.binding = (int(number or 0) % 2**32 for number in numbers)
-        if mode & Mode.STAGE_IO and location[0].isalpha():
+        # Where the members of a struct are a guess, so are their slots.
+        if (
+            mode & Mode.STAGE_IO
+            and location[0].isalpha()
+            and not types.recovered_struct_in(var.type)
+        ):
             var.slot = var.slot.at(location)
+    if line.take(r"compact\b") and mode & Mode.STAGE_IO:
+        var.slot = var.slot._replace(flags=var.slot.flags | {"compact"})
+    if line.take(r"\(index=1\)"):
+        var.slot = var.slot._replace(halves=("dualsrc",))
+    if stream := line.take(r"\(stream=([0-3])\)"):
+        var.slot = var.slot._replace(stream=int(stream[1]))
     if descriptor_set := line.take(r"\(set=(\d{1,9})\)"):
         var.descriptor_set = int(descriptor_set[1])
     if line.take("="):

@@ -1,6 +1,7 @@
 """Parses a shader: our own text, or a raw `nir_print` dump in today's syntax."""
 
 from collections import ChainMap
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain
@@ -22,6 +23,7 @@ from ..nodes import (
     Variable,
     walk,
 )
+from ..stages import HEADER_PREFIX, facts_of
 from ..validator import validate
 from .decimals import Rounded
 from .declarations import HeaderParser, parse_variable
@@ -95,10 +97,13 @@ def _mark_entrypoint(shader: Shader) -> None:
 class _ShaderParser:
     """Parses what stands outside function bodies, and hands each body to a `_BodyParser`."""
 
-    def __init__(self, source: Source, uses: MemberUses) -> None:
+    def __init__(
+        self, source: Source, uses: MemberUses, lines: Iterator[Line] | None = None
+    ) -> None:
+        """`lines` are what is left of the source, if an earlier stage has been read from it."""
         self.source = source
         self.result = Parsed(Shader(), is_raw_dump(source), {})
-        self.lines = source.lines()
+        self.lines = lines or source.lines()
         self.types = TypeParser(uses if self.result.is_raw_dump else None)
         self.globals: dict[str, Variable] = {}
         self.functions: dict[str, Function] = {}
@@ -135,7 +140,8 @@ class _ShaderParser:
                 what = "a NIR dump, starting at 'shader:'" if is_first else "a declaration"
                 key = line.expect(r"([a-zA-Z][\w.\[\] -]{0,60}):", what)[1]
                 if key == "shader" and shader.functions:
-                    raise line.error("a second shader starts here; a file must hold one")
+                    self._parse_consumer(line)
+                    break
                 header.parse(key, line)
                 self.result.header_keys.add(key)
         header.finish()
@@ -154,6 +160,19 @@ class _ShaderParser:
         ):
             raise line.error("exactly one function must be the entry point, and have a body")
         return self.result
+
+    def _parse_consumer(self, line: Line) -> None:
+        """Only our own files hold several stages, as a dump may be two pastes of one."""
+        shader = self.result.shader
+        if self.result.is_raw_dump or not facts_of(shader.stage).consumers:
+            raise line.error("a second shader starts here; a file must hold one")
+        stage = line.expect(rf"{HEADER_PREFIX}(\w+)", "a stage")[1]
+        if stage not in facts_of(shader.stage).consumers:
+            raise line.error(f"a {stage} shader cannot follow a {shader.stage} one".lower())
+        line.position = 0
+        rest = _ShaderParser(self.source, {}, chain([line], self.lines)).parse()
+        shader.consumer = rest.shader
+        self.result.lines |= rest.lines
 
     def variable(self, line: Line, scope: dict[str, Variable], default_mode: int) -> Variable:
         var = parse_variable(line, self.types, default_mode, self.result.decimals)

@@ -35,7 +35,8 @@ from ..nodes import (
     Variable,
     as_deref,
 )
-from ..stages import HEADER_PREFIX
+from ..slots import VARIABLE_FLAGS
+from ..stages import GRAPHICS_STAGES, HEADER_PREFIX, StageInfo
 from ..type_names import type_name
 from ..types import Image, Struct, Type, Vector, members, nested_types, without_arrays
 from .syntax import COUNT_FIELDS, FORMAT_VERSION, INDEX_SPELLINGS, component_letters
@@ -47,7 +48,8 @@ _BOUND_MODES = Mode.UBO | Mode.SSBO | Mode.IMAGE | Mode.UNIFORM | Mode.SHADER_IN
 
 def print_shader(shader: Shader) -> str:
     """The text of a shader whose structure is valid. `parse` reads it back exactly."""
-    return "\n".join(_ShaderPrinter(shader).lines()) + "\n"
+    stages = ("\n".join(_ShaderPrinter(stage).lines()) for stage in shader.stages)
+    return f"// nirfuzz: format {FORMAT_VERSION}\n" + "\n\n".join(stages) + "\n"
 
 
 _UNREADABLE_IN_A_NAME = re.compile(r"\s|//|^=|^\((?!.*\[)")
@@ -98,11 +100,14 @@ class _ShaderPrinter:
 
     def lines(self) -> Iterator[str]:
         shader = self.shader
-        yield f"// nirfuzz: format {FORMAT_VERSION}"
         yield f"shader: {HEADER_PREFIX}{shader.stage}"
         if name := " ".join(shader.name.replace("//", " ").split()):
             yield f"name: {name}"
-        yield "workgroup_size: {}, {}, {}".format(*shader.workgroup_size)
+        if shader.stage not in GRAPHICS_STAGES or shader.workgroup_size != (1, 1, 1):
+            yield "workgroup_size: {}, {}, {}".format(*shader.workgroup_size)
+        for (key, value), usual in zip(shader.info._asdict().items(), StageInfo(), strict=True):
+            if value != usual:
+                yield f"{key}: {'true' if value is True else value}"
         for key, field in COUNT_FIELDS.items():
             if count := getattr(shader, field):
                 yield f"{key}: {count}"
@@ -127,7 +132,9 @@ class _ShaderPrinter:
                 yield from _FunctionPrinter(self, function).lines()
 
     def _structs(self) -> Iterator[str]:
-        casts = [i for i in self.shader.instructions() if isinstance(i, Deref) and i.kind == "cast"]
+        casts = [
+            i for i in self.shader.own_instructions() if isinstance(i, Deref) and i.kind == "cast"
+        ]
         roots = [var.type for var in self.shader.all_variables()] + [cast.type for cast in casts]
         for struct in dict.fromkeys(inner for root in roots for inner in nested_types(root)):
             if not isinstance(struct, Struct):
@@ -146,13 +153,16 @@ class _ShaderPrinter:
         image_format = f" {var.format}" if isinstance(without_arrays(var.type), Image) else ""
         slot = var.slot
         precision = f" {slot.precision}" if slot.precision else ""
-        mode = f"{slot.sampling} {mode}" if slot.sampling else mode
+        flags = (flag for flag in VARIABLE_FLAGS if flag in slot.flags and flag != "compact")
+        mode = " ".join([*filter(None, [slot.sampling]), *flags, mode])
         text = f"decl_var {mode} {slot.interpolation} {access}{image_format}{precision}"
         text += f" {self.type(var.type)} {self.variables.of(var)}"
         if var.mode == Mode.SYSTEM:
             text += f" ({slot.place or 0})"
         elif var.mode & _BOUND_MODES or var.driver_location or var.binding:
             text += f" ({slot.place or 0}, {var.driver_location}, {var.binding})"
+        text += " compact" * ("compact" in slot.flags) + " (index=1)" * ("dualsrc" in slot.halves)
+        text += f" (stream={slot.stream})" * bool(slot.stream)
         if var.descriptor_set:
             text += f" (set={var.descriptor_set})"
         if var.initializer is not None:

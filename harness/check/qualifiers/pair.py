@@ -12,7 +12,7 @@ from ....interp.concrete.inputs import Input, Inputs
 from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.run import Run, run_source, run_target
 from ....interp.concrete.tracing import WATCH, Touch, Tracer
-from ....interp.lowering import to_core
+from ....interp.lowering import link
 from ....interp.policy import Policy
 from ....ir.clone import clone
 from ....ir.intrinsics import INTRINSICS
@@ -64,9 +64,11 @@ class Terms:
 class Side:
     """One shader of the two."""
 
-    def __init__(self, shader: Shader, numbering: Numbering, is_result: bool) -> None:
+    def __init__(
+        self, shader: Shader, source: Shader, numbering: Numbering, is_result: bool
+    ) -> None:
         self.shader = shader
-        self.core = to_core(shader)
+        self.core = link(shader, source)
         self._numbering = numbering
         self.sites = list(sites_of([*self.core.instructions()], shader.variables, is_result))
         self._by_place = {(site.place, site.action): site for site in self.sites}
@@ -92,7 +94,12 @@ class Side:
         copy = clone(self.shader)
         originals = dict(zip(copy.instructions(), self.shader.instructions(), strict=True))
         numbers = {instr: number for number, instr in enumerate(watched)}
-        for block in (block for function in copy.functions for block in blocks(function.body)):
+        for block in (
+            block
+            for stage in copy.stages
+            for function in stage.functions
+            for block in blocks(function.body)
+        ):
             instrs = []
             for instr in block.instrs:
                 instrs.append(instr)
@@ -132,7 +139,9 @@ class Pair:
         self.oracle, self.policy, self.terms = oracle, policy, terms
         self.interface = oracle.batches[0].interface
         numbering = Numbering()
-        self.before, self.after = Side(before, numbering, False), Side(after, numbering, True)
+        self.before, self.after = (
+            Side(side, oracle.shader, numbering, side is after) for side in (before, after)
+        )
 
     def twins(self, before: Iterable[Instr], after: Iterable[Instr]) -> dict[Instr, Instr]:
         """For those of `after` that can be told, what each was before the step."""

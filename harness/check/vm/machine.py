@@ -13,6 +13,7 @@ import numpy as np
 
 from ....interp.concrete.inputs import Inputs
 from ....interp.concrete.numpy_floats import Lanes
+from ....interp.lowering.graphics.frame import Frame
 from ....interp.policy import Policy
 from ....ir.errors import UnsupportedError
 from ...model.target import Target
@@ -22,6 +23,7 @@ from ..rules_in_force import BarrierRule
 from .build import build_vm
 from .programs import program_for
 from .protocol import MAX_KEY_WORDS, Answer
+from .routines import Routines
 from .tables import kernel_opcodes
 
 _WORDS = (c_char_p, c_size_t)
@@ -34,6 +36,7 @@ _SIGNATURES = {
     "vm_is_lowered": _WORDS,
     "vm_run": (*_WORDS, c_int, *[c_void_p] * 6),
     "vm_add_kernel": _WORDS,
+    "vm_add_routine": (*_WORDS, c_uint),
 }
 _ANSWERS = tuple(Answer)
 
@@ -53,6 +56,16 @@ class NativeRun(NamedTuple):
     work: int
 
 
+class _WantedRoutine(ctypes.Structure):
+    _fields_ = (
+        ("stream", c_void_p),
+        ("stream_words", c_uint64),
+        ("key", c_uint64),
+        ("stage", c_uint32),
+        ("instr", c_uint32),
+    )
+
+
 @cache
 def _library(path: Path) -> ctypes.PyDLL:
     """Its state is static, so its calls keep the interpreter's lock."""
@@ -60,6 +73,7 @@ def _library(path: Path) -> ctypes.PyDLL:
     for name, arguments in _SIGNATURES.items():
         getattr(library, name).argtypes = arguments
     library.vm_decline_reason.restype = c_char_p
+    library.vm_wanted_routine.restype = ctypes.POINTER(_WantedRoutine)
     return library
 
 
@@ -76,12 +90,21 @@ class Machine:
         self._dialect = dialect
         self._opcodes = kernel_opcodes(dialect)
         self._shape = (0, 0)
+        self._routines: Routines | None = None
         self._tally, self._tally_size = c_void_p(), 0
 
     def holds(self, token: object) -> bool:
         return _holders.get(self._path) is token
 
-    def load(self, words: bytes, inputs: Inputs, fuel: int, token: object = None) -> None:
+    def load(
+        self,
+        words: bytes,
+        inputs: Inputs,
+        fuel: int,
+        token: object = None,
+        frame: Frame | None = None,
+    ) -> None:
+        """`frame` is that of a graphics shader."""
         _holders[self._path] = None
         interface, self._shape = inputs.interface, inputs.data.shape
         numbers = [inputs.count, interface.size, fuel, len(interface.resources)]
@@ -89,7 +112,8 @@ class Machine:
             numbers += (*resource.key[:3], resource.size, resource.home, resource.access)
             numbers += ("offset" in resource.styles, *(resource.sides or (0, 0, 0, 0)))
             numbers += stream.text(resource.key.variable.encode())
-        described = stream.pack(numbers)
+        self._routines = Routines(frame, self._dialect) if frame else None
+        described = stream.pack(numbers + (self._routines.frame_words() if self._routines else [0]))
         arrays = (a.tobytes() for a in (inputs.data, inputs.starts, inputs.undef, inputs.workgroup))
         self._call(self._library.vm_load, words, len(words), described, len(described), *arrays)
         _holders[self._path] = token
@@ -144,17 +168,33 @@ class Machine:
         }
 
     def _call(self, function: Callable[..., int], *arguments: object) -> Answer:
-        while (answer := _ANSWERS[function(*arguments)]) is Answer.LACKS_KERNEL:
-            key = (c_uint32 * MAX_KEY_WORDS)()
-            length = self._library.vm_wanted_key(key)
-            try:
-                program = program_for(key[:length], self._opcodes, self._dialect)
-            except UnsupportedError as error:
-                raise DeclinedError("an unknown texture op") from error
-            self._call(self._library.vm_add_kernel, program, len(program))
-        if answer is Answer.DECLINED:
-            raise DeclinedError(self._library.vm_decline_reason().decode())
+        while (answer := _ANSWERS[function(*arguments)]) >= Answer.DECLINED:
+            if answer is Answer.DECLINED:
+                raise DeclinedError(self._library.vm_decline_reason().decode())
+            if answer is Answer.LACKS_KERNEL:
+                self._add_kernel()
+            else:
+                self._add_routine()
         return answer
+
+    def _add_kernel(self) -> None:
+        key = (c_uint32 * MAX_KEY_WORDS)()
+        length = self._library.vm_wanted_key(key)
+        try:
+            program = program_for(key[:length], self._opcodes, self._dialect)
+        except UnsupportedError as error:
+            raise DeclinedError("an unknown texture op") from error
+        self._call(self._library.vm_add_kernel, program, len(program))
+
+    def _add_routine(self) -> None:
+        assert self._routines
+        wanted = self._library.vm_wanted_routine().contents
+        words = ctypes.string_at(wanted.stream, 4 * wanted.stream_words)
+        try:
+            routine = self._routines.routine(words, wanted.stage, wanted.instr)
+        except UnsupportedError as error:
+            raise DeclinedError("a shader that cannot be read") from error
+        self._call(self._library.vm_add_routine, routine.words, len(routine.words), routine.output)
 
 
 MACHINES: Final = WeakKeyDictionary[Target, Machine]()

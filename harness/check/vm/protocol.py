@@ -5,6 +5,8 @@ from typing import Final
 
 MAX_OPERANDS: Final = 40
 MAX_KEY_WORDS: Final = 64
+FRAME_SLOT_WORDS: Final = 8
+"""Of the set of output slots that a stage may write."""
 
 PRIMITIVES: Final = (
     "const", "add", "sub", "mul", "and", "or", "xor", "not", "umulh", "udiv", "urem",
@@ -28,6 +30,7 @@ class Answer(IntEnum):
     """With these two, it passes, but some of its memory ordering goes unchecked."""
     DECLINED = auto()
     LACKS_KERNEL = auto()
+    LACKS_ROUTINE = auto()
 
 
 class Key(IntEnum):

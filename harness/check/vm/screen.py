@@ -10,7 +10,9 @@ from typing import Final, NamedTuple
 from ....interp.concrete.inputs import Inputs
 from ....interp.concrete.ordering import TOO_MANY_BARRIERS
 from ....interp.concrete.synchronisation import BY_OFFSET
+from ....interp.lowering.graphics.frame import Frame
 from ....interp.policy import Policy
+from ....ir.stages import GRAPHICS_STAGES
 from ...model.outcome import Outcome, Witness
 from ...model.step import Step
 from ...model.verdict import Verdict
@@ -71,12 +73,18 @@ class Screen:
         if not self._machine.holds(self._answers):
             interface = self._oracle.batches[0].interface
             resized = {name.rpartition(".")[0] for name in interface.resized}
-            if not interface.is_core or resized - {image.name for image in interface.images}:
+            shader = self._oracle.shader
+            frame = Frame(shader) if shader.stage in GRAPHICS_STAGES else None
+            if frame and frame.goes_by_names:
+                raise DeclinedError("variables that only their names tell apart")
+            if not (interface.is_core or frame) or resized - {
+                image.name for image in interface.images
+            }:
                 raise DeclinedError("descriptors, texel conversions or resized resources")
             if any("#" in resource.key.variable for resource in interface.resources):
                 raise DeclinedError("variables that a dump has numbered")
             inputs = Inputs.joined(self._oracle.batches)
-            self._machine.load(self._words, inputs, self._oracle.fuel, self._answers)
+            self._machine.load(self._words, inputs, self._oracle.fuel, self._answers, frame)
         return self._machine
 
     def _answer(self, claim: Claim) -> Answer:
@@ -122,6 +130,10 @@ class Screen:
             counts["audited"] += 1
         outcome = interpret()
         outcome.is_disputed = (outcome.verdict is Verdict.OK) != (notes is not None)
+        # In a frame the two give undefined values other bits, so a failure may show in only one.
+        if outcome.is_disputed and notes is None and self._oracle.shader.stage in GRAPHICS_STAGES:
+            self._record.declined["a difference that the interpreter does not see"] += 1
+            outcome.is_disputed = False
         if outcome.is_disputed and answer is Answer.WRONG:
             outcome.witness = self._miscompile(claim).witness
         return outcome

@@ -21,8 +21,9 @@ from ....ir.image_formats import IMAGE_FORMATS
 from ....ir.intrinsics import ENUM_INDICES, IGNORED_INDICES, INTRINSICS, REDUCTION_OPS
 from ....ir.limits import MAX_MEMORY_BYTES
 from ....ir.opcodes import AluOp
+from ....ir.stage_intrinsics import STAGE_INTRINSICS
 from ....ir.types import RUNTIME_ARRAY_LENGTH, SCALARS
-from ...wire import stream
+from ...wire import stage_io, stream
 from ...wire.decode import TEX_PARAMETER_WORDS
 from ...wire.dialect import BIT_SET_OF_INDEX, BIT_SETS, ENUMS, Dialect, IntrinsicForm
 from ..rules_in_force import BarrierRule
@@ -36,6 +37,9 @@ _ENUMS: dict[str, type[Enum]] = {
     "key": protocol.Key,
 }
 _NUMBERS = {
+    "FRAME_SLOT_WORDS": protocol.FRAME_SLOT_WORDS,
+    "INFO_WORDS": stage_io.INFO_WORDS,
+    "SLOT_WORDS": stage_io.SLOT_WORDS,
     "GLOBAL_PAGES": interface.GLOBAL_PAGES,
     "IMAGE_BYTES": images.IMAGE_BYTES,
     "TEXEL_BYTES": images.TEXEL_BYTES,
@@ -104,7 +108,7 @@ def _constants() -> Iterator[str]:
     yield _enum("", "primitive", protocol.PRIMITIVES)
     yield _enum("", "detail", protocol.DETAILS)
     yield _enum("", "scope", SCOPES)
-    for what in ("atomic_op", "reduction_op", "deref", "jump", "texture source"):
+    for what in ("atomic_op", "reduction_op", "deref", "jump", "texture source", "stage"):
         yield _enum("", what, ENUMS[what])
 
 
@@ -176,6 +180,21 @@ def _form(form: IntrinsicForm) -> str:
     )
 
 
+def _stage_forms(dialect: Dialect) -> Iterator[tuple[int, str]]:
+    for name in STAGE_INTRINSICS:
+        if record := dialect.records.get(name):
+            count = stage_io.index_word_count(record)
+            slots = _braces(["{ INDEX_IGNORED }"] * count)
+            fields = (
+                ".action = ACTION_NOP",
+                f".num_srcs = {len(record.source_widths)}",
+                f".num_slots = {count}",
+                f".slots = (const struct slot[]){slots}",
+                ".is_of_a_stage = true",
+            )
+            yield dialect.intrinsic_numbers[name], _braces(fields)
+
+
 def _extent(dim: str, arrayed: bool) -> str:
     with suppress(UnsupportedError):
         return _braces(images.image_extent(dim, arrayed))
@@ -195,7 +214,8 @@ def _tables(dialect: Dialect) -> Iterator[str]:
     # A library keeps its kernels by number, so trees that give one two meanings cannot share it.
     yield from (f"/* {op.name}: {op.folder.digest} */" for _, op in opcodes if op.folder)
     yield _array("struct opcode opcodes[]", {n: _opcode(op, n < first) for n, op in opcodes})
-    yield _array("struct form forms[]", {f.number: _form(f) for f in dialect.forms.values()})
+    forms: dict[object, object] = {f.number: _form(f) for f in dialect.forms.values()}
+    yield _array("struct form forms[]", forms | dict(_stage_forms(dialect)))
     formats = (
         (int(f.is_plain), len(f.sizes), f.sizes[0], float_bits(1, 32) if f.kind == "float" else 1)
         for f in IMAGE_FORMATS.values()

@@ -68,7 +68,10 @@ class BridgeClient:
     def _encode_step(self, call: PassCall) -> list[int]:
         # The call may be of another build's pass, or of the catalogue's, with other parameters.
         call = self.specs[call.spec.name].with_arguments(call.named_arguments)
-        words = [self._numbers[call.spec.name], len(call.arguments)]
+        numbers = self.dialect.enums["stage"].to_mesa
+        stages = sum(1 << number for name, number in numbers.items() if name in call.spec.stages)
+        head = self._numbers[call.spec.name] | stages << 16 | call.spec.links << 31
+        words = [head, len(call.arguments)]
         for parameter, value in zip(call.spec.parameters.values(), call.arguments, strict=True):
             if isinstance(value, frozenset):
                 assert isinstance(parameter, Flags)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ....ir.errors import NirfuzzError, UnsupportedError
 from ....ir.nodes import Shader
+from ....ir.stages import Stage
 from ...support.programs import first_error
 from ...wire.decode import decode
 from ...wire.dialect import Dialect
@@ -28,8 +29,9 @@ class FrontEnd:
     executable: Path
     dialect: Dialect
 
-    def translate(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
-        command = [self.executable, "raw" if is_raw else "prepared", entry_point]
+    def translate(self, module: bytes, entry_point: str, is_raw: bool, stage: Stage) -> Shader:
+        number = str(self.dialect.enums["stage"].to_mesa[stage])
+        command = [self.executable, "raw" if is_raw else "prepared", entry_point, number]
         try:
             result = subprocess.run(
                 command,

@@ -14,6 +14,7 @@ from ....ir.errors import NirfuzzError
 from ....ir.intrinsics import INTRINSICS
 from ....ir.nodes import Instr, Shader
 from ....ir.opcodes import Operand
+from ....ir.stages import Stage
 from ....ir.traits import Trait
 from ...model.omissions import Omissions
 from ...model.opcode_record import OpcodeRecord
@@ -118,11 +119,13 @@ class MesaTarget(Target):
     def count_lines_into(self, folder: Path) -> None:
         self.client.bridge.line_counts = folder
 
-    def translate_spirv(self, module: bytes, entry_point: str, is_raw: bool) -> Shader:
+    def translate_spirv(
+        self, module: bytes, entry_point: str, is_raw: bool, stage: Stage = Stage.COMPUTE
+    ) -> Shader:
         if not self.reads_spirv:
             raise NirfuzzError(f"{self.name} cannot import SPIR-V: {self.manifest.gaps[SPIRV]}")
         front_end = FrontEnd(self.name, self.client.bridge.executable, self.client.dialect)
-        return front_end.translate(module, entry_point, is_raw)
+        return front_end.translate(module, entry_point, is_raw, stage)
 
     def rule_book(self, rules: Sequence[Rule] | None = None) -> RuleBook:
         if rules is not None:

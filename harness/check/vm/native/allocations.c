@@ -5,7 +5,7 @@
  */
 #include "run.h"
 
-#define EXTERNAL (MODE_OBSERVABLE | MODE_UBO | MODE_PUSH_CONST | MODE_CONSTANT)
+#define EXTERNAL (MODE_OBSERVABLE | MODE_UBO | MODE_PUSH_CONST | MODE_CONSTANT | MODE_STAGE_IO)
 #define BOUND (MODE_SSBO | MODE_UBO | MODE_IMAGE)
 
 static bool
@@ -40,6 +40,20 @@ region_of_register(const struct run *run, const struct instr *declaration)
    return &run->regions[FIRST_ALLOCATION + declaration->intrinsic->number];
 }
 
+static struct region **
+size_variables(struct region *regions, const struct shader *shader, struct region **next)
+{
+   for (const struct variable *var = shader->variables; var; var = var->next) {
+      if (is_shared_block(var))
+         regions[REGION_SHARED].size = MAX(regions[REGION_SHARED].size, var->type->size);
+      if (is_internal(var)) {
+         *next = &regions[FIRST_ALLOCATION + var->number];
+         **next++ = (struct region){ .size = var->type->size, .mode = var->mode };
+      }
+   }
+   return next;
+}
+
 /* Returns the regions that the outside cannot see, in order, and then NULL. */
 static struct region **
 size_regions(struct run *run)
@@ -61,14 +75,9 @@ size_regions(struct run *run)
       int64_t size = register_size(reg) * (index_of(reg, INDEX_NUM_ARRAY_ELEMS) ?: 1);
       **next++ = (struct region){ .size = size, .mode = MODE_FUNCTION_TEMP };
    }
-   for (const struct variable *var = shader->variables; var; var = var->next) {
-      if (is_shared_block(var))
-         regions[REGION_SHARED].size = MAX(regions[REGION_SHARED].size, var->type->size);
-      if (is_internal(var)) {
-         *next = &regions[FIRST_ALLOCATION + var->number];
-         **next++ = (struct region){ .size = var->type->size, .mode = var->mode };
-      }
-   }
+   next = size_variables(regions, shader, next);
+   if (frame.shader)
+      next = size_variables(regions, frame.shader, next);
    for (unsigned window = REGION_SHARED; window <= REGION_CONSTANT; window++)
       *next++ = &regions[window];
    *next = NULL;
@@ -220,7 +229,8 @@ allocate(struct run *run, const struct run *source)
    if (shader->constant_data.length)
       set_bytes(run, &run->regions[REGION_CONSTANT], 0, shader->constant_data.text,
                 shader->constant_data.length);
-   initialise(run, shader->variables, shader->num_globals);
+   for (unsigned i = 0; i < shader->num_stages; i++)
+      initialise(run, shader->stages[i].globals, shader->stages[i].num_globals);
 }
 
 static void
@@ -270,9 +280,9 @@ region_of_variable(struct run *run, const struct variable *var)
 static void
 check_lowered_access(const struct shader *source, uint32_t mode, const struct resource *resource)
 {
-   for (unsigned i = 0; i < source->num_globals && !(resource && resource->is_reached_by_offset);
-        i++) {
-      const struct variable *var = &source->variables[i];
+   if (resource && resource->is_reached_by_offset)
+      return;
+   for (const struct variable *var = source->variables; var; var = var->next) {
       if (var->mode == mode && (!resource || mode == MODE_IMAGE || var->type->kind == ARRAY))
          decline("a binding that may be any of the source's variables");
    }

@@ -5,19 +5,21 @@
 #define EXPORT __attribute__((visibility("default")))
 
 /* The jump comes back with the reason for giving up. */
-#define ANSWER_OR_ESCAPE()           \
-   do {                              \
-      release(&kept, whole);         \
-      release(&work, 0);             \
-      release(&scratch, 0);          \
-      switch (setjmp(escape)) {      \
-      case 0:                        \
-         break;                      \
-      case ANSWER_LACKS_KERNEL:      \
-         return ANSWER_LACKS_KERNEL; \
-      default:                       \
-         return ANSWER_DECLINED;     \
-      }                              \
+#define ANSWER_OR_ESCAPE()            \
+   do {                               \
+      release(&kept, whole);          \
+      release(&work, 0);              \
+      release(&scratch, 0);           \
+      switch (setjmp(escape)) {       \
+      case 0:                         \
+         break;                       \
+      case ANSWER_LACKS_KERNEL:       \
+         return ANSWER_LACKS_KERNEL;  \
+      case ANSWER_LACKS_ROUTINE:      \
+         return ANSWER_LACKS_ROUTINE; \
+      default:                        \
+         return ANSWER_DECLINED;      \
+      }                               \
    } while (0)
 
 static struct inputs inputs;
@@ -60,13 +62,26 @@ make_junk(void)
    return junk;
 }
 
-/* `interface` is the count of inputs, the size of one, the fuel, and the resources. */
+static void
+read_frame(struct reader *words)
+{
+   unsigned num_stages = get(words);
+   if (!num_stages)
+      return;
+   frame.stages = (const void *)skip(words, num_stages * sizeof(*frame.stages) / sizeof(uint32_t));
+   frame.shader = read_core(&kept, words->next, words->end - words->next);
+   frame.num_stages = num_stages;
+}
+
+/* `interface` is the count of inputs, the size of one, the fuel, the resources and any frame. */
 EXPORT int
 vm_load(const void *shader, size_t shader_size, const void *interface, size_t interface_size,
         const uint8_t *data, const int64_t *starts, const uint64_t *undef, const int64_t *workgroup)
 {
    whole = 0;
    inputs.source = NULL;
+   frame = (struct frame){ 0 };
+   trim_routines();
    memset(sources, 0, sizeof(sources));
    trim(&kept);
    trim(&work);
@@ -78,6 +93,7 @@ vm_load(const void *shader, size_t shader_size, const void *interface, size_t in
    inputs.size = get(&words);
    source_fuel = get(&words);
    read_resources(&words);
+   read_frame(&words);
    inputs.data = copy_of(&kept, data, count * inputs.size);
    inputs.starts = copy_of(&kept, starts, count * inputs.num_resources * sizeof(*starts));
    inputs.undef = copy_of(&kept, undef, count * sizeof(*undef));
@@ -290,5 +306,20 @@ vm_add_kernel(const void *program, size_t size)
 {
    ANSWER_OR_ESCAPE();
    add_kernel(program, size);
+   return ANSWER_PASSES;
+}
+
+EXPORT const struct wanted_routine *
+vm_wanted_routine(void)
+{
+   return &wanted_routine;
+}
+
+/* With no words, the wanted instruction has none. */
+EXPORT int
+vm_add_routine(const void *words, size_t size, unsigned output)
+{
+   ANSWER_OR_ESCAPE();
+   add_routine(words, size / 4, output);
    return ANSWER_PASSES;
 }

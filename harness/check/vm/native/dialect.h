@@ -38,6 +38,8 @@ struct form {
    /* One more than the place of the source in each role, or 0. */
    uint8_t roles[ROLE_COUNT];
    const struct slot *slots;
+   /* If so, it has no name, and only its numbers of sources and of slots count. */
+   bool is_of_a_stage;
 };
 
 struct format {

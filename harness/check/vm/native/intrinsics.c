@@ -162,11 +162,14 @@ load_parameter(struct run *run, const struct instr *instr, struct value *out)
    if (!run->call)
       decline("a parameter of the entry point");
    const struct instr *call = run->call->instr;
-   const struct instr *argument =
-      call->srcs[below(index_of(instr, INDEX_PARAM_IDX), call->num_srcs)];
-   if (argument->width != instr->width)
-      decline("a parameter of another width");
-   copy_value(run, out, value_of(run, argument), instr->width);
+   uint32_t number = index_of(instr, INDEX_PARAM_IDX);
+   const struct instr *argument = call->routine
+                                     ? call->arguments[below(number, call->num_arguments)]
+                                     : call->srcs[below(number, call->num_srcs)];
+   const struct value *value = &run->call->values[argument->number];
+   if (argument->width != instr->width || !value->bits)
+      decline("a parameter of another width, or with no value");
+   copy_value(run, out, value, instr->width);
 }
 
 void

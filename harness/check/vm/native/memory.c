@@ -88,7 +88,7 @@ record_row(struct run *run, const lane *regions, const int64_t *row, unsigned si
       uint32_t claimed = access | region->access;
       bool is_observable = region->mode & MODE_OBSERVABLE,
            is_constant = claimed & ACCESS_NEVER_WRITTEN;
-      if (is_observable && run->claims) {
+      if (region->mode & MODE_RESULTS && run->claims) {
          unsigned claims =
             (is_constant ? NEVER_WRITTEN : 0) | (claimed & ACCESS_NON_READABLE ? NEVER_READ : 0);
          record_claims(run, n, row[n], size, MIN(action, UPDATE) | claims);
@@ -138,6 +138,9 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
    if (size != 1 && size != 2 && size != 4 && size != 8)
       decline("an access to less than a byte");
    int64_t *positions = locate(run, pointer, offsets, size, mask), sink = run->sink;
+   /* No pointer into the frame is chosen at run time. */
+   bool is_private =
+      is_of_the_frame(pointer.regions[0]) && run->regions[pointer.regions[0]].mode != MODE_SHARED;
    if (run->observer && run->observer->touch)
       tell_observer(run, pointer.regions, positions, offsets.count, size, action, access);
    for (int64_t *row = positions; row < positions + offsets.count * run->stride;
@@ -151,10 +154,10 @@ reach(struct run *run, struct pointer pointer, struct offsets offsets, unsigned 
          if (mask[n] && row[n] == sink)
             stop(run, n, action == READ ? "a load is out of bounds" : "a store is out of bounds");
       }
-      if (run->tally)
+      if (run->tally && !is_of_the_frame(pointer.regions[0]))
          tally_row(run, pointer.regions, row, size, mask, action, access,
                    (row - positions) / run->stride);
-      if (run->races || (lowest < run->external_end && run->claims))
+      if ((run->races && !is_private) || (lowest < run->external_end && run->claims))
          record(run, pointer.regions, row, size, action, access);
    }
    for (size_t n = 0; action != READ && access & ACCESS_CAN_REORDER && n < run->lanes; n++) {

@@ -17,12 +17,14 @@ new_run(struct arena *arena, const struct shader *shader, const struct inputs *i
         enum policy policy)
 {
    struct run *run = ZEROED(arena, struct run, 1);
+   static uint64_t serial;
+   run->serial = ++serial;
    run->arena = arena;
    run->shader = shader;
    run->inputs = inputs;
    run->policy = policy;
    run->is_source = policy != POLICY_TARGET;
-   run->invocations = invocations(shader);
+   run->invocations = invocations(frame.shader ?: shader);
    run->lanes = inputs->count * run->invocations;
    run->stride = round_up(run->lanes, BLOCK_LANES);
    run->values = ZEROED(arena, struct value, shader->num_instrs);

@@ -118,9 +118,12 @@ struct tally {
 struct call {
    const struct call *outer;
    const struct instr *instr;
+   /* The caller's. A frame, its stages and each routine have their own. */
+   struct value *values;
 };
 
 struct run {
+   uint64_t serial;
    struct arena *arena;
    const struct shader *shader;
    const struct inputs *inputs;
@@ -200,6 +203,12 @@ value_of(const struct run *run, const struct instr *instr)
    if (!value->bits)
       decline("a value that has not been computed");
    return value;
+}
+
+static inline bool
+is_of_the_frame(lane region)
+{
+   return frame.shader && region - FIRST_ALLOCATION < frame.shader->num_allocations;
 }
 
 static inline lane *

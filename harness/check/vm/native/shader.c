@@ -14,7 +14,10 @@ struct parser {
    struct function *functions, *function;
    struct instr **values;
    const struct node *loop;
-   unsigned num_types, num_functions, num_values, most_values, num_blocks, depth;
+   unsigned num_types, num_globals, num_functions, num_values, most_values, num_blocks, depth;
+   uint32_t stage;
+   /* Whether it reads a frame or a routine, whose inputs and outputs are plain memory. */
+   bool is_core;
 };
 
 static uint32_t
@@ -80,12 +83,19 @@ read_variables(struct parser *parser, uint32_t *count)
       var->descriptor_set = get(words);
       var->binding = get(words);
       get(words);
+      bool is_graphics = parser->stage != STAGE_COMPUTE;
+      if (is_graphics && var->mode & (MODE_STAGE_IO | MODE_UNIFORM)) {
+         size_t count = var->mode == MODE_UNIFORM ? 0 : SLOT_WORDS;
+         uint64_t kind = scramble(var->type->digest + var->mode) + var->binding;
+         var->digest = digest_of(kind, skip(words, count), count) | 1;
+      }
       require_plain(var->format = translate(&format_numbering, get(words)));
       if (get(words)) {
          var->initializer = words->next;
          visit_leaves(var->type, 0, skip_leaf, words);
       }
-      if (var->mode & (MODE_UNIFORM | MODE_STAGE_IO | MODE_TASK_PAYLOAD))
+      bool has_meaning = parser->is_core || (var->digest && !var->initializer);
+      if (var->mode & (MODE_UNIFORM | MODE_STAGE_IO | MODE_TASK_PAYLOAD) && !has_meaning)
          decline("a uniform, an input or an output");
       parser->shader->has_claims |= (var->access & CLAIMS) != 0;
       var->number = parser->shader->num_allocations++;
@@ -148,7 +158,9 @@ read_alu(struct parser *parser, struct instr *alu)
 static void
 read_intrinsic(struct parser *parser, struct instr *instr)
 {
-   if (instr->op >= COUNT_OF(forms) || !forms[instr->op].name)
+   if (instr->op >= COUNT_OF(forms) ||
+       (!forms[instr->op].name &&
+        (!forms[instr->op].is_of_a_stage || parser->stage == STAGE_COMPUTE)))
       decline("an unknown intrinsic");
    struct shader *shader = parser->shader;
    struct intrinsic *intrinsic = ZEROED(parser->arena, struct intrinsic, 1);
@@ -192,14 +204,18 @@ read_deref(struct parser *parser, struct instr *instr)
    if (instr->width != 1)
       decline("a pointer that is a vector");
    if (instr->op == DEREF_VAR) {
-      unsigned globals = parser->shader->num_globals;
+      unsigned globals = parser->num_globals;
       uint32_t number = below(get(words), globals + parser->function->num_locals);
       deref->var =
          number < globals ? &parser->globals[number] : &parser->function->locals[number - globals];
+      instr->is_handle = deref->var->digest;
       return;
    }
    bool is_indexed = instr->op == DEREF_ARRAY || instr->op == DEREF_PTR_AS_ARRAY;
    read_srcs(parser, instr, 1 + is_indexed);
+   instr->is_handle = instr->srcs[0]->is_handle;
+   if (instr->is_handle && instr->op == DEREF_CAST)
+      decline("a cast of an input or an output");
    if (is_indexed) {
       get(words);
    } else if (instr->op == DEREF_STRUCT) {
@@ -286,6 +302,8 @@ read_instr(struct parser *parser, uint32_t head)
       decline("an unknown kind of instruction");
    }
    count_qualifiers(&parser->shader->qualifiers, instr);
+   if (parser->stage != STAGE_COMPUTE && needs_routine(instr, parser->stage == STAGE_FRAGMENT))
+      attach_routine(parser->arena, instr, parser->words.next, parser->shader->num_stages);
    if (instr->width)
       parser->values[below(parser->num_values++, parser->most_values)] = instr;
    return instr;
@@ -389,7 +407,7 @@ read_functions(struct parser *parser)
       if (function->has_body)
          read_body(parser, function);
       if (function->has_body && function->is_entrypoint) {
-         parser->shader->entrypoint = function;
+         parser->shader->stages[parser->shader->num_stages].entrypoint = function;
          num_entrypoints++;
       }
    }
@@ -397,8 +415,41 @@ read_functions(struct parser *parser)
       decline("a shader without exactly one entry point");
 }
 
-struct shader *
-read_shader(struct arena *arena, const uint32_t *stream, size_t count)
+static void
+read_stage(struct parser *parser)
+{
+   struct shader *shader = parser->shader;
+   struct reader *words = &parser->words;
+   parser->stage = translate(&stage_numbering, get(words));
+   bool is_graphics = parser->stage != STAGE_COMPUTE, is_first = !shader->num_stages;
+   if (!parser->is_core && (is_graphics ? shader->num_stages >= frame.num_stages : !!frame.shader))
+      decline("a stage that the source does not have");
+   skip(words, is_graphics ? INFO_WORDS : 0);
+   get_name(words);
+   for (unsigned axis = 0; axis < 3; axis++)
+      shader->workgroup_size[axis] = get(words) * !is_graphics;
+   skip(words, 3);
+   shader->shared_size = get(words);
+   uint32_t scratch_size = get(words);
+   uint32_t float_controls = translate(&float_controls_numbering, get(words));
+   struct name constant_data = get_name(words);
+   if (!is_first && (float_controls != shader->float_controls || constant_data.length ||
+                     shader->constant_data.length))
+      decline("stages with float controls or constants of their own");
+   shader->scratch_size = MAX(shader->scratch_size, scratch_size);
+   shader->float_controls = float_controls;
+   shader->constant_data = constant_data;
+   shader->has_floats |= is_graphics;
+   struct stage *stage = &shader->stages[below(shader->num_stages, MAX_STAGES)];
+   stage->globals = parser->globals = read_variables(parser, &parser->num_globals);
+   stage->num_globals = parser->num_globals;
+   read_functions(parser);
+   shader->functions = parser->functions;
+   shader->num_stages++;
+}
+
+static struct shader *
+read_stages(struct arena *arena, const uint32_t *stream, size_t count, bool is_core)
 {
    struct shader *shader = ZEROED(arena, struct shader, 1);
    struct parser parser = {
@@ -407,18 +458,31 @@ read_shader(struct arena *arena, const uint32_t *stream, size_t count)
       .shader = shader,
       .last_variable = &shader->variables,
       .last_register = &shader->registers,
+      .is_core = is_core,
    };
-   struct reader *words = &parser.words;
-   parser.types = read_types(arena, words, &parser.num_types);
-   get_name(words);
-   for (unsigned axis = 0; axis < 3; axis++)
-      shader->workgroup_size[axis] = get(words);
-   skip(words, 3);
-   shader->shared_size = get(words);
-   shader->scratch_size = get(words);
-   shader->float_controls = translate(&float_controls_numbering, get(words));
-   shader->constant_data = get_name(words);
-   parser.globals = read_variables(&parser, &shader->num_globals);
-   read_functions(&parser);
+   /* The frame's variables have the first numbers, in it and in each routine. */
+   if (!is_core && frame.shader)
+      shader->num_allocations = frame.shader->num_allocations;
+   parser.types = read_types(arena, &parser.words, &parser.num_types);
+   do
+      read_stage(&parser);
+   while (get(&parser.words));
    return shader;
+}
+
+struct shader *
+read_shader(struct arena *arena, const uint32_t *stream, size_t count)
+{
+   wanted_routine.stream = stream;
+   wanted_routine.stream_words = count;
+   struct shader *shader = read_stages(arena, stream, count, false);
+   if (frame.shader && shader->num_stages != frame.num_stages)
+      decline("fewer stages than the source has");
+   return shader;
+}
+
+struct shader *
+read_core(struct arena *arena, const uint32_t *stream, size_t count)
+{
+   return read_stages(arena, stream, count, true);
 }

@@ -9,6 +9,7 @@
 #define MAX_WIDTH 16
 #define BOOL_BYTES 4
 #define HANDLE_BYTES 8
+#define MAX_STAGES 5
 
 struct name {
    const char *text;
@@ -32,6 +33,8 @@ struct type {
    int64_t step, size, align;
    const struct type *element;
    const struct field *fields;
+   /* Equal for types that are the same but for their names. */
+   uint64_t digest;
 };
 
 struct variable {
@@ -42,6 +45,8 @@ struct variable {
    uint32_t mode, access, descriptor_set, binding, format;
    /* Among all the shader's variables and registers. */
    unsigned number;
+   /* Of a stage's input, output, system value or texture, and otherwise 0. */
+   uint64_t digest;
 };
 
 struct deref {
@@ -70,6 +75,12 @@ struct instr {
    uint8_t tag, width, bits;
    /* Whether a lane may read it after it has left its loop, while other lanes go on. */
    bool is_lasting, is_used;
+   /* Whether it points into a variable with a digest, so that only routines can follow it. */
+   bool is_handle;
+   /* What runs in its place, in a graphics stage. */
+   struct routine *routine;
+   struct instr **arguments;
+   unsigned num_arguments;
    union {
       const uint64_t *swizzles;
       const struct deref *deref;
@@ -102,15 +113,23 @@ struct qualifier_counts {
    uint32_t with[QUALIFIER_COUNT], without[QUALIFIER_COUNT], cast_alignment, copies;
 };
 
+struct stage {
+   const struct function *entrypoint;
+   const struct variable *globals;
+   unsigned num_globals;
+};
+
+/* Linked stages count as one shader. */
 struct shader {
    struct qualifier_counts qualifiers;
    uint32_t workgroup_size[3], shared_size, scratch_size, float_controls;
    struct name constant_data;
-   /* The global ones come first. */
    struct variable *variables;
    const struct instr *registers;
-   const struct function *entrypoint;
-   unsigned num_globals, num_allocations, num_instrs;
+   struct stage stages[MAX_STAGES];
+   /* It declares a function without a body for each stage, in their order, and then its own. */
+   const struct function *functions;
+   unsigned num_stages, num_allocations, num_instrs;
    /* The modes that intrinsics reach by offset. */
    uint32_t offset_modes;
    bool has_floats, has_claims, has_barriers, has_any_barrier, has_obligations;
@@ -179,6 +198,54 @@ void count_qualifiers(struct qualifier_counts *, const struct instr *);
 uint32_t translate(const struct numbering *numbering, uint32_t value);
 const struct type **read_types(struct arena *arena, struct reader *reader, unsigned *count);
 struct shader *read_shader(struct arena *arena, const uint32_t *words, size_t count);
+/* As `read_shader`, for a frame or a routine. */
+struct shader *read_core(struct arena *arena, const uint32_t *words, size_t count);
+
+/* routines.c */
+
+/* The expansion of one instruction of a graphics stage, as `vm/routines.py` has written it. */
+struct routine {
+   /* NULL if the instruction has none. */
+   const struct shader *shader;
+   const struct instr *result;
+   /* One more than the first output slot that it writes, or 0. */
+   uint32_t output;
+   /* Those of the run with this serial number. */
+   struct value *values;
+   uint64_t serial;
+};
+
+/* What runs around the stages of the source and of its targets. See `interp/lowering/graphics/`.
+ */
+extern struct frame {
+   /* NULL for a compute shader. */
+   const struct shader *shader;
+   const struct frame_stage {
+      uint32_t setting[2];
+      /* A bit for each slot. */
+      uint32_t may_write[FRAME_SLOT_WORDS];
+   } *stages;
+   unsigned num_stages;
+} frame;
+
+extern struct wanted_routine {
+   const uint32_t *stream;
+   uint64_t stream_words, key;
+   uint32_t stage, instr;
+} wanted_routine;
+
+bool needs_routine(const struct instr *, bool is_fragment);
+void attach_routine(struct arena *, struct instr *, const uint32_t *end, unsigned stage);
+void add_routine(const uint32_t *words, size_t count, uint32_t output);
+void trim_routines(void);
+
+static inline uint64_t
+digest_of(uint64_t digest, const uint32_t *words, size_t count)
+{
+   while (count--)
+      digest = scramble(digest + *words++ + 1);
+   return digest;
+}
 
 typedef void leaf_visitor(const struct type *leaf, int64_t offset, void *context);
 void visit_leaves(const struct type *type, int64_t offset, leaf_visitor *visit, void *context);

@@ -113,16 +113,6 @@ result_of(struct view *view, unsigned component)
       return read_from_pair(view, component, own + SUBGROUP_SIZE - own_operand(view, 2));
    case NAME_SHUFFLE_DOWN_INTEL:
       return read_from_pair(view, component, own + own_operand(view, 2));
-   case NAME_QUAD_BROADCAST:
-      return read_from(view, 0, component,
-                       own_operand(view, 1) < 4 ? (own & ~3) | own_operand(view, 1)
-                                                : SUBGROUP_SIZE);
-   case NAME_QUAD_SWAP_HORIZONTAL:
-      return read_from(view, 0, component, own ^ 1);
-   case NAME_QUAD_SWAP_VERTICAL:
-      return read_from(view, 0, component, own ^ 2);
-   case NAME_QUAD_SWAP_DIAGONAL:
-      return read_from(view, 0, component, own ^ 3);
 
    case NAME_VOTE_ANY:
       return -(lane)(voters(view, false) != 0);
@@ -250,10 +240,59 @@ mark_result(const struct run *run, const struct instr *instr, const flag *mask, 
          out->is_marked |= (out->marks[at + n] = steered(seen[run->input_of[n]]) | missing[n]) != 0;
 }
 
+/* It brings the mark of what it reads, so that a derivative keeps its error bound. */
+static void
+read_in_quad(struct run *run, const struct instr *instr, const flag *mask, struct value *out)
+{
+   unsigned name = instr->intrinsic->form->name;
+   const lane *asked = name == NAME_QUAD_BROADCAST ? bits_of(run, instr->srcs[1], 0) : NULL;
+   lane flip = name == NAME_QUAD_SWAP_HORIZONTAL ? 1 : name == NAME_QUAD_SWAP_VERTICAL ? 2 : 3;
+   uint32_t *peers = NEW(&scratch, uint32_t, run->lanes);
+   flag *missing = new_mask(run);
+   EACH_LANE(run, n) {
+      size_t first = run->input_of[n] * run->invocations, own = n - first;
+      lane peer = !asked ? own ^ flip : asked[n] < 4 ? (own & ~3) | asked[n] : SUBGROUP_SIZE;
+      missing[n] = peer >= run->invocations || !mask[first + peer];
+      peers[n] = missing[n] ? n : first + peer;
+   }
+   for (unsigned i = 0; i < instr->width; i++) {
+      const lane *bits = bits_of(run, instr->srcs[0], i);
+      lane *row = out->bits + i * run->stride;
+      EACH_LANE(run, n)
+         row[n] = missing[n] ? 0 : bits[peers[n]];
+      if (!run->is_source)
+         fill_junk(run, instr, instr->bits, i, row, missing);
+   }
+   if (!run->is_source)
+      return;
+   flag *is_open = ZEROED(&scratch, flag, run->inputs->count);
+   for (unsigned src = 0; src < instr->num_srcs; src++) {
+      lane spoiling = MARK_INDETERMINATE | (src ? MARK_LOOSE : MARK_BY_BIT);
+      for (unsigned i = 0; i < instr->srcs[src]->width; i++) {
+         const lane *marks = marks_of(run, instr->srcs[src], i);
+         EACH_LANE(run, n)
+            is_open[run->input_of[n]] |= mask[n] && marks[n] & spoiling;
+      }
+   }
+   mark_result(run, instr, mask, missing, out);
+   for (unsigned i = 0; i < instr->width; i++) {
+      const lane *marks = marks_of(run, instr->srcs[0], i);
+      EACH_LANE(run, n) {
+         if (!missing[n] && !is_open[run->input_of[n]])
+            out->is_marked |= (out->marks[i * run->stride + n] = marks[peers[n]]) != 0;
+      }
+   }
+}
+
 void
 execute_subgroup(struct run *run, const struct instr *instr, const flag *mask, struct value *out)
 {
    unsigned name = instr->intrinsic->form->name;
+   if (name == NAME_QUAD_BROADCAST || name == NAME_QUAD_SWAP_HORIZONTAL ||
+       name == NAME_QUAD_SWAP_VERTICAL || name == NAME_QUAD_SWAP_DIAGONAL) {
+      read_in_quad(run, instr, mask, out);
+      return;
+   }
    bool combines =
       name == NAME_REDUCE || name == NAME_INCLUSIVE_SCAN || name == NAME_EXCLUSIVE_SCAN;
    flag *missing = new_mask(run);

@@ -108,8 +108,22 @@ read_type(struct type_reader *reader)
       return new_type(reader, (struct type){ IMAGE, .size = HANDLE_BYTES, .align = HANDLE_BYTES });
    }
    default:
-      decline("an opaque type");
+      get_name(&reader->words);
+      return new_type(reader, (struct type){ IMAGE, .size = HANDLE_BYTES, .align = HANDLE_BYTES });
    }
+}
+
+/* `words` are those that it was read from. */
+static uint64_t
+type_digest(const struct type *type, const uint32_t *words)
+{
+   const uint32_t shape[] = { type->kind, type->length, type->step, type->size, type->align };
+   uint64_t digest = digest_of(type->element ? type->element->digest : 0, shape, COUNT_OF(shape));
+   if (words[0] == TYPE_NUMERIC || words[0] == TYPE_IMAGE)
+      digest = digest_of(digest, words, words[0] == TYPE_IMAGE ? 4 : 7);
+   for (uint32_t i = 0; type->kind == STRUCT && i < type->length; i++)
+      digest = scramble(digest + type->fields[i].type->digest + type->fields[i].offset);
+   return digest;
 }
 
 const struct type **
@@ -121,7 +135,9 @@ read_types(struct arena *arena, struct reader *words, unsigned *count)
                                  { first, first + length },
                                  NEW(arena, const struct type *, length) };
    while (reader.words.next < reader.words.end) {
-      const struct type *type = read_type(&reader);
+      const uint32_t *start = reader.words.next;
+      struct type *type = (struct type *)read_type(&reader);
+      type->digest = type_digest(type, start);
       reader.types[reader.count++] = type;
    }
    *count = reader.count;

@@ -9,6 +9,9 @@ struct walker {
    /* For each lane, the last block that it ran. */
    uint32_t *came_from;
    flag *breaks, *continues, *returns;
+   /* In a stage, the lanes that go back to the frame. */
+   flag *halts;
+   struct value *values_of_stages;
    /* In unstructured code, the lanes that wait at each block. */
    flag *waiting;
    const struct function *function;
@@ -195,7 +198,7 @@ jump(const struct walker *walker, const struct node *block, const struct instr *
       hand_over(run, walker->returns, mask);
       break;
    case JUMP_HALT:
-      memset(mask, 0, run->lanes);
+      hand_over(run, walker->halts, mask);
       break;
    default: {
       flag *others = instr->op == JUMP_GOTO_IF ? split(run, instr->srcs[0], mask) : NULL;
@@ -206,20 +209,59 @@ jump(const struct walker *walker, const struct node *block, const struct instr *
    }
 }
 
+/* `function` runs with `values` as its own. */
+static void
+enter(const struct walker *walker, const struct instr *instr, const struct function *function,
+      struct value *values, flag *mask)
+{
+   struct run *run = walker->run;
+   struct call call = { run->call, instr, run->values };
+   run->call = &call;
+   run->values = values;
+   walk_function(*walker, function, mask);
+   run->values = call.values;
+   run->call = call.outer;
+}
+
+static void
+call_routine(const struct walker *walker, const struct instr *instr, flag *mask)
+{
+   struct run *run = walker->run;
+   struct routine *routine = instr->routine;
+   if (routine->serial != run->serial) {
+      routine->serial = run->serial;
+      routine->values = ZEROED(run->arena, struct value, routine->shader->num_instrs);
+   }
+   enter(walker, instr, routine->shader->stages[0].entrypoint, routine->values, mask);
+   if (instr->width && any(run, mask))
+      define(run, instr, &routine->values[routine->result->number], mask);
+}
+
+static void
+call_stage(struct walker walker, const struct instr *instr, flag *mask)
+{
+   struct run *run = walker.run;
+   const struct stage *stage = &run->shader->stages[instr->callee - frame.shader->functions];
+   walker.halts = new_mask(run);
+   enter(&walker, instr, stage->entrypoint, walker.values_of_stages, mask);
+   hand_over(run, mask, walker.halts);
+}
+
 static void
 call(const struct walker *walker, const struct instr *instr, flag *mask)
 {
    struct run *run = walker->run;
+   if (frame.shader && !run->call) {
+      call_stage(*walker, instr, mask);
+      return;
+   }
    if (!instr->callee->has_body || walker->call_depth > MAX_CALL_DEPTH)
       decline("a call to an undefined function, or a deep one");
    for (const struct call *outer = run->call; outer; outer = outer->outer) {
       if (outer->instr->callee == instr->callee)
          decline("a recursive function");
    }
-   struct call frame = { run->call, instr };
-   run->call = &frame;
-   walk_function(*walker, instr->callee, mask);
-   run->call = frame.outer;
+   enter(walker, instr, instr->callee, run->values, mask);
 }
 
 static void
@@ -230,11 +272,15 @@ walk_block(const struct walker *walker, const struct node *block, flag *mask)
    const struct instr *instr = run_phis(walker, block->instrs, mask);
    for (; instr && instr->tag != TAG_JUMP; instr = instr->next) {
       release(&scratch, used);
-      if (instr->tag != TAG_CALL) {
-         execute(run, instr, mask);
+      if (instr->routine) {
+         call_routine(walker, instr, mask);
+      } else if (instr->tag == TAG_CALL) {
+         call(walker, instr, mask);
+      } else {
+         if (!instr->is_handle)
+            execute(run, instr, mask);
          continue;
       }
-      call(walker, instr, mask);
       if (!any(run, mask))
          return;
    }
@@ -314,5 +360,11 @@ void
 walk(struct run *run, uint64_t *iterations)
 {
    struct walker walker = { run, iterations, ZEROED(&scratch, uint32_t, run->lanes) };
-   walk_function(walker, run->shader->entrypoint, memcpy(new_mask(run), run->alive, run->lanes));
+   const struct shader *outermost = frame.shader ?: run->shader;
+   walker.halts = new_mask(run);
+   walker.values_of_stages = run->values;
+   if (frame.shader)
+      run->values = ZEROED(run->arena, struct value, outermost->num_instrs);
+   walk_function(walker, outermost->stages[0].entrypoint,
+                 memcpy(new_mask(run), run->alive, run->lanes));
 }

@@ -78,26 +78,60 @@ put(struct words *words, uint32_t word)
    *words_extend(words, 1) = word;
 }
 
+#define PUT_ALL(out, ...)                                           \
+   do {                                                             \
+      const uint32_t all[] = { __VA_ARGS__ };                       \
+      memcpy(words_extend(out, ARRAY_SIZE(all)), all, sizeof(all)); \
+   } while (0)
+
+#define MAX_STAGES 5
+#define STAGE_IO (nir_var_shader_in | nir_var_shader_out | nir_var_system_value)
+
+/* One shader, or the linked stages of one pipeline. */
+struct pipeline {
+   nir_shader *stages[MAX_STAGES];
+   unsigned count;
+};
+
+#define EACH_STAGE(shader, pipeline)                           \
+   for (nir_shader *const *each = (pipeline)->stages, *shader; \
+        each < (pipeline)->stages + (pipeline)->count && (shader = *each); each++)
+
 void supervise(int status_descriptor);
 void begin_reply(void);
 void add_to_reply(const uint32_t *words, size_t count);
 void finish_chain(void);
 void send_reply(void);
 
-nir_shader *import_shader(const uint32_t *stream, const nir_shader_compiler_options *options);
-void export_shader(nir_shader *shader, struct words *out);
+struct pipeline import_pipeline(const uint32_t *stream, const nir_shader_compiler_options *options);
+void export_pipeline(const struct pipeline *pipeline, struct words *out);
+struct pipeline clone_pipeline(const struct pipeline *pipeline);
+void validate_pipeline(const struct pipeline *pipeline, const char *when);
+void free_pipeline(const struct pipeline *pipeline);
+enum progress run_pass(const struct pipeline *pipeline, const uint32_t *step);
 void set_alu_flags(nir_alu_instr *alu, unsigned flags);
 unsigned get_alu_flags(const nir_alu_instr *alu);
 void describe(void);
-int translate_spirv(const char *entry_point, bool raw);
+int translate_spirv(const char *entry_point, unsigned stage, bool raw);
 bool words_equal(const struct words *a, const struct words *b);
 void trace_edges(uint8_t *counters);
 void save_line_counts(void);
 void enter_stage(enum stage stage);
 void add_side_data(nir_shader *shader);
 void read_side_data(const nir_shader *shader);
-void check_round_trips(nir_shader *shader, const struct words *exported);
-void check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args);
+void check_round_trips(const struct pipeline *pipeline, const struct words *exported);
+void check_kept_metadata(const struct pipeline *copy, const uint32_t *step);
+
+/* stage_io.c. A function that reads words returns those that follow them. */
+const uint32_t *set_stage_info(shader_info *info, const uint32_t *words);
+void put_stage_info(const shader_info *info, struct words *out);
+const uint32_t *set_slot(nir_variable *var, const uint32_t *words);
+void put_slot(const nir_variable *var, struct words *out);
+void set_semantics(nir_intrinsic_instr *intrinsic, uint32_t word);
+uint32_t semantics_word(const nir_intrinsic_instr *intrinsic);
+unsigned words_of_index(unsigned index);
+void gather_summaries(nir_shader *shader);
+const glsl_type *sampler_type_named(const char *name);
 
 /* The rest is generated for each tree, from the probes that compiled against it. */
 

@@ -3,33 +3,37 @@
 #include "nir_serialize.h"
 
 static void
-require_same(nir_shader *copy, const struct words *original, const char *how)
+require_same(struct pipeline copy, const struct words *original, const char *how)
 {
    static struct words exported;
-   nir_validate_shader(copy, how);
-   export_shader(copy, &exported);
+   validate_pipeline(&copy, how);
+   export_pipeline(&copy, &exported);
    if (!words_equal(&exported, original)) {
       fprintf(stderr, "the shader is different %s\n", how);
       exit(1);
    }
-   ralloc_free(copy);
+   free_pipeline(&copy);
 }
 
 void
-check_round_trips(nir_shader *shader, const struct words *exported)
+check_round_trips(const struct pipeline *pipeline, const struct words *exported)
 {
    enter_stage(STAGE_CLONE);
-   require_same(nir_shader_clone(NULL, shader), exported, "after cloning");
+   require_same(clone_pipeline(pipeline), exported, "after cloning");
 
 #ifndef WITHOUT_SERIALISING
    enter_stage(STAGE_SERIALISE);
-   struct blob blob;
-   struct blob_reader reader;
-   blob_init(&blob);
-   nir_serialize(&blob, shader, false);
-   blob_reader_init(&reader, blob.data, blob.size);
-   require_same(nir_deserialize(NULL, shader->options, &reader), exported, "after serialising");
-   blob_finish(&blob);
+   struct pipeline copy = { 0 };
+   EACH_STAGE(shader, pipeline) {
+      struct blob blob;
+      struct blob_reader reader;
+      blob_init(&blob);
+      nir_serialize(&blob, shader, false);
+      blob_reader_init(&reader, blob.data, blob.size);
+      copy.stages[copy.count++] = nir_deserialize(NULL, shader->options, &reader);
+      blob_finish(&blob);
+   }
+   require_same(copy, exported, "after serialising");
 #endif
 }
 
@@ -48,27 +52,34 @@ can_analyse_loops(nir_function_impl *impl)
    }
    return true;
 }
-#endif
 
-/* Runs the pass again with metadata already there. The validator recomputes what it says it kept.
- */
-void
-check_kept_metadata(nir_shader *copy, unsigned pass, const uint32_t *args)
+static void
+require_metadata(nir_shader *shader)
 {
-#ifndef WITHOUT_KEPT_METADATA
-   enter_stage(STAGE_PASS_WITH_METADATA);
-   nir_foreach_function_impl(impl, copy) {
+   nir_foreach_function_impl(impl, shader) {
       nir_metadata wanted = nir_metadata_block_index | nir_metadata_dominance;
       if (impl->structured)
          wanted |= nir_metadata_instr_index | nir_metadata_live_defs;
       if (impl->structured && can_analyse_loops(impl))
          wanted |= nir_metadata_loop_analysis;
-      nir_metadata_require(impl, wanted, copy->options->force_indirect_unrolling,
-                           (int)copy->options->force_indirect_unrolling_sampler);
+      nir_metadata_require(impl, wanted, shader->options->force_indirect_unrolling,
+                           (int)shader->options->force_indirect_unrolling_sampler);
    }
-   passes[pass](copy, args);
+}
+#endif
+
+/* Runs the pass again with metadata already there. The validator recomputes what it says it kept.
+ */
+void
+check_kept_metadata(const struct pipeline *copy, const uint32_t *step)
+{
+#ifndef WITHOUT_KEPT_METADATA
+   enter_stage(STAGE_PASS_WITH_METADATA);
+   EACH_STAGE(shader, copy)
+      require_metadata(shader);
+   run_pass(copy, step);
 
    enter_stage(STAGE_KEPT_METADATA);
-   nir_validate_shader(copy, "after the pass");
+   validate_pipeline(copy, "after the pass");
 #endif
 }

@@ -13,6 +13,7 @@ struct exporter {
    struct hash_table *numbers;
    unsigned num_types, num_globals, num_blocks, num_values;
    unsigned *value_numbers;
+   bool is_compute;
 };
 
 static void
@@ -50,12 +51,6 @@ put_name(struct words *out, const char *name)
 {
    put_bytes(out, name, name ? strlen(name) : 0);
 }
-
-#define PUT_ALL(out, ...)                                           \
-   do {                                                             \
-      const uint32_t all[] = { __VA_ARGS__ };                       \
-      memcpy(words_extend(out, ARRAY_SIZE(all)), all, sizeof(all)); \
-   } while (0)
 
 static unsigned
 type_number(struct exporter *ex, const glsl_type *type)
@@ -117,7 +112,12 @@ put_variables(struct exporter *ex, struct exec_list *variables, unsigned number)
       set_number(ex, var, number++);
       put_name(ex->out, var->name);
       PUT_ALL(ex->out, var->data.mode, type_number(ex, var->type), var->data.access,
-              var->data.descriptor_set, var->data.binding, var->data.driver_location,
+              var->data.descriptor_set, var->data.binding, var->data.driver_location);
+#ifndef WITHOUT_GRAPHICS
+      if (var->data.mode & STAGE_IO && !ex->is_compute)
+         put_slot(var, ex->out);
+#endif
+      PUT_ALL(ex->out,
               glsl_type_is_image(glsl_without_array(var->type)) ? var->data.image.format
                                                                 : PIPE_FORMAT_NONE,
               var->constant_initializer != NULL);
@@ -154,18 +154,27 @@ put_alu(struct exporter *ex, const nir_alu_instr *alu)
    }
 }
 
-static uint32_t
-index_value(const nir_intrinsic_instr *intrinsic, unsigned index)
+static void
+put_index(struct exporter *ex, const nir_intrinsic_instr *intrinsic, unsigned index)
 {
    const nir_intrinsic_info *info = &nir_intrinsic_infos[intrinsic->intrinsic];
-   uint32_t value = intrinsic->const_index[info->index_map[index] - 1];
+   const int *words = &intrinsic->const_index[info->index_map[index] - 1];
+   uint32_t value = words[0];
+#ifndef WITHOUT_GRAPHICS
+   if (index == NIR_INTRINSIC_IO_SEMANTICS)
+      value = semantics_word(intrinsic);
+#endif
 #if HAVE_SPLIT_BARRIERS
    /* A barrier that both arrives and waits is the same as one that names neither. */
    const uint32_t both = NIR_MEMORY_CONTROL_ARRIVE | NIR_MEMORY_CONTROL_WAIT;
    if (index == NIR_INTRINSIC_MEMORY_SEMANTICS && (value & both) == both)
       value &= ~both;
 #endif
-   return value;
+   put(ex->out, value);
+#ifndef WITHOUT_GRAPHICS
+   for (unsigned i = 1; i < words_of_index(index); i++)
+      put(ex->out, words[i]);
+#endif
 }
 
 static void
@@ -177,7 +186,7 @@ put_intrinsic(struct exporter *ex, const nir_intrinsic_instr *intrinsic)
    for (unsigned i = 0; i < info->num_srcs; i++)
       put_src(ex, &intrinsic->src[i]);
    for (unsigned i = 0; i < info->num_indices; i++)
-      put(ex->out, index_value(intrinsic, info->indices[i]));
+      put_index(ex, intrinsic, info->indices[i]);
 }
 
 static void
@@ -362,9 +371,16 @@ static void
 put_shader(struct exporter *ex, nir_shader *shader)
 {
    const shader_info *info = &shader->info;
+   bool is_compute = ex->is_compute = info->stage == MESA_SHADER_COMPUTE;
+   put(ex->out, info->stage);
+#ifndef WITHOUT_GRAPHICS
+   if (!is_compute)
+      put_stage_info(info, ex->out);
+#endif
    put_name(ex->out, info->name);
-   PUT_ALL(ex->out, info->workgroup_size[0], info->workgroup_size[1], info->workgroup_size[2],
-           info->num_ubos, info->num_ssbos, info->num_images, info->shared_size,
+   for (unsigned axis = 0; axis < 3; axis++)
+      put(ex->out, is_compute ? info->workgroup_size[axis] : 1);
+   PUT_ALL(ex->out, info->num_ubos, info->num_ssbos, info->num_images, info->shared_size,
            shader->scratch_size, info->float_controls_execution_mode);
    put_bytes(ex->out, shader->constant_data, shader->constant_data_size);
    ex->num_globals = put_variables(ex, &shader->variables, 0);
@@ -385,11 +401,14 @@ put_shader(struct exporter *ex, nir_shader *shader)
 }
 
 void
-export_shader(nir_shader *shader, struct words *out)
+export_pipeline(const struct pipeline *pipeline, struct words *out)
 {
    struct words code = { 0 };
    struct exporter ex = { .out = &code, .numbers = _mesa_pointer_hash_table_create(NULL) };
-   put_shader(&ex, shader);
+   for (unsigned i = 0; i < pipeline->count; i++) {
+      put_shader(&ex, pipeline->stages[i]);
+      put(&code, i + 1 < pipeline->count);
+   }
 
    out->count = 0;
    put(out, ex.types.count);

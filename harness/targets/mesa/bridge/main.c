@@ -102,34 +102,39 @@ cpu_nanoseconds(void)
 }
 
 static size_t
-owned_bytes(nir_shader *shader)
+owned_bytes(const struct pipeline *pipeline)
 {
+   size_t bytes = 0;
 #if HAVE_RALLOC_TOTAL_SIZE
-   return ralloc_total_size(shader);
-#else
-   return 0;
+   EACH_STAGE(shader, pipeline)
+      bytes += ralloc_total_size(shader);
 #endif
+   return bytes;
 }
 
 static enum progress
-run_step(nir_shader *shader, unsigned pass, const uint32_t *args)
+run_step(const struct pipeline *pipeline, const uint32_t *step)
 {
    enter_stage(STAGE_PASS);
+   /* Progress in one of several stages says nothing of the others. */
+   nir_shader *alone = pipeline->count == 1 ? pipeline->stages[0] : NULL;
 #ifndef WITHOUT_DECLARED_METADATA
-   nir_metadata_set_validation_flag(shader);
+   if (alone)
+      nir_metadata_set_validation_flag(alone);
 #endif
-   size_t owned = owned_bytes(shader);
-   enum progress progress = passes[pass](shader, args);
-   bool released = owned_bytes(shader) < owned;
+   size_t owned = owned_bytes(pipeline);
+   enum progress progress = run_pass(pipeline, step);
+   bool released = owned_bytes(pipeline) < owned;
 
    enter_stage(STAGE_VALIDATE);
-   nir_validate_shader(shader, "after the pass");
-   read_side_data(shader);
+   validate_pipeline(pipeline, "after the pass");
+   EACH_STAGE(shader, pipeline)
+      read_side_data(shader);
 
    enter_stage(STAGE_METADATA);
 #ifndef WITHOUT_DECLARED_METADATA
-   if (progress == PROGRESS_YES)
-      nir_metadata_check_validation_flag(shader);
+   if (progress == PROGRESS_YES && alone)
+      nir_metadata_check_validation_flag(alone);
 #endif
    return progress | (released ? PROGRESS_RELEASED_MEMORY : 0);
 }
@@ -143,50 +148,51 @@ struct request {
 };
 
 /* Each chain imports the source anew, as a clone is not quite what a replay would start from. */
-static nir_shader *
+static struct pipeline
 import_source(const struct request *request, bool is_first)
 {
    status->step = 0;
    enter_stage(STAGE_IMPORT);
    limit_cpu_time(request->milliseconds);
-   nir_shader *shader = import_shader(request->shader, &request->options);
-   add_side_data(shader);
+   struct pipeline pipeline = import_pipeline(request->shader, &request->options);
+   EACH_STAGE(shader, &pipeline)
+      add_side_data(shader);
    if (is_first) {
-      nir_validate_shader(shader, "on import");
-      export_shader(shader, request->source);
+      validate_pipeline(&pipeline, "on import");
+      export_pipeline(&pipeline, request->source);
    }
-   return shader;
+   return pipeline;
 }
 
 /* Returns the words that follow the chain's. */
 static const uint32_t *
-run_chain(const struct request *request, nir_shader *shader, const uint32_t *words)
+run_chain(const struct request *request, const struct pipeline *pipeline, const uint32_t *words)
 {
    static struct words snapshots[2];
    const struct words *before = request->source;
    unsigned thorough = *words++, num_steps = *words++;
    if (thorough) {
       status->step = BEFORE_ANY_STEP;
-      check_round_trips(shader, before);
+      check_round_trips(pipeline, before);
    }
    for (unsigned step = 0; step < num_steps; step++, words += 2 + words[1]) {
       status->step = step;
       limit_cpu_time(request->milliseconds);
       enter_stage(STAGE_CLONE);
-      nir_shader *copy = thorough ? nir_shader_clone(NULL, shader) : NULL;
-      uint32_t progress = run_step(shader, words[0], words + 2);
+      struct pipeline copy = thorough ? clone_pipeline(pipeline) : (struct pipeline){ 0 };
+      uint32_t progress = run_step(pipeline, words);
 
       enter_stage(STAGE_EXPORT);
       struct words *after = &snapshots[before == &snapshots[0]];
-      export_shader(shader, after);
+      export_pipeline(pipeline, after);
       uint32_t count = words_equal(before, after) ? 0 : after->count;
       add_to_reply((uint32_t[]){ progress, count }, 2);
       add_to_reply(after->data, count);
       before = count ? after : before;
       if (thorough) {
-         check_round_trips(shader, before);
-         check_kept_metadata(copy, words[0], words + 2);
-         ralloc_free(copy);
+         check_round_trips(pipeline, before);
+         check_kept_metadata(&copy, words);
+         free_pipeline(&copy);
       }
    }
    return words;
@@ -208,12 +214,12 @@ serve(const uint32_t *words)
    glsl_type_singleton_init_or_ref();
    for (unsigned chain = 0; chain < MAX2(num_chains, 1); chain++) {
       status->chain = chain;
-      nir_shader *shader = import_source(&request, chain == 0);
+      struct pipeline pipeline = import_source(&request, chain == 0);
       if (num_chains)
-         words = run_chain(&request, shader, words);
+         words = run_chain(&request, &pipeline, words);
       else
          add_to_reply(source.data, source.count);
-      ralloc_free(shader);
+      free_pipeline(&pipeline);
       if (chain + 1 >= num_chains)
          glsl_type_singleton_decref();
       finish_chain();
@@ -236,9 +242,9 @@ main(int argc, char **argv)
    /* The first call loads a library, which is not safe in a handler. */
    backtrace(&(void *){ NULL }, 1);
 #endif
-   if (argc == 3) {
+   if (argc == 4) {
       prepare_to_die();
-      return translate_spirv(argv[2], !strcmp(argv[1], "raw"));
+      return translate_spirv(argv[2], atoi(argv[3]), !strcmp(argv[1], "raw"));
    }
    supervise(atoi(argv[1]));
    prepare_to_die();

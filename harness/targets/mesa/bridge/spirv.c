@@ -12,7 +12,7 @@ report_error(void *data, enum nir_spirv_debug_level level, size_t offset, const 
 }
 
 int
-translate_spirv(const char *entry_point, bool raw)
+translate_spirv(const char *entry_point, unsigned stage, bool raw)
 {
    static const nir_shader_compiler_options compiler_options;
    const struct spirv_to_nir_options options = {
@@ -35,8 +35,8 @@ translate_spirv(const char *entry_point, bool raw)
       put(&module, word);
 
    glsl_type_singleton_init_or_ref();
-   nir_shader *shader = spirv_to_nir(module.data, module.count, NULL, 0, MESA_SHADER_COMPUTE,
-                                     entry_point, &options, &compiler_options);
+   nir_shader *shader = spirv_to_nir(module.data, module.count, NULL, 0, stage, entry_point,
+                                     &options, &compiler_options);
    if (!shader)
       return 1;
    nir_validate_shader(shader, "after spirv_to_nir");
@@ -44,12 +44,12 @@ translate_spirv(const char *entry_point, bool raw)
       prepare_import(shader);
    finish_import(shader);
    nir_validate_shader(shader, "after its preparation");
-   export_shader(shader, &out);
+   export_pipeline(&(struct pipeline){ { shader }, 1 }, &out);
    return fwrite(out.data, sizeof(uint32_t), out.count, stdout) != out.count;
 }
 #else
 int
-translate_spirv(const char *entry_point, bool raw)
+translate_spirv(const char *entry_point, unsigned stage, bool raw)
 {
    fprintf(stderr, "the bridge cannot call this release's spirv_to_nir\n");
    return 1;

@@ -29,6 +29,7 @@ _FEATURES = {
     "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
     "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",
     "GRADED_EXACTNESS": "return nir_fp_no_contract | nir_fp_no_reassoc | nir_fp_no_transform;",
+    "IO_SIGNED_ZERO": "return ((nir_io_semantics *)args)->no_signed_zero;",
     "PAIRED_SHUFFLES": "return nir_intrinsic_shuffle_up_intel;",
     "RALLOC_TOTAL_SIZE": "return ralloc_total_size(shader);",
     "SPLIT_BARRIERS": "return NIR_MEMORY_CONTROL_ARRIVE | NIR_MEMORY_CONTROL_WAIT;",

@@ -16,10 +16,12 @@ class Part(NamedTuple):
 
 
 SPIRV: Final = "SPIRV"
+GRAPHICS: Final = "GRAPHICS"
 PARTS: Final = {
     SPIRV: Part("importing SPIR-V"),
     "SPIRV_TRINARY": Part("importing AMD's three-way minimum and maximum"),
     "SPIRV_QUIET_FAILURE": Part("a clear message for invalid SPIR-V"),
+    GRAPHICS: Part("graphics stages"),
     "TEXTURES": Part("texture instructions"),
     "CALLS": Part("calls", Trait.CALLS),
     "GOTOS": Part("unstructured control flow", Trait.GOTOS),

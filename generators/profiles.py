@@ -35,6 +35,8 @@ _ROOTS = {
     "push_const": 1, "constant": 1,
 }  # fmt: skip
 _PRIVATE_ROOTS = {"function_temp": 4, "shader_temp": 1, "ubo": 1}
+_OF_A_WORKGROUP = ("exchange", "subgroup", "count", "binding", "barrier", "ordered_atomics", "call")
+_OF_A_STAGE = {"input": 10, "output": 6, "read_back": 1, "sample": 2, "special": 5}
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,19 @@ class Profile:
     """The bit sizes that every shader has, with their weights."""
     subgroup_share: float = 0
     """The share of shaders that follow `with_subgroups`."""
+    of_a_stage: Mapping[str, int] = field(default_factory=lambda: _OF_A_STAGE)
+    """The statements of graphics stages, each as a percentage of all the others together.
+
+    A `special` one is a discard or a derivative, an emitted vertex, or a barrier in a patch."""
+
+    def for_graphics(self, is_alone: bool) -> "Profile":
+        """`is_alone` if a run has one invocation, which may then write what it likes."""
+        gone = _OF_A_WORKGROUP if is_alone else (*_OF_A_WORKGROUP, *_SHARED_STATEMENTS)
+        statements = {**self.statements, **dict.fromkeys(gone, 0)}
+        total = sum(statements.values())
+        statements |= {kind: -(-total * share // 100) for kind, share in self.of_a_stage.items()}
+        roots = {mode: weight for mode, weight in self.roots.items() if mode != "shared"}
+        return replace(self, statements=statements, roots=roots if is_alone else _PRIVATE_ROOTS)
 
     def with_subgroups(self) -> "Profile":
         """The same for several invocations, with subgroup operations as a third of the whole."""
@@ -208,6 +223,19 @@ PROFILES: Final = {
             loop=10,
         ),
         {"ssbo": 8, "global": 3, "shared": 2, "function_temp": 1},
+    ),
+    "varyings": Profile(
+        _skewed(alu=16, formula=4, load=6, if_=6, loop=2, system_value=2),
+        {"ubo": 6, "function_temp": 2},
+        opcodes={"floats": 80},
+        of_a_stage={"input": 60, "output": 30, "read_back": 5, "sample": 1, "special": 14},
+    ),
+    "sampling": Profile(
+        _skewed(alu=12, near_duplicate=2, if_=3), of_a_stage=_OF_A_STAGE | {"sample": 90}
+    ),
+    "stages": Profile(
+        _skewed(alu=16, if_=10, loop=4, store_offset=4, atomic_offset=2, system_value=12),
+        of_a_stage=_OF_A_STAGE | {"sample": 6, "special": 45},
     ),
 }
 

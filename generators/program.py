@@ -1,6 +1,6 @@
 """Whole shaders: valid, terminating, and defined on every input, by construction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Final
@@ -8,6 +8,7 @@ from typing import Final
 from ..ir.builder import Builder
 from ..ir.flags import FloatControl, Mode
 from ..ir.nodes import Function, Instr, Shader
+from ..ir.stages import Stage
 from ..ir.traits import Trait
 from ..ir.types import Type
 from .choices import Choices
@@ -16,6 +17,9 @@ from .options import draw_options
 from .places import Declarations, Place, Places, Root
 from .profiles import Limits, profile_named
 from .scope import Program, Scope
+from .stages.body import StageBody
+from .stages.header import StagePlan, draw_io_options, plan_stages
+from .stages.results import Results
 from .statements.bindings import Bindings
 from .statements.control_flow import MAX_DEPTH, ControlFlow
 from .statements.deref_access import DerefAccess
@@ -47,6 +51,8 @@ _ALWAYS_KEPT = 3
 _SHARE_OF_KINDS = 0.7
 _SHARE_FOR_STATEMENTS = 0.78
 """The rest of a shader's size goes to the last statement's overrun, and to storing results."""
+_SHARE_IN_A_STAGE = 0.65
+"""Its outputs take more."""
 _ALL_FLOAT_SIZES = 0b111
 _FLOAT_CONTROLS = {
     0: 10,
@@ -62,12 +68,15 @@ def generate(
     size: int = DEFAULT_SIZE,
     limits: Limits | None = None,
     may_stop_early: bool = False,
+    stages: Sequence[Stage] = (Stage.COMPUTE,),
 ) -> Shader:
-    """A compute shader of about `size` instructions. Equal choices give equal shaders.
+    """A shader of about `size` instructions, or linked ones. Equal choices give equal shaders.
 
     With `may_stop_early`, a choice comes before each statement, so that a shrinker can end there.
     """
     skew = profile_named(profile)
+    if Stage.COMPUTE not in stages:
+        return _graphics(Program(choices, skew, limits or Limits(), may_stop_early), stages, size)
     if skew.subgroup_share and choices.chance(skew.subgroup_share):
         skew = skew.with_subgroups()
     program = Program(choices, skew, limits or Limits(), may_stop_early)
@@ -89,6 +98,37 @@ def generate(
     return shader
 
 
+def _graphics(program: Program, stages: Sequence[Stage], size: int) -> Shader:
+    """One `program` serves each stage in turn, so that they share no name and no binding."""
+    choices, skew, limits = program.choices, program.profile, program.limits
+    float_controls = choices.weighted(_FLOAT_CONTROLS)
+    options = draw_options(choices, limits) | draw_io_options(choices, limits)
+    shaders: list[Shader] = []
+    for plan in plan_stages(choices, stages, limits):
+        # All outputs must be written, and every invocation must reach each barrier.
+        must_end = plan.is_linked or plan.stage == Stage.TESS_CTRL
+        early_ends = Trait.RETURNS | Trait.HALTS if must_end else Trait.NONE
+        program.limits = replace(limits, avoid=limits.avoid | early_ends | Trait.CALLS)
+        program.profile = skew.for_graphics(plan.is_alone)
+        shader = program.shader = Shader(
+            stage=plan.stage,
+            info=plan.info,
+            float_controls=float_controls,
+            options=dict(options),
+            num_ssbos=program.shader.num_ssbos,
+            num_ubos=program.shader.num_ubos,
+            constant_data=program.shader.constant_data,
+            functions=[Function("main", is_entrypoint=True)],
+        )
+        generator = _FunctionGenerator(program, Declarations(program), shader.functions[0], plan)
+        generator.fill(int(size * _SHARE_IN_A_STAGE / len(stages)))
+        if shaders:
+            shaders[-1].consumer = shader
+        shaders.append(shader)
+    shaders[0].constant_data = shaders[-1].constant_data
+    return shaders[0]
+
+
 @dataclass
 class _Helper:
     """A function whose last parameter points to a variable of the caller."""
@@ -98,7 +138,13 @@ class _Helper:
 
 
 class _FunctionGenerator:
-    def __init__(self, program: Program, declarations: Declarations, function: Function) -> None:
+    def __init__(
+        self,
+        program: Program,
+        declarations: Declarations,
+        function: Function,
+        plan: StagePlan | None = None,
+    ) -> None:
         self.program = program
         self.choices = program.choices
         self.declarations = declarations
@@ -170,18 +216,25 @@ class _FunctionGenerator:
             "binding": Bindings(scope, images).access,
             "distant_test": partial(idioms.distant_test, self.control.branch_on),
         }
+        self.stage = plan and StageBody(scope, plan, expressions, self.control)
+        if self.stage:
+            self.kinds |= self.stage.kinds
 
     def fill(self, size: int) -> None:
         self.size = size
         if self.program.profile.statements["exchange"]:
             self.workgroup = Workgroup(self.scope)
+        results = self.stage and Results(self.scope, self.stage.plan, self.stage.system_values)
         self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
         self.statements(size)
         self.scope.publish_unused()
         if self.workgroup:
             self.workgroup.fit_outputs()
+        if self.stage and results:
+            self.stage.finish()
+            results.fit()
         # These refer back to it, and would leave the whole shader to the cycle collector.
-        del self.kinds, self.control
+        del self.kinds, self.control, self.stage
 
     def statements(self, count: int) -> None:
         builder, control = self.scope.builder, self.control

@@ -5,7 +5,7 @@ uninitialised memory. Risky values never steer a branch or pick an address, and 
 where nothing safe reads them back. That keeps every run defined.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial, reduce
@@ -15,6 +15,7 @@ from ..interp.alu.kernels import MOVES, SELECTS
 from ..ir.builder import Builder
 from ..ir.flags import Access
 from ..ir.nodes import Alu, Block, Const, Function, Instr, Intrinsic, Shader
+from ..ir.stages import Stage
 from ..ir.traits import Trait
 from .choices import Choices
 from .edge_values import float_edges, integer_edges, ordinary_floats, tame_floats
@@ -38,6 +39,12 @@ class Program:
     shader: Shader = field(default_factory=lambda: Shader(num_ssbos=OUTPUT_BINDING + 1))
     output_bytes: int = 0
     names: int = 0
+    texture_shapes: list[tuple[str, bool]] = field(default_factory=list)
+    """Of a graphics stage's textures: the dimensionality, and whether it is an array."""
+
+    @property
+    def is_compute(self) -> bool:
+        return self.shader.stage == Stage.COMPUTE
 
     def allows(self, trait: Trait) -> bool:
         return trait not in self.limits.avoid
@@ -73,6 +80,14 @@ class Scope:
         """For some 32-bit scalars, a number that they are below."""
         self.counters: list[Instr] = []
         """Those of the loops around the current point."""
+        self.stage_input: Callable[[int, int], Instr | None] | None = None
+        """In a graphics stage: may give a safe input of these bits and this width."""
+        self.stage_output: Callable[[Instr], bool] | None = None
+        """Offers a value to the stage's outputs, and says whether one took all of it."""
+        self.stage_value: Callable[[], Instr] | None = None
+        """Gives one of the stage's system values, as a safe 32-bit scalar."""
+        self.has_own_results = True
+        """False if invocations cannot be told apart, so that their stores would race."""
         self._constants: dict[tuple[int, int], Const] = {}
         self._scoped: list[list[Any] | dict[Any, Any]] = [
             self.values,
@@ -187,11 +202,13 @@ class Scope:
     def fresh(self, bits: int, width: int = 1) -> Instr:
         """A new safe value that depends on the input."""
         builder = self.builder
+        if self.stage_input and (value := self.stage_input(bits, width)):
+            return value
         if bits == 1:
             name = self.choices.pick(("ult", "ine", "ilt", "uge", "ieq", "ige"))
             left, left_swizzle = self.operand(32, width, safe=True)
             right, right_swizzle = self.operand(32, width, safe=True, constant=0.6)
-            value: Instr = builder.alu(name, left, right, swizzles=[left_swizzle, right_swizzle])
+            value = builder.alu(name, left, right, swizzles=[left_swizzle, right_swizzle])
         else:
             size = bits // 8
             offset = self.constant(size * self.choices.choose(_INPUT_BYTES // size))
@@ -266,6 +283,9 @@ class Scope:
         builder, program = self.builder, self.program
         if value.bits == 1:
             value = builder.alu("b2i32", value)
+            self.risky.update([value] if value.srcs[0] in self.risky else [])
+        if (self.stage_output and self.stage_output(value)) or not self.has_own_results:
+            return
         size = value.bits // 8
         offset = -(-program.output_bytes // size) * size
         program.output_bytes = offset + size * value.width
@@ -289,7 +309,7 @@ class Scope:
     def publish_unused(self) -> None:
         """A bug in a value that reaches no memory cannot show."""
         groups: dict[int, list[Instr]] = {}
-        for value in self.unused:
+        for value in list(self.unused):
             if value.width == 1:
                 groups.setdefault(value.bits, []).append(value)
             else:
@@ -298,7 +318,9 @@ class Scope:
         for scalars in groups.values():
             for first in range(0, len(scalars), 4):
                 part = scalars[first : first + 4]
-                self.publish(self.builder.alu(f"vec{len(part)}", *part) if part[1:] else part[0])
+                whole = self.builder.alu(f"vec{len(part)}", *part) if part[1:] else part[0]
+                self.risky.update([] if self.risky.isdisjoint(part) else [whole])
+                self.publish(whole)
 
 
 def _is_float(value: Instr) -> bool | None:

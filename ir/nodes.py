@@ -381,7 +381,8 @@ class Shader:
         return [instr for instr in self.instructions() if isinstance(instr, kind)]
 
     def used_values(self) -> set[Instr]:
-        nodes = (node for function in self.functions for node in walk(function.body))
+        functions = (function for stage in self.stages for function in stage.functions)
+        nodes = (node for function in functions for node in walk(function.body))
         conditions = {node.condition for node in nodes if isinstance(node, If)}
         return conditions.union(*(instr.srcs for instr in self.instructions()))
 

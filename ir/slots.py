@@ -90,7 +90,8 @@ class Slot(NamedTuple):
     @property
     def place(self) -> str:
         """Its location and components, as in `VARYING_SLOT_VAR3.zw`. Empty if it has none."""
-        letters = _letters(self.width)[self.component : self.component + self.width]
+        width = self.width or bool(self.component)
+        letters = _letters(width)[self.component : self.component + width]
         return f"{self.location or ''}{'.' * bool(letters)}{letters}"
 
     def at(self, place: str) -> "Slot":

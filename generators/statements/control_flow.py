@@ -191,7 +191,8 @@ class ControlFlow:
 
     def _condition(self) -> Instr:
         # In a loop, NIR does not say which invocations are together.
-        is_alone = self.scope.program.shader.workgroup_size == (1, 1, 1)
+        program = self.scope.program
+        is_alone = program.is_compute and program.shader.workgroup_size == (1, 1, 1)
         if self.choices.chance(0.03) and (is_alone or self._may_diverge()):
             return self.subgroups.is_first_value()
         return self.expressions.condition()

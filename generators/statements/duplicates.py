@@ -99,15 +99,15 @@ class Duplicates:
     def _vary_tex(self, twin: Tex) -> None:
         choices, params = self.choices, twin.params
         change = choices.choose(6)
-        if change == 1:
-            twin.params = params._replace(texture=1 - params.texture)
+        if change == 1 and (self.scope.program.is_compute or "texture_offset" not in twin.kinds):
+            twin.params = params._replace(texture=params.texture ^ 1)
         elif change == 2 and params.uses_sampler:
             twin.params = params._replace(sampler=1 - params.sampler)
-        elif change == 3 and params.op == "tg4":
+        elif change == 3 and params.op == "tg4" and "comparator" not in twin.kinds:
             twin.params = params._replace(component=choices.choose(4))
         elif change in (4, 5) and "offset" in twin.kinds:
             twin.srcs[twin.kinds.index("offset")] = _texel_offset(self.scope, params.dim)
-        elif change == 5 and params.op == "tg4":
+        elif change == 5 and params.op == "tg4" and params.dim != "Cube":
             twin.params = params._replace(gather_offsets=tuple(choices.choose(3) for _ in range(8)))
 
     def _vary_load(self, twin: Intrinsic) -> None:

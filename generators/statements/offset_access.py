@@ -82,6 +82,8 @@ class OffsetAccess:
 
     def _new_buffer(self, kind: str) -> _Buffer:
         scope, choices, shader = self.scope, self.choices, self.scope.program.shader
+        if kind == "shared" and not scope.program.is_compute:
+            kind = "scratch"
         if kind == "global" and not self.declarations.global_by_deref:
             return _Buffer(kind, address=global_address(scope))
         if kind in ("shared", "scratch"):

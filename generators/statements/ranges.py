@@ -51,6 +51,8 @@ class Ranges:
         self.expressions = expressions
 
     def system_value(self) -> Instr:
+        if self.scope.stage_value:
+            return self.scope.stage_value()
         value = self.builder.intrinsic(self.choices.pick(_SYSTEM_VALUES))
         return self.builder.swizzle(value, self.choices.choose(3)) if value.width > 1 else value
 

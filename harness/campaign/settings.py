@@ -33,6 +33,8 @@ class Settings:
     one of them, with options that turn it on."""
     opcodes: tuple[str, ...] = ()
     """Opcodes and intrinsics that the generator is to emit often."""
+    stages: tuple[str, ...] = ()
+    """As `read_stages` gives them."""
 
 
 @dataclass(frozen=True)

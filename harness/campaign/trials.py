@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...generators.choices import Choices, SeededChoices
 from ...generators.mutators import mutate
-from ...generators.profiles import PROFILES, Limits
+from ...generators.profiles import Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
 from ...ir.traits import Trait
@@ -26,6 +26,7 @@ from ..passes.lists import requested_passes
 from .requested import requested_of
 from .seeds import Seed
 from .settings import Settings
+from .stages import draw_pipeline, pipelines_for
 
 _CHAINS_FOR_A_SHADER = 64
 """Making a shader and its inputs costs as much as a dozen chains."""
@@ -54,6 +55,22 @@ class Trial(NamedTuple):
     """The shader of the user's that it is a mutant of."""
 
 
+class _Pool(NamedTuple):
+    """The passes that can run on one shader's stages."""
+
+    passes: list[PassRequest]
+    suited: list[PassRequest]
+    """Those of them that suit its profile."""
+
+    def another(self, choices: Choices, used: set[PassRequest]) -> PassRequest:
+        """One that is not in `used`, and joins it."""
+        while True:
+            is_suited = self.suited and choices.chance(_SUITED_SHARE)
+            if (request := choices.pick(self.suited if is_suited else self.passes)) not in used:
+                used.add(request)
+                return request
+
+
 class Trials:
     """Makes a campaign's cases. The same settings and number always give the same one."""
 
@@ -66,10 +83,7 @@ class Trials:
         self.wanted = {request.spec.name for request in self.passes}
         self._baseline = baseline or target
         self._requested, self._requested_weight = requested_of(target, settings.opcodes)
-        self._suited_to = {
-            profile: [r for r in self.passes if r.spec.profile in (profile, "default")]
-            for profile in PROFILES
-        }
+        self._pools: dict[tuple[str, tuple[str, ...]], _Pool] = {}
         self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
         self._seeds = [Seed(text) for text in settings.seeds]
         self._may_meet_released_memory = {
@@ -104,7 +118,8 @@ class Trials:
             for _ in range(choices.weighted(_MUTATIONS)):
                 shader = mutate(choices, shader, donor.shader, limits)
             return Trial(shader, focus, "default", choices, seed)
-        shader = generate(choices, profile, self.settings.size, limits)
+        stages = draw_pipeline(choices, pipelines_for(focus.spec, self.settings.stages))
+        shader = generate(choices, profile, self.settings.size, limits, stages=stages)
         return Trial(shader, focus, profile, choices)
 
     def checker(self, trial: Trial) -> Checker:
@@ -159,15 +174,16 @@ class Trials:
 
         A short list of passes also runs in the order that the user gave.
         """
-        passes = self.passes
+        pool = self._pool(profile, checker.subject.stages)
+        passes = pool.passes
         yield self.own_chain(choices, focus)
         if 1 < len(passes) <= max(_CHAIN_LENGTHS):
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         led = {focus}
         for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
-            leader = self._another_pass(choices, profile, led)
-            if chain := self._chain_from(leader, choices, profile, checker.subject):
+            leader = pool.another(choices, led)
+            if chain := self._chain_from(leader, choices, pool, checker.subject):
                 yield chain
         if self.wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
             # Once it has settled, the later rounds cost only the passes' own time.
@@ -176,24 +192,23 @@ class Trials:
             ]
             yield from self._if_accepted([r.call(choices) for r in kept] * _LOOP_ROUNDS, checker)
 
-    def _another_pass(self, choices: Choices, profile: str, used: set[PassRequest]) -> PassRequest:
-        """One that is not in `used`, and joins it. Those that suit the profile are favoured."""
-        suited = self._suited_to[profile]
-        while True:
-            is_suited = suited and choices.chance(_SUITED_SHARE)
-            if (request := choices.pick(suited if is_suited else self.passes)) not in used:
-                used.add(request)
-                return request
+    def _pool(self, profile: str, stages: tuple[str, ...]) -> _Pool:
+        if (pool := self._pools.get((profile, stages))) is None:
+            passes = [request for request in self.passes if request.spec.suits(stages)]
+            suited = [r for r in passes if r.spec.profile in (profile, "default")]
+            pool = self._pools[profile, stages] = _Pool(passes, suited)
+        return pool
 
+    @staticmethod
     def _chain_from(
-        self, leader: PassRequest, choices: Choices, profile: str, subject: Subject
+        leader: PassRequest, choices: Choices, pool: _Pool, subject: Subject
     ) -> list[PassCall]:
         """Empty if `leader` cannot run."""
         if (traits := subject.traits_after(leader.spec, subject.traits)) is None:
             return []
         chain, used = [leader.call(choices)], {leader}
-        for _ in range(min(len(self.passes), choices.pick(_CHAIN_LENGTHS)) - 1):
-            request = self._another_pass(choices, profile, used)
+        for _ in range(min(len(pool.passes), choices.pick(_CHAIN_LENGTHS)) - 1):
+            request = pool.another(choices, used)
             if (later := subject.traits_after(request.spec, traits)) is not None:
                 chain.append(request.call(choices))
                 traits = later

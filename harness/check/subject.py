@@ -60,6 +60,12 @@ def _with_prerequisites(target: Target, chain: Chain) -> Iterator[PassCall]:
         yield call
 
 
+def _unsuited(spec: PassSpec) -> str:
+    if spec.links:
+        return f"{spec.name} links two stages: give both to `nirfuzz pipeline`"
+    return f"{spec.name} is only for {', '.join(sorted(spec.stages)).lower()} shaders"
+
+
 class Subject:
     """Plans and runs chains on one source. It judges nothing."""
 
@@ -71,6 +77,7 @@ class Subject:
             traits = traits_of(shader)
         self.shader = shader
         self.traits = traits.value
+        self.stages = tuple(stage.stage for stage in shader.stages)
         self._plans: dict[Chain, Chain] = {}
 
     @cached_property
@@ -79,6 +86,8 @@ class Subject:
 
     def traits_after(self, spec: PassSpec, traits: int) -> int | None:
         """`None` if the pass cannot run on a shader that may have these."""
+        if not spec.suits(self.stages):
+            return None
         for earlier in _prerequisites(self.target, spec) if spec.runs_after else ():
             if isinstance(found := _preparation(self.target, earlier.spec, traits), str):
                 return None
@@ -96,6 +105,8 @@ class Subject:
             calls: list[PassCall] = []
             traits = self.traits
             for call in _with_prerequisites(self.target, chain):
+                if not call.spec.suits(self.stages):
+                    raise NotAcceptedError(_unsuited(call.spec))
                 found = _preparation(self.target, call.spec, traits)
                 if (
                     isinstance(found, str)

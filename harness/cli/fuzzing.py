@@ -21,6 +21,7 @@ from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
 from ..campaign.seeds import read_seeds
 from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
+from ..campaign.stages import is_fuzzed_by_default, pipelines_for
 from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, remember_target, summarise
 from ..campaign.worker import Worker
@@ -60,6 +61,7 @@ class _Request:
     scheduler: str | None
     seeds: Path | None
     profile: str | None
+    stages: tuple[str, ...]
     opcodes: str | None
     size: int
     inputs: int
@@ -114,6 +116,7 @@ def _shard(text: str) -> tuple[int, int]:
     "--seeds", type=options.FILE, metavar="DIR",
     help="Mutate the NIR, SPIR-V and GLSL shaders in this folder, and generate none.",
 )  # fmt: skip
+@options.stages
 @options.profile
 @options.opcodes
 @click.option(
@@ -187,18 +190,24 @@ def _refuse_conflicts(request: _Request) -> None:
         raise NirfuzzError("--seeds goes with neither --profile nor --engine atheris")
     if request.seeds and request.opcodes is not None:
         raise NirfuzzError("--seeds does not go with --opcode")
+    if request.seeds and request.stages:
+        raise NirfuzzError("--seeds does not go with --stage: each seed has its own")
     if request.scheduler is not None and not request.scheduler.strip():
         raise NirfuzzError("--scheduler is empty: give an address such as tcp://HOST:8786")
     if request.scheduler is not None and (request.coverage or request.engine == "atheris"):
         raise NirfuzzError("--scheduler goes with neither --coverage nor --engine atheris")
 
 
-def _passes_to_fuzz(pass_list: str | None, target: Target) -> list[PassRequest]:
+def _passes_to_fuzz(
+    pass_list: str | None, target: Target, stages: tuple[str, ...]
+) -> list[PassRequest]:
     if pass_list is None:
-        return [PassRequest(spec) for spec in target.passes.values() if spec.in_default_set]
+        return [PassRequest(s) for s in target.passes.values() if is_fuzzed_by_default(s, stages)]
     requests = requested_passes(pass_list, target)
     for name in sorted({request.spec.name for request in requests} - target.passes.keys()):
         options.note(f"skipped: {target.why_not(name)}")
+    if unsuited := [r.spec.name for r in requests if not pipelines_for(r.spec, stages)]:
+        raise NirfuzzError(f"{unsuited[0]} runs on none of the stages that --stage names")
     return [request for request in requests if request.spec.name in target.passes]
 
 
@@ -224,6 +233,7 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         opcodes=()
         if request.opcodes is None
         else read_opcodes(request.opcodes, target, options.note),
+        stages=request.stages,
     )
 
 
@@ -238,7 +248,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
     known = read_known(request.known) if request.known else []
     with ExitStack() as resources:
         target = resources.enter_context(open_target(request.target_name))
-        passes = _passes_to_fuzz(request.pass_list, target)
+        passes = _passes_to_fuzz(request.pass_list, target, request.stages)
         if request.engine == "atheris":
             check_can_guide(target)
         counter = resources.enter_context(LineCounter(target)) if request.coverage else None

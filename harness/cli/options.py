@@ -9,6 +9,7 @@ import click
 
 from ...generators.profiles import PROFILES, profile_named
 from ...interp.concrete.run import DEFAULT_FUEL
+from ..campaign.stages import NAMES, read_stages
 from ..check.proof_limits import ProofLimits
 from ..passes.lists import EXAMPLE
 from ..support.printable import printable
@@ -112,6 +113,11 @@ opcodes = click.option(
     metavar="NAME,…",
     help="Emit these opcodes and intrinsics often. They may be the target's own.",
 )
+stages = click.option(
+    "--stage", "stages", metavar="S,…",
+    callback=lambda _context, _option, text: () if text is None else read_stages(text),
+    help=f"Of {', '.join(NAMES)}.  [default: compute, or those that a --pass is for]",
+)  # fmt: skip
 profile = click.option(
     "--profile", callback=_known_profile, metavar="NAME",
     help=f"The kind of shader: {', '.join(PROFILES)}.",

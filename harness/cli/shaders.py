@@ -23,6 +23,7 @@ from ...ir.errors import NirfuzzError, UnsupportedError, nearest_hint
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Line
 from ..campaign.requested import read_opcodes, requested_of
+from ..campaign.stages import draw_pipeline, pipelines_for
 from ..check.render import input_json, input_lines, outcome_json, outcome_lines
 from ..check.subject import Subject
 from ..importing.reader import ImportOptions, import_source, read_case
@@ -55,6 +56,7 @@ def _no_result(outcome: Outcome, as_json: bool) -> int:
 
 @click.command()
 @click.option("--seed", type=options.SEED, default=0, show_default=True, metavar="N")
+@options.stages
 @options.profile
 @options.opcodes
 @click.option(
@@ -68,14 +70,22 @@ def _no_result(outcome: Outcome, as_json: bool) -> int:
 @options.target
 @options.as_json
 def gen(
-    seed: int, profile: str | None, opcodes: str | None, size: int, target_name: str, as_json: bool
+    seed: int,
+    stages: tuple[str, ...],
+    profile: str | None,
+    opcodes: str | None,
+    size: int,
+    target_name: str,
+    as_json: bool,
 ) -> int:
     """Print a random shader that the target accepts. A seed gives the same one anywhere."""
     with open_target(target_name) as target:
         names = () if opcodes is None else read_opcodes(opcodes, target, options.note)
         requested, weight = requested_of(target, names)
         limits = Limits(target.rejects, target.knows, requested=requested, requested_weight=weight)
-        shader = generate(SeededChoices(seed), profile or "default", size, limits)
+        choices = SeededChoices(seed)
+        pipeline = draw_pipeline(choices, pipelines_for(None, stages))
+        shader = generate(choices, profile or "default", size, limits, stages=pipeline)
     return _print_shader(print_shader(shader), as_json, seed=seed, profile=profile or "default")
 
 

@@ -12,6 +12,8 @@ class TheShader:
 
 
 SHADER: Final = TheShader()
+NEXT_STAGE: Final = "next_stage"
+"""The `nir_shader *` of the consumer, for a pass that links two stages."""
 
 
 @dataclass(frozen=True)

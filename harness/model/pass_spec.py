@@ -13,6 +13,8 @@ from .c_call import Call, Expression, Helper, parts_of
 from .parameters import Argument, Parameter, fits, format_argument
 
 EVERY_STAGE: Final = frozenset(map(str, Stage))
+_MOST_SPELT = 16
+"""Of a pass with more parameters, only those that differ from their defaults are written."""
 
 
 class Barriers(Enum):
@@ -152,10 +154,11 @@ class PassCall(NamedTuple):
 
     def __str__(self) -> str:
         spec = self.spec
+        is_long = len(spec.parameters) - len(spec.added) > _MOST_SPELT
         spelt = (
             (name, value)
             for name, value in self.named_arguments.items()
-            if name not in spec.added or value != spec.parameters[name].default
+            if not (is_long or name in spec.added) or value != spec.parameters[name].default
         )
         return _spelt(spec, spelt)
 

@@ -4,9 +4,29 @@ from typing import Final
 
 from ...ir.traits import Trait
 from ..model.pass_spec import PassSpec
-from . import arithmetic, code_motion, control_flow, memory, subgroups, variables
+from . import (
+    arithmetic,
+    code_motion,
+    control_flow,
+    memory,
+    stage_io,
+    stage_values,
+    subgroups,
+    textures,
+    variables,
+)
 
-_FAMILIES = (control_flow, code_motion, arithmetic, variables, memory, subgroups)
+_FAMILIES = (
+    control_flow,
+    code_motion,
+    arithmetic,
+    variables,
+    memory,
+    subgroups,
+    stage_io,
+    stage_values,
+    textures,
+)
 
 CATALOGUE: Final[dict[str, PassSpec]] = {
     spec.name: spec for family in _FAMILIES for spec in family.PASSES

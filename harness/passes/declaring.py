@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Final, TypedDict, Unpack
 
+from ...ir.stages import GRAPHICS_STAGES
 from ...ir.traits import Trait
 from ..model.c_call import Arg, Expression, Helper, call
 from ..model.parameters import Argument, Flags, Parameter
@@ -46,6 +47,13 @@ _MODE_ENUMERATORS = {
     "ubo": "nir_var_mem_ubo",
     "push_const": "nir_var_mem_push_const",
 }
+_SIDES = {"in": "nir_var_shader_in", "out": "nir_var_shader_out"}
+SIDES: Final = Flags(_SIDES, frozenset(_SIDES), "nir_variable_mode")
+GRAPHICS: Final = frozenset(map(str, GRAPHICS_STAGES))
+FRAGMENTS: Final = frozenset({"FRAGMENT"})
+BEFORE_FRAGMENTS: Final = GRAPHICS - FRAGMENTS
+INLINED: Final = DIVERGENT | Trait.CALLS | Trait.HALTS | Trait.INITIALIZERS
+"""Passes on a stage's interface look at one function, which must run to its end."""
 
 
 class _Facts(TypedDict, total=False):
@@ -61,6 +69,10 @@ class _Facts(TypedDict, total=False):
     contracts: Mapping[str, Mapping[str, Argument]]
     enabled_by: tuple[str, ...]
     cleans_up_after: tuple[str, ...]
+    runs_after: tuple[tuple[str, Mapping[str, Argument]], ...]
+    stages: frozenset[str]
+    links: bool
+    effect: str
 
 
 def declare(

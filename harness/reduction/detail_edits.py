@@ -18,6 +18,8 @@ _HEADER_DEFAULTS = {
     "num_ubos": 0,
     "num_images": 0,
 }
+_OF_THE_INTERFACE = ("compact_arrays",)
+"""Options that say how the shader's own inputs and outputs are laid out."""
 _ACCESS_INDICES = ("access", "dst_access", "src_access")
 
 
@@ -46,9 +48,9 @@ def drop_details(shader: Shader) -> Iterator[Edit]:
     for name, default in _HEADER_DEFAULTS.items():
         if getattr(shader, name) != default:
             yield partial(setattr, shader, name, default)
-    if len(shader.options) > 1:
-        yield shader.options.clear
-    yield from (partial(shader.options.pop, option) for option in shader.options)
+    if len(optional := [name for name in shader.options if name not in _OF_THE_INTERFACE]) > 1:
+        yield lambda: [shader.options.pop(name) for name in optional]
+    yield from (partial(shader.options.pop, option) for option in optional)
     for var in shader.all_variables():
         if var.initializer is not None:
             yield partial(setattr, var, "initializer", None)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from ...interp.concrete.lane_masks import OUT_OF_FUEL
 from ...interp.concrete.run import DEFAULT_FUEL, drop_reasons
@@ -53,9 +54,10 @@ _FINE: tuple[Edits, ...] = (
 def _weight(shader: Shader) -> tuple[int, ...]:
     """An edit must lower this or, if it drops a detail, leave it as it is. So reduction ends."""
     instrs = list(shader.instructions())
-    nodes = sum(1 for function in shader.functions for _ in walk(function.body))
-    nodes += len(shader.functions) + len(shader.all_variables())
-    ends = [function.end_block for function in shader.functions]
+    functions = [function for stage in shader.stages for function in stage.functions]
+    nodes = sum(1 for function in functions for _ in walk(function.body))
+    nodes += len(functions) + sum(len(stage.all_variables()) for stage in shader.stages)
+    ends = [function.end_block for function in functions]
     return (
         nodes + sum(1 if isinstance(instr, Const) else 3 for instr in instrs),
         sum(instr.width for instr in instrs),
@@ -78,7 +80,9 @@ def _soundness(shader: Shader, endings: set[str | None]) -> set[str]:
     holds = {
         "defined on some input": None in endings,
         "ends on all": bool(endings) and OUT_OF_FUEL not in endings,
-        "uses declared bindings": all(_is_declared(shader, i) for i in shader.instructions()),
+        "uses declared bindings": all(
+            _is_declared(stage, i) for stage in shader.stages for i in stage.own_instructions()
+        ),
     }
     return {name for name, is_true in holds.items() if is_true}
 
@@ -139,7 +143,7 @@ class Reducer:
     def reduce(self) -> Failing:
         """The smallest case that was found in time."""
         first = self.best
-        while self._shorten_chain() or self._round(_COARSE) or self._round(_FINE):
+        while self._shorten_chain() or self._unlink() or self._round(_COARSE) or self._round(_FINE):
             pass
         others = filter(None, map(self._confirmed, self.others.values()))
         self.others = {other.symptom: other for other in others}
@@ -216,6 +220,16 @@ class Reducer:
             return True
         return any(self.in_time and self._try(shader, other) for other in _simpler_chains(chain))
 
+    def _unlink(self) -> bool:
+        """Without its first stage, or without its last."""
+        if not self.best.shader.consumer or not self.in_time:
+            return False
+        first, *later = clone(self.best.shader).stages
+        later[0].options = first.options
+        *_, last_but_one, _ = (earlier := clone(self.best.shader)).stages
+        last_but_one.consumer = None
+        return self._try(later[0], self._chain) or self._try(earlier, self._chain)
+
     def _round(self, kinds: Sequence[Edits]) -> bool:
         return sum(map(self._apply_all, kinds)) > 0
 
@@ -223,7 +237,9 @@ class Reducer:
         shrank, position, weight = False, 0, _weight(self.best.shader)
         while self.in_time:
             candidate = clone(self.best.shader)
-            edit = next((e for n, e in enumerate(edits(candidate)) if n == position), None)
+            # Later stages first, as what they no longer read is dead in the earlier ones.
+            every = (edit for stage in reversed(candidate.stages) for edit in edits(stage))
+            edit = next(islice(every, position, None), None)
             if edit is None:
                 break
             spared = dead_ends(candidate)

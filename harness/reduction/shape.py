@@ -41,7 +41,8 @@ def shape_of(failing: Failing, is_reduced: bool) -> Shape:
     words = {word for instr in shader.instructions() for word in _words(instr)}
     if sum(bool(function.body) for function in shader.functions) > 1:
         words.add("functions")
-    loops = [node for f in shader.functions for node in walk(f.body) if isinstance(node, Loop)]
+    functions = (function for stage in shader.stages for function in stage.functions)
+    loops = [node for f in functions for node in walk(f.body) if isinstance(node, Loop)]
     if loops and is_reduced:
         words -= _COUNTER_OPS
     if any(sum(map(_breaks, blocks(loop.body))) > 1 for loop in loops):

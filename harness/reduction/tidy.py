@@ -47,7 +47,7 @@ def dead_ends(shader: Shader) -> set[Instr]:
 
 def tidy(shader: Shader, spared: set[Instr]) -> None:
     """Mend what an edit broke, where that is easy, and delete the code that it left dead."""
-    for function in defined(shader):
+    for function in (function for stage in shader.stages for function in defined(stage)):
         _mend(function)
         remove_dead_code(function, spared)
 

@@ -1,0 +1,107 @@
+"""Texture ops of every kind that the reference sampler has, on textures that keep their shape."""
+
+from collections.abc import Callable
+
+from ...ir.nodes import Instr
+from ...ir.textures import TEX_DIMS, TexParams
+from ..scope import Scope
+from .header import StagePlan
+
+_DIMS = {"2D": 10, "1D": 3, "3D": 3, "Cube": 4, "Rect": 3, "2D-MSAA": 1, "Buf": 1}
+_LAYERED = ("1D", "2D", "Cube", "2D-MSAA")
+_OPS = {
+    "1D": "tex txb txl txd txd txf txs lod query_levels",
+    "2D": "tex tex txb txl txd txd txf txs tg4 tg4 lod query_levels",
+    "3D": "tex txb txl txd txd txf txs lod",
+    "Cube": "tex txb txl txd txd txs tg4",
+    "Rect": "tex tex txd txf txs tg4",
+    "2D-MSAA": "txf_ms txf_ms txs texture_samples",
+    "Buf": "txf txs",
+}
+_WITH_LEVELS = ("1D", "2D", "3D", "Cube")
+
+
+class Sampling:
+    """Adds texture ops to one stage. Textures come in pairs of one shape."""
+
+    def __init__(self, scope: Scope, plan: StagePlan, ordinary_float: Callable[[int], Instr]):
+        self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
+        self._float, self._has_quads = ordinary_float, plan.has_quads
+        self._shapes = scope.program.texture_shapes
+
+    def _params(self) -> TexParams:
+        choices = self.choices
+        if len(self._shapes) <= (pair := choices.choose(2)):
+            dim = choices.weighted(_DIMS)
+            self._shapes.append((dim, dim in _LAYERED and choices.chance(0.3)))
+        pair = min(pair, len(self._shapes) - 1)
+        dim, is_array = self._shapes[pair]
+        params = TexParams(choices.pick(_OPS[dim].split()), dim=dim, is_array=is_array)
+        if params.has_implicit_derivative and not self._has_quads:
+            is_fragment = self.scope.program.shader.stage == "FRAGMENT"
+            if is_fragment or params.op != "tex":
+                params = params._replace(op="txl" if dim in _WITH_LEVELS else "txd")
+        return params._replace(
+            texture=2 * pair + choices.choose(2),
+            sampler=choices.choose(2) * params.uses_sampler,
+            component=choices.choose(4) * (params.op == "tg4"),
+        )
+
+    def _small(self, width: int, low: int, high: int) -> Instr:
+        return self.builder.const(32, *(self.choices.between(low, high) for _ in range(width)))
+
+    def add(self) -> None:
+        params, scope = self._params(), self.scope
+        sources: dict[str, Instr] = {}
+        if params.op in ("txs", "txf") and params.dim in _WITH_LEVELS:
+            sources["lod"] = scope.below(2) if self.choices.chance(0.6) else scope.constant(0)
+        if params.op in ("txs", "query_levels", "texture_samples"):
+            sides = 2 if params.dim == "Cube" else TEX_DIMS[params.dim]
+            width = sides + params.is_array if params.op == "txs" else 1
+            scope.add(self.builder.tex(params._replace(dest_type="int32"), width, **sources))
+        elif params.op == "lod":
+            coord = self._float(TEX_DIMS[params.dim])
+            scope.add(self.builder.tex(params, 2, coord=coord), risky=True)
+        else:
+            self._texel(params, sources)
+
+    def _texel(self, params: TexParams, sources: dict[str, Instr]) -> None:
+        choices, scope, axes = self.choices, self.scope, TEX_DIMS[params.dim]
+        width = params.source_width("coord")
+        if params.uses_sampler:
+            sources |= {"coord": self._float(width), **self._filtering(params)}
+        else:
+            sources["coord"] = scope.value(32, width, safe=True)
+        if params.op == "txf_ms":
+            sources["ms_index"] = scope.below(4)
+        if params.dim not in ("Cube", "Buf", "2D-MSAA") and choices.chance(0.35):
+            if params.op == "tg4" and choices.chance(0.5):
+                offsets = tuple(choices.between(-3, 3) for _ in range(8))
+                params = params._replace(gather_offsets=offsets)
+            else:
+                sources["offset"] = self._small(axes, -3, 3)
+        if params.texture % 2 == 0 and choices.chance(0.1):
+            sources["texture_offset"], _ = scope.one_of_two_resources()
+            params = params._replace(texture_non_uniform=True)
+        is_one = "comparator" in sources and params.op != "tg4"
+        if "comparator" in sources:
+            params = params._replace(component=0)
+        elif choices.chance(0.1):
+            params = params._replace(dest_type=choices.pick(("uint32", "int32")))
+        scope.add(self.builder.tex(params, 1 if is_one else 4, **sources), risky=True)
+
+    def _filtering(self, params: TexParams) -> dict[str, Instr]:
+        choices, op, sources = self.choices, params.op, {}
+        if op == "txd":
+            sources = {kind: self._float(TEX_DIMS[params.dim]) for kind in ("ddx", "ddy")}
+        elif op in ("txl", "txb"):
+            level = self.scope.any_constant(32, 1, "t") if choices.chance(0.3) else self._float(1)
+            sources["lod" if op == "txl" else "bias"] = level
+        has_derivatives = op == "txd" or (params.has_implicit_derivative and self._has_quads)
+        if has_derivatives and params.dim in _WITH_LEVELS and choices.chance(0.2):
+            sources["min_lod"] = self._float(1)
+        if params.dim != "3D" and choices.chance(0.25):
+            sources["comparator"] = self._float(1)
+        if op != "tg4" and params.dim != "Cube" and choices.chance(0.2):
+            sources["projector"] = self._float(1)
+        return sources

@@ -1,0 +1,143 @@
+"""Passes on the inputs and outputs of one graphics stage, or of two that are linked."""
+
+from functools import partial
+from typing import Final
+
+from ...ir.traits import Trait
+from ..model.c_call import NEXT_STAGE, SHADER, Arg, Call, Helper, When, call
+from ..model.parameters import Flags, Number, Switch
+from ..model.pass_spec import Footprint
+from .declaring import BEFORE_FRAGMENTS, GRAPHICS, INLINED, SIDES, declare
+
+_PLAIN_ACCESSES = INLINED | Trait.COPIES | Trait.INDEXED_COMPONENTS
+"""What drivers have lowered by the time that they split, merge or lower an interface."""
+_VARIABLES = _PLAIN_ACCESSES | Trait.LOWERED_IO | Trait.SYSTEM_VARIABLES
+_LOWERED = INLINED | Trait.IO_VARIABLES | Trait.SYSTEM_VARIABLES
+_FOLDED = (("opt_constant_folding", {}), ("opt_dce", {}))  # type: ignore[var-annotated]
+"""A constant offset must have become part of the location."""
+_RESHAPES = Footprint.VARIABLES | Footprint.DEREF_ACCESSES | Footprint.NEW_INTERFACE
+_NO_ATTRIBUTES = call(Helper("without_attributes"), Arg("mask"))
+_LINKER = (Arg("spirv"), Arg("uniforms"), Arg("ubos"))
+_ENTRY_POINT = Call("nir_shader_get_entrypoint", (SHADER,))
+
+_on_variables = partial(declare, rejects=_VARIABLES, stages=GRAPHICS, footprint=_RESHAPES)
+_on_intrinsics = partial(declare, rejects=_LOWERED, stages=GRAPHICS, footprint=_RESHAPES)
+_linking_variables = partial(_on_variables, stages=BEFORE_FRAGMENTS, links=True)
+
+PASSES: Final = (
+    _on_variables(
+        "lower_io",
+        "varyings",
+        call(Helper("lower_inputs_and_outputs")),
+        removes=Trait.IO_VARIABLES,
+        adds=Trait.LOWERED_IO,
+    ),
+    _on_variables(
+        "lower_io_passes",
+        "varyings",
+        call("nir_lower_io_passes", False),
+        was_void=True,
+        undrawn=("renumber_vs_inputs",),
+        helper_files=("nir_lower_io_vars_to_temporaries.c",),
+        removes=Trait.IO_VARIABLES,
+        adds=Trait.LOWERED_IO,
+        rewrites_floats=True,
+    ),
+    _on_variables(
+        "lower_io_vars_to_temporaries",
+        "varyings",
+        call("nir_lower_io_vars_to_temporaries", _ENTRY_POINT, Arg("modes")),
+        call("nir_lower_io_to_temporaries", _ENTRY_POINT, True, True),
+        aliases=("lower_io_to_temporaries",),
+        takes={"modes": SIDES},
+        was_void=True,
+        stages=GRAPHICS - {"TESS_CTRL"},
+        adds=Trait.COPIES | Trait.WHOLE_COPIES,
+    ),
+    _on_variables(
+        "lower_io_vars_to_scalar",
+        "varyings",
+        aliases=("lower_io_to_scalar_early",),
+        takes={"mask": SIDES},
+    ),
+    _on_variables(
+        "opt_vectorize_io_vars",
+        "varyings",
+        call("nir_opt_vectorize_io_vars", _NO_ATTRIBUTES),
+        call("nir_lower_io_to_vector", _NO_ATTRIBUTES),
+        aliases=("lower_io_to_vector",),
+        takes={"mask": SIDES},
+        adds=Trait.COPIES | Trait.WHOLE_COPIES,
+    ),
+    _on_variables(
+        "lower_tess_level_array_vars_to_vec",
+        "varyings",
+        aliases=("vectorize_tess_levels",),
+        stages=frozenset({"TESS_CTRL", "TESS_EVAL"}),
+        adds=Trait.INDEXED_COMPONENTS,
+    ),
+    _on_intrinsics(
+        "lower_io_to_scalar",
+        "varyings",
+        call("nir_lower_io_to_scalar", Arg("mask"), None, None),
+        takes={"mask": SIDES},
+    ),
+    _on_intrinsics(
+        "opt_vectorize_io",
+        "varyings",
+        call("nir_opt_vectorize_io", Arg("modes"), Arg("allow_holes")),
+        call("nir_opt_vectorize_io", Arg("modes")),
+        takes={"modes": SIDES, "allow_holes": Switch()},
+        runs_after=(*_FOLDED, ("lower_io_to_scalar", {})),
+    ),
+    _on_intrinsics(
+        "lower_io_indirect_loads",
+        "varyings",
+        call("nir_lower_io_indirect_loads", "nir_var_shader_in"),
+        undrawn=("modes",),
+        runs_after=_FOLDED,
+    ),
+    _on_intrinsics("recompute_io_bases", "varyings", takes={"modes": SIDES}, runs_after=_FOLDED),
+    _on_intrinsics(
+        "opt_move_to_top",
+        "varyings",
+        takes={"options": Flags.of("nir_move_to_{}", "entry_block_only top_input_loads")},
+    ),
+    _linking_variables(
+        "remove_unused_varyings", "varyings", call("nir_remove_unused_varyings", NEXT_STAGE)
+    ),
+    _linking_variables("link_opt_varyings", "varyings", call("nir_link_opt_varyings", NEXT_STAGE)),
+    _linking_variables(
+        "lower_io_array_vars_to_elements",
+        "varyings",
+        call("nir_lower_io_array_vars_to_elements", NEXT_STAGE),
+        call("nir_lower_io_arrays_to_elements", NEXT_STAGE),
+        aliases=("lower_io_arrays_to_elements",),
+        was_void=True,
+    ),
+    _linking_variables(
+        "compact_varyings",
+        "varyings",
+        call("nir_compact_varyings", NEXT_STAGE, Arg("default_to_smooth_interp")),
+        takes={"default_to_smooth_interp": Switch(True)},
+        was_void=True,
+        runs_after=(
+            ("lower_io_vars_to_scalar", {}),
+            ("opt_dce", {}),
+            ("remove_unused_varyings", {}),
+        ),
+    ),
+    _on_intrinsics(
+        "opt_varyings",
+        "varyings",
+        *(
+            When(call("nir_opt_varyings", NEXT_STAGE, *_LINKER, *rest), True, False)
+            for rest in ((False,), ())
+        ),
+        takes={"spirv": Switch(), "uniforms": Number((4096, 0)), "ubos": Number((14, 0))},
+        stages=BEFORE_FRAGMENTS,
+        links=True,
+        rewrites_floats=True,
+        runs_after=(*_FOLDED, ("lower_io_to_scalar", {}), ("opt_copy_prop", {}), ("opt_cse", {})),
+    ),
+)

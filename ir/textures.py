@@ -40,6 +40,8 @@ class TexParams(NamedTuple):
     sampler_non_uniform: bool = False
     others: tuple[str, ...] = ()
     """Any other parameters that a dump gives."""
+    clamped: int = 0
+    """A bit for each axis on which the sampler clamps. Only the effect of a pass sets it."""
 
     @property
     def uses_sampler(self) -> bool:

@@ -22,6 +22,7 @@ from .nodes import (
     as_deref,
     walk,
 )
+from .stages import facts_of
 from .types import Vector, laid_out
 
 
@@ -59,6 +60,8 @@ class Trait(Flag):
     INDEXED_COMPONENTS = auto()
     """A deref of one component of an output, or a computed index into a compact array."""
     SYSTEM_VARIABLES = auto()
+    OUTPUT_READS = auto()
+    """A lowered load of an output, in a stage that has no patch to share it with."""
 
     def describe(self) -> str:
         return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
@@ -84,6 +87,9 @@ def _own_traits(shader: Shader) -> set[Trait | None]:
         found.add(Trait.SHARED_WITHOUT_LAYOUT)
     if sum(bool(function.body) for function in shader.functions) > 1:
         found.add(Trait.SEVERAL_FUNCTIONS)
+    if shader.info.io_lowered and not facts_of(shader.stage).writes_vertices:
+        actions = (i.op.action for i in shader.own_instructions() if isinstance(i, Intrinsic))
+        found.add(Trait.OUTPUT_READS if "read_back" in actions else None)
     for function in shader.functions:
         if not function.structured:
             found.add(Trait.GOTOS)

@@ -96,7 +96,8 @@ class Side:
         may_be_indirect &= not varying.is_compact or self._may_index_components()
         while not isinstance(whole, Vector):
             step: int | Instr = (number := self.choices.choose(_parts(whole)))
-            if may_be_indirect and not isinstance(whole, Struct) and self.choices.chance(0.35):
+            has_choice = _parts(whole) > 1 and not isinstance(whole, Struct)
+            if may_be_indirect and has_choice and self.choices.chance(0.35):
                 step = scope.below(_parts(whole))
             steps.append(step)
             whole = _inside(whole, number)

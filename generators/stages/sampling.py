@@ -22,7 +22,10 @@ _WITH_LEVELS = ("1D", "2D", "3D", "Cube")
 
 
 class Sampling:
-    """Adds texture ops to one stage. Textures come in pairs of one shape."""
+    """Adds texture ops to one stage. Textures come in pairs of one shape.
+
+    Only the second pair may hold integers, and only cubes use the second pair of samplers.
+    """
 
     def __init__(self, scope: Scope, plan: StagePlan, ordinary_float: Callable[[int], Instr]):
         self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
@@ -43,7 +46,7 @@ class Sampling:
                 params = params._replace(op="txl" if dim in _WITH_LEVELS else "txd")
         return params._replace(
             texture=2 * pair + choices.choose(2),
-            sampler=choices.choose(2) * params.uses_sampler,
+            sampler=(choices.choose(2) + 2 * (dim == "Cube")) * params.uses_sampler,
             component=choices.choose(4) * (params.op == "tg4"),
         )
 
@@ -86,7 +89,7 @@ class Sampling:
         is_one = "comparator" in sources and params.op != "tg4"
         if "comparator" in sources:
             params = params._replace(component=0)
-        elif choices.chance(0.1):
+        elif params.texture > 1 and choices.chance(0.2):
             params = params._replace(dest_type=choices.pick(("uint32", "int32")))
         scope.add(self.builder.tex(params, 1 if is_one else 4, **sources), risky=True)
 

@@ -102,7 +102,7 @@ class Duplicates:
         if change == 1 and (self.scope.program.is_compute or "texture_offset" not in twin.kinds):
             twin.params = params._replace(texture=params.texture ^ 1)
         elif change == 2 and params.uses_sampler:
-            twin.params = params._replace(sampler=1 - params.sampler)
+            twin.params = params._replace(sampler=params.sampler ^ 1)
         elif change == 3 and params.op == "tg4" and "comparator" not in twin.kinds:
             twin.params = params._replace(component=choices.choose(4))
         elif change in (4, 5) and "offset" in twin.kinds:

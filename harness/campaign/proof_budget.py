@@ -36,6 +36,7 @@ class ProofBudget:
             return None
         if sum(1 for _ in oracle.shader.instructions()) > MOST_INSTRUCTIONS:
             return None
+        oracle = oracle.like(passed.reference) if passed.reference else oracle
         policy = policy_after(passed.chain, self._target)
         after, of_flags = passed.fetch_after(), flag_policy(self._target)
         proof = self._prover.prove(oracle, after, policy, of_flags, passed.notes)

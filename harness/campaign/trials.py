@@ -146,7 +146,7 @@ class Trials:
 
     def own_chain(self, choices: Choices, focus: PassRequest) -> list[PassCall]:
         """A pass that only releases memory needs some to release, and a later pass to trip up."""
-        call = focus.call(choices)
+        call = focus.call(choices, bool(focus.spec.effect_parameters) and choices.chance(0.2))
         litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
         return [step for litterer in litterers for step in (litterer, call)] or [call]
 
@@ -181,7 +181,7 @@ class Trials:
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         led = {focus}
-        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - 1)):
+        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - (focus in passes))):
             leader = pool.another(choices, led)
             if chain := self._chain_from(leader, choices, pool, checker.subject):
                 yield chain
@@ -194,7 +194,8 @@ class Trials:
 
     def _pool(self, profile: str, stages: tuple[str, ...]) -> _Pool:
         if (pool := self._pools.get((profile, stages))) is None:
-            passes = [request for request in self.passes if request.spec.suits(stages)]
+            # An effect needs a source of its own, which costs more than all other chains together.
+            passes = [r for r in self.passes if r.spec.suits(stages) and not r.call().has_effect]
             suited = [r for r in passes if r.spec.profile in (profile, "default")]
             pool = self._pools[profile, stages] = _Pool(passes, suited)
         return pool

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import takewhile
 
 from ...ir.errors import UnsupportedError, ValidationError
@@ -16,6 +16,7 @@ from ..model.verdict import Verdict
 from ..passes.declaring import UNKNOWN_PASS
 from .contracts import contracts_of
 from .contracts.contract import Contract, Evidence, LiveRun
+from .effects import with_effect
 from .oracle import Oracle
 from .subject import Subject
 from .vm.machine import machine_of
@@ -44,11 +45,12 @@ class Checker:
             return None
 
     def check(
-        self, chain: Sequence[PassCall], settings: CheckSettings = THOROUGH
+        self, chain: Sequence[PassCall], settings: CheckSettings = THOROUGH, repeats: bool = False
     ) -> Iterator[Outcome]:
         """An outcome for each step, up to the first that is not `ok`.
 
-        A step that an earlier chain of this checker took from the same state is left out.
+        A step that an earlier chain of this checker took from the same state is left out, unless
+        it `repeats` those.
         """
         subject = self.subject
         try:
@@ -61,7 +63,10 @@ class Checker:
         effective: Chain = ()
         for number, step in enumerate(steps, 1):
             key, live.number = (*effective, planned[number - 1]), number
-            outcome = self._judged.get(key)
+            if key[-1].has_effect and not step.failure:
+                yield from self._across_an_effect(current, step, live, repeats)
+                return
+            outcome = None if repeats else self._judged.get(key)
             is_changed = step.result is not None
             if outcome is None or (outcome.fetch_after is not None) != is_changed or step.failure:
                 evidence = Evidence(self.oracle, subject.target, key, current, step, live)
@@ -73,6 +78,28 @@ class Checker:
                 return
             if is_changed:
                 current, effective = step, key
+
+    def _across_an_effect(
+        self, earlier: Step, step: Step, live: LiveRun, repeats: bool
+    ) -> Iterator[Outcome]:
+        """The step is judged against its effect, and its result is the source of the rest."""
+        assert earlier.result
+        done, target = live.planned[: live.number], self.subject.target
+        before, after = earlier.result, step.result or earlier.result
+        try:
+            outcome = judge_pair(self.oracle.like(before()), before(), after(), done[-1:], target)
+        except UnsupportedError as error:
+            outcome = Outcome(Verdict.UNSUPPORTED, str(error))
+        outcome.chain, outcome.fetch_before, outcome.fetch_after = done, before, after
+        if outcome.verdict is Verdict.OK and not step.result:
+            outcome.compared, outcome.fetch_after = False, None
+        yield outcome
+        if outcome.verdict is Verdict.OK and (rest := live.planned[live.number :]):
+            for later in Checker(target, self.oracle.like(after())).check(
+                rest, live.settings, repeats
+            ):
+                later.chain, later.reference = done + later.chain, later.reference or after()
+                yield later
 
 
 def judge_pair(
@@ -86,9 +113,14 @@ def judge_pair(
 
     Without a chain, the pass is unknown. Raises `UnsupportedError` if either cannot run.
     """
+    if effects := [call for call in chain if call.has_effect]:
+        before = reduce(with_effect, effects, oracle.shader)
+        oracle = oracle.like(before)
     steps = Step(result=lambda: before), Step(result=lambda: after)
     evidence = Evidence(oracle, target, tuple(chain) or (UNKNOWN_PASS.with_defaults(),), *steps)
-    return _ask(contracts_of(evidence.spec), evidence, Outcome(Verdict.OK))
+    outcome = _ask(contracts_of(evidence.spec), evidence, Outcome(Verdict.OK))
+    outcome.reference = before if effects else None
+    return outcome
 
 
 def _ask(contracts: Iterable[Contract], evidence: Evidence, so_far: Outcome) -> Outcome:

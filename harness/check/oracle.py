@@ -118,6 +118,11 @@ class Oracle:
             batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
         return batches
 
+    def like(self, shader: Shader) -> "Oracle":
+        """One for another source, with as many inputs."""
+        seed, count, given, rival = self._recipe
+        return Oracle(shader, seed, count, given, self.fuel, rival)
+
     @classmethod
     def on(cls, shader: Shader, inputs: Inputs, fuel: int = DEFAULT_FUEL) -> "Oracle":
         """One that tries just these inputs."""
@@ -185,14 +190,17 @@ class Oracle:
         except UnsupportedError:
             return []
 
-    def judge(self, after: Shader, policy: Policy) -> Outcome:
+    def judge(self, after: Shader, policy: Policy, is_declared: bool = False) -> Outcome:
         """Whether `after` refines the source. Raises `UnsupportedError` if either cannot run.
 
         If no float that the source stores has a bound, it is `ok` only if the two agree
-        bit for bit, and otherwise suspect.
+        bit for bit, and otherwise suspect. `is_declared` if the passes are known to assume
+        nothing of the device or of other stages.
         """
         outcome = self._compare(after, policy)
-        if outcome.verdict.is_defect and (doubt := reason_for_doubt(self.shader, after)):
+        if outcome.verdict.is_defect and (
+            doubt := reason_for_doubt(self.shader, after, is_declared)
+        ):
             outcome.verdict, outcome.message = Verdict.SUSPECT, f"the results differ, but {doubt}"
         if not outcome.signature and self.is_blind(policy):
             outcome = self._compare(after, policy := Policy.BIT_EXACT)
@@ -339,6 +347,10 @@ class Oracle:
     def simplify(self, outcome: Outcome) -> None:
         """Replace the witness by one with as few non-zero words as still fail."""
         if outcome.witness is None or outcome.after is None:
+            return
+        if outcome.reference not in (None, self.shader):
+            assert outcome.reference
+            self.like(outcome.reference).simplify(outcome)
             return
         after, given, policy = outcome.after, outcome.witness.input, outcome.witness.policy
 

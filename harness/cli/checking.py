@@ -35,7 +35,8 @@ def check(
     """Check that a transformation keeps a shader's behaviour.
 
     With two files, run both on many inputs; --pass says which pass made AFTER. With one file,
-    apply the passes and check after each. A saved case brings its own passes and input.
+    apply the passes, or else a default chain, and check after each. A saved case brings its own
+    passes and input.
     """
     with open_target(target_name) as target:
         report = check_files(files, pass_list, target, Effort(seed, inputs, fuel))

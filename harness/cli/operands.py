@@ -13,6 +13,7 @@ from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
 from ..check.checker import Checker, judge_pair
 from ..check.oracle import Oracle
+from ..check.pipelines import default_chain
 from ..check.readings import Judged, judge_dumps
 from ..check.render import outcome_json
 from ..importing.reader import ImportOptions, read_case, read_source
@@ -54,10 +55,14 @@ class Report:
     """What a proof of the shaders would leave open of the text that they were read from."""
 
 
-def chain_for(case: Case, pass_list: str | None, target: Target) -> list[PassCall]:
+def chain_for(
+    case: Case, pass_list: str | None, target: Target, has_default: bool = False
+) -> list[PassCall]:
     if pass_list is not None:
         return [request.call() for request in requested_passes(pass_list, target)]
     if not case.passes:
+        if has_default and (chain := default_chain(case.shader, target)):
+            return chain
         raise NirfuzzError("give the passes to apply with --pass: the file names none")
     return saved_chain(case.passes, target)
 
@@ -87,7 +92,7 @@ def _check_pair(
 
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:
     case = read_case(path, target, pass_list)
-    chain, oracle = chain_for(case, pass_list, target), effort.oracle(case)
+    chain, oracle = chain_for(case, pass_list, target, True), effort.oracle(case)
     steps = [step.strictly() for step in Checker(target, oracle).check(chain)]
     for step in steps:
         _log.debug("%s: %s", step.pass_name, step.verdict)

@@ -65,6 +65,7 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
     if step.verdict not in (Verdict.OK, Verdict.SUSPECT) or step.after is None:
         return step
     policy = policy_after(step.chain, target)
+    oracle = oracle.like(step.reference) if step.reference else oracle
     proof = prover.prove(oracle, step.after, policy, flag_policy(target), step.notes)
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step

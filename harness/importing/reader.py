@@ -1,8 +1,10 @@
 """Reads a shader of any kind that nirfuzz takes: NIR text, SPIR-V or GLSL."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError, UnsupportedError, ValidationError
@@ -16,6 +18,7 @@ from ..model.target import Target
 from ..passes.front_end import needs_raw_import
 from ..targets.registry import spirv_reader
 from .glsl import compile_glsl, is_glsl
+from .linking import link_stages, match_by_name
 from .preparation import give_plain_names, number_textures
 from .spirv import Module, is_spirv
 
@@ -90,3 +93,24 @@ def read_case(path: Path, target: Target, pass_list: str | None) -> Case:
     """A pass that is to be checked must not have prepared the shader already."""
     options = ImportOptions(is_raw=needs_raw_import(pass_list or ""))
     return Case.parse(read_source(path, target, options))
+
+
+def read_pipeline(paths: Sequence[Path], target: Target, pass_list: str | None) -> Case:
+    """One shader, or the stages of a pipeline in order."""
+    first, *later = cases = [read_case(path, target, pass_list) for path in paths]
+    if not later:
+        return first
+    shader = link_stages([case.shader for case in cases], paths)
+    for pair, ends in zip(pairwise(cases), pairwise(paths), strict=True):
+        if any(map(_has_no_locations, ends)):
+            match_by_name(pair[0].shader, pair[1].shader)
+    assumptions = [text for case in cases for text in case.assumptions]
+    return replace(first, shader=shader, input=None, assumptions=assumptions)
+
+
+def _has_no_locations(path: Path) -> bool:
+    """Whether it is GLSL in which glslang has had to make up every location."""
+    if _binary(path) is not None or not path.is_file():
+        return False
+    text = Source.read(path).text
+    return is_glsl(path, text) and not re.search(r"\blocation\s*=", text)

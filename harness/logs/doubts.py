@@ -9,6 +9,7 @@ from ...ir.stages import HEADER_PREFIX, facts_of
 from ..model.pass_spec import Barriers, Footprint, PassSpec
 from ..model.verdict import Verdict
 from ..passes.catalogue import BY_ANY_NAME
+from ..passes.fixed_function import reason_not_to_blame
 from .footprints import foreign_changes, interface_change
 from .lineages import Kinship, Lineage, has_hash, pass_of
 from .versions import Version
@@ -69,7 +70,12 @@ class Discrepancy:
         return [name for name in dump.silent if threads_mix or not spec_of(name)]
 
     def doubt(self) -> Doubt | None:
-        doubt = self._other_shader() or self._other_interface() or self._other_pass()
+        doubt = (
+            self._other_meaning()
+            or self._other_shader()
+            or self._other_interface()
+            or self._other_pass()
+        )
         if doubt is None or doubt.kinship is Kinship.SAME:
             return doubt
         if pass_of(self.after.dump) == self.lineage.first_pass and not self.lineage.is_mixed:
@@ -80,6 +86,12 @@ class Discrepancy:
     @property
     def _kinship_if_unlike(self) -> Kinship:
         return Kinship.SAME if has_hash(self.after.dump) else Kinship.STRANGER
+
+    def _other_meaning(self) -> Doubt | None:
+        reason = reason_not_to_blame(pass_of(self.after.dump) or "")
+        if self.spec and self.spec.effect and self.spec.parameters:
+            reason = "the pass may be meant to change them, by arguments that a log does not show"
+        return Doubt(Verdict.SUSPECT, reason) if reason else None
 
     def _other_shader(self) -> Doubt | None:
         lineage, after = self.lineage, self.after

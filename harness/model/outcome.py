@@ -46,6 +46,8 @@ class Outcome:
     fetch_before: Callable[[], Shader] | None = None
     fetch_after: Callable[[], Shader] | None = None
     """Most of a campaign's shaders are never looked at, and so never decoded."""
+    reference: Shader | None = None
+    """What the result was compared with, if a pass's effect has made that other than the source."""
 
     @classmethod
     def of(cls, failure: Failure, chain: tuple[PassCall, ...] = ()) -> "Outcome":

@@ -117,6 +117,8 @@ class PassSpec:
     """Whether it takes a stage together with the next."""
     effect: str = ""
     """For a pass that changes a shader's meaning on purpose: the name of that effect."""
+    effect_parameters: frozenset[str] = frozenset()
+    """Those that turn the effect on. With none, it is always on."""
 
     def suits(self, stages: Sequence[str]) -> bool:
         """Whether it has anything to run on, in a pipeline of these."""
@@ -152,6 +154,14 @@ class PassCall(NamedTuple):
     def named_arguments(self) -> dict[str, Argument]:
         return dict(zip(self.spec.parameters, self.arguments, strict=True))
 
+    @property
+    def has_effect(self) -> bool:
+        spec = self.spec
+        switches = spec.effect_parameters
+        return bool(spec.effect) and (
+            not switches or any(self.named_arguments.get(name) for name in switches)
+        )
+
     def __str__(self) -> str:
         spec = self.spec
         is_long = len(spec.parameters) - len(spec.added) > _MOST_SPELT
@@ -181,11 +191,14 @@ class PassRequest:
     def _only_call(self) -> PassCall:
         return PassCall(self.spec, ())
 
-    def call(self, choices: Choices | None = None) -> PassCall:
+    def call(self, choices: Choices | None = None, draws_effect: bool = False) -> PassCall:
         if not self.spec.parameters:
             return self._only_call
+        kept = () if draws_effect else self.spec.effect_parameters
         arguments = [
-            self.given.get(name, parameter.draw(choices) if choices else parameter.default)
+            self.given.get(
+                name, parameter.draw(choices) if choices and name not in kept else parameter.default
+            )
             for name, parameter in self.spec.parameters.items()
         ]
         return PassCall(self.spec, tuple(arguments))

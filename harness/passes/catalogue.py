@@ -8,6 +8,7 @@ from . import (
     arithmetic,
     code_motion,
     control_flow,
+    fixed_function,
     memory,
     stage_io,
     stage_values,
@@ -26,6 +27,7 @@ _FAMILIES = (
     stage_io,
     stage_values,
     textures,
+    fixed_function,
 )
 
 CATALOGUE: Final[dict[str, PassSpec]] = {

@@ -21,7 +21,7 @@ WIDENING: Final = Helper("widen_small_integers")
 NATURAL_LAYOUT: Final = "glsl_get_natural_size_align_bytes"
 
 CONSTRUCTS: Final = Trait.CONTINUE_CONSTRUCTS
-DIVERGENT: Final = CONSTRUCTS | Trait.RETURNS
+DIVERGENT: Final = CONSTRUCTS | Trait.RETURNS | Trait.OUTPUT_READS
 """Divergence analysis asserts on these."""
 REGISTERS: Final = Trait.REGISTERS | Trait.REGISTER_ARRAYS
 LATE_FORMS: Final = Trait.WIDE_BOOLEANS | REGISTERS
@@ -52,7 +52,7 @@ SIDES: Final = Flags(_SIDES, frozenset(_SIDES), "nir_variable_mode")
 GRAPHICS: Final = frozenset(map(str, GRAPHICS_STAGES))
 FRAGMENTS: Final = frozenset({"FRAGMENT"})
 BEFORE_FRAGMENTS: Final = GRAPHICS - FRAGMENTS
-INLINED: Final = DIVERGENT | Trait.CALLS | Trait.HALTS | Trait.INITIALIZERS
+INLINED: Final = CONSTRUCTS | Trait.RETURNS | Trait.CALLS | Trait.HALTS | Trait.INITIALIZERS
 """Passes on a stage's interface look at one function, which must run to its end."""
 
 
@@ -73,6 +73,7 @@ class _Facts(TypedDict, total=False):
     stages: frozenset[str]
     links: bool
     effect: str
+    effect_parameters: frozenset[str]
 
 
 def declare(

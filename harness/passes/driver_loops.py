@@ -1,4 +1,4 @@
-"""The main optimisation loop of a typical driver."""
+"""The main optimisation loop of a typical driver, and the chain that is built around it."""
 
 from typing import Final
 
@@ -22,3 +22,11 @@ DRIVER_LOOP: Final = (
     "opt_algebraic", "opt_constant_folding", "opt_undef", "opt_loop_unroll",
 )  # fmt: skip
 """Passes that drivers repeat, in about this order, until none makes progress."""
+DEFAULT_CHAIN: Final = (
+    "split_var_copies", "lower_var_copies", "lower_global_vars_to_local", "split_struct_vars",
+    *DRIVER_LOOP, "lower_system_values", "lower_io_passes", "lower_tex", "opt_varyings",
+    "opt_move_discards_to_top", "lower_alu_to_scalar", "opt_copy_prop", "opt_algebraic",
+    "opt_constant_folding", "opt_cse", "opt_dce", "opt_vectorize_io", "opt_sink", "opt_move",
+    "opt_algebraic_late", "opt_dce",
+)  # fmt: skip
+"""What a shader goes through when no pass is named, less those that are not for it."""

@@ -1,22 +1,24 @@
 """Passes on the inputs and outputs of one graphics stage, or of two that are linked."""
 
 from functools import partial
-from typing import Final
+from typing import Final, TypeAlias
 
 from ...ir.traits import Trait
-from ..model.c_call import NEXT_STAGE, SHADER, Arg, Call, Helper, When, call
-from ..model.parameters import Flags, Number, Switch
+from ..model.c_call import NEXT_STAGE, SHADER, Arg, Call, Helper, call
+from ..model.parameters import Argument, Flags, Number, Switch
 from ..model.pass_spec import Footprint
-from .declaring import BEFORE_FRAGMENTS, GRAPHICS, INLINED, SIDES, declare
+from .declaring import BEFORE_FRAGMENTS, DIVERGENT, GRAPHICS, INLINED, SIDES, declare
 
 _PLAIN_ACCESSES = INLINED | Trait.COPIES | Trait.INDEXED_COMPONENTS
 """What drivers have lowered by the time that they split, merge or lower an interface."""
 _VARIABLES = _PLAIN_ACCESSES | Trait.LOWERED_IO | Trait.SYSTEM_VARIABLES
 _LOWERED = INLINED | Trait.IO_VARIABLES | Trait.SYSTEM_VARIABLES
-_FOLDED = (("opt_constant_folding", {}), ("opt_dce", {}))  # type: ignore[var-annotated]
+_Steps: TypeAlias = tuple[tuple[str, dict[str, Argument]], ...]
+_FOLDED: _Steps = (("opt_constant_folding", {}), ("opt_dce", {}))
 """A constant offset must have become part of the location."""
 _RESHAPES = Footprint.VARIABLES | Footprint.DEREF_ACCESSES | Footprint.NEW_INTERFACE
-_NO_ATTRIBUTES = call(Helper("without_attributes"), Arg("mask"))
+_SCALAR_CLEAN_UPS: _Steps = tuple((name, {}) for name in ("opt_copy_prop", "opt_undef", "opt_cse"))
+"""It asserts that no undefined value is stored."""
 _LINKER = (Arg("spirv"), Arg("uniforms"), Arg("ubos"))
 _ENTRY_POINT = Call("nir_shader_get_entrypoint", (SHADER,))
 
@@ -30,7 +32,7 @@ PASSES: Final = (
         "varyings",
         call(Helper("lower_inputs_and_outputs")),
         removes=Trait.IO_VARIABLES,
-        adds=Trait.LOWERED_IO,
+        adds=Trait.LOWERED_IO | Trait.OUTPUT_READS,
     ),
     _on_variables(
         "lower_io_passes",
@@ -63,9 +65,9 @@ PASSES: Final = (
     _on_variables(
         "opt_vectorize_io_vars",
         "varyings",
-        call("nir_opt_vectorize_io_vars", _NO_ATTRIBUTES),
-        call("nir_lower_io_to_vector", _NO_ATTRIBUTES),
         aliases=("lower_io_to_vector",),
+        # It asserts that it is not given a vertex shader's inputs.
+        stages=GRAPHICS - {"VERTEX"},
         takes={"mask": SIDES},
         adds=Trait.COPIES | Trait.WHOLE_COPIES,
     ),
@@ -76,6 +78,7 @@ PASSES: Final = (
         stages=frozenset({"TESS_CTRL", "TESS_EVAL"}),
         adds=Trait.INDEXED_COMPONENTS,
     ),
+    declare("lower_global_vars_to_local", "locals", rejects=INLINED, stages=GRAPHICS),
     _on_intrinsics(
         "lower_io_to_scalar",
         "varyings",
@@ -131,13 +134,15 @@ PASSES: Final = (
         "opt_varyings",
         "varyings",
         *(
-            When(call("nir_opt_varyings", NEXT_STAGE, *_LINKER, *rest), True, False)
+            Call(Helper("ignore_result"), (call("nir_opt_varyings", NEXT_STAGE, *_LINKER, *rest),))
             for rest in ((False,), ())
         ),
         takes={"spirv": Switch(), "uniforms": Number((4096, 0)), "ubos": Number((14, 0))},
         stages=BEFORE_FRAGMENTS,
         links=True,
+        was_void=True,
+        rejects=_LOWERED | DIVERGENT,
         rewrites_floats=True,
-        runs_after=(*_FOLDED, ("lower_io_to_scalar", {}), ("opt_copy_prop", {}), ("opt_cse", {})),
+        runs_after=(*_FOLDED, ("lower_io_to_scalar", {}), *_SCALAR_CLEAN_UPS),
     ),
 )

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Final
 
 from ...ir.traits import Trait
-from ..model.c_call import Arg, call, options
+from ..model.c_call import Arg, Helper, call, options
 from ..model.parameters import Flags, Switch
 from ..model.pass_spec import Footprint
 from .declaring import CONSTRUCTS, FRAGMENTS, GRAPHICS, INLINED, declare
@@ -60,6 +60,14 @@ PASSES: Final = (
         "stages",
         takes={"lower_sample_to_pos": Switch()},
         rejects=INLINED | Trait.IO_VARIABLES | Trait.SYSTEM_VARIABLES,
+        rewrites_floats=True,
+    ),
+    declare(
+        "lower_tess_coord_z",
+        "stages",
+        call(Helper("lower_tess_coord_z")),
+        rejects=Trait.SYSTEM_VARIABLES,
+        stages=frozenset({"TESS_EVAL"}),
         rewrites_floats=True,
     ),
     declare(

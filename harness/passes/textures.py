@@ -18,23 +18,32 @@ _OPTIONS: dict[str, Parameter] = {
     "lower_txp": Number((_EVERY_DIM, 0, 0b10, 0b10101)),
     **dict.fromkeys(_SWITCHES.split(), Switch(True)),
 }
+_EFFECTS: dict[str, Parameter] = {
+    **dict.fromkeys(("saturate_s", "saturate_t", "saturate_r", "lower_srgb"), Number((0, 0, 1, 3))),
+    **dict.fromkeys(("lower_txs_cube_array", "lower_tg4_broadcom_swizzle"), Switch()),
+}
+"""The masks leave out the generator's cube samplers and integer textures, as drivers do."""
 _PLANES = "y_uv y_vu y_u_v yx_xuxv yx_xvxu xy_uxvx xy_vxux ayuv xyuv yuv yu_yv yv_yu y41x sx10 sx12"
 _STATE = (
-    "bt709_external bt2020_external yuv_full_range_external saturate_s saturate_t saturate_r "
-    "swizzle_result swizzles scale_factors lower_srgb lower_txs_cube_array lower_tex_packing_cb "
-    "lower_tg4_broadcom_swizzle lower_to_fragment_fetch_amd lower_sampler_lod_bias "
+    "bt709_external bt2020_external yuv_full_range_external swizzle_result swizzles scale_factors "
+    "lower_tex_packing_cb lower_to_fragment_fetch_amd lower_sampler_lod_bias "
     "lower_tg4_shadow_to_16bit"
 )
 _OF_DEVICE_STATE = (*(f"lower_{planes}_external" for planes in _PLANES.split()), *_STATE.split())
-"""Each makes up for what a device or a sampler does, and so changes the shader's own meaning."""
+"""Each makes up for what a device or a sampler does, in a way that no effect states."""
 _ANY_CODE = Footprint.FLOAT_CODE | Footprint.INTEGER_CODE | Footprint.DUPLICATES
 
 PASSES: Final = (
     declare(
         "lower_tex",
         "sampling",
-        call("nir_lower_tex", options("nir_lower_tex_options", **{n: Arg(n) for n in _OPTIONS})),
-        takes=_OPTIONS,
+        call(
+            "nir_lower_tex",
+            options("nir_lower_tex_options", **{n: Arg(n) for n in _OPTIONS | _EFFECTS}),
+        ),
+        takes=_OPTIONS | _EFFECTS,
+        effect="tex",
+        effect_parameters=frozenset(_EFFECTS),
         undrawn=_OF_DEVICE_STATE,
         rejects=CONSTRUCTS,
         stages=GRAPHICS,

@@ -93,7 +93,7 @@ def _doubt_of_the_borrowed(before: Shader, after: Shader) -> str | None:
     return None
 
 
-def reason_for_doubt(before: Shader, after: Shader) -> str | None:
+def reason_for_doubt(before: Shader, after: Shader, is_declared: bool = False) -> str | None:
     if doubt := _doubt_of_the_borrowed(before, after):
         return doubt
     for op, *kinds in sorted(_texture_forms(after) - _texture_forms(before)):
@@ -108,7 +108,9 @@ def reason_for_doubt(before: Shader, after: Shader) -> str | None:
     for name in sorted(_functions(ours) - _functions(theirs)):
         if not name.startswith(_UNKNOWABLE):
             return f"the result does without {name.partition('.')[0]}, whose meaning is unknown"
-    return _doubt_of_the_pipeline(before, after) if is_graphics(before) else None
+    return (
+        _doubt_of_the_pipeline(before, after) if is_graphics(before) and not is_declared else None
+    )
 
 
 def _doubt_of_the_pipeline(before: Shader, after: Shader) -> str | None:

@@ -2,6 +2,8 @@
 
 from ...model.outcome import Outcome
 from ...model.verdict import Verdict
+from ...passes.catalogue import CATALOGUE
+from ...passes.fixed_function import reason_not_to_blame
 from .contract import Contract, Evidence
 
 
@@ -12,7 +14,11 @@ class Refinement(Contract):
 
     def judge(self, evidence: Evidence) -> Outcome | None:
         if evidence.is_changed:
-            return evidence.oracle.judge(evidence.after, evidence.policy)
+            is_declared = evidence.live and all(c.spec.name in CATALOGUE for c in evidence.chain)
+            outcome = evidence.oracle.judge(evidence.after, evidence.policy, bool(is_declared))
+            if outcome.signature and (reason := reason_not_to_blame(evidence.spec.name)):
+                return Outcome(Verdict.UNSUPPORTED, f"the results differ, but {reason}")
+            return outcome
         # Releasing memory is all that such a pass does, and the target has looked at what is left.
         if evidence.spec.cleans_up_after and evidence.step.released and evidence.chain[1:]:
             return Outcome(Verdict.OK, compared=True)

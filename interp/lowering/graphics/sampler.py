@@ -190,6 +190,10 @@ class _Sampling:
         if "offset" in self.sources:
             place = code("fadd", place, code("i2f32", self._integer("offset")))
         terms = self._by_axis(place)
+        for number, axis in enumerate("xyz"[: self.axes]):
+            if params.clamped >> number & 1:
+                side = code.parts(self._sides(), number)
+                terms[axis] = code("fmin", code("fmax", terms[axis], 0.0), side)
         terms["level"] = self._level(self._wanted_level(coord))
         if params.is_array and (whole := self._float("coord")):
             terms["layer"] = code.parts(whole, self.axes)

@@ -1,0 +1,187 @@
+"""What the passes that emulate fixed-function state are meant to do.
+
+Such a pass is judged against its source with the effect applied, in place of the source itself.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Final, NamedTuple
+
+from ...interp.lowering.graphics.code import Code
+from ...interp.lowering.graphics.expansions import stage_variable
+from ...interp.lowering.graphics.sampler import FACES
+from ...interp.lowering.rewriting import rewrite
+from ...ir.clone import clone, clone_instr
+from ...ir.flags import Mode
+from ...ir.nodes import Instr, Intrinsic, Shader, Tex
+from ...ir.slots import IoIndices
+from ...ir.textures import COUNTS
+from ..model.parameters import Argument
+from ..model.pass_spec import PassCall
+
+_COLOURS = ("VARYING_SLOT_COL", "VARYING_SLOT_BFC", "FRAG_RESULT_COLOR", "FRAG_RESULT_D")
+_NO_COLOUR = "FRAG_RESULT_DEPTH"
+_OFF_CENTRE = ("centroid", "sample", "at_sample")
+_BROADCOM_ORDER = (2, 3, 1, 0)
+
+
+class _Site(NamedTuple):
+    code: Code
+    instr: Instr
+    arguments: Mapping[str, Argument]
+    options: Mapping[str, int]
+
+    @property
+    def name(self) -> str:
+        return self.instr.op.name if isinstance(self.instr, Intrinsic) else ""
+
+    def number(self, parameter: str) -> int:
+        value = self.arguments.get(parameter, 0)
+        assert isinstance(value, int)
+        return value
+
+    def again(self) -> Instr:
+        self.code.builder.add(twin := clone_instr(self.instr))
+        return twin
+
+    def _location(self, mode: int) -> str:
+        assert isinstance(self.instr, Intrinsic)
+        var = stage_variable(self.instr.srcs[0])
+        return str(var.slot.location) if var and var.mode == mode else ""
+
+    @property
+    def output(self) -> str:
+        """The location that it stores to, if it does."""
+        if self.name == "store_output" and isinstance(self.instr, Intrinsic):
+            return str(self.instr.op.io.slot.location)
+        return self._location(Mode.SHADER_OUT) if self.name == "store_deref" else ""
+
+    @property
+    def is_position(self) -> bool:
+        is_input = self.name == "load_deref" and self._location(Mode.SHADER_IN).endswith("_POS")
+        return is_input or self.name == "load_frag_coord"
+
+    def storing(self, change: Callable[[Instr], Instr]) -> Instr:
+        assert isinstance(self.instr, Intrinsic)
+        value = change(self.instr.source("value"))
+        twin = self.again()
+        twin.srcs[self.instr.op.sources["value"]] = value
+        return twin
+
+
+def _clip_halfz(site: _Site) -> Instr | None:
+    """Depth goes from the range of -w to w into that of 0 to w."""
+    code = site.code
+
+    def moved(position: Instr) -> Instr:
+        z, w = (code.parts(position, n) for n in (2, 3))
+        return code.vector(code.parts(position, 0, 1), code("fmul", code("fadd", z, w), 0.5), w)
+
+    return site.storing(moved) if site.output == "VARYING_SLOT_POS" else None
+
+
+def _point_size(site: _Site) -> Instr | None:
+    """It is clamped. A limit of 0 is none."""
+
+    def clamped(size: Instr) -> Instr:
+        for opcode, limit in (("fmax", site.number("min")), ("fmin", site.number("max"))):
+            size = site.code(opcode, size, float(limit)) if limit else size
+        return size
+
+    return site.storing(clamped) if site.output == "VARYING_SLOT_PSIZ" else None
+
+
+def _clamp_color_outputs(site: _Site) -> Instr | None:
+    is_colour = site.output.startswith(_COLOURS) and site.output != _NO_COLOUR
+    return site.storing(lambda colour: site.code("fsat", colour)) if is_colour else None
+
+
+def _fragcoord_wtrans(site: _Site) -> Instr | None:
+    if not site.is_position or site.instr.width < 4:
+        return None
+    code, position = site.code, site.again()
+    return code.vector(code.parts(position, 0, 1, 2), code("frcp", code.parts(position, 3)))
+
+
+def _frag_coord_to_pixel_coord(site: _Site) -> Instr | None:
+    """The position is that of the pixel's corner."""
+    if site.name != "load_frag_coord":
+        return None
+    return site.code("fadd", site.again(), (-0.5, -0.5, 0.0, 0.0)[: site.instr.width])
+
+
+def _patch_vertices(site: _Site) -> Instr | None:
+    count = site.number("static_count")
+    return site.code.value(count) if count and site.name == "load_patch_vertices_in" else None
+
+
+def _single_sampled(site: _Site) -> Instr | None:
+    """A pixel has one sample, at its centre."""
+    code, instr, name = site.code, site.instr, site.name
+    if name in ("load_sample_id", "load_sample_pos"):
+        return code.value(0 if name.endswith("id") else (0.5, 0.5))
+    if name == "load_sample_mask_in":
+        if not site.number("mask") or site.options.get("lower_helper_invocation"):
+            return None
+        is_helper = code.builder.stage_intrinsic("load_helper_invocation", bits=1)
+        return code("b2i32", code("inot", is_helper))
+    if name in ("interp_deref_at_centroid", "interp_deref_at_sample"):
+        return code.builder.intrinsic(
+            "load_deref", instr.srcs[0], bits=instr.bits, width=instr.width
+        )
+    if name.removeprefix("load_barycentric_") in _OFF_CENTRE and isinstance(instr, Intrinsic):
+        io = IoIndices(instr.op.io.slot)
+        return code.builder.stage_intrinsic("load_barycentric_pixel", width=2, io=io)
+    return None
+
+
+def _from_srgb(code: Code, texel: Instr) -> Instr:
+    colour = code.parts(texel, 0, 1, 2)
+    curved = code("fpow", code("fdiv", code("fadd", colour, 0.055), 1.055), 2.4)
+    linear = code("bcsel", code("fge", 0.04045, colour), code("fdiv", colour, 12.92), curved)
+    return code.vector(code("fsat", linear), code.parts(texel, 3))
+
+
+def _tex(site: _Site) -> Instr | None:
+    """The sampler clamps and decodes sRGB, and the device has its own gathers and cube arrays."""
+    if not isinstance(site.instr, Tex):
+        return None
+    code, params, result = site.code, site.instr.params, site.again()
+    assert isinstance(result, Tex)
+    if params.uses_sampler:
+        masks = (site.number(f"saturate_{axis}") >> params.sampler & 1 for axis in "str")
+        result.params = params._replace(clamped=sum(bit << n for n, bit in enumerate(masks)))
+    value: Instr = result
+    if params.op == "tg4" and site.number("lower_tg4_broadcom_swizzle"):
+        value = code.parts(value, *_BROADCOM_ORDER)
+    is_colour = params.op not in (*COUNTS, "lod") and "comparator" not in result.kinds
+    if is_colour and site.number("lower_srgb") >> params.texture & 1:
+        value = _from_srgb(code, value)
+    is_of_cubes = (params.op, params.dim, params.is_array) == ("txs", "Cube", True)
+    if is_of_cubes and site.number("lower_txs_cube_array"):
+        value = code("udiv", value, (1, 1, FACES))
+    return value
+
+
+EFFECTS: Final[dict[str, Callable[[_Site], Instr | None]]] = {
+    effect.__name__.removeprefix("_"): effect
+    for effect in (
+        _clip_halfz,
+        _point_size,
+        _clamp_color_outputs,
+        _fragcoord_wtrans,
+        _frag_coord_to_pixel_coord,
+        _patch_vertices,
+        _single_sampled,
+        _tex,
+    )
+}
+
+
+def with_effect(shader: Shader, call: PassCall) -> Shader:
+    """A copy, which means what the result of `call` should."""
+    effect, arguments, whole = EFFECTS[call.spec.effect], call.named_arguments, clone(shader)
+    for stage in (stage for stage in whole.stages if stage.stage in call.spec.stages):
+        rewrite(stage, lambda b, i: effect(_Site(Code(b).inexact, i, arguments, whole.options)))
+        for var in stage.variables if effect is _single_sampled else ():
+            var.slot = var.slot._replace(sampling="")
+    return whole

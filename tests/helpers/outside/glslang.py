@@ -15,17 +15,17 @@ class CompileError(Exception):
     """glslang rejects the shader."""
 
 
-def compile_glsl(source):
-    """The SPIR-V of a compute shader. It is cached, as glslang is slow to start."""
+def compile_glsl(source, suffix="comp", options=()):
+    """The SPIR-V of a shader. It is cached, as glslang is slow to start."""
     cache = home() / "spirv"
-    key = hashlib.sha256(repr((_version(), _COMMAND, source)).encode()).hexdigest()
+    key = hashlib.sha256(repr((_version(), _COMMAND, source, suffix, options)).encode()).hexdigest()
     cached = cache / f"{key}.spv"
     if not cached.exists():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as name:
             folder = Path(name)
-            (folder / "shader.comp").write_text(source)
-            result = run([*_COMMAND, "-o", "shader.spv", "shader.comp"], folder)
+            (folder / f"shader.{suffix}").write_text(source)
+            result = run([*_COMMAND, *options, "-o", "shader.spv", f"shader.{suffix}"], folder)
             if result.returncode:
                 raise CompileError(first_error(result.stdout))
             (folder / "shader.spv").replace(cached)

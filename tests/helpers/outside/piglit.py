@@ -45,7 +45,7 @@ def play(path, run):
 
 
 def _adapted(text):
-    sections = _sections(text)
+    sections = sections_of(text)
     lines = (line.partition("#")[0].split() for line in "".join(sections["test"]).splitlines())
     commands = [" ".join(words) for words in lines if words]
     if "link error" in commands:
@@ -62,7 +62,7 @@ def _adapted(text):
     return program, commands
 
 
-def _sections(text):
+def sections_of(text):
     parts = re.split(r"^\[([a-z ]+)\].*\n", text, flags=re.MULTILINE)
     sections = defaultdict(list)
     for name, body in zip(parts[1::2], parts[2::2], strict=True):

@@ -9,7 +9,7 @@ from ....ir.nodes import Deref, Instr, Intrinsic, Variable, as_deref
 from ....ir.slots import Interpolation, Slot
 from ....ir.stages import Stage
 from ....ir.types import FLOAT_SCALARS, Array, Indexable, Struct, Vector
-from . import emission, raster
+from . import emission, patches, raster
 from .code import Code, Count, known
 from .setting import Site
 from .system_values import OF_FRAGMENT_INPUTS, shaped, system_value
@@ -133,7 +133,9 @@ def _rows(site: Site, stream: int, own: Count) -> list[Count]:
 
 def _store(site: Site, place: Place, value: Instr, mask: int, stream: int) -> None:
     code, setting, flags = site.code, site.setting, place.slot.flags
-    if setting.shares_outputs or (setting.consumer and "no_varying" not in flags):
+    if setting.shares_outputs and place.vertex is None and setting.lanes > 1:
+        patches.store_once(site, place.cell, value, mask)
+    elif setting.shares_outputs or (setting.consumer and "no_varying" not in flags):
         for row in _rows(site, stream, _own_row(site, place)):
             site.passed.store(code, place.cell._replace(row=row), value, mask)
     if not setting.shares_outputs and is_published(place.slot, bool(setting.consumer)):

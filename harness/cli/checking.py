@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from ...interp.lowering.graphics.pipeline import is_graphics
 from ...ir.errors import NirfuzzError
 from ..check.failing import Failing
 from ..check.render import outcome_json, outcome_lines
@@ -87,7 +88,12 @@ def reduce(
             if as_json:
                 options.print_json({**outcome_json(outcome), "case": None, "others": []})
             return 0 if outcome.verdict is Verdict.OK else EXIT_NO_RESULT
-        reducer = Reducer(target, Failing(report.oracle.shader, outcome), seconds)
+        reducer = Reducer(
+            target,
+            Failing(report.oracle.shader, outcome),
+            seconds,
+            is_screened=is_graphics(report.oracle.shader),
+        )
         best = reducer.reduce()
     if not reducer.in_time:
         options.note("time ran out, so it may shrink further")

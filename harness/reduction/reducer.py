@@ -216,7 +216,11 @@ class Reducer:
         shader, chain, before = self.best.shader, self._chain, self.best.outcome.before
         if not self.in_time:
             return False
-        if len(chain) > 1 and before is not None and self._try(clone(before), chain[-1:]):
+        # The passes that must come right before the last one would come back, again and again.
+        is_a_gain = before is not None and (
+            not chain[-1].spec.runs_after or _weight(before) < _weight(shader)
+        )
+        if len(chain) > 1 and before and is_a_gain and self._try(clone(before), chain[-1:]):
             return True
         return any(self.in_time and self._try(shader, other) for other in _simpler_chains(chain))
 

@@ -102,15 +102,13 @@ def reason_for_doubt(before: Shader, after: Shader, is_declared: bool = False) -
         return "the result has another subgroup size"
     for name, *_ in sorted(_driver_loads(after) - _driver_loads(before)):
         return f"the result reshapes a {name}, whose offsets have no known unit"
-    if (ours := to_core(before)) is before:
+    if (is_declared and is_graphics(before)) or (ours := to_core(before)) is before:
         return None
     theirs = link(after, before)
     for name in sorted(_functions(ours) - _functions(theirs)):
         if not name.startswith(_UNKNOWABLE):
             return f"the result does without {name.partition('.')[0]}, whose meaning is unknown"
-    return (
-        _doubt_of_the_pipeline(before, after) if is_graphics(before) and not is_declared else None
-    )
+    return _doubt_of_the_pipeline(before, after) if is_graphics(before) else None
 
 
 def _doubt_of_the_pipeline(before: Shader, after: Shader) -> str | None:

@@ -42,6 +42,8 @@ def expand(site: Site, instr: Instr) -> Instr | None:
         return _through_derefs(site, instr)
     if op.name in STAGE_INTRINSICS and not any(isinstance(src, Deref) for src in instr.srcs):
         return _of_the_stage(site, instr)
+    if op.name in STAGE_INTRINSICS and op.action != "function":
+        raise UnsupportedError(f"no semantics for {op.name} of a pointer")
     if op.action == "barrier":
         return _barrier(site, instr)
     if op.action == "subgroup" and not (

@@ -133,9 +133,11 @@ def _rows(site: Site, stream: int, own: Count) -> list[Count]:
 
 def _store(site: Site, place: Place, value: Instr, mask: int, stream: int) -> None:
     code, setting, flags = site.code, site.setting, place.slot.flags
+    # The rasteriser hands the layer on as a system value, whether or not it is a varying.
+    is_passed = "no_varying" not in flags or str(place.slot.location) == "VARYING_SLOT_LAYER"
     if setting.shares_outputs and place.vertex is None and setting.lanes > 1:
         patches.store_once(site, place.cell, value, mask)
-    elif setting.shares_outputs or (setting.consumer and "no_varying" not in flags):
+    elif setting.shares_outputs or (setting.consumer and is_passed):
         for row in _rows(site, stream, _own_row(site, place)):
             site.passed.store(code, place.cell._replace(row=row), value, mask)
     if not setting.shares_outputs and is_published(place.slot, bool(setting.consumer)):

@@ -5,6 +5,7 @@ from functools import partial
 
 from ...ir.edit import replace_uses
 from ...ir.flags import Mode
+from ...ir.foreign import stage_op
 from ...ir.nodes import Alu, Block, Deref, Intrinsic, Shader, Variable, walk
 from ...ir.types import Type
 from .tidy import Edit, defined, placed
@@ -67,3 +68,6 @@ def drop_details(shader: Shader) -> Iterator[Edit]:
         elif isinstance(instr, Intrinsic):
             used = [index for index in _ACCESS_INDICES if instr.indices.get(index)]
             yield from (partial(instr.indices.update, {index: 0}) for index in used)
+            if instr.op.io.captures:
+                plain = stage_op(instr.op.name, instr.op.io._replace(captures=()))
+                yield partial(setattr, instr, "op", plain)

@@ -3,8 +3,10 @@
 from ....ir.errors import UnsupportedError
 from ....ir.flags import Mode
 from ....ir.nodes import Shader, Variable
+from ....ir.stages import Stage
 from ....ir.types import Array, Image, Matrix, Struct, Type, Vector, without_arrays
 from .source_file import SourceFile, enumerator
+from .stages import header_lines, slot_fields
 from .text import INDENT, braced, identifier, number, string
 
 _LONG_STANDING_OPTIONS = ("max_unroll_iterations", "max_unroll_iterations_aggressive")
@@ -32,6 +34,7 @@ class Declarations:
         self.variables: dict[Variable, str] = {}
         self._structs: dict[Struct, str] = {}
         self._taken: set[str] = set()
+        self._stage: Stage | str = Stage.COMPUTE
 
     def new_name(self, text: str, prefix: str) -> str:
         name = stem = identifier(text[:40], prefix)
@@ -41,6 +44,8 @@ class Declarations:
         return name
 
     def header(self, shader: Shader) -> None:
+        self._stage = shader.stage
+        self.lines += header_lines(shader)
         fields = {
             f"info.workgroup_size[{axis}]": size
             for axis, size in enumerate(shader.workgroup_size)
@@ -116,6 +121,7 @@ class Declarations:
             "data.driver_location": var.driver_location,
             "data.image.format": var.format != "none" and enumerator("format", var.format),
             "interface_type": isinstance(block, Struct) and block.interface and self.type(block),
+            **slot_fields(var, self._stage),
         }
         settings = [f"{name}->{field} = {value};" for field, value in fields.items() if value]
         self.lines.append(f"nir_variable *{name} = {call};" if is_used or settings else f"{call};")

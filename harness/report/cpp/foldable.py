@@ -4,6 +4,7 @@ import math
 from typing import Final
 
 from ....interp.interface import Interface
+from ....interp.lowering.graphics.pipeline import is_graphics
 from ....ir.flags import Mode
 from ....ir.nodes import Deref, Intrinsic, Shader, Tex
 from ....ir.opcodes import ALU_OPS
@@ -33,6 +34,8 @@ def check_buffers(interface: Interface) -> None:
 
 def check_shader(shader: Shader) -> None:
     """Raise `CannotFoldError` unless the evaluator has all that `shader` needs."""
+    if is_graphics(shader):
+        raise CannotFoldError("it is of a graphics stage")
     if not Interface(shader).is_core:
         raise CannotFoldError("it has descriptors, or images that convert their values")
     if math.prod(shader.workgroup_size) > 1:

@@ -6,11 +6,13 @@ from collections.abc import Collection, Iterable
 from ....ir.flags import AluFlag
 from ....ir.intrinsics import ENUM_INDICES
 from ....ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Tex, as_deref
+from ....ir.stage_intrinsics import STAGE_INTRINSICS
 from ....ir.textures import NO_GATHER_OFFSETS
 from ....ir.types import Vector
 from ...wire.dialect import BIT_SET_OF_INDEX, Dialect
 from .declarations import Declarations
 from .source_file import enumerator
+from .stages import index_settings
 from .text import braced, number
 
 _FLOAT_FLAGS = {
@@ -125,6 +127,9 @@ class Instructions:
 
     def intrinsic(self, instr: Intrinsic) -> None:
         name = instr.op.name
+        if name in STAGE_INTRINSICS:
+            self._generic(instr, index_settings(instr, self.dialect))
+            return
         # C++ wants designated initialisers in the order of the fields.
         indices = {
             index: self._index(instr, index)
@@ -145,14 +150,20 @@ class Instructions:
             prefix = "nir_build" if _HIDDEN_MACROS.fullmatch(name) else "nir"
             self.emit(instr, f"{prefix}_{name}({', '.join(arguments)})")
         else:
-            arguments = ["b", f"nir_intrinsic_{name}", braced(srcs), *shape * bool(instr.width)]
             settings = [
                 "if (nir_intrinsic_has_access(@)) " * (is_recent and index == "access")
                 + f"nir_intrinsic_set_{index}(@, {value})"
                 for index, value in indices.items()
             ]
-            call = f"{self.file.helper('build_intrinsic')}({', '.join(arguments)})"
-            self.emit(instr, call, "intrinsic", settings)
+            self._generic(instr, settings)
+
+    def _generic(self, instr: Intrinsic, settings: list[str]) -> None:
+        shape = [str(instr.width), str(instr.bits)] * bool(instr.width)
+        srcs = braced(self.arguments(instr.srcs))
+        arguments = ", ".join(["b", f"nir_intrinsic_{instr.op.name}", srcs, *shape])
+        self.emit(
+            instr, f"{self.file.helper('build_intrinsic')}({arguments})", "intrinsic", settings
+        )
 
     def _plain_deref_access(self, instr: Intrinsic) -> str:
         name = instr.op.name

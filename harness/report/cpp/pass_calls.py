@@ -1,6 +1,9 @@
 """Writes the calls of passes as C++, with the arguments of a finding filled in."""
 
-from ...model.c_call import Arg, CallWriter, Options, Seeded, When, parts_of
+from collections.abc import Sequence
+
+from ....ir.errors import UnsupportedError
+from ...model.c_call import NEXT_STAGE, Arg, CallWriter, Expression, Options, Seeded, When, parts_of
 from ...model.parameters import Flags
 from ...model.pass_spec import PassCall
 from ...model.target import Target
@@ -16,7 +19,9 @@ _ZEROS = ("0", "NULL", "false")
 class PassCalls:
     """Gives the statements that run a pass and validate its result, in one test's file."""
 
-    def __init__(self, file: SourceFile, target: Target) -> None:
+    def __init__(self, file: SourceFile, target: Target, stages: Sequence[str] = ()) -> None:
+        """`stages` are those of the test's shader."""
+        self._stages = stages
         self.file = file
         self.target = target
         self.extra_files: set[str] = set()
@@ -24,10 +29,26 @@ class PassCalls:
         self._locals = 0
 
     def run(self, call: PassCall, shader: str = "b->shader") -> list[str]:
+        if self._stages[1:]:
+            return self._run_linked(call, shader)
+        return self._run_alone(call, shader)
+
+    def _run_alone(self, call: PassCall, shader: str) -> list[str]:
         setup, expression = self._code(call, shader)
         return [*setup, f"{expression};", _validation(call, shader)]
 
+    def _run_linked(self, call: PassCall, shader: str) -> list[str]:
+        """The later stage goes first, as in the bridge."""
+        later = f"{self.file.helper('later_stage')}({shader})"
+        if call.spec.links:
+            return [*self._run_alone(call, shader), _validation(call, later)]
+        pairs = zip(reversed(self._stages), (later, shader), strict=True)
+        suited = (name for stage, name in pairs if stage in call.spec.stages)
+        return [line for name in suited for line in self._run_alone(call, name)]
+
     def run_for_progress(self, call: PassCall, assignment: str) -> list[str]:
+        if self._stages[1:] and not call.spec.links:
+            raise UnsupportedError("cannot write the progress of a pass on two stages in C++")
         setup, progress = self._code(call, "b->shader")
         if call.spec.was_void:
             progress = f"{self.file.helper('progress_of')}([&] {{ return {progress}; }})"
@@ -81,6 +102,11 @@ class _FromArguments(CallWriter):
         self._call = call
         self._locals: dict[str, str] = {}
 
+    def write(self, expression: Expression) -> str:
+        if expression == NEXT_STAGE:
+            return f"{self._file.helper('later_stage')}({self.shader})"
+        return super().write(expression)
+
     def argument(self, name: str) -> str:
         value, parameter = self._call.named_arguments[name], self._call.spec.parameters[name]
         if not isinstance(value, frozenset):
@@ -103,7 +129,7 @@ class _FromArguments(CallWriter):
 
     def helper(self, name: str) -> str:
         text = (HELPERS / f"{name}.h").read_text()
-        return self._file.define(name, text.replace("static inline ", "", 1))
+        return self._file.define(name, text.replace("static inline ", ""))
 
     def seeded(self, callback: Seeded) -> str:
         if not (seed := self._call.named_arguments[callback.parameter]):

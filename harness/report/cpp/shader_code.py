@@ -24,12 +24,25 @@ from ...wire.dialect import Dialect
 from .declarations import Declarations
 from .instructions import Instructions
 from .source_file import SourceFile, enumerator
+from .stages import closing_lines
 from .text import braced, indented, string
 
 
 def define_builder(file: SourceFile, dialect: Dialect, shader: Shader, name: str) -> str:
     """Define `void name(nir_builder *b)`, and give the name."""
-    return file.add_function(name, "nir_builder *b", _ShaderCode(file, dialect, shader).write())
+    lines = _ShaderCode(file, dialect, shader).write()
+    if consumer := shader.consumer:
+        if consumer.consumer:
+            raise UnsupportedError("cannot write more than two linked stages in C++")
+        lines += [
+            "",
+            "nir_builder later =",
+            '   nir_builder_init_simple_shader(MESA_SHADER_COMPUTE, b->shader->options, "later");',
+            f"{define_builder(file, dialect, consumer, f'{name}_later')}(&later);",
+            "ralloc_steal(b->shader, later.shader);",
+            f"{file.helper('later_stage')}(b->shader) = later.shader;",
+        ]
+    return file.add_function(name, "nir_builder *b", lines)
 
 
 class _ShaderCode:
@@ -55,7 +68,7 @@ class _ShaderCode:
             if function.body:
                 self.lines += [""] * bool(self.lines)
                 self._function(function)
-        return self.lines
+        return self.lines + closing_lines(shader)
 
     def _declare_functions(self) -> None:
         """The fixture has made the entry point already."""

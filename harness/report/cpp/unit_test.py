@@ -68,7 +68,7 @@ class _Test:
         self.outcome = outcome
         self.subject = Subject(target, shader)
         self.file = SourceFile(target.origin.mends)
-        self.passes = PassCalls(self.file, target)
+        self.passes = PassCalls(self.file, target, self.subject.stages)
         self.notes: list[str] = []
         self._is_memory_error = False
 
@@ -191,5 +191,6 @@ class _Test:
             run=self._run(self.outcome.chain),
             builder=self._builder(wrong, "build_faulty_result"),
             has_plain_continues=Trait.PLAIN_CONTINUES in traits_of(wrong),
+            is_linked=bool(wrong.consumer),
             message=self.outcome.message,
         )

@@ -13,6 +13,8 @@ listing(nir_shader *shader)
       out << "var " << var->data.mode << " " << glsl_get_type_name(var->type) << " access "
           << var->data.access << " at " << var->data.binding << " " << var->data.driver_location
           << (var->constant_initializer ? " initialized\n" : "\n");
+      if (var->data.mode & (nir_var_shader_in | nir_var_shader_out))
+         out << "slot " << var->data.location << "." << var->data.location_frac << "\n";
    };
    out << "shared " << shader->info.shared_size << " scratch " << shader->scratch_size << " data";
    for (unsigned i = 0; i < shader->constant_data_size; i++)

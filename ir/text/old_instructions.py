@@ -14,6 +14,11 @@ from . import old_indices, old_names
 from .old_variables import OldVariables, is_image
 from .syntax import component_letters
 
+_LOWERED_IO = {
+    "store_output": "shader_out",
+    "load_input": "shader_in",
+    "load_interpolated_input": "shader_in",
+}
 _COMMENT = re.compile(r"/\*((?>(?:[^*]|\*(?!/))*))(?:\*/|$)")
 _SSA = re.compile(r"\bssa_(?=\d)")
 _BLOCK = re.compile(r"\bblock_(?=\d)")
@@ -252,8 +257,9 @@ class InstructionTranslator:
         image_type = self._types.get(sources[0], "") if sources else ""
         indices = old_indices.completed(name, indices, data.bits if data else 32, image_type)
         base = re.search(r"\bbase=(\d{1,9})", indices)
-        if name == "store_output" and base and "location=" not in indices:
-            indices = old_indices.with_location(indices, self._variables.output_at(int(base[1])))
+        if (mode := _LOWERED_IO.get(name)) and base and "location=" not in indices:
+            location = self._variables.location_at(mode, int(base[1]))
+            indices = old_indices.with_location(indices, location)
         if shape and (number := re.fullmatch(r"param_idx=(\d{1,4})", indices)):
             self._parameters.setdefault(self._function, {})[int(number[1])] = shape
         groups = (", ".join(sources), ", ".join(filter(None, (indices, implied))))

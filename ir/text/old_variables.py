@@ -71,12 +71,12 @@ class OldVariables:
             return f"{text} (SYSTEM_VALUE_{SYSTEM_VALUES[words[-1]]})"
         return text
 
-    def output_at(self, base: int) -> str:
-        """The location of a `store_output` that gives only its base."""
-        outputs = [var for var in self.declared.values() if var.mode == "shader_out"]
-        places = {var.location for var in outputs if var.driver_location == base}
+    def location_at(self, mode: str, base: int) -> str:
+        """The location of a lowered input or output that gives only its base."""
+        ours = [var for var in self.declared.values() if var.mode == mode]
+        places = {var.location for var in ours if var.driver_location == base}
         # A pass may move an array's offset into the base, which is then that of no variable.
-        has_arrays = any("[" in var.type or "mat" in var.type for var in outputs)
+        has_arrays = any("[" in var.type or "mat" in var.type for var in ours)
         is_plain = len(places) == 1 and not has_arrays and min(places)[:1].isalpha()
         return min(places) if is_plain else f"driver_location{base}"
 

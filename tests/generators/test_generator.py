@@ -70,7 +70,12 @@ def test_the_generator_reaches_every_kind_of_memory_and_control_flow():
         "image_store bindless_image_load image_heap_atomic quad_broadcast shuffle_up ballot"
     )
     assert [name for name in wanted.split() if not seen[name]] == []
-    assert ~(traits | RARE_OPCODES) == Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTER_ARRAYS
+    of_stages = Trait.IO_VARIABLES | Trait.LOWERED_IO | Trait.INDEXED_COMPONENTS
+    of_stages |= Trait.SYSTEM_VARIABLES | Trait.OUTPUT_READS
+    assert (
+        ~(traits | RARE_OPCODES | of_stages)
+        == Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTER_ARRAYS
+    )
 
 
 def test_some_constant_indices_lie_past_the_end():

@@ -107,7 +107,8 @@ class Frame:
 
     def own_variables(self, others: Sequence[Usage] = ()) -> list[Variable]:
         """The state and the windows, with room for what `others` store."""
-        textures = max((index + 1 for usage in self.usages for index in usage.textures), default=0)
+        usages = (*self.usages, *others)
+        textures = max((index + 1 for usage in usages for index in usage.textures), default=0)
         if textures > _MOST_TEXTURES:
             raise UnsupportedError(f"no semantics for over {_MOST_TEXTURES} textures")
         first = max(self.usages[0].inputs.slots, default=0) + 1
@@ -131,7 +132,9 @@ class Frame:
             )
         ]
 
-    def around(self, mains: Sequence[Function], own: list[Variable]) -> Shader:
+    def around(
+        self, mains: Sequence[Function], own: list[Variable], others: Sequence[Usage] = ()
+    ) -> Shader:
         """A shader that has only the entry point, which calls `mains`."""
         builder = Builder(Function("frame", is_entrypoint=True))
         writer = _Writer(builder, own)
@@ -144,7 +147,10 @@ class Frame:
                 writer.hand_over(site, self.usages[number], earlier)
                 is_running = writer.with_a_primitive(site, self.settings[number - 1], is_running)
             with site.code.when(is_running if number or setting.lanes < self.lanes else None):
-                Startup(site, self.usages[number], writer.system).write(self.stages[number].info)
+                startup = Startup(site, self.usages[number], writer.system)
+                startup.write(self.stages[number].info)
+                for index in others[number].textures if others else ():
+                    startup.make_sure_of_texture(index)
                 if not number:
                     writer.bring_in(site, self.usages[number])
                 builder.call(main)

@@ -129,7 +129,7 @@ def _variables(stages: list[Shader]) -> Iterator[Variable]:
 def joined(frame: Frame, stages: list[Shader], usages: list[Usage]) -> Shader:
     """`stages` are from `Frame.named`, and are used up. The result keeps the first one's stage."""
     own, mains = frame.own_variables(usages), [entrypoint_of(stage) for stage in stages]
-    whole = frame.around(mains, own)
+    whole = frame.around(mains, own, usages)
     if len({(stage.float_controls, stage.constant_data) for stage in stages}) > 1:
         raise UnsupportedError("no semantics for stages with different float controls or constants")
     for stage, setting, main in zip(stages, frame.settings, mains, strict=True):

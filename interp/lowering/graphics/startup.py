@@ -149,6 +149,14 @@ class Startup:
         if "point_coord" in used:
             self._set("point_coord", lambda w: code("fadd", _fraction(code, w), moved), 2)
 
+    def make_sure_of_texture(self, index: int) -> None:
+        """One that only a target reads has no input, and is the same in every run."""
+        if index not in self._usage.textures:
+            for row, value in enumerate(((2, 2, FACES, 2), (-1.0,) * 4)):
+                self._state.set(
+                    "textures", self._code.value(value), 0, SLOTS_OF_A_TEXTURE * index + row
+                )
+
     def _texture(self, index: int, kinds: set[str]) -> None:
         """`nir_normalize_cubemap_coords` keeps a cube's level only in the limit of small steps."""
         code, words = self._code, self._raw(f"texture{index}", 4)

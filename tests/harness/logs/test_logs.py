@@ -203,7 +203,7 @@ def test_a_damaged_archive_is_read_as_far_as_it_goes(check_log):
 
 def test_shaders_that_take_turns_are_kept_apart(check_log):
     other = RIGHT.replace("0xcbdb8b45", "0x11111111")
-    vertex = WRONG.replace("MESA_SHADER_COMPUTE", "MESA_SHADER_TESS_CTRL")
+    vertex = WRONG.replace("MESA_SHADER_COMPUTE", "MESA_SHADER_MESH")
     turns = zip(chunks(other), chunks(WRONG), chunks(vertex), strict=False)
     result = check_log("".join(chunk for turn in turns for chunk in turn), "--json")
     by_shader = {

@@ -34,7 +34,9 @@ def test_each_parameter_reaches_the_call_and_nothing_else_does():
 
 def test_each_helper_has_a_header_and_a_use():
     used = {name for spec in CATALOGUE.values() for name in parts(spec, Helper)}
-    assert used | {CONTENT_HASH.name} == {path.stem for path in HELPERS.glob("*.h")}
+    assert used | {CONTENT_HASH.name, "split_blocks_of_varyings"} == {
+        path.stem for path in HELPERS.glob("*.h")
+    }
 
 
 def test_the_main_loop_has_only_passes_that_must_settle():

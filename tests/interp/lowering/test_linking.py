@@ -56,6 +56,9 @@ PAIR = one("VAR0.xy", "DATA0.xy", "vec2")
 APART = two("VAR0.x", "DATA0.x", "VAR1.x", "DATA1.x")
 SCALARS = two("VAR0.x", "DATA0.x", "VAR0.y", "DATA0.y")
 RIGHT = {
+    "lowered": (one(), lowered()),
+    "raised": (lowered(), one()),
+    "a default mode is spelt out": (lowered(mode="NONE"), lowered()),
     "renamed": (one(), one(names="pq")),
     "names swapped": (APART, two("VAR0.x", "DATA0.x", "VAR1.x", "DATA1.x", names="cdab")),
     "split": (PAIR, SCALARS),
@@ -88,13 +91,10 @@ WRONG = {
     **{f"lowered, {where}": (lowered(), lowered(where)) for where in ("centroid", "sample")},
 }  # fmt: skip
 UNCLEAR = {
-    "lowered": (one(), lowered()),
-    "raised": (lowered(), one()),
     "narrowed": (one(), one(type_="float16_t")),
     "one more output": (one(), two("VAR0.x", "DATA0.x", "VAR0.x", "DEPTH.x", names="abad")),
     "a colour is spread": (one(goal="COLOR.x"), one()),
     "a lowered colour is spread": (lowered(goal="COLOR"), lowered()),
-    "a default mode is spelt out": (lowered(mode="NONE"), lowered()),
 }
 
 
@@ -128,8 +128,8 @@ def test_what_rests_on_the_pipeline_is_unsupported(name):
 
 
 def test_the_outcome_names_the_new_slot():
-    (note,) = judged(*WRONG["centroid SMOOTH"])[1].notes
-    assert "'a' at VARYING_SLOT_VAR0.x, smooth centroid" in note
+    (note,) = judged(*WRONG["another input"])[1].notes
+    assert "VARYING_SLOT_VAR1" in note
 
 
 def test_a_saved_shader_keeps_where_it_samples():

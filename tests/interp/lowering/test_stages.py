@@ -10,8 +10,9 @@ from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.targets.mesa.tree import MesaTree
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import UnsupportedError, parse, print_shader
-from nirfuzz.ir.foreign import DERIVATIVES, FUNCTIONS, is_function
+from nirfuzz.ir.foreign import FUNCTIONS, is_function
 from nirfuzz.ir.intrinsics import INTRINSICS
+from nirfuzz.ir.stage_intrinsics import DERIVATIVES
 from support import execute, shader, shader_text
 
 VERTEX, FRAGMENT = "shader: MESA_SHADER_VERTEX", "shader: MESA_SHADER_FRAGMENT"
@@ -70,7 +71,6 @@ RIGHT = {
     "a demoted fragment writes nothing": (VARIABLES, READS + "@demote_if (%6)\n" + ATOMIC + colour("%7"), READS + "@terminate_if (%6)\n" + ATOMIC + colour("%7")),
     "a system variable is lowered": (VARIABLES, READS + SYSTEM_VARIABLE + colour("%8"), READS + SAMPLE_ID + colour("%8")),
     "a helper is asked for": (VARIABLES, READS + "1 %7 = @is_helper_invocation\n@demote_if (%7)\n" + colour("%2"), READS + colour("%2")),
-    "a bias of zero goes": (VARIABLES, READS + sample(op="txb", more=", #0x80000000 (bias)"), READS + sample()),
 }  # fmt: skip
 WRONG = {
     "another input": (VERTEX, SUM + store("%3"), SUM.replace("%1, %2", "%1, %1") + store("%3")),
@@ -90,7 +90,7 @@ WRONG = {
     "a new discard": (VARIABLES, READS + colour("%2"), READS + colour("%2") + "@demote_if (%6)"),
     "a discard rises above a write": (VARIABLES, READS + ATOMIC + "@demote_if (%6)", READS + "@demote_if (%6)\n" + ATOMIC),
     "another coordinate": (VARIABLES, READS + sample(), READS + sample().replace("%2, %4", "%4, %2")),
-    "a lost bias": (VARIABLES, READS + sample(op="txb", more=", %2 (bias)"), READS + sample()),
+    "another texture": (VARIABLES, READS + sample(), READS + sample("far")),
     "a system value is off by one": (VARIABLES, READS + SAMPLE_ID + colour("%8"), READS + SAMPLE_ID + "32 %9 = iadd %8, #1\n" + colour("%9")),
 }  # fmt: skip
 
@@ -132,7 +132,6 @@ def test_z3_finds_the_one_input_that_discards(prover):
             "32x2 %7 = @ldc_nv (#0, #0)\n32 %9 = isub %7.x, %7.y\n" + colour("%9"),
             "ldc_nv",
         ),
-        ("32 %8 = @ddx (#0x3f800000)\n" + colour("%8"), colour("#0"), "inexact"),
     ],
 )
 def test_what_a_pass_may_know_of_a_function_is_only_suspect(before, after, named):
@@ -149,13 +148,11 @@ def test_a_lowered_texture_op_of_a_compute_shader_is_only_suspect():
 @pytest.mark.parametrize(
     ("header", "before", "after", "named"),
     [
-        (VARIABLES, READS + sample(), READS + sample("far"), "tex"),
-        (VARIABLES, READS + SAMPLE_ID + colour("%8"), READS + "32 %8 = @load_layer_id\n" + colour("%8"), "load_layer_id"),
         (VERTEX, "@emit_vertex (stream_id=0)", "", "emit_vertex"),
         (FRAGMENT, "32 %1 = @read_first_invocation (#1)", "", "read_first_invocation"),
         (VERTEX, "32 %1 = @load_output (#0) (base=0)", "", "load_output"),
         (VERTEX, "@terminate", "", "discard"),
-        ("shader: MESA_SHADER_GEOMETRY", "", "", "geometry"),
+        ("shader: MESA_SHADER_MESH", "", "", "mesh"),
     ],
 )  # fmt: skip
 def test_the_rest_is_unsupported_by_name(header, before, after, named):

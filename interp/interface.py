@@ -178,6 +178,7 @@ class Interface:
     def __init__(self, shader: Shader, sizes: Mapping[str, int] | None = None) -> None:
         """`sizes` has those of buffers, of images' sides and of the dispatch, by name."""
         self._by_key: dict[ResourceKey, Resource] = {}
+        self.source = shader
         self._shader = core = to_core(shader)
         self.is_core, shader = core is shader, core
         """Whether the shader runs as it is."""

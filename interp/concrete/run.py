@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Final, Protocol
 
@@ -10,6 +10,8 @@ import numpy as np
 
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Const, Deref, Intrinsic, Loop, Shader, Tex, Undef, walk
+from ...ir.stages import GRAPHICS_STAGES
+from ..interface import Interface
 from ..lowering import lanes_in_a_run, link, to_core
 from ..lowering.entry import entrypoint_of, invocations
 from ..policy import Policy
@@ -70,6 +72,8 @@ class Run:
     work: int
     """The most loop iterations that a finished input made, plus the bytes that copies moved."""
     fuel: int
+    linked: dict[Shader, Shader] = field(default_factory=dict)
+    """Of a source's run: the last graphics target with its core, which takes long to make."""
 
     @property
     def unfinished(self) -> Lanes:
@@ -161,6 +165,18 @@ def _target_state(shader: Shader, source: Run, policy: Policy = Policy.TARGET) -
     return state
 
 
+def _core_of(shader: Shader, survey: Survey, source: Run | None, interface: Interface) -> Shader:
+    if shader.stage not in GRAPHICS_STAGES:
+        intrinsics = survey.intrinsics
+        return link(shader, source.shader, intrinsics) if source else to_core(shader, intrinsics)
+    if source is None:
+        return interface.core if interface.source is shader else to_core(shader)
+    if shader not in source.linked:
+        source.linked.clear()
+        source.linked[shader] = link(shader, source.shader)
+    return source.linked[shader]
+
+
 def _run(
     state: State,
     source: Run | None,
@@ -170,10 +186,7 @@ def _run(
     is_watched: bool = False,
 ) -> Run:
     shader, survey = state.shader, Survey(state.shader)
-    if source:
-        core = link(shader, source.shader, survey.intrinsics)
-    else:
-        core = to_core(shader, survey.intrinsics)
+    core = _core_of(shader, survey, source, state.inputs.interface)
     if core is not shader:
         state.shader, survey = core, Survey(core)
     entrypoint = entrypoint_of(core)

@@ -35,6 +35,9 @@ def _ldexp(a: Term, exponent: Term) -> Result:
     # GLSL and SPIR-V leave an exponent beyond the format's undefined, and lowerings rely on it.
     largest = 1 << a.bits - MANTISSA_BITS[a.bits] - 2
     extreme = exponent.sgt(largest) | exponent.slt(2 - largest)
+    # There it gives what `nir_opcodes.py` does, which flushes.
+    is_flushed = exponent.slt(2 - largest) & ieee.is_denormal(value)
+    value = select(is_flushed, ieee.sign(a), value)
     return Result(value, undefined=extreme, fragile=~(ieee.is_normal(value) | is_zero(a)))
 
 

@@ -76,10 +76,14 @@ class Mutant(NamedTuple):
         return f"{self.place} ({self.kind}): {old}  =>  {new}"
 
 
-def mutants(target: MesaTarget, seed: int) -> Iterator[Mutant]:
+def mutants(target: MesaTarget, seed: int, of_graphics: bool) -> Iterator[Mutant]:
     """A pass, then a kind of edit, then a place, each at random. Coverage plays no part."""
     rng, folder = random.Random(seed), MesaTree(target.origin.source).algebraic_rules.parent
-    names = sorted(name for name, spec in target.passes.items() if spec.in_default_set)
+    names = sorted(
+        name
+        for name, spec in target.passes.items()
+        if spec.in_default_set and spec.suits(["COMPUTE"]) != of_graphics
+    )
     files = {name: path for name in names if (path := folder / f"nir_{name}.c").exists()}
     seen = set()
     while True:
@@ -176,7 +180,8 @@ def judge(mutant: Mutant, builders: list[Builder], seconds: float) -> tuple[str,
         flavour = builder.toolchain.flavour
         with MesaTarget(builder.original.name) as changed:
             changed.client.bridge = Bridge(bridge)
-            if failure := hunt.fuzz(changed, builder.original, seconds * _SHARES_OF_TIME[flavour]):
+            share = _SHARES_OF_TIME[flavour] if builders[1:] else 1
+            if failure := hunt.fuzz(changed, builder.original, seconds * share):
                 return f"caught ({flavour.name.lower()})", failure
     return f"survived ({'other' if hunt.differs else 'same'} output)", ""
 
@@ -188,15 +193,17 @@ def main() -> None:
     parser.add_argument("--time", type=float, default=20)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", metavar="PASS:LINE", help="of this seed's mutants")
+    parser.add_argument("--graphics", action="store_true", help="of the passes for those stages")
+    parser.add_argument("--plain", action="store_true", help="without the sanitized build")
     arguments = parser.parse_args()
     results = Counter[str]()
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         builders = [
             Builder(stack.enter_context(MesaTarget(arguments.target + kind.value)), kind, scratch)
-            for kind in _SHARES_OF_TIME
+            for kind in ([Flavour.PLAIN] if arguments.plain else _SHARES_OF_TIME)
         ]
-        drawn = mutants(builders[0].original, arguments.seed)
+        drawn = mutants(builders[0].original, arguments.seed, arguments.graphics)
         for mutant in islice(drawn, _MOST_DRAWS_FOR_A_MUTANT * arguments.count):
             is_wanted = not arguments.only or mutant.place in arguments.only
             if is_wanted and (result := judge(mutant, builders, arguments.time)):

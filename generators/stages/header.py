@@ -17,6 +17,9 @@ PAIRS: Final = tuple(
 )
 """The stages that can be linked."""
 
+OF_THE_INTERFACE: Final = ("compact_arrays", "io_options")
+"""The options that say how a shader's own inputs and outputs are laid out."""
+
 _PRIMITIVES = {"POINTS": 1, "LINES": 2, "TRIANGLES": 3, "LINES_ADJACENCY": 4}
 _PATCH = 4
 _EVERY_STAGE = 0x1F

@@ -24,7 +24,7 @@ from ..passes.front_end import INTO_SSA
 from ..passes.lists import saved_chain
 from .settings import DEFAULT_INPUTS
 
-_SUFFIXES = (".nir", ".spv", ".comp", ".glsl")
+_SUFFIXES = (".nir", ".spv", ".comp", ".glsl", ".vert", ".tesc", ".tese", ".geom", ".frag")
 _MOST_LANES = 2048
 _LEAST_INPUTS = 4
 _FUEL = DEFAULT_FUEL // 4

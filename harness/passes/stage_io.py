@@ -137,7 +137,8 @@ PASSES: Final = (
             Call(Helper("ignore_result"), (call("nir_opt_varyings", NEXT_STAGE, *_LINKER, *rest),))
             for rest in ((False,), ())
         ),
-        takes={"spirv": Switch(), "uniforms": Number((4096, 0)), "ubos": Number((14, 0))},
+        # The defaults are RADV's. It cannot move the loads that go through a descriptor.
+        takes={"spirv": Switch(True), "uniforms": Number((0, 4096)), "ubos": Number((0, 14, 14))},
         stages=BEFORE_FRAGMENTS,
         links=True,
         was_void=True,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from ...generators.stages.header import OF_THE_INTERFACE
 from ...ir.edit import replace_uses
 from ...ir.flags import Mode
 from ...ir.foreign import stage_op
@@ -19,8 +20,6 @@ _HEADER_DEFAULTS = {
     "num_ubos": 0,
     "num_images": 0,
 }
-_OF_THE_INTERFACE = ("compact_arrays",)
-"""Options that say how the shader's own inputs and outputs are laid out."""
 _ACCESS_INDICES = ("access", "dst_access", "src_access")
 
 
@@ -49,7 +48,7 @@ def drop_details(shader: Shader) -> Iterator[Edit]:
     for name, default in _HEADER_DEFAULTS.items():
         if getattr(shader, name) != default:
             yield partial(setattr, shader, name, default)
-    if len(optional := [name for name in shader.options if name not in _OF_THE_INTERFACE]) > 1:
+    if len(optional := [name for name in shader.options if name not in OF_THE_INTERFACE]) > 1:
         yield lambda: [shader.options.pop(name) for name in optional]
     yield from (partial(shader.options.pop, option) for option in optional)
     for var in shader.all_variables():

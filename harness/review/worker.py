@@ -13,10 +13,12 @@ from ...generators.mutators import mutate
 from ...generators.options import draw_options
 from ...generators.profiles import PROFILES, Limits
 from ...generators.program import generate
+from ...generators.stages.header import OF_THE_INTERFACE
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Alu, Intrinsic, Shader
 from ..campaign.runner import Runner
 from ..campaign.settings import Job
+from ..campaign.stages import Pipeline, draw_pipeline, pipelines_for, read_stages
 from ..campaign.trials import Trial, Trials
 from ..campaign.worker import Worker
 from ..check.checker import Checker
@@ -31,6 +33,7 @@ from .steering import Steering
 
 _MUTANT_SHARE = 0.45
 _SIZES = (16, 30, 60, 60, 120)
+_COMPUTE_PRIOR = 40
 _OWN_PROFILE_PRIOR = 16
 _CANDIDATES = 4
 """Of this many drawn calls or preparations, the steering picks one."""
@@ -68,7 +71,7 @@ class SteeredTrials(Trials):
         self._preparations = [
             PassRequest(spec)
             for spec in target.passes.values()
-            if spec.in_default_set and spec.name in baseline.passes
+            if spec.in_default_set and spec.name in baseline.passes and not spec.effect
         ]
 
     def knows(self, name: str) -> bool:
@@ -112,8 +115,21 @@ class SteeredTrials(Trials):
         elif aim.rules:
             limits = replace(limits, favoured=("rule",))
         size = self._one_of(choices, "size", _SIZES)
-        shader = generate(choices, profile, size, self._with_options(choices, limits))
-        return Trial(shader, focus, profile, choices)
+        limits, stages = self._with_options(choices, limits), self._stages(choices, focus)
+        return Trial(
+            generate(choices, profile, size, limits, stages=stages), focus, profile, choices
+        )
+
+    def _stages(self, choices: Choices, focus: PassRequest) -> Pipeline:
+        """Mostly compute, which is fastest, until another stage reaches lines that it does not."""
+        name = self.steering.choose(
+            choices,
+            [name for name in read_stages("all") if pipelines_for(focus.spec, [name])],
+            lambda name: [("stage", name)],
+            lambda name: _COMPUTE_PRIOR if name == "compute" else 1,
+        )
+        self.made_of.append(("stage", name))
+        return draw_pipeline(choices, pipelines_for(focus.spec, [name]))
 
     def _with_options(self, choices: Choices, limits: Limits) -> Limits:
         chosen = [name for name in self.aim.options if self._one_of(choices, name, (0, 1))]
@@ -125,7 +141,11 @@ class SteeredTrials(Trials):
         self.made_of = []
         if choices.chance(0.15):
             shader = copy(kept.shader)
-            needed = {name: on for name, on in shader.options.items() if "pack_unorm" in name}
+            needed = {
+                name: on
+                for name, on in shader.options.items()
+                if "pack_unorm" in name or name in OF_THE_INTERFACE
+            }
             shader.options = draw_options(choices, self._with_options(choices, limits)) | needed
         else:
             shader = mutate(choices, kept.shader, donor.shader, limits)

@@ -1,0 +1,73 @@
+"""A pass that changes a shader's meaning on purpose is held to its effect."""
+
+import pytest
+
+from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.trials import Trials
+from nirfuzz.harness.check.checker import Checker, judge_pair
+from nirfuzz.harness.check.effects import EFFECTS
+from nirfuzz.harness.check.oracle import Oracle
+from nirfuzz.harness.check.rules_in_force import flag_policy
+from nirfuzz.harness.passes.catalogue import CATALOGUE
+from nirfuzz.harness.passes.lists import parse_passes
+from stage_text import FRAGMENT, VERTEX, load, pipeline, smooth, store
+
+SIZE = load("32 %1", "GENERIC0")
+CLAMPED = SIZE + "32 %2 = fmax %1, #0x3f800000\n32 %3 = fmin %2, #0x42800000\n"
+CALLS = {
+    **{name: name for name, spec in CATALOGUE.items() if spec.effect},
+    "lower_tex": "lower_tex(saturate_s=3, lower_srgb=1, lower_tg4_broadcom_swizzle=true)",
+}
+
+
+def chain_of(text, known=CATALOGUE):
+    return [request.call() for request in parse_passes(text, list(known.values()))]
+
+
+def test_each_effect_belongs_to_a_pass():
+    assert {spec.effect for spec in CATALOGUE.values()} - {""} == set(EFFECTS)
+
+
+@pytest.mark.parametrize(
+    ("stored", "verdict"), [("%3", "ok"), ("%2", "miscompile"), ("%1", "miscompile")]
+)
+def test_half_an_effect_or_none_is_a_miscompile(stored, verdict):
+    before = pipeline((VERTEX, SIZE + store("%1", "PSIZ")))
+    after = pipeline((VERTEX, CLAMPED + store(stored, "PSIZ")))
+    outcome = judge_pair(Oracle(before, 0, 64), before, after, chain_of("lower_point_size"))
+    assert outcome.verdict == verdict
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_mesa_has_each_effect_and_it_changes_the_meaning(name, new_mesa):
+    trials, differing = Trials(new_mesa, Settings(new_mesa.name, CALLS[name], inputs=8)), 0
+    for number in range(120):
+        shader = trials.numbered(number).shader
+        chain = chain_of(CALLS[name], new_mesa.passes)
+        subject = Checker(new_mesa, Oracle(shader, 0, 8)).subject
+        if not subject.run(subject.plan(chain))[-1].result:
+            continue
+        *_, last = Checker(new_mesa, Oracle(shader, 0, 8)).check(chain)
+        assert not last.verdict.is_defect
+        if last.verdict == "ok" and last.reference:
+            plain = Oracle(last.before, 0, 8).judge(last.after, flag_policy(new_mesa), True)
+            if differing := plain.verdict == "miscompile":
+                break
+    assert differing
+
+
+def test_the_passes_after_an_effect_start_from_its_result(new_mesa):
+    source = pipeline((VERTEX, CLAMPED + store("%1", "PSIZ")))
+    chain = chain_of("lower_point_size,opt_dce", new_mesa.passes)
+    outcomes = list(Checker(new_mesa, Oracle(source, 0, 32)).check(chain))
+    assert [(o.pass_name, o.verdict, o.compared) for o in outcomes] == [
+        ("lower_point_size", "ok", True),
+        ("opt_dce", "ok", True),
+    ]
+
+
+def test_a_pass_whose_effect_is_not_stated_is_not_blamed(new_mesa):
+    source = pipeline((FRAGMENT, smooth("32x4 %1", "VAR0") + store("%1", "DATA0", mask="xyzw")))
+    chain = chain_of("lower_alpha_to_one", new_mesa.passes)
+    (outcome,) = Checker(new_mesa, Oracle(source, 0, 32)).check(chain)
+    assert outcome.verdict == "unsupported" and "meant to change" in outcome.message

@@ -134,11 +134,10 @@ def _single_sampled(site: _Site) -> Instr | None:
     return None
 
 
-def _from_srgb(code: Code, texel: Instr) -> Instr:
-    colour = code.parts(texel, 0, 1, 2)
+def _from_srgb(code: Code, colour: Instr) -> Instr:
     curved = code("fpow", code("fdiv", code("fadd", colour, 0.055), 1.055), 2.4)
     linear = code("bcsel", code("fge", 0.04045, colour), code("fdiv", colour, 12.92), curved)
-    return code.vector(code("fsat", linear), code.parts(texel, 3))
+    return code("fsat", linear)
 
 
 def _tex(site: _Site) -> Instr | None:
@@ -155,7 +154,10 @@ def _tex(site: _Site) -> Instr | None:
         value = code.parts(value, *_BROADCOM_ORDER)
     is_colour = params.op not in (*COUNTS, "lod") and "comparator" not in result.kinds
     if is_colour and site.number("lower_srgb") >> params.texture & 1:
-        value = _from_srgb(code, value)
+        if params.op != "tg4":
+            value = code.vector(_from_srgb(code, code.parts(value, 0, 1, 2)), code.parts(value, 3))
+        elif params.component < 3:
+            value = _from_srgb(code, value)
     is_of_cubes = (params.op, params.dim, params.is_array) == ("txs", "Cube", True)
     if is_of_cubes and site.number("lower_txs_cube_array"):
         value = code("udiv", value, (1, 1, FACES))

@@ -16,7 +16,7 @@ SIZE = load("32 %1", "GENERIC0")
 CLAMPED = SIZE + "32 %2 = fmax %1, #0x3f800000\n32 %3 = fmin %2, #0x42800000\n"
 CALLS = {
     **{name: name for name, spec in CATALOGUE.items() if spec.effect},
-    "lower_tex": "lower_tex(saturate_s=3, lower_srgb=1, lower_tg4_broadcom_swizzle=true)",
+    "lower_tex": "lower_tex(saturate_s=3, lower_tg4_broadcom_swizzle=true)",
 }
 
 

@@ -4,6 +4,7 @@
 """
 
 import random
+import re
 import shutil
 from contextlib import ExitStack
 from importlib import import_module
@@ -11,9 +12,10 @@ from importlib import import_module
 import pytest
 
 from outside.dispatch import change_nothing
+from outside.drawing.player import play_drawing
 from outside.interpreter import Interpreter
 from outside.piglit import Outcome, play
-from outside.piglit_files import DownloadError, compute_tests
+from outside.piglit_files import DownloadError, compute_tests, graphics_tests
 from outside.samples import SAMPLES
 
 pytestmark = pytest.mark.skipif(not shutil.which("glslangValidator"), reason="it needs glslang")
@@ -58,3 +60,22 @@ def test_a_sample_of_piglit_gives_its_expected_results(piglit, new_mesa):
     passed = [path for path in paths if results[path.name].outcome is Outcome.PASSED]
     assert len(passed) >= 0.9 * _PIGLIT_SAMPLE
     assert {play(path, change_nothing).outcome for path in passed} == {Outcome.FAILED}
+
+
+@pytest.mark.long
+def test_a_sample_of_piglit_draws_its_expected_colours(new_mesa, tmp_path):
+    try:
+        tests = graphics_tests()
+    except DownloadError as error:
+        pytest.skip(str(error))
+    paths = random.Random(0).sample([tests[name] for name in sorted(tests)], _PIGLIT_SAMPLE)
+    results = {path: play_drawing(path, new_mesa) for path in paths}
+    assert not [path for path, result in results.items() if result.outcome is Outcome.FAILED]
+    passed = {r.reason: path for path, r in results.items() if r.outcome is Outcome.PASSED}
+    assert {"vert frag", "vert geom frag", "vert tesc tese frag"} <= passed.keys()
+    for path in passed.values():
+        spoilt = tmp_path / path.name
+        spoilt.write_text(
+            re.sub(r"(?m)^(.*probe.*) [\d.]+ ([\d.]+ [\d.]+)$", r"\1 0.37 \2", path.read_text())
+        )
+        assert play_drawing(spoilt, new_mesa).outcome is Outcome.FAILED

@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 from cpp_runner import Compiler, joined, run_test
+from graphics_pairs import passed
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.contracts.settling import ENDLESS_PROGRESS
 from nirfuzz.harness.check.oracle import Oracle
-from nirfuzz.harness.check.replay import case_files, run_case
+from nirfuzz.harness.check.replay import SHIPPED_CORPUS, case_files, run_case
 from nirfuzz.harness.check.subject import Subject
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.outcome import Outcome
@@ -25,6 +26,7 @@ from nirfuzz.harness.wire.decode import decode
 from nirfuzz.interp.concrete.inputs import Input
 from nirfuzz.interp.policy import Policy
 from nirfuzz.ir import Block, UnsupportedError, clone, print_shader
+from stage_text import pipeline
 from support import DUMPS, SCALE, as_held_by, shader
 
 FOLDED = "folded.stored"
@@ -439,3 +441,24 @@ def test_what_the_evaluator_lacks_gets_the_faulty_result(new_mesa, body, header,
     text = cpp_test(new_mesa, source, outcome, "x")
     assert f"cannot fold the result, as {reason}." in text
     assert "build_faulty_result(&faulty)" in text
+
+
+def test_a_finding_of_a_graphics_stage_fails_until_its_pass_is_left_out(new_mesa, compilers):
+    files = {}
+    for name in ("lower_io_indirect_loads-other-vertex", "opt_vectorize_io_vars-progress"):
+        case = Case.read(SHIPPED_CORPUS / f"{name}.nir")
+        files[name] = cpp_test(new_mesa, case.shader, run_case(case, new_mesa), name)
+    source, chain = pipeline(*passed("VAR3", "VAR3")), chain_of(new_mesa, "opt_varyings")
+    *_, step = Checker(new_mesa, Oracle(source, 0, 8)).check(chain)
+    files["linked"] = cpp_test(
+        new_mesa, source, replace(step, verdict=Verdict.MISCOMPILE), "linked"
+    )
+    files["spared"] = re.sub(
+        r"(?s)first_that_compiles\(b->shader.*?;",
+        "",
+        files["linked"].replace("nir_linked_test", "nir_spared_test"),
+    )
+    program = compilers[new_mesa.name].build("graphics", joined(list(files.values())))
+    results = {name: run_test(program, name) for name in files}
+    assert [name for name, result in results.items() if result.returncode != 1] == ["spared"]
+    assert "[  PASSED  ] 1 test" in results["spared"].stdout

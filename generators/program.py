@@ -225,6 +225,8 @@ class _FunctionGenerator:
         if self.program.profile.statements["exchange"]:
             self.workgroup = Workgroup(self.scope)
         results = self.stage and Results(self.scope, self.stage.plan, self.stage.system_values)
+        if self.stage:
+            self.stage.start()
         self.scope.unused.append(self.scope.fresh(32, self.choices.pick((1, 2, 4))))
         self.statements(size)
         self.scope.publish_unused()

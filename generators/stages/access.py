@@ -9,7 +9,7 @@ from ...ir.nodes import Deref, Instr, Variable
 from ...ir.slots import Capture, Interpolation, IoIndices, Location, Slot
 from ...ir.stages import Stage, facts_of
 from ...ir.traits import Trait
-from ...ir.types import SCALARS, Array, Struct, Type, Vector, without_arrays
+from ...ir.types import SCALARS, Array, Matrix, Struct, Type, Vector, without_arrays
 from ..scope import Scope
 from .header import StagePlan
 from .interface import Varying
@@ -27,12 +27,11 @@ class Leaf(NamedTuple):
     type: Vector
 
 
-def _inside(whole: Type, step: int) -> Type:
-    return whole.fields[step].type if isinstance(whole, Struct) else whole.element  # type: ignore[union-attr]
-
-
-def _parts(whole: Type) -> int:
-    return len(whole.fields) if isinstance(whole, Struct) else whole.length  # type: ignore[union-attr]
+def _members(whole: Type) -> list[Type]:
+    if isinstance(whole, Struct):
+        return [field.type for field in whole.fields]
+    assert isinstance(whole, Array | Matrix)
+    return [whole.element] * whole.length
 
 
 def leaves_of(varying: Varying) -> Iterator[Leaf]:
@@ -42,7 +41,7 @@ def leaves_of(varying: Varying) -> Iterator[Leaf]:
         if isinstance(whole, Vector):
             yield Leaf(varying, steps, whole)
         else:
-            pending += (((*steps, n), _inside(whole, n)) for n in range(_parts(whole)))
+            pending += (((*steps, n), member) for n, member in enumerate(_members(whole)))
 
 
 class Side:
@@ -52,7 +51,7 @@ class Side:
         self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
         self.plan, self.mode = plan, mode
         is_input, facts = mode == Mode.SHADER_IN, facts_of(plan.stage)
-        self.varyings = plan.inputs if is_input else plan.outputs
+        self.varyings = list(plan.inputs if is_input else plan.outputs)
         self._is_arrayed = facts.reads_vertices if is_input else facts.writes_vertices
         self._variables: dict[Varying, Variable] = {}
         self._bases = {
@@ -95,12 +94,12 @@ class Side:
         scope, whole, steps = self.scope, varying.type, []
         may_be_indirect &= not varying.is_compact or self._may_index_components()
         while not isinstance(whole, Vector):
-            step: int | Instr = (number := self.choices.choose(_parts(whole)))
-            has_choice = _parts(whole) > 1 and not isinstance(whole, Struct)
+            step: int | Instr = (number := self.choices.choose(len(_members(whole))))
+            has_choice = len(_members(whole)) > 1 and not isinstance(whole, Struct)
             if may_be_indirect and has_choice and self.choices.chance(0.35):
-                step = scope.below(_parts(whole))
+                step = scope.below(len(_members(whole)))
             steps.append(step)
-            whole = _inside(whole, number)
+            whole = _members(whole)[number]
         return Leaf(varying, tuple(steps), whole)
 
     def _may_index_components(self) -> bool:

@@ -16,6 +16,7 @@ from ..statements.control_flow import ControlFlow
 from ..statements.expressions import Expressions
 from ..statements.formulas import Formulas
 from .access import Leaf, Side, leaves_of
+from .crossings import Crossings
 from .fragments import Fragments
 from .header import StagePlan
 from .interface import Varying
@@ -39,6 +40,7 @@ class StageBody:
         )
         self.formulas = Formulas(scope, expressions)
         self.system_values = SystemValues(scope, plan)
+        self.crossings = Crossings(scope, self.inputs, self.formulas, self.system_values)
         self._own = self.system_values.load("invocation_id") if self._has_a_patch else None
         self._unwritten = self._all_outputs()
         """Those that no store outside all control flow has filled."""
@@ -64,6 +66,11 @@ class StageBody:
             self.kinds["special"] = self.emit
         elif self._has_a_patch:
             self.kinds["special"] = self.exchange
+
+    def start(self) -> None:
+        for _ in range(self.choices.choose(3) if self.plan.has_a_producer else 0):
+            if value := self.crossings.of_inputs():
+                self.scope.publish(self.scope.use(value))
 
     @property
     def _has_a_patch(self) -> bool:
@@ -119,8 +126,8 @@ class StageBody:
         if floats and choices.chance(0.5):
             value = self._load_input(choices.pick(floats))
         else:
-            value = self.system_values.varying_float() if choices.chance(0.4) else None  # type: ignore[assignment]
-            value = value or scope.add(
+            varying = self.system_values.varying_float() if choices.chance(0.4) else None
+            value = varying or scope.add(
                 self.builder.alu("unpack_snorm_4x8", scope.value(32, safe=True, constant=0)), True
             )
         value = self._spread(value, width)
@@ -139,6 +146,8 @@ class StageBody:
             return self._spread(choices.pick(same), width)
         if choices.chance(0.15):
             return scope.any_constant(bits, width, "o" if is_float else "i")
+        if is_float and bits == 32 and self.plan.is_linked and choices.chance(0.15):
+            return self._spread(self.crossings.of_uniforms(), width)
         if is_float and bits == 32 and choices.chance(0.6 if self.plan.feeds_fragments else 0.2):
             return self._ordinary_float(width)
         return scope.value(bits, width, is_safe, 0, "f" if is_float else "")
@@ -268,7 +277,7 @@ class StageBody:
             )
         else:
             self._write_the_rest(self._unwritten)
-        for varying in plan.inputs if plan.stage == Stage.FRAGMENT else plan.outputs:
+        for varying in self.inputs.varyings if plan.stage == Stage.FRAGMENT else plan.outputs:
             if "CLIP_DIST" in str(varying.slot.location) and isinstance(varying.type, Array):
                 shader.info = shader.info._replace(clip_distance_array_size=varying.type.length)
         self.scope.stage_input = self.scope.stage_output = self.scope.stage_value = None

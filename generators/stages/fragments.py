@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from ...interp.alu.ieee import float_bits
 from ...ir.nodes import Instr
 from ...ir.slots import Interpolation
 from ...ir.stage_intrinsics import DERIVATIVES
@@ -11,6 +12,7 @@ from .access import Side
 from .system_values import SystemValues
 
 _SAMPLES = 4
+_TO_WHOLE = ("f2i32", "f2u32", "f2u16", "ffloor", "ftrunc")
 
 
 class Fragments:
@@ -41,8 +43,9 @@ class Fragments:
         elif kind == "helper":
             scope.add(builder.stage_intrinsic("is_helper_invocation", bits=1))
         elif kind == "pixel":
-            position = builder.swizzle(self.system_values.load("frag_coord"), 0, 1)
-            scope.add(builder.alu(choices.pick(("f2i32", "f2u32", "ffloor", "ftrunc")), position))
+            position = self.system_values.load("frag_coord")
+            name, axes = choices.pick(_TO_WHOLE), choices.pick(((0, 1), (1,), (1, 0)))
+            scope.add(builder.alu(name, position, swizzles=[axes]))
         else:
             self._interpolate()
 
@@ -59,7 +62,7 @@ class Fragments:
             builder.stage_intrinsic(name)
 
     def _interpolate(self) -> None:
-        choices, scope, builder = self.choices, self.scope, self.builder
+        choices, scope = self.choices, self.scope
         smooth = [v for v in self.inputs.varyings if v.slot.interpolation != Interpolation.FLAT]
         if not smooth:
             return
@@ -69,9 +72,19 @@ class Fragments:
             is_own = choices.chance(0.4)
             operands = [self.system_values.load("sample_id") if is_own else scope.below(_SAMPLES)]
         elif where == "at_offset":
-            shift = builder.alu("unpack_snorm_2x16", scope.value(32, safe=True, constant=0))
-            half = builder.const(32, 0x3F000000, 0x3F000000)
-            operands = [builder.alu("fmul", shift, half)]
-            if choices.chance(0.3):
-                operands = [builder.const(32, *[choices.pick((0, 0x3E800000))] * 2)]
+            operands = [self._offset()]
         scope.add(self.inputs.interpolate(leaf, where, *operands), risky=True)
+
+    def _offset(self) -> Instr:
+        builder, choices, scope = self.builder, self.choices, self.scope
+        if choices.chance(0.3):
+            return builder.const(32, *(choices.pick((0, 0, float_bits(0.25, 32))) for _ in "xy"))
+        half = scope.constant(float_bits(0.5, 32))
+        if choices.chance(0.6):
+            shift = builder.alu("unpack_snorm_2x16", scope.value(32, safe=True, constant=0))
+            return builder.alu("fmul", shift, half, swizzles=[(0, 1), (0, 0)])
+        position = self.system_values.load("sample_pos")
+        name, by = choices.pick((("fsub", half), ("fadd", scope.constant(float_bits(-0.5, 32)))))
+        axes = choices.pick(((0, 1), (0, 1), (1, 0)))
+        parts = (builder.alu(name, position, by, swizzles=[(axis,), (0,)]) for axis in axes)
+        return builder.alu("vec2", *parts)

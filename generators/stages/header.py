@@ -43,6 +43,7 @@ class StagePlan:
     has_quads: bool
     inputs: list[Varying] = field(default_factory=list)
     outputs: list[Varying] = field(default_factory=list)
+    has_a_producer: bool = False
     feeds_fragments: bool = False
 
     @property
@@ -89,7 +90,7 @@ def plan_stages(choices: Choices, stages: Sequence[Stage], limits: Limits) -> li
             )
         has_quads = stage == Stage.FRAGMENT and choices.chance(0.4 if is_linked else 0.6)
         plan = StagePlan(stage, info, vertices, is_linked, has_quads)
-        plan.feeds_fragments = consumer == Stage.FRAGMENT
+        plan.has_a_producer, plan.feeds_fragments = bool(plans), consumer == Stage.FRAGMENT
         plan.inputs = draw_inputs(choices, stage, is_lowered, plans[-1].outputs if plans else None)
         has_streams = (stage, info.output_primitive) == (Stage.GEOMETRY, "POINTS")
         plan.outputs = draw_outputs(choices, stage, is_lowered, consumer, has_streams)

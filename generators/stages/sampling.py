@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...ir.nodes import Instr
+from ...ir.stages import Stage
 from ...ir.textures import TEX_DIMS, TexParams
 from ..scope import Scope
 from .header import StagePlan
@@ -24,12 +25,14 @@ _WITH_LEVELS = ("1D", "2D", "3D", "Cube")
 class Sampling:
     """Adds texture ops to one stage. Textures come in pairs of one shape.
 
-    Only the second pair may hold integers, and only cubes use the second pair of samplers.
+    Only the second pair may hold integers, and the third is of video frames. Only those and cubes
+    use the second pair of samplers.
     """
 
     def __init__(self, scope: Scope, plan: StagePlan, ordinary_float: Callable[[int], Instr]):
         self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
         self._float, self._has_quads = ordinary_float, plan.has_quads
+        self._is_fragment = plan.stage == Stage.FRAGMENT
         self._shapes = scope.program.texture_shapes
 
     def _params(self) -> TexParams:
@@ -40,10 +43,9 @@ class Sampling:
         pair = min(pair, len(self._shapes) - 1)
         dim, is_array = self._shapes[pair]
         params = TexParams(choices.pick(_OPS[dim].split()), dim=dim, is_array=is_array)
-        if params.has_implicit_derivative and not self._has_quads:
-            is_fragment = self.scope.program.shader.stage == "FRAGMENT"
-            if is_fragment or params.op != "tex":
-                params = params._replace(op="txl" if dim in _WITH_LEVELS else "txd")
+        is_at_level_zero = params.op == "tex" and not self._is_fragment
+        if params.has_implicit_derivative and not (self._has_quads or is_at_level_zero):
+            params = params._replace(op="txl" if dim in _WITH_LEVELS else "txd")
         return params._replace(
             texture=2 * pair + choices.choose(2),
             sampler=(choices.choose(2) + 2 * (dim == "Cube")) * params.uses_sampler,
@@ -53,7 +55,15 @@ class Sampling:
     def _small(self, width: int, low: int, high: int) -> Instr:
         return self.builder.const(32, *(self.choices.between(low, high) for _ in range(width)))
 
+    def _external(self) -> None:
+        """A video frame, which is only ever sampled plainly."""
+        params = TexParams("tex", dim="External", texture=4 + self.choices.choose(2), sampler=2)
+        self.scope.add(self.builder.tex(params, 4, coord=self._float(2)), risky=True)
+
     def add(self) -> None:
+        if (self._has_quads or not self._is_fragment) and self.choices.chance(0.08):
+            self._external()
+            return
         params, scope = self._params(), self.scope
         sources: dict[str, Instr] = {}
         if params.op in ("txs", "txf") and params.dim in _WITH_LEVELS:
@@ -72,7 +82,7 @@ class Sampling:
         choices, scope, axes = self.choices, self.scope, TEX_DIMS[params.dim]
         width = params.source_width("coord")
         if params.uses_sampler:
-            sources |= {"coord": self._float(width), **self._filtering(params)}
+            sources |= {"coord": (coord := self._float(width)), **self._filtering(params, coord)}
         else:
             sources["coord"] = scope.value(32, width, safe=True)
         if params.op == "txf_ms":
@@ -89,13 +99,20 @@ class Sampling:
         is_one = "comparator" in sources and params.op != "tg4"
         if "comparator" in sources:
             params = params._replace(component=0)
-        elif params.texture > 1 and choices.chance(0.2):
+        elif params.texture > 1 and "texture_offset" not in sources and choices.chance(0.2):
             params = params._replace(dest_type=choices.pick(("uint32", "int32")))
         scope.add(self.builder.tex(params, 1 if is_one else 4, **sources), risky=True)
 
-    def _filtering(self, params: TexParams) -> dict[str, Instr]:
-        choices, op, sources = self.choices, params.op, {}
-        if op == "txd":
+    def _filtering(self, params: TexParams, coord: Instr) -> dict[str, Instr]:
+        choices, op = self.choices, params.op
+        sources: dict[str, Instr] = {}
+        if op == "txd" and self._has_quads and choices.chance(0.3):
+            place = self.builder.swizzle(coord, *range(TEX_DIMS[params.dim]))
+            sources = {
+                kind: self.builder.stage_intrinsic(kind, place, width=place.width)
+                for kind in ("ddx", "ddy")
+            }
+        elif op == "txd":
             sources = {kind: self._float(TEX_DIMS[params.dim]) for kind in ("ddx", "ddy")}
         elif op in ("txl", "txb"):
             level = self.scope.any_constant(32, 1, "t") if choices.chance(0.3) else self._float(1)

@@ -146,7 +146,7 @@ class Trials:
 
     def own_chain(self, choices: Choices, focus: PassRequest) -> list[PassCall]:
         """A pass that only releases memory needs some to release, and a later pass to trip up."""
-        call = focus.call(choices, bool(focus.spec.effect_parameters) and choices.chance(0.2))
+        call = focus.call(choices, bool(focus.spec.effect_parameters) and choices.chance(0.3))
         litterers = [spec.with_defaults() for spec in self._litterers(call.spec)]
         return [step for litterer in litterers for step in (litterer, call)] or [call]
 

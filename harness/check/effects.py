@@ -8,20 +8,18 @@ from typing import Final, NamedTuple
 
 from ...interp.lowering.graphics.code import Code
 from ...interp.lowering.graphics.expansions import stage_variable
-from ...interp.lowering.graphics.sampler import FACES
 from ...interp.lowering.rewriting import rewrite
 from ...ir.clone import clone, clone_instr
 from ...ir.flags import Mode
 from ...ir.nodes import Instr, Intrinsic, Shader, Tex
 from ...ir.slots import IoIndices
-from ...ir.textures import COUNTS
 from ..model.parameters import Argument
 from ..model.pass_spec import PassCall
+from .texture_effects import as_the_device_samples
 
 _COLOURS = ("VARYING_SLOT_COL", "VARYING_SLOT_BFC", "FRAG_RESULT_COLOR", "FRAG_RESULT_D")
 _NO_COLOUR = "FRAG_RESULT_DEPTH"
 _OFF_CENTRE = ("centroid", "sample", "at_sample")
-_BROADCOM_ORDER = (2, 3, 1, 0)
 
 
 class _Site(NamedTuple):
@@ -134,34 +132,10 @@ def _single_sampled(site: _Site) -> Instr | None:
     return None
 
 
-def _from_srgb(code: Code, colour: Instr) -> Instr:
-    curved = code("fpow", code("fdiv", code("fadd", colour, 0.055), 1.055), 2.4)
-    linear = code("bcsel", code("fge", 0.04045, colour), code("fdiv", colour, 12.92), curved)
-    return code("fsat", linear)
-
-
 def _tex(site: _Site) -> Instr | None:
-    """The sampler clamps and decodes sRGB, and the device has its own gathers and cube arrays."""
     if not isinstance(site.instr, Tex):
         return None
-    code, params, result = site.code, site.instr.params, site.again()
-    assert isinstance(result, Tex)
-    if params.uses_sampler:
-        masks = (site.number(f"saturate_{axis}") >> params.sampler & 1 for axis in "str")
-        result.params = params._replace(clamped=sum(bit << n for n, bit in enumerate(masks)))
-    value: Instr = result
-    if params.op == "tg4" and site.number("lower_tg4_broadcom_swizzle"):
-        value = code.parts(value, *_BROADCOM_ORDER)
-    is_colour = params.op not in (*COUNTS, "lod") and "comparator" not in result.kinds
-    if is_colour and site.number("lower_srgb") >> params.texture & 1:
-        if params.op != "tg4":
-            value = code.vector(_from_srgb(code, code.parts(value, 0, 1, 2)), code.parts(value, 3))
-        elif params.component < 3:
-            value = _from_srgb(code, value)
-    is_of_cubes = (params.op, params.dim, params.is_array) == ("txs", "Cube", True)
-    if is_of_cubes and site.number("lower_txs_cube_array"):
-        value = code("udiv", value, (1, 1, FACES))
-    return value
+    return as_the_device_samples(site.code, site.instr, site.number)
 
 
 EFFECTS: Final[dict[str, Callable[[_Site], Instr | None]]] = {

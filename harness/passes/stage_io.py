@@ -1,5 +1,6 @@
 """Passes on the inputs and outputs of one graphics stage, or of two that are linked."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Final, TypeAlias
 
@@ -7,7 +8,7 @@ from ...ir.traits import Trait
 from ..model.c_call import NEXT_STAGE, SHADER, Arg, Call, Helper, call
 from ..model.parameters import Argument, Flags, Number, Switch
 from ..model.pass_spec import Footprint
-from .declaring import BEFORE_FRAGMENTS, DIVERGENT, GRAPHICS, INLINED, SIDES, declare
+from .declaring import BEFORE_FRAGMENTS, DIVERGENT, GRAPHICS, INLINED, SIDES, declare, modes
 
 _PLAIN_ACCESSES = INLINED | Trait.COPIES | Trait.INDEXED_COMPONENTS
 """What drivers have lowered by the time that they split, merge or lower an interface."""
@@ -19,12 +20,24 @@ _FOLDED: _Steps = (("opt_constant_folding", {}), ("opt_dce", {}))
 _RESHAPES = Footprint.VARIABLES | Footprint.DEREF_ACCESSES | Footprint.NEW_INTERFACE
 _SCALAR_CLEAN_UPS: _Steps = tuple((name, {}) for name in ("opt_copy_prop", "opt_undef", "opt_cse"))
 """It asserts that no undefined value is stored."""
+_MOST_UBOS = Number((0, 14, 14))
+"""By default none, as in RADV: a load that goes through a descriptor cannot be moved."""
+_MEMORY = modes("ubo ssbo global")
+_SCALAR_VARIABLES: _Steps = (("lower_io_vars_to_scalar", {}), ("opt_copy_prop", {}), *_FOLDED)
 _LINKER = (Arg("spirv"), Arg("uniforms"), Arg("ubos"))
 _ENTRY_POINT = Call("nir_shader_get_entrypoint", (SHADER,))
 
 _on_variables = partial(declare, rejects=_VARIABLES, stages=GRAPHICS, footprint=_RESHAPES)
 _on_intrinsics = partial(declare, rejects=_LOWERED, stages=GRAPHICS, footprint=_RESHAPES)
 _linking_variables = partial(_on_variables, stages=BEFORE_FRAGMENTS, links=True)
+_linking_intrinsics = partial(
+    _on_intrinsics,
+    stages=BEFORE_FRAGMENTS,
+    links=True,
+    was_void=True,
+    rejects=_LOWERED | DIVERGENT,
+    rewrites_floats=True,
+)
 
 PASSES: Final = (
     _on_variables(
@@ -83,7 +96,7 @@ PASSES: Final = (
         "lower_io_to_scalar",
         "varyings",
         call("nir_lower_io_to_scalar", Arg("mask"), None, None),
-        takes={"mask": SIDES},
+        takes={"mask": replace(SIDES, enumerators={**SIDES.enumerators, **_MEMORY.enumerators})},
     ),
     _on_intrinsics(
         "opt_vectorize_io",
@@ -109,7 +122,12 @@ PASSES: Final = (
     _linking_variables(
         "remove_unused_varyings", "varyings", call("nir_remove_unused_varyings", NEXT_STAGE)
     ),
-    _linking_variables("link_opt_varyings", "varyings", call("nir_link_opt_varyings", NEXT_STAGE)),
+    _linking_variables(
+        "link_opt_varyings",
+        "varyings",
+        call("nir_link_opt_varyings", NEXT_STAGE),
+        runs_after=_SCALAR_VARIABLES,
+    ),
     _linking_variables(
         "lower_io_array_vars_to_elements",
         "varyings",
@@ -124,26 +142,23 @@ PASSES: Final = (
         call("nir_compact_varyings", NEXT_STAGE, Arg("default_to_smooth_interp")),
         takes={"default_to_smooth_interp": Switch(True)},
         was_void=True,
-        runs_after=(
-            ("lower_io_vars_to_scalar", {}),
-            ("opt_dce", {}),
-            ("remove_unused_varyings", {}),
-        ),
+        runs_after=(*_SCALAR_VARIABLES, ("remove_unused_varyings", {})),
     ),
-    _on_intrinsics(
+    _linking_intrinsics(
+        "opt_varyings_bulk",
+        "varyings",
+        call(Helper("optimise_varyings"), NEXT_STAGE, Arg("ubos")),
+        takes={"ubos": _MOST_UBOS},
+        runs_after=_FOLDED,
+    ),
+    _linking_intrinsics(
         "opt_varyings",
         "varyings",
         *(
             Call(Helper("ignore_result"), (call("nir_opt_varyings", NEXT_STAGE, *_LINKER, *rest),))
             for rest in ((False,), ())
         ),
-        # The defaults are RADV's. It cannot move the loads that go through a descriptor.
-        takes={"spirv": Switch(True), "uniforms": Number((0, 4096)), "ubos": Number((0, 14, 14))},
-        stages=BEFORE_FRAGMENTS,
-        links=True,
-        was_void=True,
-        rejects=_LOWERED | DIVERGENT,
-        rewrites_floats=True,
+        takes={"spirv": Switch(True), "uniforms": Number((0, 4096)), "ubos": _MOST_UBOS},
         runs_after=(*_FOLDED, ("lower_io_to_scalar", {}), *_SCALAR_CLEAN_UPS),
     ),
 )

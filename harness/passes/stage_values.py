@@ -41,7 +41,7 @@ PASSES: Final = (
         adds=Trait.IO_VARIABLES,
     ),
     _on_fragments("lower_is_helper_invocation", "stages"),
-    _on_fragments("lower_helper_writes", "stages", takes={"lower_plain_stores": Switch(True)}),
+    _on_fragments("lower_helper_writes", "atomics", takes={"lower_plain_stores": Switch(True)}),
     _on_fragments(
         "lower_discard_if",
         "stages",

@@ -18,18 +18,29 @@ _OPTIONS: dict[str, Parameter] = {
     "lower_txp": Number((_EVERY_DIM, 0, 0b10, 0b10101)),
     **dict.fromkeys(_SWITCHES.split(), Switch(True)),
 }
+PLANES: Final = {
+    "y_uv": "0x 1x 1y", "y_vu": "0x 1y 1x", "y_u_v": "0x 1x 2x",
+    "yx_xuxv": "0x 1y 1w", "yx_xvxu": "0x 1w 1y", "xy_uxvx": "0y 1x 1z", "xy_vxux": "0y 1z 1x",
+    "ayuv": "0z 0y 0x 0w", "xyuv": "0z 0y 0x", "yuv": "0x 0y 0z",
+    "yu_yv": "0y 0z 0x", "yv_yu": "0z 0y 0x", "y41x": "0y 0x 0z 0w",
+}  # fmt: skip
+"""For each layout of a video frame: the plane and the channel of Y, U, V and any alpha."""
+_VIDEO = (0b010000, 0b100000)
 _EFFECTS: dict[str, Parameter] = {
-    **dict.fromkeys(("saturate_s", "saturate_t", "saturate_r", "lower_srgb"), Number((0, 0, 1, 3))),
+    **dict.fromkeys(("saturate_s", "saturate_t", "saturate_r"), Number((0, 0, 1, 3))),
+    **dict.fromkeys(("lower_srgb", "swizzle_result"), Number((0, 0, 0, 1, 3))),
     **dict.fromkeys(("lower_txs_cube_array", "lower_tg4_broadcom_swizzle"), Switch()),
+    **{f"lower_{layout}_external": Number((0,) * 12 + _VIDEO) for layout in PLANES},
+    "bt709_external": Number((0, _VIDEO[0])),
+    "bt2020_external": Number((0, _VIDEO[1])),
+    "yuv_full_range_external": Number((0, *_VIDEO)),
 }
-"""The masks leave out the generator's cube samplers and integer textures, as drivers do."""
-_PLANES = "y_uv y_vu y_u_v yx_xuxv yx_xvxu xy_uxvx xy_vxux ayuv xyuv yuv yu_yv yv_yu y41x sx10 sx12"
-_STATE = (
-    "bt709_external bt2020_external yuv_full_range_external swizzle_result swizzles scale_factors "
-    "lower_tex_packing_cb lower_to_fragment_fetch_amd lower_sampler_lod_bias "
-    "lower_tg4_shadow_to_16bit"
-)
-_OF_DEVICE_STATE = (*(f"lower_{planes}_external" for planes in _PLANES.split()), *_STATE.split())
+"""The masks go by how the generator numbers its textures and samplers, as a driver's would."""
+_OF_DEVICE_STATE = (
+    "lower_sx10_external", "lower_sx12_external", "swizzles", "scale_factors",
+    "lower_tex_packing_cb", "lower_to_fragment_fetch_amd", "lower_sampler_lod_bias",
+    "lower_tg4_shadow_to_16bit",
+)  # fmt: skip
 """Each makes up for what a device or a sampler does, in a way that no effect states."""
 _ANY_CODE = Footprint.FLOAT_CODE | Footprint.INTEGER_CODE | Footprint.DUPLICATES
 

@@ -53,7 +53,9 @@ def _from_video(code: Code, tex: Tex, layout: str, has: Callable[[str], bool]) -
     green = code("ffma", blue, -of_blue / of_green, code("fmul", red, -of_red / of_green))
     colour = code("fadd", code.vector(red, green, blue), luma)
     colour = code("fadd", code("fadd", colour, _SLACK), -_SLACK)
-    return code.vector(colour, alpha[0] if alpha else 1.0)
+    # No real texel is infinite, as ours are for such coordinates. There the alpha is left open too.
+    opacity = code("ffma", code.parts(colour, 1), 0.0, alpha[0] if alpha else 1.0)
+    return code.vector(colour, opacity)
 
 
 def as_the_device_samples(code: Code, tex: Tex, option: Options) -> Instr:

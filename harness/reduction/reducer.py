@@ -87,6 +87,13 @@ def _soundness(shader: Shader, endings: set[str | None]) -> set[str]:
     return {name for name, is_true in holds.items() if is_true}
 
 
+def _made_up_barycentrics(shader: Shader) -> int:
+    """Mesa's validator takes any value for them, and its passes only the intrinsics' own."""
+    loads = (i for i in shader.every(Intrinsic) if "barycentric" in i.op.sources)
+    sources = (load.source("barycentric") for load in loads)
+    return sum(not (isinstance(s, Intrinsic) and "barycentric" in s.op.name) for s in sources)
+
+
 def _is_declared(shader: Shader, instr: Instr) -> bool:
     if not isinstance(instr, Intrinsic) or "block" not in instr.op.sources:
         return True
@@ -177,6 +184,8 @@ class Reducer:
     def _try(self, shader: Shader, chain: Sequence[PassCall]) -> bool:
         try:
             validate(shader)
+            if _made_up_barycentrics(shader) > _made_up_barycentrics(self.best.shader):
+                return False
             checker = Checker(self.target, self.best.oracle(shader, self._fuel), self._screening)
             # Several edits give one shader, and each round makes the last one's edits again.
             key = checker.subject.runner.words, frozenset(shader.options.items()), tuple(chain)

@@ -105,7 +105,9 @@ class Startup:
         rest = code.value(0.0)
         if is_triangle:
             pair = _in_a_triangle(code, pair)
-            rest = code("fsub", code("fsub", 1.0, code.parts(pair, 0)), code.parts(pair, 1))
+            # Lowerings work it out so, with no float flags.
+            loose = code.inexact
+            rest = loose("fsub", loose("fsub", 1.0, code.parts(pair, 0)), code.parts(pair, 1))
         self._state.set("tess_coord", code.vector(pair, rest))
 
     def _coverage(self) -> None:

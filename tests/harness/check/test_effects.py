@@ -10,6 +10,7 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.rules_in_force import flag_policy
 from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.lists import parse_passes
+from nirfuzz.harness.passes.textures import PLANES
 from stage_text import FRAGMENT, VERTEX, load, pipeline, smooth, store
 
 SIZE = load("32 %1", "GENERIC0")
@@ -71,3 +72,16 @@ def test_a_pass_whose_effect_is_not_stated_is_not_blamed(new_mesa):
     chain = chain_of("lower_alpha_to_one", new_mesa.passes)
     (outcome,) = Checker(new_mesa, Oracle(source, 0, 32)).check(chain)
     assert outcome.verdict == "unsupported" and "meant to change" in outcome.message
+
+
+@pytest.mark.parametrize("layout", PLANES)
+def test_a_video_frame_is_decoded_as_its_layout_says(layout, new_mesa):
+    sampled = "32x4 %2 = (float32)tex %1 (coord), 4 (texture), 2 (sampler), External\n"
+    body = "32x2 %1 = unpack_unorm_2x16 %3\n" + sampled + store("%2", "POS", mask="xyzw")
+    oracle = Oracle(pipeline((VERTEX, load("32 %3", "GENERIC0") + body)), 0, 8)
+    colours = ("bt709_external", "bt2020_external", "yuv_full_range_external")
+    option = f"lower_{layout}_external=16, {colours[len(layout) % 3]}=16"
+    (step,) = Checker(new_mesa, oracle).check(chain_of(f"lower_tex({option})", new_mesa.passes))
+    assert (step.strictly().verdict, step.compared) == ("ok", True)
+    other = chain_of(f"lower_tex(lower_{layout}_external=16)", new_mesa.passes)
+    assert judge_pair(oracle, oracle.shader, step.after, other).verdict == "miscompile"

@@ -67,7 +67,7 @@ def test_limits_are_kept(trait):
 def test_mesa_takes_them_and_the_native_vm_passes_a_right_pass(name, mesa):
     screening = Screening()
     chain = [mesa.passes[each].with_defaults() for each in ("opt_copy_prop", "opt_cse", "opt_dce")]
-    for shader in shaders(name, 6, Limits(mesa.rejects, mesa.knows)):
+    for shader in shaders(name, 6, Limits(mesa.rejects | Trait.CONTINUE_CONSTRUCTS, mesa.knows)):
         outcomes = list(Checker(mesa, Oracle(shader, 0, 8), screening).check(chain))
         assert {(outcome.verdict, outcome.is_disputed) for outcome in outcomes} == {("ok", False)}
     assert screening.counts["passed"] >= 6

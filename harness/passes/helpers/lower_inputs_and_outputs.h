@@ -9,8 +9,9 @@ static inline bool
 lower_inputs_and_outputs(nir_shader *shader)
 {
    shader->info.io_lowered = true;
-   return nir_lower_io(shader, (nir_variable_mode)(nir_var_shader_in | nir_var_shader_out),
-                       count_slots,
-                       (nir_lower_io_options)(nir_lower_io_lower_64bit_to_32 |
-                                              nir_lower_io_use_interpolated_input_intrinsics));
+   bool progress =
+      nir_lower_io(shader, (nir_variable_mode)(nir_var_shader_in | nir_var_shader_out), count_slots,
+                   (nir_lower_io_options)(nir_lower_io_lower_64bit_to_32 |
+                                          nir_lower_io_use_interpolated_input_intrinsics));
+   return nir_remove_dead_derefs(shader) | progress;
 }

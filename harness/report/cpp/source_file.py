@@ -15,7 +15,7 @@ _INCLUDE = re.compile(r'^#include (?:<(.+)>|"(\w+)\.h")\n', re.MULTILINE)
 _STAND_IN = re.compile(r"(?<=[\s(]::)\w+")
 _NOT_IN_EVERY_RELEASE = re.compile(
     r"nir_fp_\w+|FLOAT_CONTROLS_(SIGNED_ZERO|INF|NAN)_PRESERVE_FP\d+"
-    r"|nir_move_(load_global|load_image|query_image|tex_sample|tex_load)"
+    r"|nir_move_(load_global|load_image|query_image|tex_sample|tex_load|terminate_out_of_loops)"
     r"|ACCESS_(ATOMIC|IN_BOUNDS|[IE]STREAM_PAN)"
 )
 _AT_HAND = {"THE_SHADER": "b->shader", "THE_IMPL": "b->impl", "A_ZERO": "{}"}

@@ -24,6 +24,7 @@ ASSERTION = re.compile(r"(?<![\w.+-])([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)
 _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
 _BRIDGE_FRAMES = (
     "print_backtrace_and_die",
+    "run_pass",
     "run_step",
     "run_chain",
     "serve",

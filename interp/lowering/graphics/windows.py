@@ -34,7 +34,8 @@ _BLENDED = ("FRAG_RESULT_DATA0", "FRAG_RESULT_COLOR")
 def slot_number(slot: Slot) -> int:
     """Of its first slot in a window."""
     location = slot.location or Location("")
-    if location.family == NAMED:
+    # An old dump gives only a base.
+    if location.family == NAMED or (location.family == "driver_location" and location.number < 256):
         return FIRST_NAMED + location.number
     number = number_of(location)
     if "dualsrc" in slot.halves:

@@ -137,8 +137,9 @@ def test_bad_files_are_refused_with_the_cause(new_mesa, saved, monkeypatch):
         assert_refused(nirfuzz("import", saved(contents, name)), name, phrase)
     sized = saved(HEAD + "layout(local_size_x_id = 0) in;\nvoid main() { words[0] = 1; }")
     assert_refused(nirfuzz("import", sized, "--spec", "0=0"), "a size of 0")
-    fragment = nirfuzz("import", saved("#version 450\nvoid main() {}", "a.frag"))
-    assert fragment.code == 3 and "not fragment shaders" in fragment.err
+    task = "#version 450\n#extension GL_EXT_mesh_shader : require\nvoid main() {}"
+    refused = nirfuzz("import", saved(task, "a.task"))
+    assert refused.code == 3 and "not imported" in refused.err
     monkeypatch.setenv("PATH", "")
     assert_refused(nirfuzz("check", ATOMIC, *CHAIN), "glslang-tools")
     monkeypatch.setenv("NIRFUZZ_HOME", str(saved("", "home").parent))

@@ -75,7 +75,5 @@ def test_a_sample_of_piglit_draws_its_expected_colours(new_mesa, tmp_path):
     assert {"vert frag", "vert geom frag", "vert tesc tese frag"} <= passed.keys()
     for path in passed.values():
         spoilt = tmp_path / path.name
-        spoilt.write_text(
-            re.sub(r"(?m)^(.*probe.*) [\d.]+ ([\d.]+ [\d.]+)$", r"\1 0.37 \2", path.read_text())
-        )
+        spoilt.write_text(re.sub(r"(?m)^(.*probe.*?) 1\.0", r"\1 0.37", path.read_text()))
         assert play_drawing(spoilt, new_mesa).outcome is Outcome.FAILED

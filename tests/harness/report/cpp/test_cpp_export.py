@@ -164,10 +164,14 @@ def files_for_both(old_mesa, new_mesa):
 
     source = shader(COPY)
     shared = [spec for spec in new_mesa.passes.values() if spec.name in old_mesa.passes]
-    chain = tuple(spec.with_defaults() for spec in shared if spec.in_default_set)
+    calls = [spec.with_defaults() for spec in shared if spec.in_default_set]
+    chain = tuple(call for call in calls if call.spec.suits(["COMPUTE"]))
     source.options = {"has_ldexp": 1, "lower_int64_options": 3, "force_indirect_unrolling": 2048}
     failure = Outcome(Verdict.CRASH, "Assertion", chain=chain)
     files.append(cpp_test(new_mesa, source, failure, "every_pass"))
+    # It is only compiled.
+    of_stages = replace(failure, chain=tuple(call for call in calls if call not in chain))
+    files.append(cpp_test(new_mesa, source, of_stages, "every_other_pass"))
 
     source, failure = real_finding(old_mesa, "cpv-stale-source", "opt_dce")
     for named in (*source.all_variables(), *source.functions):
@@ -262,7 +266,8 @@ def test_refusals_name_their_cause(old_mesa):
 
 EXPORT = """
 struct words { uint32_t *data; size_t count, capacity; };
-extern "C" void export_shader(nir_shader *, words *);
+struct pipeline { nir_shader *stages[5]; unsigned count; };
+extern "C" void export_pipeline(const pipeline *, words *);
 extern "C" uint32_t *words_extend(words *w, size_t count)
 {
    w->data = (uint32_t *)realloc(w->data, 4 * (w->count += count));
@@ -277,7 +282,9 @@ static void save(nir_shader *shader, const char *path)
 {
    nir_validate_shader(shader, path);
    words out = {};
-   export_shader(shader, &out);
+   pipeline alone = {};
+   alone.stages[alone.count++] = shader;
+   export_pipeline(&alone, &out);
    FILE *file = fopen(path, "wb");
    fwrite(out.data, 4, out.count, file);
    fclose(file);
@@ -301,7 +308,9 @@ def test_generated_shaders_are_built_as_they_are(mesa, compilers):
             f'TEST_F(nir_shaders_test, n{number}) {{ {build}(b); save(b->shader, "{path}"); }}'
         )
     text = file.text([], tests).replace("namespace {\n\n", f"{EXPORT}\nnamespace {{\n\n", 1)
-    program = compiler.build("shaders", text, compiler.bridge_objects("export", "alu_flags"))
+    program = compiler.build(
+        "shaders", text, compiler.bridge_objects("export", "alu_flags", "stage_io")
+    )
     result = run_test(program, "shaders")
     assert result.returncode == 0, result.stdout[-3000:]
     for number, each in enumerate(shaders):

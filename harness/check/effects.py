@@ -118,7 +118,7 @@ def _single_sampled(site: _Site) -> Instr | None:
     if name in ("load_sample_id", "load_sample_pos"):
         return code.value(0 if name.endswith("id") else (0.5, 0.5))
     if name == "load_sample_mask_in":
-        if not site.number("mask") or site.options.get("lower_helper_invocation"):
+        if site.options.get("lower_helper_invocation"):
             return None
         is_helper = code.builder.stage_intrinsic("load_helper_invocation", bits=1)
         return code("b2i32", code("inot", is_helper))

@@ -4,7 +4,7 @@ from typing import Final
 
 from ...ir.traits import Trait
 from ..model.c_call import Arg, Expression, Helper, call, options
-from ..model.parameters import Number, Parameter, Switch
+from ..model.parameters import Number, Parameter
 from ..model.pass_spec import Footprint, PassSpec
 from .declaring import FRAGMENTS, GRAPHICS, INLINED, declare
 
@@ -56,9 +56,9 @@ PASSES: Final = (
         FRAGMENTS,
         call(
             "nir_lower_single_sampled",
-            options("nir_lower_single_sampled_options", lower_sample_mask_in=Arg("mask")),
+            options("nir_lower_single_sampled_options", lower_sample_mask_in=True),
         ),
-        mask=Switch(True),
+        call("nir_lower_single_sampled"),
     ),
 )
 

@@ -55,7 +55,8 @@ PASSES: Final = (
         undrawn=("renumber_vs_inputs",),
         helper_files=("nir_lower_io_vars_to_temporaries.c",),
         removes=Trait.IO_VARIABLES,
-        adds=Trait.LOWERED_IO,
+        # Before 26.1 it leaves the outputs in place if the driver can index them.
+        adds=Trait.LOWERED_IO | Trait.OUTPUT_READS,
         rewrites_floats=True,
     ),
     _on_variables(

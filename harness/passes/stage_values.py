@@ -74,7 +74,8 @@ PASSES: Final = (
         "lower_gs_intrinsics",
         "stages",
         takes={"options": Flags.of("nir_lower_gs_intrinsics_{}", _COUNTERS)},
-        undrawn=("overwrite_incomplete",),
+        # The first changes the meaning, and the others of Mesa 25.0 need particular company.
+        undrawn=("overwrite_incomplete", "always_end_primitive", "count_decomposed_primitives"),
         rejects=INLINED,
         stages=frozenset({"GEOMETRY"}),
         footprint=_ANY_CODE | Footprint.DEREF_ACCESSES,

@@ -181,7 +181,10 @@ class Screen:
     def is_lowered(self, words: bytes) -> bool:
         """Whether no barrier is left with obligations to lower. False if the VM cannot tell."""
         with suppress(DeclinedError):
-            return not self._machine.has_obligations(words or self._words)
+            # A stage is read with the routines of its own frame.
+            is_framed = self._oracle.shader.stage in GRAPHICS_STAGES
+            machine = self._loaded() if is_framed else self._machine
+            return not machine.has_obligations(words or self._words)
         return False
 
     def source_runs(self) -> dict[Policy, Counter[str]]:

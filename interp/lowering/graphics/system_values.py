@@ -6,13 +6,14 @@ Lowerings trade one for another, so related ones are worked out from the same st
 from collections.abc import Callable
 from typing import Final
 
+from ....ir.errors import UnsupportedError
 from ....ir.locations import number_of
 from ....ir.nodes import Instr, Variable
 from ....ir.stage_intrinsics import SYSTEM_VALUE_WIDTHS
 from ....ir.stages import Stage
 from .raster import sample_position
 from .setting import Site
-from .windows import Cell
+from .windows import STATE, Cell
 
 AS_INPUTS: Final = {
     Stage.FRAGMENT: {
@@ -84,6 +85,8 @@ def system_value(site: Site, name: str) -> Instr:
         return site.inputs.load(site.code, Cell(slot, 0, site.row_of(0)), 32, width)
     if name == "invocation_id" and site.setting.shares_outputs:
         return site.code.value(site.lane)
+    if name not in _DERIVED and name not in STATE:
+        raise UnsupportedError(f"no semantics for {name} in a {site.setting.stage.lower()} shader")
     return _DERIVED[name](site) if name in _DERIVED else site.state.get(name, width)
 
 

@@ -152,6 +152,7 @@ def test_a_lowered_texture_op_of_a_compute_shader_is_only_suspect():
         (FRAGMENT, "32 %1 = @read_first_invocation (#1)", "", "read_first_invocation"),
         (VERTEX, "32 %1 = @load_output (#0) (base=0)", "", "load_output"),
         (VERTEX, "@terminate", "", "discard"),
+        (VERTEX, "32x4 %1 = @load_tess_level_outer", "", "tess_level_outer"),
         ("shader: MESA_SHADER_MESH", "", "", "mesh"),
     ],
 )  # fmt: skip

@@ -104,5 +104,8 @@ class Routines:
         remove_dead_code(main, last)
         usage = Usage(Shader(stage=setting.stage))
         usage.add(twin)
-        words = encode(Shader(variables=self._own, functions=[main]), self._dialect)
+        whole = Shader(variables=self._own, functions=[main])
+        if any(deref.var and deref.var not in self._own for deref in whole.every(Deref)):
+            return Routine()
+        words = encode(whole, self._dialect)
         return Routine(words, min(usage.outputs.slots, default=-1) + 1)

@@ -8,6 +8,7 @@ from typing import Any, Final, NoReturn
 
 from .....generators.profiles import PROFILES
 from .....ir.errors import NirfuzzError, nearest_hint
+from .....ir.stages import GRAPHICS_STAGES, Stage
 from .....ir.traits import Trait
 from ....model.parameters import Argument, Flags, Number, OneOf, Parameter, Switch
 from ....model.pass_spec import Barriers, PassSpec
@@ -23,6 +24,7 @@ _KINDS: dict[str, type] = {
     "accepts": list,
     "adds": list,
     "after": list,
+    "stages": list,
     "profile": str,
     "compiler_options": list,
     "floats": str,
@@ -32,6 +34,7 @@ _KINDS: dict[str, type] = {
 }
 _KIND_NAMES = {dict: "a table", list: "a list of strings", str: "a string", bool: "true or false"}
 _TRAITS = {str(trait.name).lower(): trait for trait in Trait}
+_STAGES = {stage.lower(): str(stage) for stage in (Stage.COMPUTE, *GRAPHICS_STAGES)}
 _FLOATS = {"bit-exact": False, "rewritten": True}
 _BARRIERS = {"kept": Barriers.KEEPS, "ordered": Barriers.UNKNOWN, "changed": Barriers.CHANGES}
 _NULL = "NULL"
@@ -85,8 +88,10 @@ class Refinement:
             )
             if key in table
         }
+        stages = frozenset(self._choose("stages", s, _STAGES) for s in table.get("stages", ()))
         return replace(
             spec,
+            stages=stages or spec.stages,
             parameters=parameters,
             # A case must name a value that has become the default, or it would change its meaning.
             added=spec.added.difference(table.get("arguments", ())),

@@ -22,6 +22,7 @@ def test_it_narrows_what_is_drawn(tmp_path):
         [passes.nir_opt_peephole_select]
         rejects = ["halts"]
         accepts = ["registers"]
+        stages = ["fragment"]
         compiler_options = ["lower_fsat"]
         arguments = { limit = [3, 9], indirect_load_ok = false }
         [passes.opt_sink.arguments]
@@ -38,6 +39,7 @@ def test_it_narrows_what_is_drawn(tmp_path):
 
     spec = specs["opt_peephole_select"]
     assert Trait.HALTS in spec.rejects and Trait.REGISTERS not in spec.rejects
+    assert spec.suits(["FRAGMENT"]) and not spec.suits(["COMPUTE"])
     assert spec.enabled_by == ("lower_fsat",)
     assert (drawn(spec.name, "limit"), drawn(spec.name, "indirect_load_ok")) == ({3, 9}, {False})
     assert drawn("opt_move", "options") == {frozenset(["alu", "copies"])}

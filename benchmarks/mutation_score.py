@@ -32,7 +32,7 @@ from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.model.outcome import Outcome
 from nirfuzz.harness.model.pass_spec import PassRequest
-from nirfuzz.harness.targets.mesa.bridge_build import link_flags
+from nirfuzz.harness.targets.mesa.bridge_build import build_bridge, link_flags
 from nirfuzz.harness.targets.mesa.home import target_folder
 from nirfuzz.harness.targets.mesa.libraries import Flavour, build_libraries
 from nirfuzz.harness.targets.mesa.process import Bridge
@@ -106,9 +106,7 @@ class Builder:
         self.original, self.folder = original, folder
         tree = MesaTree(original.origin.source)
         self.toolchain = build_libraries(tree, home / "build", flavour, lambda *_: None)
-        # An older build may have left objects under other numbers.
-        by_age = sorted((home / "glue").glob("*.o"), key=lambda path: path.stat().st_mtime)
-        self.glue = list({path.stem.rpartition("-")[0]: path for path in by_age}.values())
+        self.glue = build_bridge(tree, self.toolchain, [], folder / flavour.name).objects
 
     def build(self, mutant: Mutant) -> Path | None:
         """The copy's object comes before the libraries, so the original's is left out."""

@@ -61,6 +61,7 @@ RIGHT = {
     "a plain derivative is coarse": ([derivative()], [derivative("ddx_coarse")]),
     "a demoted neighbour still runs": ([derivative(then="@demote_if (%3)\n")], [derivative(first="@demote_if (%3)\n")]),
     "no offset is the centre": ([shown(smooth("32 %9", "VAR0"))], [shown("32x2 %5 = load_const (0, 0)\n" + smooth("32 %9", "VAR0", "at_offset", "%5"))]),
+    "a layer is never interpolated": ([shown(load("32 %9", "LAYER"))], [shown(smooth("32 %9", "LAYER"))]),
     "a projection is a division": ([texel(sources="%1 (coord), #0 (lod), %3 (projector)")], [texel(sources="%5 (coord), #0 (lod)", code="32x2 %5 = fdiv %1, %3.xx\n")]),
     "an offset is in texels": ([texel(sources="%1 (coord), #0 (lod), %4 (offset)")], [texel(sources="%11 (coord), #0 (lod)", code=SIZE + "32x2 %7 = i2f32 %4\n32x2 %10 = fdiv %7, %6\n32x2 %11 = fadd %1, %10\n")]),
     "the level is that of the gradients": ([texel("tex", "%1 (coord)")], [texel("txd", "%1 (coord), %5 (ddx), %6 (ddy)", STEPS)]),

@@ -17,6 +17,7 @@ from .windows import Cell, captured_cell, slot_number
 
 _FIRST_GENERIC = VARYINGS.index("VARYING_SLOT_VAR0")
 _NOT_INTERPOLATED = (Interpolation.FLAT, Interpolation.EXPLICIT)
+_ALWAYS_FLAT = ("VARYING_SLOT_PRIMITIVE_ID", "VARYING_SLOT_LAYER", "VARYING_SLOT_VIEWPORT")
 _SWAPS_ZEROS = AluFlag.FLOAT & ~AluFlag.PRESERVE_SIGNED_ZERO
 
 
@@ -87,7 +88,8 @@ def load_input(site: Site, place: Place, like: Instr, shares: Instr | None = Non
     if name and setting.stage == Stage.FRAGMENT:
         return shaped(site, system_value(site, name), like, place.slot.component)
     bits = 32 if like.bits == 1 else like.bits
-    if shares:
+    # Drivers know these by their locations, so some passes leave them without `flat`.
+    if shares and str(place.slot.location) not in _ALWAYS_FLAT:
         return raster.interpolated(site, cell, bits, like.width, shares)
     vertex, is_there = place.vertex or 0, None
     if not isinstance(vertex, int) or vertex >= setting.vertices:

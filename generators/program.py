@@ -114,7 +114,7 @@ def _graphics(program: Program, stages: Sequence[Stage], size: int) -> Shader:
             stage=plan.stage,
             info=plan.info,
             float_controls=float_controls,
-            options=dict(options),
+            options=options,
             num_ssbos=program.shader.num_ssbos,
             num_ubos=program.shader.num_ubos,
             constant_data=program.shader.constant_data,

@@ -21,7 +21,7 @@ WIDENING: Final = Helper("widen_small_integers")
 NATURAL_LAYOUT: Final = "glsl_get_natural_size_align_bytes"
 
 CONSTRUCTS: Final = Trait.CONTINUE_CONSTRUCTS
-DIVERGENT: Final = CONSTRUCTS | Trait.RETURNS | Trait.OUTPUT_READS
+DIVERGENT: Final = CONSTRUCTS | Trait.RETURNS | Trait.OUTPUT_READS | Trait.SYSTEM_VARIABLES
 """Divergence analysis asserts on these."""
 REGISTERS: Final = Trait.REGISTERS | Trait.REGISTER_ARRAYS
 LATE_FORMS: Final = Trait.WIDE_BOOLEANS | REGISTERS

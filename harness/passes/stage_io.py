@@ -8,7 +8,16 @@ from ...ir.traits import Trait
 from ..model.c_call import NEXT_STAGE, SHADER, Arg, Call, Helper, call
 from ..model.parameters import Argument, Flags, Number, Switch
 from ..model.pass_spec import Footprint
-from .declaring import BEFORE_FRAGMENTS, DIVERGENT, GRAPHICS, INLINED, SIDES, declare, modes
+from .declaring import (
+    BEFORE_FRAGMENTS,
+    DIVERGENT,
+    GRAPHICS,
+    INLINED,
+    SIDES,
+    declare,
+    modes,
+    qualifiers,
+)
 
 _PLAIN_ACCESSES = INLINED | Trait.COPIES | Trait.INDEXED_COMPONENTS
 """What drivers have lowered by the time that they split, merge or lower an interface."""
@@ -24,6 +33,7 @@ _MOST_UBOS = Number((0, 14, 14))
 """By default none, as in RADV: a load that goes through a descriptor cannot be moved."""
 _MEMORY = modes("ubo ssbo global")
 _SCALAR_VARIABLES: _Steps = (("lower_io_vars_to_scalar", {}), ("opt_copy_prop", {}), *_FOLDED)
+_REMOVES_DEAD_CODE = qualifiers(removes_unused_loads=True)
 _LINKER = (Arg("spirv"), Arg("uniforms"), Arg("ubos"))
 _ENTRY_POINT = Call("nir_shader_get_entrypoint", (SHADER,))
 
@@ -36,6 +46,7 @@ _linking_intrinsics = partial(
     links=True,
     was_void=True,
     rejects=_LOWERED | DIVERGENT,
+    contracts=_REMOVES_DEAD_CODE,
     rewrites_floats=True,
 )
 
@@ -54,6 +65,7 @@ PASSES: Final = (
         was_void=True,
         undrawn=("renumber_vs_inputs",),
         helper_files=("nir_lower_io_vars_to_temporaries.c",),
+        contracts=_REMOVES_DEAD_CODE,
         removes=Trait.IO_VARIABLES,
         # Before 26.1 it leaves the outputs in place if the driver can index them.
         adds=Trait.LOWERED_IO | Trait.OUTPUT_READS,

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import reduce
 from operator import or_
 
+from ...ir.flags import AluFlag
 from ..policy import BY_BIT, FLAG_BITS, INDETERMINATE, INEXACT, LOOSE
 from ..terms import Term, any_of, const, select
 from .evaluation import Component, Evaluation, flag, has
@@ -21,6 +22,7 @@ _LOGIC: dict[str, _Rule] = {
     "ixor": lambda a, b, of_a, of_b: of_a | of_b,
 }
 """From two operands and their undefined bits, those of the result."""
+_WRAP_FLAGS = AluFlag.NO_SIGNED_WRAP | AluFlag.NO_UNSIGNED_WRAP
 _MOVES_BITS = re.compile(r"[iu]sh[lr]|([iu])2\1\d+|b2i\d+|extract_[iu]\d+|insert_u\d+|[iu]bfe")
 """Each bit of their result is a zero, or one of the first operand's."""
 CONFINES = re.compile(
@@ -35,7 +37,8 @@ def plain_marks(it: Evaluation) -> list[Term]:
     seen = reduce(or_, (part.mark for part in it.components))
     name = it.key.op.name
     follows_bits = name in _LOGIC or name == "inot" or bool(_MOVES_BITS.fullmatch(name))
-    follows_bits &= it.key.op.folder is None
+    # Some choice of the undefined bits may wrap, and then the whole result is poison.
+    follows_bits &= it.key.op.folder is None and not it.key.flags & _WRAP_FLAGS
     if any(part.operand.kind == "b" and part.term.bits > 1 for part in it.components):
         follows_bits = False
     if not it.key.has_details:

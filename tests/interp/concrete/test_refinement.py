@@ -166,3 +166,9 @@ def test_a_whole_number_from_a_ball_that_straddles_it_is_open(conversion):
 def test_constants_that_fold_out_of_range_are_no_miscompile(factor, folded, is_excused):
     before = computing(f"fmul %1, {factor}", f"fmul %3, {factor}")
     assert (verdict(before, computing(f"fmul %1, {folded}")) != "miscompile") == is_excused
+
+
+@pytest.mark.parametrize(("shift", "expected"), [("ishl.nuw", "ok"), ("ishl", "miscompile")])
+def test_a_shift_of_an_undef_that_must_not_wrap_has_no_defined_bit(shift, expected):
+    source = f"32 %1 = undefined\n32 %2 = {shift} %1, #1\nout 0 %2\nout 1 #1"
+    assert verdict(source, "out 0 #1\nout 1 #1") == expected

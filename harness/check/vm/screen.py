@@ -71,6 +71,12 @@ class Screen:
         self._source_runs: dict[Policy, Counter[str]] = {}
 
     def _loaded(self) -> Machine:
+        try:
+            return self._load()
+        except UnsupportedError as error:
+            raise DeclinedError("a source that has no semantics") from error
+
+    def _load(self) -> Machine:
         if not self._machine.holds(self._answers):
             interface = self._oracle.batches[0].interface
             resized = {name.rpartition(".")[0] for name in interface.resized}

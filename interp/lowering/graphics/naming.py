@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ....ir.builder import Builder
 from ....ir.errors import UnsupportedError
 from ....ir.flags import Mode
-from ....ir.locations import locations_of, slot_count
+from ....ir.locations import locations_of, slot_count, type_of_one_vertex
 from ....ir.nodes import Intrinsic, Shader, Tex, Variable, block_at
 from ....ir.slots import Location
 from ....ir.stages import Stage
@@ -67,7 +67,8 @@ class Naming:
             self._known[var.mode, stable_name(var, source)] = _Known(
                 location, first, bare(var.type)
             )
-        if max([free, *(slot_count(var.type) for var in used if var.mode & _SIDES)]) > _MOST_SLOTS:
+        types = (type_of_one_vertex(var, source.stage) for var in used if var.mode & _SIDES)
+        if max([free, *map(slot_count, types)]) > _MOST_SLOTS:
             raise UnsupportedError(
                 f"no semantics for over {_MOST_SLOTS} slots of inputs or outputs"
             )

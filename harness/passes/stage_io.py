@@ -33,7 +33,8 @@ _MOST_UBOS = Number((0, 14, 14))
 """By default none, as in RADV: a load that goes through a descriptor cannot be moved."""
 _MEMORY = modes("ubo ssbo global")
 _SCALAR_VARIABLES: _Steps = (("lower_io_vars_to_scalar", {}), ("opt_copy_prop", {}), *_FOLDED)
-_REMOVES_DEAD_CODE = qualifiers(removes_unused_loads=True)
+_REMOVES_DEAD_CODE = qualifiers(drops="volatile")
+"""They leave loads unused themselves, and `NIR_INTRINSIC_CAN_ELIMINATE` then lets those go."""
 _LINKER = (Arg("spirv"), Arg("uniforms"), Arg("ubos"))
 _ENTRY_POINT = Call("nir_shader_get_entrypoint", (SHADER,))
 

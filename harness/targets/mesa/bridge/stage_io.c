@@ -6,11 +6,11 @@
 #ifndef WITHOUT_GRAPHICS
 #include "nir_xfb_info.h"
 
+/* clang-format off */
 /* Each list serves both directions, in the order of the stream's words or bits. */
-#define VARIABLE_BITS(X)                                                                 \
-   X(patch)                                                                              \
-   X(invariant) X(per_view) X(per_primitive) X(per_vertex) X(fb_fetch_output) X(compact) \
-      X(always_active_io) X(centroid) X(sample) X(index)
+#define VARIABLE_BITS(X) \
+   X(patch) X(invariant) X(per_view) X(per_primitive) X(per_vertex) X(fb_fetch_output) \
+   X(compact) X(always_active_io) X(centroid) X(sample) X(index)
 
 #if HAVE_IO_SIGNED_ZERO
 #define LATER_SEMANTICS(X) X(no_signed_zero, 1)
@@ -18,20 +18,19 @@
 #define LATER_SEMANTICS(X)
 #endif
 
-#define SEMANTICS_FIELDS(X)                                                                      \
-   X(location, 7)                                                                                \
-   X(num_slots, 6) X(gs_streams, 8) X(dual_source_blend_index, 1) X(high_16bits, 1)              \
-      X(high_dvec2, 1) X(medium_precision, 1) X(interp_explicit_strict, 1) X(fb_fetch_output, 1) \
-         X(per_view, 1) X(no_varying, 1) X(no_sysval_output, 1) LATER_SEMANTICS(X)
+#define SEMANTICS_FIELDS(X) \
+   X(location, 7) X(num_slots, 6) X(gs_streams, 8) X(dual_source_blend_index, 1) \
+   X(high_16bits, 1) X(high_dvec2, 1) X(medium_precision, 1) X(interp_explicit_strict, 1) \
+   X(fb_fetch_output, 1) X(per_view, 1) X(no_varying, 1) X(no_sysval_output, 1) \
+   LATER_SEMANTICS(X)
 
 /* The stages' own fields share their memory. */
-#define INFO_FIELDS(X)                                                               \
-   X(true, io_lowered)                                                               \
-   X(true, clip_distance_array_size) X(true, cull_distance_array_size)               \
-      X(tessellates, tess._primitive_mode) X(tessellates, tess.tcs_vertices_out)     \
-         X(emits, gs.vertices_in) X(emits, gs.vertices_out) X(emits, gs.invocations) \
-            X(emits, gs.active_stream_mask) X(emits, gs.input_primitive)             \
-               X(emits, gs.output_primitive)
+#define INFO_FIELDS(X) \
+   X(true, io_lowered) X(true, clip_distance_array_size) X(true, cull_distance_array_size) \
+   X(tessellates, tess._primitive_mode) X(tessellates, tess.tcs_vertices_out) \
+   X(emits, gs.vertices_in) X(emits, gs.vertices_out) X(emits, gs.invocations) \
+   X(emits, gs.active_stream_mask) X(emits, gs.input_primitive) X(emits, gs.output_primitive)
+/* clang-format on */
 
 #define KINDS_OF_STAGE(info)                                                        \
    bool tessellates =                                                               \

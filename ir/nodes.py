@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING, Final, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Final, TypeAlias, TypeVar
 
 from .intrinsics import ENUM_INDICES, IntrinsicOp
 from .opcodes import AluOp
@@ -349,6 +349,10 @@ class Shader:
     def __repr__(self) -> str:
         """Short, as Hypothesis would otherwise spell out every node that a shader can reach."""
         return f"<Shader of {sum(1 for _ in self.instructions())} instructions>"
+
+    def _repr_pretty_(self, printer: Any, _is_a_cycle: bool) -> None:
+        """Hypothesis prints a dataclass by its fields, unless it has this."""
+        printer.text(repr(self))
 
     @property
     def entrypoint(self) -> Function | None:

@@ -80,7 +80,8 @@ class Bridge:
         self.executable = executable
         self.line_counts: Path | None = None
         """The folder where a build with coverage leaves its counts, when it ends."""
-        self.environment: dict[str, str] = {}
+        self.shared_files: dict[str, int] = {}
+        """Descriptors that the child inherits, by the variable that tells it their number."""
         self._child: subprocess.Popen[bytes] | None = None
         self._is_fresh = True
 
@@ -108,7 +109,7 @@ class Bridge:
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         _log.debug("starting %s", self.executable)
-        environment = bridge_environment() | self.environment
+        environment = bridge_environment() | {k: str(v) for k, v in self.shared_files.items()}
         environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
         try:
             return subprocess.Popen(
@@ -117,7 +118,7 @@ class Bridge:
                 stdout=subprocess.PIPE,
                 stderr=self._log,
                 pipesize=_PIPE_BYTES,
-                pass_fds=[self._status_file],
+                pass_fds=[self._status_file, *self.shared_files.values()],
                 env=environment,
                 # Ctrl-C must reach only us: it would look like a crash of the pass.
                 process_group=0,

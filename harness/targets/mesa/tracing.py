@@ -139,7 +139,7 @@ class Tracer:
         self._marks = np.frombuffer(mmap.mmap(self._file, 0), np.uint8)
         self._client = BridgeClient(name, Manifest.load(name))
         self._client.bridge = Bridge(_executable(name))
-        self._client.bridge.environment["NIRFUZZ_BLOCKS"] = f"/proc/{os.getpid()}/fd/{self._file}"
+        self._client.bridge.shared_files["NIRFUZZ_BLOCKS"] = self._file
         self._encoded: tuple[Shader, list[int], bytes] | None = None
 
     def run(self, shader: Shader, request: ChainRequest) -> NDArray[np.bool_]:

@@ -230,6 +230,10 @@ PROFILES: Final = {
         opcodes={"floats": 80},
         of_a_stage={"input": 60, "output": 30, "read_back": 5, "sample": 1, "special": 14},
     ),
+    "dispatch": Profile(
+        _skewed(system_value=40, alu=12, exchange=2) | dict.fromkeys(_SHARED_STATEMENTS, 0),
+        _PRIVATE_ROOTS,
+    ),
     "sampling": Profile(
         _skewed(alu=12, near_duplicate=2, if_=3), of_a_stage=_OF_A_STAGE | {"sample": 90}
     ),

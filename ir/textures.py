@@ -4,7 +4,7 @@ from typing import Final, NamedTuple
 
 TEX_OPS: Final = (
     "tex", "txl", "txf", "txs", "tg4", "txd", "query_levels", "txb", "txf_ms", "lod",
-    "texture_samples",
+    "texture_samples", "lod_bias",
 )  # fmt: skip
 TEX_SOURCES: Final = (
     "coord", "lod", "offset", "comparator", "texture_offset", "sampler_offset", "ddx", "ddy",

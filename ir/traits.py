@@ -3,8 +3,10 @@
 import math
 from enum import Flag, auto
 from functools import reduce
+from typing import Final
 
 from .flags import SUBGROUP_SCOPE, Mode
+from .intrinsics import IntrinsicOp
 from .nodes import (
     Alu,
     Block,
@@ -23,7 +25,7 @@ from .nodes import (
     walk,
 )
 from .stages import facts_of
-from .types import Vector, laid_out
+from .types import Opaque, Vector, laid_out
 
 
 class Trait(Flag):
@@ -62,10 +64,22 @@ class Trait(Flag):
     SYSTEM_VARIABLES = auto()
     OUTPUT_READS = auto()
     """A lowered load of an output, in a stage that has no patch to share it with."""
+    HIGH_HALVES = auto()
+    """A lowered access to the upper 16 bits of a slot's components."""
+    SAMPLER_VARIABLES = auto()
+    CAPTURES = auto()
+    """A lowered store that transform feedback captures."""
+    EXPLICIT_INPUTS = auto()
+    """A fragment shader's read of one vertex of an input."""
+    MIXED_INTERPOLATION = auto()
+    """Compiler options that let the components of one slot be interpolated in different ways."""
 
     def describe(self) -> str:
         return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
 
+
+MIXES_INTERPOLATION: Final = 1 << 0 | 1 << 5
+"""Those of `nir_io_options`."""
 
 _BY_JUMP = {"return": Trait.RETURNS, "halt": Trait.HALTS}
 _BY_ACTION = {"copy": Trait.COPIES, "memcpy": Trait.MEMCPYS, "decl_reg": Trait.REGISTERS}
@@ -76,6 +90,8 @@ def traits_of(shader: Shader) -> Trait:
     found = {trait for stage in shader.stages for trait in _own_traits(stage)}
     if not shader.options.get("lower_bitfield_reverse"):
         found.discard(Trait.ODD_SIZED_REVERSALS)
+    if shader.options.get("io_options", 0) & MIXES_INTERPOLATION:
+        found.add(Trait.MIXED_INTERPOLATION)
     return reduce(Trait.__or__, filter(None, found), Trait.NONE)
 
 
@@ -115,15 +131,27 @@ def _trait_of(instr: Instr) -> Trait | None:
             return Trait.COPIES | Trait.WHOLE_COPIES
         if instr.op.action == "decl_reg" and instr.indices.get("num_array_elems"):
             return Trait.REGISTER_ARRAYS
-        return Trait.LOWERED_IO if instr.op.io.slot.location else _BY_ACTION.get(instr.op.action)
+        return _BY_ACTION.get(instr.op.action) if instr.op.index_text is None else _of_io(instr.op)
     if isinstance(instr, Deref):
         if instr.modes & Mode.STAGE_IO:
             return _trait_of_stage_io(instr)
+        if type(instr.type) is Opaque:
+            return Trait.SAMPLER_VARIABLES
         is_cast = instr.kind == "cast" and instr.modes & (Mode.TEMPS | Mode.SHARED)
         return Trait.REINTERPRETATION if is_cast else None
     if isinstance(instr, Jump):
         return _BY_JUMP.get(instr.kind)
     return Trait.CALLS if isinstance(instr, Call) else None
+
+
+def _of_io(op: IntrinsicOp) -> Trait:
+    found = Trait.LOWERED_IO if op.io.slot.location else Trait.NONE
+    if "high_16bits" in op.io.slot.halves:
+        found |= Trait.HIGH_HALVES
+    if op.io.captures:
+        found |= Trait.CAPTURES
+    is_explicit = op.name in ("load_input_vertex", "interp_deref_at_vertex")
+    return found | Trait.EXPLICIT_INPUTS if is_explicit else found
 
 
 def _trait_of_stage_io(deref: Deref) -> Trait:

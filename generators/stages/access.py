@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...ir.flags import Mode
 from ...ir.locations import COMPONENTS, locations_of, number_of, slot_count
 from ...ir.nodes import Deref, Instr, Variable
-from ...ir.slots import Capture, Interpolation, IoIndices, Location, Slot
+from ...ir.slots import Capture, Interpolation, IoIndices, Location, Precision, Slot
 from ...ir.stages import Stage, facts_of
 from ...ir.traits import Trait
 from ...ir.types import SCALARS, Array, Matrix, Struct, Type, Vector, without_arrays
@@ -15,6 +15,7 @@ from .header import StagePlan
 from .interface import Varying
 
 _LARGEST_PATCH = 32
+_TRIANGLE = 3
 _SLOTS_IN_A_BUFFER = 8
 _EACH_COMPONENT = 0b01010101
 
@@ -128,8 +129,9 @@ class Side:
             offset, number = self.scope.constant(0), number + later
         location = Location.named(locations_of(self.plan.stage, self.mode)[number])
         kind = {"f": "float", "u": "uint", "i": "int"}[leaf.type.base[0]]
+        precision = Precision.MEDIUM if slot.precision == Precision.MEDIUM else Precision.NONE
         io = IoIndices(
-            Slot(location, component, halves=slot.halves),
+            Slot(location, component, precision=precision, halves=slot.halves),
             self._bases[number],
             count,
             range=count,
@@ -138,15 +140,19 @@ class Side:
         return io, offset
 
     def load(self, leaf: Leaf, vertex: Instr | None) -> Instr:
+        is_of_a_fragment = (self.mode, self.plan.stage) == (Mode.SHADER_IN, Stage.FRAGMENT)
+        if is_of_a_fragment and leaf.varying.is_explicit:
+            corner = self.scope.constant(self.choices.choose(_TRIANGLE))
+            if self.plan.info.io_lowered:
+                return self._lowered_load("load_input_vertex", leaf, corner)
+            return self.interpolate(leaf, "at_vertex", corner)
         if not self.plan.info.io_lowered:
             deref = self.deref(leaf, vertex)
             return self.builder.intrinsic(
                 "load_deref", deref, bits=leaf.type.bits, width=leaf.type.width
             )
         slot, side = leaf.varying.slot, "input" if self.mode == Mode.SHADER_IN else "output"
-        if (side, self.plan.stage) == ("input", Stage.FRAGMENT) and (
-            slot.interpolation != Interpolation.FLAT
-        ):
+        if is_of_a_fragment and slot.interpolation != Interpolation.FLAT:
             return self.interpolate(leaf, slot.sampling or "pixel")
         return self._lowered_load(f"load_{'per_vertex_' * bool(vertex)}{side}", leaf, vertex)
 

@@ -189,7 +189,9 @@ class StageBody:
             leaf
             for source in self.plan.inputs
             for leaf in leaves_of(source)
-            if leaf.type == goal.type and source.is_safe >= varying.is_safe
+            if leaf.type == goal.type
+            and source.is_safe >= varying.is_safe
+            and not source.is_explicit
         ]
         if not twins or self.choices.chance(0.6):
             return False

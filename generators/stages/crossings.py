@@ -14,6 +14,10 @@ _UNIFORMS = Struct(
     (Field("scale", Vector("float", 4), 0), Field("table", Array(Vector("float"), 2, 16), 16)),
     interface=True,
 )
+_LOOSE_UNIFORMS = Struct(
+    "Loose", (Field("scale", Vector("float", 4)), Field("table", Array(Vector("float"), 2)))
+)
+"""As OpenGL has them, in no buffer."""
 _ORDERS_OF_CORNERS = ((0, 1, 2), (0, 1, 2), (2, 0, 1), (1, 0, 2))
 
 
@@ -29,7 +33,10 @@ class Crossings:
 
     def _uniform(self) -> Instr:
         builder, program = self.builder, self.scope.program
-        if not self._block:
+        if not self._block and self.choices.chance(0.3):
+            self._block = Variable(program.name("u"), Mode.UNIFORM, _LOOSE_UNIFORMS)
+            program.shader.variables.append(self._block)
+        elif not self._block:
             shader = program.shader
             self._block = Variable(program.name("u"), Mode.UBO, _UNIFORMS, binding=shader.num_ubos)
             shader.variables.append(self._block)

@@ -12,6 +12,7 @@ from .access import Side
 from .system_values import SystemValues
 
 _SAMPLES = 4
+_NOT_INTERPOLATED = (Interpolation.FLAT, Interpolation.EXPLICIT)
 _TO_WHOLE = ("f2i32", "f2u32", "f2u16", "ffloor", "ftrunc")
 
 
@@ -63,7 +64,7 @@ class Fragments:
 
     def _interpolate(self) -> None:
         choices, scope = self.choices, self.scope
-        smooth = [v for v in self.inputs.varyings if v.slot.interpolation != Interpolation.FLAT]
+        smooth = [v for v in self.inputs.varyings if v.slot.interpolation not in _NOT_INTERPOLATED]
         if not smooth:
             return
         leaf = self.inputs.any_leaf(choices.pick(smooth))

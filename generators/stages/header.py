@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Final
 
+from ...ir.slots import Interpolation
 from ...ir.stages import GRAPHICS_STAGES, Stage, StageInfo, facts_of
-from ...ir.traits import Trait
+from ...ir.traits import MIXES_INTERPOLATION, Trait
 from ..choices import Choices
 from ..profiles import Limits
-from .interface import Varying, draw_inputs, draw_outputs
+from .interface import Varying, draw_inputs, draw_outputs, some_always_active, with_high_halves
 
 PAIRS: Final = tuple(
     (producer, consumer)
@@ -24,10 +25,11 @@ _PRIMITIVES = {"POINTS": 1, "LINES": 2, "TRIANGLES": 3, "LINES_ADJACENCY": 4}
 _PATCH = 4
 _EVERY_STAGE = 0x1F
 _SWITCHES = (
-    "vertex_id_zero_based lower_base_vertex lower_helper_invocation lower_layer_fs_input_to_sysval"
+    "vertex_id_zero_based lower_base_vertex lower_helper_invocation lower_layer_fs_input_to_sysval "
+    "coarse_ddx"
 )
 _HAS_IO_INTRINSICS = 1 << 16
-_FREE_IO_OPTIONS = 0b11_1111_0111
+_FREE_IO_OPTIONS = 0b11_1011_1111_0111
 """All of `nir_io_options` that only say how a device likes its slots packed."""
 
 
@@ -58,9 +60,11 @@ def draw_io_options(choices: Choices, limits: Limits) -> dict[str, int]:
         "compact_arrays": 1,
         "support_indirect_inputs": _EVERY_STAGE * choices.chance(0.7),
         "support_indirect_outputs": _EVERY_STAGE * choices.chance(0.7),
-        "io_options": _HAS_IO_INTRINSICS | choices.bits(10) & _FREE_IO_OPTIONS,
+        "io_options": _HAS_IO_INTRINSICS | choices.bits(14) & _FREE_IO_OPTIONS,
         "max_varying_expression_cost": choices.pick((2, 12, 0, 100)),
     }
+    if Trait.MIXED_INTERPOLATION in limits.avoid:
+        options["io_options"] &= ~MIXES_INTERPOLATION
     return {name: value for name, value in options.items() if value and limits.knows(name)}
 
 
@@ -68,6 +72,21 @@ def _is_lowered(choices: Choices, limits: Limits) -> bool:
     if Trait.LOWERED_IO in limits.avoid or Trait.IO_VARIABLES in limits.wanted:
         return False
     return Trait.IO_VARIABLES in limits.avoid or choices.chance(0.5)
+
+
+def _marked(
+    choices: Choices, varyings: list[Varying], is_lowered: bool, limits: Limits
+) -> list[Varying]:
+    if Trait.EXPLICIT_INPUTS in limits.avoid:
+        flat = Interpolation.FLAT
+        varyings = [v.with_slot(interpolation=flat) if v.is_explicit else v for v in varyings]
+    if Trait.CAPTURES in limits.avoid:
+        varyings = [replace(varying, is_captured=False) for varying in varyings]
+    if is_lowered:
+        return (
+            varyings if Trait.HIGH_HALVES in limits.avoid else with_high_halves(choices, varyings)
+        )
+    return some_always_active(choices, varyings) if choices.chance(0.1) else varyings
 
 
 def plan_stages(choices: Choices, stages: Sequence[Stage], limits: Limits) -> list[StagePlan]:
@@ -94,5 +113,8 @@ def plan_stages(choices: Choices, stages: Sequence[Stage], limits: Limits) -> li
         plan.inputs = draw_inputs(choices, stage, is_lowered, plans[-1].outputs if plans else None)
         has_streams = (stage, info.output_primitive) == (Stage.GEOMETRY, "POINTS")
         plan.outputs = draw_outputs(choices, stage, is_lowered, consumer, has_streams)
+        plan.outputs = _marked(choices, plan.outputs, is_lowered, limits)
+        if not plans:
+            plan.inputs = _marked(choices, plan.inputs, is_lowered, limits)
         plans.append(plan)
     return plans

@@ -1,14 +1,25 @@
 """A stage's inputs and outputs: their types, and the slots that they are packed into."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ...ir.locations import COMPONENTS, slot_count
-from ...ir.slots import Interpolation, Location, Slot
+from ...ir.slots import Interpolation, Location, Precision, Slot
 from ...ir.stages import Stage
-from ...ir.types import FLOAT_SCALARS, Array, Field, Matrix, Struct, Type, Vector, without_arrays
+from ...ir.types import (
+    FLOAT_SCALARS,
+    Array,
+    Field,
+    Matrix,
+    Struct,
+    Type,
+    Vector,
+    leaves,
+    without_arrays,
+)
 from ..choices import Choices
 
-_BASES = {"float": 18, "uint": 5, "int": 3, "float16_t": 2, "uint16_t": 1}
+_BASES = {"float": 18, "uint": 5, "int": 3, "float16_t": 3, "uint16_t": 1}
 _WIDE_BASES = {"double": 1, "uint64_t": 1}
 _FLOAT, _VEC4, _INT = Vector("float"), Vector("float", 4), Vector("int")
 _RESULTS: dict[str, Type] = {"DEPTH": _FLOAT, "STENCIL": _INT, "SAMPLE_MASK": Array(_INT, 1)}
@@ -38,8 +49,15 @@ class Varying:
 
     @property
     def may_be_interpolated(self) -> bool:
-        leaf = without_arrays(self.type)
-        return isinstance(leaf, Vector | Matrix) and leaf.base in ("float", "float16_t")
+        return all(leaf.base in ("float", "float16_t") for _, leaf in leaves(self.type))
+
+    @property
+    def is_explicit(self) -> bool:
+        """Whether a fragment shader reads it one vertex at a time."""
+        return self.slot.interpolation == Interpolation.EXPLICIT
+
+    def with_slot(self, **fields: Any) -> "Varying":
+        return replace(self, slot=self.slot._replace(**fields))
 
 
 def _at(name: str, type_: Type, *flags: str) -> Varying:
@@ -96,7 +114,9 @@ def _generic(choices: Choices, family: str, is_lowered: bool, count: int) -> lis
         varying = _at(f"{family}{number}", type_, *["patch"] * family.endswith("PATCH"))
         if isinstance(type_, Vector) and type_.bits < 64 and choices.chance(0.2):
             component = choices.choose(COMPONENTS - type_.width + 1)
-            varying = replace(varying, slot=varying.slot._replace(component=component))
+            varying = varying.with_slot(component=component)
+        if slot_count(type_) == 1 and choices.chance(0.12):
+            varying = varying.with_slot(precision=choices.pick((Precision.MEDIUM, Precision.HIGH)))
         drawn.append(_interpolated(choices, varying) if is_varying else varying)
         number += slot_count(type_) + choices.chance(0.15)
     return drawn
@@ -104,11 +124,12 @@ def _generic(choices: Choices, family: str, is_lowered: bool, count: int) -> lis
 
 def _interpolated(choices: Choices, varying: Varying) -> Varying:
     if not varying.may_be_interpolated or choices.chance(0.25):
-        return replace(varying, slot=varying.slot._replace(interpolation=Interpolation.FLAT))
+        return varying.with_slot(interpolation=Interpolation.FLAT)
+    if isinstance(varying.type, Vector) and choices.chance(0.06):
+        return varying.with_slot(interpolation=Interpolation.EXPLICIT)
     modes = (Interpolation.SMOOTH, Interpolation.SMOOTH, Interpolation.NOPERSPECTIVE)
     sampling = choices.weighted({"": 6, "centroid": 1, "sample": 1})
-    slot = varying.slot._replace(interpolation=choices.pick(modes), sampling=sampling)
-    return replace(varying, slot=slot)
+    return varying.with_slot(interpolation=choices.pick(modes), sampling=sampling)
 
 
 def _varyings(choices: Choices, stage: Stage, is_lowered: bool) -> list[Varying]:
@@ -130,7 +151,7 @@ def _varyings(choices: Choices, stage: Stage, is_lowered: bool) -> list[Varying]
 def _results(choices: Choices, is_lowered: bool) -> list[Varying]:
     first = _at("FRAG_RESULT_DATA0", _VEC4)
     if choices.chance(0.1):
-        drawn = [first, replace(first, slot=first.slot._replace(halves=("dualsrc",)))]
+        drawn = [first, first.with_slot(halves=("dualsrc",))]
     elif choices.chance(0.15):
         drawn = [_at("FRAG_RESULT_COLOR", _VEC4)]
     else:
@@ -159,6 +180,25 @@ def draw_outputs(
             is_captured=may_capture and _fits_a_buffer(varying) and choices.chance(0.5),
         )
         for varying in drawn
+    ]
+
+
+def with_high_halves(choices: Choices, varyings: list[Varying]) -> list[Varying]:
+    """Some of 16 bits get a twin in the upper halves of their components, as linkers pack them."""
+    packed = []
+    for varying in varyings:
+        packed.append(varying)
+        is_half = isinstance(varying.type, Vector) and varying.type.bits == 16
+        if is_half and str(varying.slot.location).startswith("VARYING") and choices.chance(0.6):
+            packed.append(varying.with_slot(halves=("high_16bits",)))
+    return packed
+
+
+def some_always_active(choices: Choices, varyings: list[Varying]) -> list[Varying]:
+    """As those of a separable program are, or those that transform feedback captures."""
+    return [
+        v.with_slot(flags=v.slot.flags | {"always_active"}) if choices.chance(0.4) else v
+        for v in varyings
     ]
 
 

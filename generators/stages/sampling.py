@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
-from ...ir.nodes import Instr
+from ...ir.flags import Mode
+from ...ir.nodes import Instr, Variable
 from ...ir.stages import Stage
-from ...ir.textures import TEX_DIMS, TexParams
+from ...ir.textures import COUNTS, TEX_DEREFS, TEX_DIMS, TexParams
+from ...ir.traits import Trait
+from ...ir.types import Array, Opaque
 from ..scope import Scope
 from .header import StagePlan
 
@@ -14,11 +17,12 @@ _OPS = {
     "1D": "tex txb txl txd txd txf txs lod query_levels",
     "2D": "tex tex txb txl txd txd txf txs tg4 tg4 lod query_levels",
     "3D": "tex txb txl txd txd txf txs lod",
-    "Cube": "tex txb txl txd txd txs tg4",
+    "Cube": "tex txb txl txd txd txs txs tg4",
     "Rect": "tex tex txd txf txs tg4",
     "2D-MSAA": "txf_ms txf_ms txs texture_samples",
     "Buf": "txf txs",
 }
+_TYPE_NAMES = {"Rect": "2DRect", "Buf": "Buffer", "2D-MSAA": "2DMS"}
 _WITH_LEVELS = ("1D", "2D", "3D", "Cube")
 
 
@@ -33,7 +37,11 @@ class Sampling:
         self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
         self._float, self._has_quads = ordinary_float, plan.has_quads
         self._is_fragment = plan.stage == Stage.FRAGMENT
-        self._shapes = scope.program.texture_shapes
+        self._shapes = (program := scope.program).texture_shapes
+        self._has_variables = program.wants(Trait.SAMPLER_VARIABLES) or (
+            program.allows(Trait.SAMPLER_VARIABLES) and self.choices.chance(0.1)
+        )
+        self._variables: dict[int, Variable] = {}
 
     def _params(self) -> TexParams:
         choices = self.choices
@@ -51,6 +59,31 @@ class Sampling:
             sampler=(choices.choose(2) + 2 * (dim == "Cube")) * params.uses_sampler,
             component=choices.choose(4) * (params.op == "tg4"),
         )
+
+    def _add_op(self, params: TexParams, width: int, sources: dict[str, Instr]) -> Instr:
+        """With variables, each pair of textures is an array of combined samplers."""
+        if not self._has_variables or (params.dest_type != "float32" and params.op not in COUNTS):
+            return self.builder.tex(params, width, **sources)
+        pair, element = divmod(params.texture, 2)
+        whole = self.builder.deref_var(self._variable(pair, params))
+        index = sources.pop("texture_offset", None) or self.scope.constant(element)
+        deref = self.builder.deref_array(whole, index)
+        sources.pop("sampler_offset", None)
+        sources |= dict.fromkeys(TEX_DEREFS[: 1 + params.uses_sampler], deref)
+        is_non_uniform = params.uses_sampler and params.texture_non_uniform
+        params = params._replace(texture=0, sampler=0, sampler_non_uniform=is_non_uniform)
+        return self.builder.tex(params, width, **sources)
+
+    def _variable(self, pair: int, params: TexParams) -> Variable:
+        if pair not in self._variables:
+            program = self.scope.program
+            name = f"sampler{_TYPE_NAMES.get(params.dim, params.dim)}{'Array' * params.is_array}"
+            var = Variable(
+                program.name("s"), Mode.UNIFORM, Array(Opaque(name), 2), binding=2 * pair
+            )
+            program.shader.variables.append(var)
+            self._variables[pair] = var
+        return self._variables[pair]
 
     def _small(self, width: int, low: int, high: int) -> Instr:
         return self.builder.const(32, *(self.choices.between(low, high) for _ in range(width)))
@@ -71,10 +104,10 @@ class Sampling:
         if params.op in ("txs", "query_levels", "texture_samples"):
             sides = 2 if params.dim == "Cube" else TEX_DIMS[params.dim]
             width = sides + params.is_array if params.op == "txs" else 1
-            scope.add(self.builder.tex(params._replace(dest_type="int32"), width, **sources))
+            scope.add(self._add_op(params._replace(dest_type="int32"), width, sources))
         elif params.op == "lod":
             coord = self._float(TEX_DIMS[params.dim])
-            scope.add(self.builder.tex(params, 2, coord=coord), risky=True)
+            scope.add(self._add_op(params, 2, {"coord": coord}), risky=True)
         else:
             self._texel(params, sources)
 
@@ -96,20 +129,24 @@ class Sampling:
         if params.texture % 2 == 0 and choices.chance(0.1):
             sources["texture_offset"], _ = scope.one_of_two_resources()
             params = params._replace(texture_non_uniform=True)
+        if params.uses_sampler and params.sampler % 2 == 0 and choices.chance(0.08):
+            sources["sampler_offset"], _ = scope.one_of_two_resources()
+            params = params._replace(sampler_non_uniform=True)
         is_one = "comparator" in sources and params.op != "tg4"
         if "comparator" in sources:
             params = params._replace(component=0)
         elif params.texture > 1 and "texture_offset" not in sources and choices.chance(0.2):
             params = params._replace(dest_type=choices.pick(("uint32", "int32")))
-        scope.add(self.builder.tex(params, 1 if is_one else 4, **sources), risky=True)
+        scope.add(self._add_op(params, 1 if is_one else 4, sources), risky=True)
 
     def _filtering(self, params: TexParams, coord: Instr) -> dict[str, Instr]:
         choices, op = self.choices, params.op
         sources: dict[str, Instr] = {}
-        if op == "txd" and self._has_quads and choices.chance(0.3):
+        if op == "txd" and self._has_quads and choices.chance(0.4):
             place = self.builder.swizzle(coord, *range(TEX_DIMS[params.dim]))
+            how = choices.pick(("", "_coarse", "_fine"))
             sources = {
-                kind: self.builder.stage_intrinsic(kind, place, width=place.width)
+                kind: self.builder.stage_intrinsic(kind + how, place, width=place.width)
                 for kind in ("ddx", "ddy")
             }
         elif op == "txd":

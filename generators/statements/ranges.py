@@ -31,6 +31,7 @@ _FLOAT_EDGES = (0.0, 1.0, 0.0, -1.0, 0.5, 2.0, -0.0)
 _SYSTEM_VALUES = (
     "load_local_invocation_index", "load_local_invocation_id", "load_workgroup_id",
     "load_global_invocation_id", "load_num_workgroups", "load_workgroup_size",
+    "load_base_workgroup_id", "load_base_global_invocation_id",
 )  # fmt: skip
 
 
@@ -53,7 +54,8 @@ class Ranges:
     def system_value(self) -> Instr:
         if self.scope.stage_value:
             return self.scope.stage_value()
-        value = self.builder.intrinsic(self.choices.pick(_SYSTEM_VALUES))
+        known = filter(self.scope.program.limits.knows, _SYSTEM_VALUES)
+        value = self.builder.intrinsic(self.choices.pick(list(known)))
         return self.builder.swizzle(value, self.choices.choose(3)) if value.width > 1 else value
 
     def _constant(self, value: int, bits: int) -> tuple[Instr, Lanes]:

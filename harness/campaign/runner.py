@@ -13,6 +13,7 @@ from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...interp.concrete.run import drop_reasons
 from ...ir.errors import NirfuzzError
+from ...ir.stages import Stage
 from ..check.checker import Checker
 from ..check.failing import Failing, Symptom
 from ..check.oracle import NOTHING_DEFINED, ORDER_MATTERS, Oracle
@@ -39,6 +40,12 @@ def _without(names: set[str], chains: list[ChainRequest]) -> list[ChainRequest]:
     if not names:
         return chains
     return [drawn for drawn in chains if not any(call.spec.name in names for call in drawn.chain)]
+
+
+def _is_costly_to_repeat(failure: Outcome, trial: Trial) -> bool:
+    """The interpreter takes as long over one graphics shader as the VM does over a hundred."""
+    is_interpreted = failure.witness is not None and trial.shader.stage != Stage.COMPUTE
+    return is_interpreted or failure.signature == NO_RETURN
 
 
 class Runner:
@@ -114,7 +121,7 @@ class Runner:
             if outcomes and outcomes[-1].verdict.is_defect:
                 charged += (seconds := checker.subject.clock() - started)
                 tally.pass_seconds[outcomes[-1].pass_name] += seconds
-                if outcomes[-1].signature == NO_RETURN:
+                if _is_costly_to_repeat(outcomes[-1], trial):
                     resting.add(outcomes[-1].pass_name)
                     checker.subject.expect(pending := _without(resting, pending))
         self._count_runs(checker)

@@ -11,6 +11,7 @@ from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...generators.program import generate
 from ...ir.nodes import Shader
+from ...ir.stages import Stage
 from ...ir.traits import Trait
 from ..check.checker import Checker
 from ..check.oracle import Oracle
@@ -30,6 +31,8 @@ from .stages import draw_pipeline, pipelines_for
 
 _CHAINS_FOR_A_SHADER = 64
 """Making a shader and its inputs costs as much as a dozen chains."""
+_CHAINS_FOR_A_STAGE = 112
+"""Its frame makes that twice as costly."""
 _SUITED_SHARE = 0.6
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
@@ -157,6 +160,8 @@ class Trials:
         # Lowering a continue construct gives shapes that the generator does not make by itself.
         lowering = LOWERINGS[Trait.CONTINUE_CONSTRUCTS]
         lowers = lowering.name in self.target.passes and choices.chance(0.25)
+        for name, _ in focus.spec.runs_after[:1]:
+            avoid |= earlier.rejects if (earlier := self.target.passes.get(name)) else Trait.NONE
         avoid = (avoid | focus.spec.rejects | Trait.CONTINUE_CONSTRUCTS) & ~focus.spec.removes
         avoid = avoid & ~Trait.CONTINUE_CONSTRUCTS if lowers else avoid
         template = (
@@ -181,7 +186,10 @@ class Trials:
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         led = {focus}
-        for _ in range(min(_CHAINS_FOR_A_SHADER, len(passes) - (focus in passes))):
+        most = (
+            _CHAINS_FOR_A_SHADER if Stage.COMPUTE in checker.subject.stages else _CHAINS_FOR_A_STAGE
+        )
+        for _ in range(min(most, len(passes) - (focus in passes))):
             leader = pool.another(choices, led)
             if chain := self._chain_from(leader, choices, pool, checker.subject):
                 yield chain

@@ -150,6 +150,11 @@ def qualifiers(**terms: bool | str) -> Mapping[str, Mapping[str, Argument]]:
     }
 
 
+def lowers(job: str) -> Mapping[str, Mapping[str, Argument]]:
+    """The terms of the contract that a lowering does its job, and no more."""
+    return {"postconditions": {"jobs": frozenset(job.split())}}
+
+
 EVERY_MODE: Final = modes(" ".join(_MODE_ENUMERATORS))
 UNKNOWN_PASS: Final = undeclared_pass("", "", in_default_set=False)
 """Stands for whatever made one given shader from another."""

@@ -73,7 +73,8 @@ _UNSTATED = {
         "lower_alpha_to_one lower_clip_disable lower_default_point_size lower_flatshade "
         "lower_fragcolor lower_passthrough_edgeflags lower_sample_shading lower_texcoord_replace "
         "lower_texcoord_replace_late lower_two_sided_color lower_view_index_to_device_index "
-        "opt_clip_cull_const opt_fragdepth remove_outputs remove_tex_shadow"
+        "opt_clip_cull_const opt_fragdepth remove_outputs remove_tex_shadow "
+        "merge_clip_cull_distance_vars separate_merged_clip_cull_io lower_mediump_io"
     ),
 }
 UNSTATED_EFFECTS: Final = {name: why for why, names in _UNSTATED.items() for name in names.split()}

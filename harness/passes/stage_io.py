@@ -15,6 +15,7 @@ from .declaring import (
     INLINED,
     SIDES,
     declare,
+    lowers,
     modes,
     qualifiers,
 )
@@ -33,8 +34,13 @@ _MOST_UBOS = Number((0, 14, 14))
 """By default none, as in RADV: a load that goes through a descriptor cannot be moved."""
 _MEMORY = modes("ubo ssbo global")
 _SCALAR_VARIABLES: _Steps = (("lower_io_vars_to_scalar", {}), ("opt_copy_prop", {}), *_FOLDED)
-_REMOVES_DEAD_CODE = qualifiers(drops="volatile")
+_REMOVES_DEAD_CODE = qualifiers(removes_unused_loads=True, leaves_loads_unused=True)
 """They leave loads unused themselves, and `NIR_INTRINSIC_CAN_ELIMINATE` then lets those go."""
+_ONLY_OF_INTRINSICS = (
+    Trait.HIGH_HALVES | Trait.MIXED_INTERPOLATION | Trait.EXPLICIT_INPUTS | Trait.CAPTURES
+)
+"""`nir_unlower_io_to_vars` asserts on the first two and does not know the third. It leaves the last
+to the shader's `xfb_info`, for which a case has no place."""
 _LINKER = (Arg("spirv"), Arg("uniforms"), Arg("ubos"))
 _ENTRY_POINT = Call("nir_shader_get_entrypoint", (SHADER,))
 
@@ -47,6 +53,7 @@ _linking_intrinsics = partial(
     links=True,
     was_void=True,
     rejects=_LOWERED | DIVERGENT,
+    adds=Trait.HIGH_HALVES,
     contracts=_REMOVES_DEAD_CODE,
     rewrites_floats=True,
 )
@@ -58,6 +65,7 @@ PASSES: Final = (
         call(Helper("lower_inputs_and_outputs")),
         removes=Trait.IO_VARIABLES,
         adds=Trait.LOWERED_IO | Trait.OUTPUT_READS,
+        contracts=lowers("io_variables"),
     ),
     _on_variables(
         "lower_io_passes",
@@ -66,7 +74,7 @@ PASSES: Final = (
         was_void=True,
         undrawn=("renumber_vs_inputs",),
         helper_files=("nir_lower_io_vars_to_temporaries.c",),
-        contracts=_REMOVES_DEAD_CODE,
+        contracts={**_REMOVES_DEAD_CODE, **lowers("io_variables")},
         removes=Trait.IO_VARIABLES,
         # Before 26.1 it leaves the outputs in place if the driver can index them.
         adds=Trait.LOWERED_IO | Trait.OUTPUT_READS,
@@ -105,12 +113,19 @@ PASSES: Final = (
         stages=frozenset({"TESS_CTRL", "TESS_EVAL"}),
         adds=Trait.INDEXED_COMPONENTS,
     ),
-    declare("lower_global_vars_to_local", "locals", rejects=INLINED, stages=GRAPHICS),
+    declare(
+        "lower_global_vars_to_local",
+        "locals",
+        rejects=INLINED,
+        stages=GRAPHICS,
+        contracts=lowers("private_globals"),
+    ),
     _on_intrinsics(
         "lower_io_to_scalar",
         "varyings",
         call("nir_lower_io_to_scalar", Arg("mask"), None, None),
         takes={"mask": replace(SIDES, enumerators={**SIDES.enumerators, **_MEMORY.enumerators})},
+        contracts=lowers("vector_accesses"),
     ),
     _on_intrinsics(
         "opt_vectorize_io",
@@ -125,9 +140,56 @@ PASSES: Final = (
         "varyings",
         call("nir_lower_io_indirect_loads", "nir_var_shader_in"),
         undrawn=("modes",),
+        contracts=lowers("indirect_inputs"),
         runs_after=_FOLDED,
     ),
-    _on_intrinsics("recompute_io_bases", "varyings", takes={"modes": SIDES}, runs_after=_FOLDED),
+    _on_intrinsics(
+        "recompute_io_bases",
+        "varyings",
+        takes={"modes": SIDES},
+        runs_after=_FOLDED,
+        contracts={"bases": {}},
+    ),
+    _on_variables(
+        "assign_io_var_locations",
+        "varyings",
+        call(Helper("assign_both_sides")),
+        was_void=True,
+        contracts={"bases": {}},
+    ),
+    _on_variables(
+        "lower_io_array_vars_to_elements_no_indirects",
+        "varyings",
+        call(Helper("split_arrays_of_varyings"), Arg("outputs_only")),
+        aliases=("lower_io_arrays_to_elements_no_indirects",),
+        takes={"outputs_only": Switch()},
+        was_void=True,
+        runs_after=_FOLDED,
+        footprint=_RESHAPES | Footprint.BRANCHES | Footprint.INTEGER_CODE,
+    ),
+    declare(
+        "propagate_invariant",
+        "varyings",
+        takes={"invariant_prim": Switch(True)},
+        rejects=INLINED,
+        stages=GRAPHICS,
+    ),
+    declare(
+        "move_output_stores_to_end",
+        "varyings",
+        # It asserts that no store is inside control flow.
+        runs_after=(("lower_io_passes", {}),),
+        rejects=INLINED | Trait.HIGH_HALVES,
+        stages=frozenset({"VERTEX", "TESS_EVAL"}),
+    ),
+    _on_intrinsics(
+        "unlower_io_to_vars",
+        "varyings",
+        call(Helper("unlower_inputs_and_outputs")),
+        rejects=_LOWERED | _ONLY_OF_INTRINSICS,
+        runs_after=_FOLDED,
+        adds=Trait.IO_VARIABLES,
+    ),
     _on_intrinsics(
         "opt_move_to_top",
         "varyings",
@@ -135,6 +197,10 @@ PASSES: Final = (
     ),
     _linking_variables(
         "remove_unused_varyings", "varyings", call("nir_remove_unused_varyings", NEXT_STAGE)
+    ),
+    *(
+        _linking_variables(name, "varyings", call(f"nir_{name}", NEXT_STAGE), was_void=True)
+        for name in ("link_xfb_varyings", "link_varying_precision")
     ),
     _linking_variables(
         "link_opt_varyings",

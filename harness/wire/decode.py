@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from ...interp.lowering.dispatch import DERIVED
 from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.foreign import foreign_op, raw_index_text
@@ -284,7 +285,7 @@ class _Decoder:
 
     def _foreign_intrinsic(self, name: str, bits: int, width: int) -> Intrinsic:
         is_of_a_stage = name in STAGE_INTRINSICS and self.stage != Stage.COMPUTE
-        if not is_of_a_stage and name not in self._foreign_names:
+        if not is_of_a_stage and name not in DERIVED and name not in self._foreign_names:
             raise UnsupportedError(f"no semantics for the intrinsic '{name}' in the pass's output")
         record = self.dialect.records[name]
         self.get()

@@ -85,7 +85,10 @@ def read_slot(words: Sequence[int], var: Variable, stage: Stage | str, dialect: 
     names, leaf = _names(_VARIABLE_BITS, bits), without_arrays(var.type)
     leaf = leaf.element if isinstance(leaf, Matrix) else leaf
     if stream_ > 3:
-        raise UnsupportedError("no semantics for a variable whose components differ in stream")
+        # It is packed, with two bits for each component. An unwritten one has stream 0.
+        stream_, *others = {stream_ >> 2 * lane & 3 for lane in range(4)} - {0} or {0}
+        if others:
+            raise UnsupportedError("no semantics for a variable whose components differ in stream")
     return Slot(
         Location.named(_locations(dialect, stage, var.mode).from_mesa[location]),
         component,

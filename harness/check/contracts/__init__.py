@@ -17,6 +17,8 @@ _MODULES = (
     "progress",
     "settling",
     "zeroing",
+    "postconditions",
+    "bases",
     "cycles",
     "qualifiers",
 )

@@ -68,6 +68,7 @@ def _terms(evidence: Evidence) -> Terms:
     one_heap = given("images_alias_buffers") if live else []
     return Terms(
         removes_unused_loads=bool(declared.get("removes_unused_loads")),
+        leaves_loads_unused=bool(declared.get("leaves_loads_unused")),
         splits_accesses=Footprint.LOWERS in evidence.spec.footprint,
         images_alias_buffers=all(one_heap) if one_heap else None,
         ignores_lowered_accesses=bool(declared.get("ignores_lowered_accesses")),
@@ -126,6 +127,7 @@ class Qualifiers(Contract):
     optional_terms = (
         "drops",
         "removes_unused_loads",
+        "leaves_loads_unused",
         "ignores_lowered_accesses",
         "images_alias_buffers",
         "is_robust",

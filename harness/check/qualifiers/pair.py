@@ -49,6 +49,8 @@ class Terms:
     """What a pass's declaration and arguments add to the rule."""
 
     removes_unused_loads: bool = False
+    leaves_loads_unused: bool = False
+    """Whether it first removes their uses itself, so that any load may go."""
     splits_accesses: bool = False
     images_alias_buffers: bool | None = None
     """`None` where the API is not known."""

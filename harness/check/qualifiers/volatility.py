@@ -172,7 +172,7 @@ def judge(pair: Pair) -> Findings:
         old, new = (_digests(trace, len(runs.counted)) for trace in (runs.before, runs.after))
         if not len(differing := np.flatnonzero(old != new)):
             continue
-        used = feeding_effects(pair.before.core)
+        used = set() if pair.terms.leaves_loads_unused else feeding_effects(pair.before.core)
         for lane in differing[:: -(-len(differing) // _LANES_LOOKED_AT)]:
             if (reason := _judge_lane(pair, runs, lane, used)) is not _SPLIT:
                 yield from [runs.breach(reason, lane)] if reason else ()

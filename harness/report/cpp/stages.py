@@ -1,10 +1,9 @@
 """Writes what only graphics stages have: their headers, slots and intrinsics' indices."""
 
-from ....ir.errors import UnsupportedError
 from ....ir.flags import Mode
 from ....ir.locations import locations_of
 from ....ir.nodes import Intrinsic, Shader, Variable
-from ....ir.slots import Interpolation, Precision
+from ....ir.slots import Interpolation, IoIndices, Precision
 from ....ir.stages import Stage, StageInfo
 from ...wire.dialect import Dialect
 from .source_file import enumerator
@@ -66,8 +65,6 @@ def slot_fields(var: Variable, stage: Stage | str) -> dict[str, object]:
 def index_settings(instr: Intrinsic, dialect: Dialect) -> list[str]:
     """Statements that set the indices of one of `STAGE_INTRINSICS`, which they call @."""
     io, slot = instr.op.io, instr.op.io.slot
-    if io.captures:
-        raise UnsupportedError("cannot write transform feedback in C++")
     semantics = {
         "location": slot.location,
         "num_slots": io.slot_count,
@@ -86,5 +83,21 @@ def index_settings(instr: Intrinsic, dialect: Dialect) -> list[str]:
         "io_semantics": f"[] {{ nir_io_semantics s = {{}}; {settings} return s; }}()",
         **dict.fromkeys(("src_type", "dest_type"), f"nir_type_{io.type}"),
     }
-    names = (index.name for index in dialect.records[instr.op.name].indices)
+    names = [index.name for index in dialect.records[instr.op.name].indices]
+    values |= _capture_values(io, is_split="io_xfb2" in names)
     return [f"nir_intrinsic_set_{name}(@, {values[name]})" for name in names if values.get(name)]
+
+
+def _capture_values(io: IoIndices, is_split: bool) -> dict[str, str]:
+    """Older releases have a second index for the last two components."""
+    settings = {"io_xfb": "", "io_xfb2": ""}
+    for first, width, buffer, offset in io.captures:
+        half, place = divmod(first, 2) if is_split else (0, first)
+        fields = {"num_components": width, "buffer": buffer, "offset": offset // 4}
+        for name, value in fields.items():
+            settings["io_xfb2" if half else "io_xfb"] += f"x.out[{place}].{name} = {value}; "
+    return {
+        index: f"[] {{ nir_io_xfb x = {{}}; {text}return x; }}()"
+        for index, text in settings.items()
+        if text
+    }

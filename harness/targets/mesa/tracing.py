@@ -68,6 +68,8 @@ def build_tracer(name: str, built: Built, source: Path, files: Iterable[str]) ->
 
     def compile_(number: int, entry: dict[str, str]) -> Path:
         output, command = folder / f"{number}.o", compile_command(entry)
+        # A compiler cache may answer with an object that was made in another folder.
+        command.append(f"-fdebug-prefix-map={tools.folder}=.")
         make("tracing", *command, *_TRACED, "-c", entry["file"], "-o", output)
         return output
 

@@ -62,6 +62,10 @@ def require_comparable(frame: Frame, usages: list[Usage]) -> None:
     first, last = frame.stages[0].stage, frame.stages[-1].stage
     _require_same_sizes(frame.usages[0].inputs, usages[0].inputs, first, Mode.SHADER_IN)
     _require_plain_doubles(frame.usages[0], usages[0])
+    for earlier, later in zip(frame.usages[:-1], usages, strict=False):
+        is_kept = ("always_active" in var.slot.flags for var in earlier.outputs.variables)
+        if later.outputs.lowered and any(is_kept):
+            raise UnsupportedError("lowered stores do not say which outputs are always active")
     ours, theirs = frame.usages[-1].outputs, usages[-1].outputs
     _require_same_sizes(ours, theirs, last, Mode.SHADER_OUT)
     if (

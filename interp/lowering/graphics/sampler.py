@@ -18,6 +18,8 @@ from .setting import Site
 SLOTS_OF_A_TEXTURE: Final = 2
 """In the state: its three sides and its levels, and then its value at the origin."""
 FACES: Final = 6
+OWN_BIAS: Final = 0.75
+"""What a sampler says that its bias is. Only a lowering asks, as it is to add that itself."""
 
 _SLOPES = {
     "x": (0.171875, -0.09375, 0.0546875, 0.21875),
@@ -31,7 +33,7 @@ _NO_WIDTH = 2.0**-24
 _LOWEST_FLOAT = -3.4028234663852886e38
 _INTEGER_SCALE, _OFF_THE_GRID = 64.0, 0.3183
 _WRAP = 63
-_QUERIES = ("txs", "query_levels", "texture_samples")
+_QUERIES = ("txs", "query_levels", "texture_samples", "lod_bias")
 
 
 def is_modelled(tex: Tex) -> bool:
@@ -224,6 +226,8 @@ class _Sampling:
 def sample(site: Site, tex: Tex) -> Instr:
     sampling, op = _Sampling(site, tex), tex.params.op
     code = sampling.code
+    if op == "lod_bias":
+        return code.value(OWN_BIAS, tex.bits)
     if op in _QUERIES:
         whole = sampling.query()
     else:

@@ -50,6 +50,8 @@ def test_a_right_change_passes(review):
     result = review(code, "--time", 6)
     assert result.code == 0, result.out
     assert "2 of 2 changed lines ran" in result.out
+    # A compiler cache would hand an object that names its folder to the build in another.
+    assert bytes(home().resolve()) not in (home() / "targets/review/traced/0.o").read_bytes()
 
 
 def test_a_change_that_has_no_effect_here_is_no_pass(review):

@@ -65,9 +65,9 @@ class Drawer:
     ) -> dict[str, Expression]:
         """By designator, such as `limits.max` or `sizes[1]`."""
         fields: dict[str, Expression] = {}
-        lengths = _lengths(struct.members)
+        lengths, named = _lengths(struct.members), {field.partition("[")[0] for field in given}
         for name, c_type in struct.members.items():
-            if name not in given and name not in lengths:
+            if name not in named and name not in lengths:
                 fields |= self._field(name, c_type, outer)
         return {**given, **fields} | {
             n: int(p in fields) for n, p in lengths.items() if n not in given
@@ -85,6 +85,8 @@ class Drawer:
             inner = self.fields(c_type, {}, f"{outer}{name}_")
             return {f"{name}.{designator}": value for designator, value in inner.items()}
         element = c_type.target if c_type.kind is Kind.ARRAY else None
+        if element and name in self._undrawn:
+            return {}
         if element and element.is_scalar and 0 < c_type.size <= _MOST_ELEMENTS:
             self.c_names.add(name)
             is_short = c_type.size <= _MOST_SEPARATE_ELEMENTS

@@ -152,6 +152,8 @@ class _Fit:
                 for field, value in given.fields.items()
                 if field in struct.members and self._suits(value, struct.members[field])
             }
+            tables = (field for field in given.fields if "[" in field)
+            kept |= {f: given.fields[f] for f in tables if f.partition("[")[0] in struct.members}
             self.distance += 4 * (len(given.fields) - len(kept)) + (struct.name != given.c_type)
             return Options(struct.spelling, self.drawer.fields(struct, kept), struct is c_type)
         if isinstance(given, Arg) and c_type.kind is Kind.ENUM:

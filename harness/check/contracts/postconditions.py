@@ -1,0 +1,48 @@
+"""A lowering leaves none of what it was asked to remove, and removes nothing that it was not."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from ....ir.nodes import Shader
+from ...model.outcome import Outcome
+from ...model.pass_spec import PassCall, PassSpec
+from ..jobs import JOBS, Demand, Form, Order
+from .contract import Contract, Evidence, breach
+
+
+class Postconditions(Contract):
+    """Its term `jobs` names those of `JOBS` that the pass has. Runs cannot show either fault."""
+
+    terms = ("jobs",)
+
+    def binds(self, spec: PassSpec) -> bool:
+        return "postconditions" in spec.contracts
+
+    def judge(self, evidence: Evidence) -> Outcome | None:
+        # Reading a result costs as much as all its other checks.
+        if evidence.live is None or not evidence.live.settings.is_thorough:
+            return None
+        call, options = evidence.chain[-1], evidence.oracle.shader.options
+        before, after = (_forms(s, call, options) for s in (evidence.before, evidence.after))
+        for name, demand in sorted(after):
+            if demand is Demand.GOES:
+                return breach(f"the pass leaves {name}, which it is to lower")
+        for name, demand in sorted(before - after):
+            if demand is Demand.STAYS:
+                return breach(f"the pass lowers {name}, which it is to leave")
+        return None
+
+
+def _forms(shader: Shader, call: PassCall, options: Mapping[str, int]) -> Counter[Form]:
+    names = call.spec.contracts["postconditions"]["jobs"]
+    assert isinstance(names, frozenset)
+    return Counter(
+        form
+        for stage in shader.stages
+        if stage.stage in call.spec.stages
+        for name in names
+        for form in JOBS[name](Order(stage, call.named_arguments, options, call.has_effect))
+    )
+
+
+CONTRACT = Postconditions()

@@ -1,0 +1,1 @@
+"""Real drivers, which compile pipelines with no GPU while a hook exports each step."""

@@ -1,7 +1,7 @@
 """Which stages a case has, and what their headers and compiler options say."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final
 
 from ...ir.slots import Interpolation

@@ -89,6 +89,8 @@ PASSES: Final = (
         takes={"modes": SIDES},
         was_void=True,
         stages=GRAPHICS - {"TESS_CTRL"},
+        # Its copy of such an input is dead, and `nir_lower_io` asserts that it has been removed.
+        rejects=_VARIABLES | Trait.EXPLICIT_INPUTS,
         adds=Trait.COPIES | Trait.WHOLE_COPIES,
     ),
     _on_variables(

@@ -13,11 +13,12 @@ _SWITCHES = (
     "lower_txp_array lower_txf_offset lower_rect_offset lower_rect lower_1d lower_1d_shadow "
     "lower_txd_cube_map lower_txd_3d lower_txd_array lower_txd_shadow lower_txd "
     "lower_txb_shadow_clamp lower_txs_lod lower_tg4_offsets lower_invalid_implicit_lod "
-    "lower_index_to_offset lower_tg4_shadow_to_16bit"
+    "lower_index_to_offset"
 )
 _OPTIONS: dict[str, Parameter] = {
     "lower_txp": Number((_EVERY_DIM, 0, 0b10, 0b10101)),
     **dict.fromkeys(_SWITCHES.split(), Switch(True)),
+    "lower_tg4_shadow_to_16bit": Switch(),
 }
 PLANES: Final = {
     "y_uv": "0x 1x 1y", "y_vu": "0x 1y 1x", "y_u_v": "0x 1x 2x",

@@ -8,8 +8,9 @@ count_slots(const struct glsl_type *type, bool is_bindless)
 static inline bool
 lower_inputs_and_outputs(nir_shader *shader)
 {
+   bool progress = !shader->info.io_lowered;
    shader->info.io_lowered = true;
-   bool progress =
+   progress |=
       nir_lower_io(shader, (nir_variable_mode)(nir_var_shader_in | nir_var_shader_out), count_slots,
                    (nir_lower_io_options)(nir_lower_io_lower_64bit_to_32 |
                                           nir_lower_io_use_interpolated_input_intrinsics));

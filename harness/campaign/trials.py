@@ -33,6 +33,8 @@ _CHAINS_FOR_A_SHADER = 64
 """Making a shader and its inputs costs as much as a dozen chains."""
 _CHAINS_FOR_A_STAGE = 112
 """Its frame makes that twice as costly."""
+_MOST_REDRAWS = 4
+"""Of the arguments of a shader's own pass."""
 _SUITED_SHARE = 0.6
 _THOROUGH_SHARE = 1 / 8
 """Of the chains, how many also get the costlier contracts checked."""
@@ -181,7 +183,8 @@ class Trials:
         """
         pool = self._pool(profile, checker.subject.stages)
         passes = pool.passes
-        yield self.own_chain(choices, focus)
+        for _ in range(1 + min(_MOST_REDRAWS, len(focus.spec.parameters) - len(focus.given))):
+            yield self.own_chain(choices, focus)
         if 1 < len(passes) <= max(_CHAIN_LENGTHS):
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.

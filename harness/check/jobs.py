@@ -207,11 +207,7 @@ def _texture_forms(tex: Tex, order: Order) -> Forms:
         is_asked = any(applies and given(f"lower_txd{kind}") for kind, applies in reasons.items())
         may_go = given("optimize_txd") or given("lower_txd_cb")
         yield "a txd", _if_asked(is_asked, Demand.FREE if may_go else Demand.STAYS)
-    if (
-        params.op == "tg4"
-        and params.gather_offsets != NO_GATHER_OFFSETS
-        and any(params.gather_offsets)
-    ):
+    if params.op == "tg4" and params.gather_offsets != NO_GATHER_OFFSETS:
         yield "a gather with four offsets", _if_asked(given("lower_tg4_offsets"))
     level = dict(zip(kinds, tex.srcs, strict=True)).get("lod")
     if params.op == "txs" and level and not (isinstance(level, Const) and level.values == (0,)):

@@ -8,7 +8,7 @@ from ...interp.lowering.graphics.sampler import FACES, OWN_BIAS
 from ...ir.clone import clone_instr
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Instr, Tex
-from ...ir.textures import COUNTS
+from ...ir.textures import COUNTS, NO_GATHER_OFFSETS
 from ..passes.textures import PLANES, SWIZZLES
 
 Options: TypeAlias = Callable[[str], int]
@@ -74,6 +74,17 @@ def _biased(code: Code, tex: Tex) -> Tex:
     return code.builder.tex(params, tex.width, **sources)
 
 
+def _in_broadcom_order(code: Code, gather: Tex, splits_offsets: bool) -> Instr:
+    """One with four offsets may first become four gathers, each of which gives its last texel."""
+    offsets = gather.params.gather_offsets
+    if not splits_offsets or offsets == NO_GATHER_OFFSETS:
+        return code.parts(gather, *_BROADCOM_ORDER)
+    corner = NO_GATHER_OFFSETS[2 * _BROADCOM_ORDER[-1] :]
+    moved = tuple(offset + corner[n % 2] for n, offset in enumerate(offsets))
+    gather.params = gather.params._replace(gather_offsets=moved)
+    return gather
+
+
 def _swizzled(code: Code, tex: Tex, value: Instr, choice: int) -> Instr:
     """One channel, by its place or as a constant."""
     if choice < _ZERO:
@@ -111,7 +122,7 @@ def as_the_device_samples(code: Code, tex: Tex, option: Options) -> Instr:
             return code.vector(*[_swizzled(code, tex, value, choice)] * 4)
         twin.params = twin.params._replace(component=choice)
     if is_gather and option("lower_tg4_broadcom_swizzle"):
-        value = code.parts(value, *_BROADCOM_ORDER)
+        value = _in_broadcom_order(code, twin, bool(option("lower_tg4_offsets")))
     if is_colour and has("lower_srgb"):
         if not is_gather:
             value = code.vector(_from_srgb(code, code.parts(value, 0, 1, 2)), code.parts(value, 3))

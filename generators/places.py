@@ -89,9 +89,11 @@ class Declarations:
     def __init__(self, program: Program) -> None:
         self.program = program
         choices = program.choices
-        self.shapes = [draw_shape(choices, f"S{n}") for n in range(choices.between(1, 3))]
+        self.shapes = [
+            draw_shape(choices, f"S{n}", program.limits) for n in range(choices.between(1, 3))
+        ]
         self.buffers: list[Root] = []
-        self.global_by_deref = choices.chance(0.5)
+        self.global_by_deref = choices.chance(0.5) or program.limits.is_for_spirv
         """Passes over derefs ignore offset intrinsics, so global memory gets only one style."""
         prefix = choices.pick(("image_deref", "image_deref", *IMAGE_PREFIXES))
         self.image_prefix = prefix if program.limits.knows(f"{prefix}_load") else "image_deref"
@@ -240,7 +242,8 @@ class Places:
         """One copy or, split into its members and wildcards, several."""
         builder, whole = self.scope.builder, goal.type
         may_stay_whole = self.scope.program.allows(Trait.WHOLE_COPIES)
-        if isinstance(whole, Vector) or (may_stay_whole and not self.choices.chance(0.25)):
+        must_stay_whole = isinstance(whole, Vector) or self.scope.program.limits.is_for_spirv
+        if must_stay_whole or (may_stay_whole and not self.choices.chance(0.25)):
             builder.intrinsic(
                 "copy_deref", goal, origin, dst_access=dst_access, src_access=src_access
             )

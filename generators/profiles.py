@@ -36,6 +36,10 @@ _ROOTS = {
 }  # fmt: skip
 _PRIVATE_ROOTS = {"function_temp": 4, "shader_temp": 1, "ubo": 1}
 _OF_A_WORKGROUP = ("exchange", "subgroup", "count", "binding", "barrier", "ordered_atomics", "call")
+_NOT_OF_SPIRV = (
+    "memcpy", "image", "register", "texture", "call", "rule", "subgroup", "count", "stray", "binding",
+    "near_duplicate", "partial_read",
+)  # fmt: skip
 _OF_A_STAGE = {"input": 10, "output": 6, "read_back": 1, "sample": 2, "special": 5}
 
 
@@ -79,6 +83,11 @@ class Profile:
         statements |= {kind: -(-total * share // 100) for kind, share in self.of_a_stage.items()}
         roots = {mode: weight for mode, weight in self.roots.items() if mode != "shared"}
         return replace(self, statements=statements, roots=roots if is_alone else _PRIVATE_ROOTS)
+
+    def for_spirv(self) -> "Profile":
+        roots = {mode: weight for mode, weight in self.roots.items() if mode != "global"}
+        statements = {**self.statements, **dict.fromkeys(_NOT_OF_SPIRV, 0)}
+        return replace(self, statements=statements, roots=roots, subgroup_share=0)
 
     def with_subgroups(self) -> "Profile":
         """The same for several invocations, with subgroup operations as a third of the whole."""
@@ -270,3 +279,11 @@ class Limits:
     """Opcodes and intrinsics to add, which may be borrowed ones."""
     requested_weight: float = 0
     """Beside that of all other statements together."""
+    is_for_spirv: bool = False
+    """Whether it takes only what SPIR-V for Vulkan has: short vectors, and no addresses."""
+    sizes: frozenset[int] = frozenset((8, 16, 32, 64))
+    """The bit sizes that it has. A few values may still have others."""
+
+    @property
+    def widest(self) -> int:
+        return 4 if self.is_for_spirv else 16

@@ -75,6 +75,7 @@ def generate(
     With `may_stop_early`, a choice comes before each statement, so that a shrinker can end there.
     """
     skew = profile_named(profile)
+    skew = skew.for_spirv() if limits and limits.is_for_spirv else skew
     if Stage.COMPUTE not in stages:
         return _graphics(Program(choices, skew, limits or Limits(), may_stop_early), stages, size)
     if skew.subgroup_share and choices.chance(skew.subgroup_share):

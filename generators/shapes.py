@@ -2,26 +2,32 @@
 
 from ..ir.types import Array, Field, Matrix, Struct, Type, Vector, leaves
 from .choices import Choices
+from .profiles import Limits
 
 _BASES = {"uint": 16, "int": 3, "float": 3, "uint64_t": 2, "uint16_t": 2, "uint8_t": 1, "double": 1}
 _WIDTHS = {1: 32, 2: 12, 4: 12, 3: 4, 8: 1, 16: 1}
 
 
-def draw_shape(choices: Choices, name: str, depth: int = 0) -> Type:
+def draw_shape(choices: Choices, name: str, limits: Limits, depth: int = 0) -> Type:
     """A type without layout."""
     kind = choices.weighted({"leaf": 3 + 8 * depth, "array": 6, "struct": 3, "matrix": 1})
     if kind == "leaf" or depth == 2:
-        return Vector(choices.weighted(_BASES), choices.weighted(_WIDTHS))
+        leaf = Vector(choices.weighted(_BASES), min(choices.weighted(_WIDTHS), limits.widest))
+        return leaf if leaf.bits in limits.sizes else Vector("uint", leaf.width)
     if kind == "matrix":
         return Matrix("float", choices.between(2, 3), choices.between(2, 3))
     if kind == "array":
         return Array(
-            draw_shape(choices, f"{name}e", depth + 1), choices.between(2, 4 - 2 * depth or 2)
+            draw_shape(choices, f"{name}e", limits, depth + 1),
+            choices.between(2, 4 - 2 * depth or 2),
         )
     count = choices.between(1, 3 - depth)
     return Struct(
         name,
-        tuple(Field(f"f{n}", draw_shape(choices, f"{name}f{n}", depth + 1)) for n in range(count)),
+        tuple(
+            Field(f"f{n}", draw_shape(choices, f"{name}f{n}", limits, depth + 1))
+            for n in range(count)
+        ),
     )
 
 

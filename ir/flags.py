@@ -66,6 +66,8 @@ class Access:
     CAN_SPECULATE: Final = 1 << 12
     IN_BOUNDS: Final = 1 << 14
     KEEP_SCALAR: Final = 1 << 15
+    SMEM_AMD: Final = 1 << 16
+    SKIP_HELPERS: Final = 1 << 17
     ATOMIC: Final = 1 << 18
     ISTREAM: Final = 1 << 21
     ESTREAM: Final = 1 << 22
@@ -85,6 +87,8 @@ ACCESS_NAMES: Final = {
     "speculatable": Access.CAN_SPECULATE,
     "in-bounds": Access.IN_BOUNDS,
     "keep-scalar": Access.KEEP_SCALAR,
+    "smem-amd": Access.SMEM_AMD,
+    "skip-helpers": Access.SKIP_HELPERS,
     "atomic": Access.ATOMIC,
     "istream-pan": Access.ISTREAM,
     "estream-pan": Access.ESTREAM,

@@ -12,6 +12,8 @@ TEX_SOURCES: Final = (
 )  # fmt: skip
 """Those that the bridge carries. A dump may have any other."""
 TEX_DEREFS: Final = ("texture_deref", "sampler_deref")
+TEX_HANDLES: Final = ("texture_handle", "sampler_handle", "backend1", "backend2")
+"""A driver's lowerings make these."""
 COUNTS: Final = ("txs", "query_levels", "texture_samples")
 """These give from 1 to `LARGEST_COUNT`."""
 LARGEST_COUNT: Final = 64

@@ -33,7 +33,7 @@ class Crossings:
 
     def _uniform(self) -> Instr:
         builder, program = self.builder, self.scope.program
-        if not self._block and self.choices.chance(0.3):
+        if not (self._block or program.limits.is_for_spirv) and self.choices.chance(0.3):
             self._block = Variable(program.name("u"), Mode.UNIFORM, _LOOSE_UNIFORMS)
             program.shader.variables.append(self._block)
         elif not self._block:

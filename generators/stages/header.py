@@ -9,7 +9,14 @@ from ...ir.stages import GRAPHICS_STAGES, Stage, StageInfo, facts_of
 from ...ir.traits import MIXES_INTERPOLATION, Trait
 from ..choices import Choices
 from ..profiles import Limits
-from .interface import Varying, draw_inputs, draw_outputs, some_always_active, with_high_halves
+from .interface import (
+    Varying,
+    draw_inputs,
+    draw_outputs,
+    for_vulkan,
+    some_always_active,
+    with_high_halves,
+)
 
 PAIRS: Final = tuple(
     (producer, consumer)
@@ -77,6 +84,8 @@ def _is_lowered(choices: Choices, limits: Limits) -> bool:
 def _marked(
     choices: Choices, varyings: list[Varying], is_lowered: bool, limits: Limits
 ) -> list[Varying]:
+    if limits.is_for_spirv:
+        return for_vulkan(varyings)
     if Trait.EXPLICIT_INPUTS in limits.avoid:
         flat = Interpolation.FLAT
         varyings = [v.with_slot(interpolation=flat) if v.is_explicit else v for v in varyings]

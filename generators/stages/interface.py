@@ -1,5 +1,6 @@
 """A stage's inputs and outputs: their types, and the slots that they are packed into."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,6 +26,7 @@ _FLOAT, _VEC4, _INT = Vector("float"), Vector("float", 4), Vector("int")
 _RESULTS: dict[str, Type] = {"DEPTH": _FLOAT, "STENCIL": _INT, "SAMPLE_MASK": Array(_INT, 1)}
 _MEMBERS: tuple[Type, ...] = (_VEC4, _INT, Array(_FLOAT, 2))
 _LEVELS = {"TESS_LEVEL_OUTER": 4, "TESS_LEVEL_INNER": 2}
+_VULKAN_SLOTS = re.compile(r"\w+_((GENERIC|VAR|DATA)\d+|POS|PSIZ|CLIP_DIST0|DEPTH)")
 _NOT_PASSED_TO_FRAGMENTS = ("VARYING_SLOT_POS", "VARYING_SLOT_PSIZ")
 
 
@@ -200,6 +202,22 @@ def some_always_active(choices: Choices, varyings: list[Varying]) -> list[Varyin
         v.with_slot(flags=v.slot.flags | {"always_active"}) if choices.chance(0.4) else v
         for v in varyings
     ]
+
+
+def for_vulkan(varyings: list[Varying]) -> list[Varying]:
+    """Without OpenGL's own slots, and what only some devices have. One is always left."""
+    kept = [
+        v.with_slot(
+            precision=Precision.NONE,
+            interpolation=Interpolation.FLAT if v.is_explicit else v.slot.interpolation,
+        )
+        for v in varyings
+        if _VULKAN_SLOTS.fullmatch(str(v.slot.location))
+        and not v.slot.halves
+        and all(leaf.bits == 32 for _, leaf in leaves(v.type))
+    ]
+    family = varyings[0].slot.location.family if varyings[0].slot.location else ""
+    return kept or [_at(f"{family.replace('COLOR', 'DATA')}0", _VEC4)]
 
 
 def _fits_a_buffer(varying: Varying) -> bool:

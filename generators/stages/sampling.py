@@ -41,17 +41,19 @@ class Sampling:
         self._has_variables = program.wants(Trait.SAMPLER_VARIABLES) or (
             program.allows(Trait.SAMPLER_VARIABLES) and self.choices.chance(0.1)
         )
+        self._is_plain = program.limits.is_for_spirv
         self._variables: dict[int, Variable] = {}
 
     def _params(self) -> TexParams:
         choices = self.choices
         if len(self._shapes) <= (pair := choices.choose(2)):
             dim = choices.weighted(_DIMS)
+            dim = "2D" if self._is_plain and dim not in _WITH_LEVELS else dim
             self._shapes.append((dim, dim in _LAYERED and choices.chance(0.3)))
         pair = min(pair, len(self._shapes) - 1)
         dim, is_array = self._shapes[pair]
         params = TexParams(choices.pick(_OPS[dim].split()), dim=dim, is_array=is_array)
-        is_at_level_zero = params.op == "tex" and not self._is_fragment
+        is_at_level_zero = params.op == "tex" and not (self._is_fragment or self._is_plain)
         if params.has_implicit_derivative and not (self._has_quads or is_at_level_zero):
             params = params._replace(op="txl" if dim in _WITH_LEVELS else "txd")
         return params._replace(
@@ -85,6 +87,10 @@ class Sampling:
             self._variables[pair] = var
         return self._variables[pair]
 
+    def _rarely(self, share: float) -> bool:
+        """For what is not written as SPIR-V."""
+        return not self._is_plain and self.choices.chance(share)
+
     def _small(self, width: int, low: int, high: int) -> Instr:
         return self.builder.const(32, *(self.choices.between(low, high) for _ in range(width)))
 
@@ -94,7 +100,7 @@ class Sampling:
         self.scope.add(self.builder.tex(params, 4, coord=self._float(2)), risky=True)
 
     def add(self) -> None:
-        if (self._has_quads or not self._is_fragment) and self.choices.chance(0.08):
+        if (self._has_quads or not self._is_fragment) and self._rarely(0.08):
             self._external()
             return
         params, scope = self._params(), self.scope
@@ -121,21 +127,21 @@ class Sampling:
         if params.op == "txf_ms":
             sources["ms_index"] = scope.below(4)
         if params.dim not in ("Cube", "Buf", "2D-MSAA") and choices.chance(0.35):
-            if params.op == "tg4" and choices.chance(0.5):
+            if params.op == "tg4" and self._rarely(0.5):
                 offsets = tuple(choices.between(-3, 3) for _ in range(8))
                 params = params._replace(gather_offsets=offsets)
             else:
                 sources["offset"] = self._small(axes, -3, 3)
-        if params.texture % 2 == 0 and choices.chance(0.1):
+        if params.texture % 2 == 0 and self._rarely(0.1):
             sources["texture_offset"], _ = scope.one_of_two_resources()
             params = params._replace(texture_non_uniform=True)
-        if params.uses_sampler and params.sampler % 2 == 0 and choices.chance(0.08):
+        if params.uses_sampler and params.sampler % 2 == 0 and self._rarely(0.08):
             sources["sampler_offset"], _ = scope.one_of_two_resources()
             params = params._replace(sampler_non_uniform=True)
         is_one = "comparator" in sources and params.op != "tg4"
         if "comparator" in sources:
             params = params._replace(component=0)
-        elif params.texture > 1 and "texture_offset" not in sources and choices.chance(0.2):
+        elif params.texture > 1 and "texture_offset" not in sources and self._rarely(0.2):
             params = params._replace(dest_type=choices.pick(("uint32", "int32")))
         scope.add(self._add_op(params, 1 if is_one else 4, sources), risky=True)
 
@@ -155,10 +161,10 @@ class Sampling:
             level = self.scope.any_constant(32, 1, "t") if choices.chance(0.3) else self._float(1)
             sources["lod" if op == "txl" else "bias"] = level
         has_derivatives = op == "txd" or (params.has_implicit_derivative and self._has_quads)
-        if has_derivatives and params.dim in _WITH_LEVELS and choices.chance(0.2):
+        if has_derivatives and params.dim in _WITH_LEVELS and self._rarely(0.2):
             sources["min_lod"] = self._float(1)
         if params.dim != "3D" and choices.chance(0.25):
             sources["comparator"] = self._float(1)
-        if op != "tg4" and params.dim != "Cube" and choices.chance(0.2):
+        if op != "tg4" and params.dim != "Cube" and self._rarely(0.2):
             sources["projector"] = self._float(1)
         return sources

@@ -36,6 +36,11 @@ class SystemValues:
         self._words = _WORDS[plan.stage].split()
         self._floats = _FLOATS.get(plan.stage, "").split()
         program = scope.program
+        if program.limits.is_for_spirv:
+            self._words, self._floats = (
+                [name for name in names if program.limits.knows(f"load_{name}")]
+                for names in (self._words, self._floats)
+            )
         self._has_variables = (
             program.allows(Trait.SYSTEM_VARIABLES)
             and not plan.info.io_lowered

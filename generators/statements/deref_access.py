@@ -87,6 +87,8 @@ class DerefAccess:
 
     def _may_cast(self, place: Place) -> bool:
         is_variable = place.root.mode & (Mode.TEMPS | Mode.SHARED)
+        if self.scope.program.limits.is_for_spirv:
+            return False
         return place.root.has_layout and (
             not is_variable or self.scope.program.allows(Trait.REINTERPRETATION)
         )

@@ -96,6 +96,9 @@ class Expressions:
         profile = scope.program.profile
         odd = {n: _SIZES[n] * profile.odd_sizes for n in _SIZES if n != 32}
         self._sizes = {32: _SIZES[32]} | self.choices.some_of(odd, 0.5) | dict(profile.sizes)
+        limits = scope.program.limits
+        self._sizes = {bits: share for bits, share in self._sizes.items() if bits in limits.sizes}
+        self._widest = limits.widest
         self._groups = self.choices.some_of(_GROUP_WEIGHTS, 0.75) | {
             "arithmetic": 32,
             **profile.opcodes,
@@ -103,7 +106,9 @@ class Expressions:
         self._float_flags = self.choices.weighted(_FLOAT_FLAGS)
 
     def shape(self, widest: int = 16) -> tuple[int, int]:
-        return self.choices.weighted(self._sizes), min(widest, self.choices.weighted(_WIDTHS))
+        return self.choices.weighted(self._sizes), min(
+            widest, self._widest, self.choices.weighted(_WIDTHS)
+        )
 
     def _size_for(self, op: AluOp) -> int:
         if op.sized_by is None:
@@ -118,7 +123,10 @@ class Expressions:
     def alu(self) -> None:
         scope, choices = self.scope, self.choices
         name = choices.pick(_GROUPS[choices.weighted(self._groups)])
-        op = ALU_OPS[name if scope.program.limits.knows(name) else "iadd"]
+        limits = scope.program.limits
+        while limits.is_for_spirv and not limits.knows(name):
+            name = choices.pick(_GROUPS["any"])
+        op = ALU_OPS[name if limits.knows(name) else "iadd"]
         self.operation(op, scope.program.profile.constant_operands)
 
     def operation(self, op: AluOp, chance: float) -> Alu:
@@ -189,7 +197,7 @@ class Expressions:
 
     def vector(self) -> None:
         scope, choices = self.scope, self.choices
-        bits, width = self.shape()[0], choices.pick((2, 2, 3, 4, 4, 8))
+        bits, width = self.shape()[0], min(choices.pick((2, 2, 3, 4, 4, 8)), self._widest)
         if choices.chance(0.3):
             source, swizzle = scope.operand(bits, choices.between(1, 4))
             scope.add(scope.builder.swizzle(source, *swizzle))

@@ -185,11 +185,18 @@ class OffsetAccess:
         block = [scope.constant(buffer.binding)] if buffer.kind in ("ssbo", "ubo") else []
         return [*block, address], {key: value for key, value in indices.items() if key in known}
 
+    def _shape(self, buffer: _Buffer) -> tuple[int, int]:
+        bits, width = self.expressions.shape(4)
+        return (
+            32 if self.scope.program.limits.is_for_spirv and buffer.kind != "ssbo" else bits,
+            width,
+        )
+
     def load(self) -> None:
         if buffer := self._buffer(tuple(_KINDS), writable=False):
             if buffer.kind == "ssbo" and self.choices.chance(0.03):
                 self._below_zero(buffer)
-            name, (bits, width) = f"load_{buffer.kind}", self.expressions.shape(4)
+            name, (bits, width) = f"load_{buffer.kind}", self._shape(buffer)
             where, indices = self._where(buffer, name, bits // 8, width)
             self.scope.add(self.builder.intrinsic(name, *where, bits=bits, width=width, **indices))
 
@@ -204,7 +211,7 @@ class OffsetAccess:
 
     def store(self) -> None:
         if buffer := self._buffer(tuple(_KINDS), writable=True):
-            name, (bits, width) = f"store_{buffer.kind}", self.expressions.shape(4)
+            name, (bits, width) = f"store_{buffer.kind}", self._shape(buffer)
             value = self.scope.value(bits, width, safe=True)
             where, indices = self._where(buffer, name, bits // 8, width)
             indices["write_mask"] = draw_write_mask(self.scope, width)

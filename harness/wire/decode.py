@@ -28,6 +28,7 @@ from ...ir.nodes import (
     Undef,
     Variable,
 )
+from ...ir.slots import Location, Slot
 from ...ir.stage_intrinsics import STAGE_INTRINSICS
 from ...ir.stages import Stage, StageInfo
 from ...ir.textures import TexParams
@@ -47,10 +48,23 @@ def decode(
 
     An intrinsic that is not ours has some only if `source`, which it was made from, has one too.
     """
-    types_end = 4 + 4 * stream.unpack(data[:4])[0]
-    decoder = _Decoder(stream.unpack(data[types_end:]), _types(data[4:types_end], dialect), dialect)
+    decoder = _Decoder(data, dialect)
     decoder.source = source
     return decoder.shader(dict(options))
+
+
+def decode_from_a_driver(data: bytes, dialect: Dialect, system_values: Sequence[str]) -> Shader:
+    """Any intrinsic of the tree's has a meaning here. Each system variable gets its location."""
+    decoder = _Decoder(data, dialect)
+    decoder.takes_any_intrinsic = True
+    try:
+        shader = decoder.shader({})
+    except UnsupportedError as error:
+        raise UnsupportedError(str(error).removesuffix(" in the pass's output")) from error
+    variables = (var for var in shader.variables if var.mode == Mode.SYSTEM)
+    for var, name in zip(variables, system_values, strict=True):
+        var.slot = Slot(Location.named(name))
+    return shader
 
 
 def tex_parameters(opcode: int, words: Sequence[int], dialect: Dialect) -> TexParams:
@@ -64,8 +78,9 @@ def tex_parameters(opcode: int, words: Sequence[int], dialect: Dialect) -> TexPa
         sampler,
         component,
         tuple(word - (word >> 31 << 32) for word in offsets),
-        bool(words[-2]),
-        bool(words[-1]),
+        bool(words[-2] & 1),
+        bool(words[-1] & 1),
+        (f"0x{words[-2] >> 1:x}{words[-1] >> 1:x} (backend_flags)",) * (max(words[-2:]) > 1),
     )
 
 
@@ -132,10 +147,12 @@ def _types(data: bytes, dialect: Dialect) -> list[Type]:
 
 
 class _Decoder:
-    def __init__(self, words: list[int], types: list[Type], dialect: Dialect) -> None:
-        self.words = iter(words)
+    def __init__(self, data: bytes, dialect: Dialect) -> None:
+        types_end = 4 + 4 * stream.unpack(data[:4])[0]
+        self.words = iter(stream.unpack(data[types_end:]))
         self.get = self.words.__next__
-        self.types = types
+        self.types = _types(data[4:types_end], dialect)
+        self.takes_any_intrinsic = False
         self.source: Shader | None = None
         self.stage = Stage.COMPUTE
         self.dialect = dialect
@@ -285,7 +302,8 @@ class _Decoder:
 
     def _foreign_intrinsic(self, name: str, bits: int, width: int) -> Intrinsic:
         is_of_a_stage = name in STAGE_INTRINSICS and self.stage != Stage.COMPUTE
-        if not is_of_a_stage and name not in DERIVED and name not in self._foreign_names:
+        is_allowed = self.takes_any_intrinsic or name in DERIVED or name in self._foreign_names
+        if not (is_of_a_stage or is_allowed):
             raise UnsupportedError(f"no semantics for the intrinsic '{name}' in the pass's output")
         record = self.dialect.records[name]
         self.get()

@@ -22,7 +22,7 @@ from ...ir.opcodes import ALU_OPS, AluOp
 from ...ir.slots import Interpolation
 from ...ir.stage_intrinsics import STAGE_INTRINSICS
 from ...ir.stages import GRAPHICS_STAGES, PRIMITIVES, Stage
-from ...ir.textures import TEX_DEREFS, TEX_DIMS, TEX_OPS, TEX_SOURCES
+from ...ir.textures import TEX_DEREFS, TEX_DIMS, TEX_HANDLES, TEX_OPS, TEX_SOURCES
 from ...ir.types import SCALARS
 from ..model.target import NotAcceptedError, Target
 from .borrowing import borrowed_opcode, intrinsic_record, is_ours
@@ -61,7 +61,7 @@ ENUMS: Final = {
     ),
     "jump": _named("nir_jump_{0}", ("return", "halt", "break", "continue", "goto", "goto_if")),
     "texture op": _named("nir_texop_{0}", TEX_OPS),
-    "texture source": _named("nir_tex_src_{0}", TEX_SOURCES + TEX_DEREFS),
+    "texture source": _named("nir_tex_src_{0}", TEX_SOURCES + TEX_DEREFS + TEX_HANDLES),
     "texture dim": _named("GLSL_SAMPLER_DIM_{1}", TEX_DIMS) | {"2D-MSAA": "GLSL_SAMPLER_DIM_MS"},
     "stage": _named("MESA_SHADER_{0}", (Stage.COMPUTE, *GRAPHICS_STAGES)),
     "primitive": _named("MESA_PRIM_{0}", PRIMITIVES),
@@ -84,7 +84,7 @@ BIT_SETS: Final = {
         Access.ESTREAM: "ACCESS_ESTREAM_PAN",
         **_bits("ACCESS_{0}", Access, "COHERENT RESTRICT VOLATILE NON_READABLE NON_WRITEABLE"),
         **_bits("ACCESS_{0}", Access, "NON_UNIFORM CAN_REORDER NON_TEMPORAL CAN_SPECULATE"),
-        **_bits("ACCESS_{0}", Access, "IN_BOUNDS KEEP_SCALAR ATOMIC"),
+        **_bits("ACCESS_{0}", Access, "IN_BOUNDS KEEP_SCALAR ATOMIC SMEM_AMD SKIP_HELPERS"),
     },
     "semantics": _bits("NIR_MEMORY_{0}", Semantics, "ACQUIRE RELEASE MAKE_AVAILABLE MAKE_VISIBLE"),
     "float_controls": {

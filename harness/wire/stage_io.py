@@ -84,13 +84,15 @@ def read_slot(words: Sequence[int], var: Variable, stage: Stage | str, dialect: 
     location, component, interpolation, precision, stream_, bits = words
     names, leaf = _names(_VARIABLE_BITS, bits), without_arrays(var.type)
     leaf = leaf.element if isinstance(leaf, Matrix) else leaf
+    # Until a program is linked, its variables have no locations.
+    name = _locations(dialect, stage, var.mode).from_mesa.get(location)
     if stream_ > 3:
         # It is packed, with two bits for each component. An unwritten one has stream 0.
         stream_, *others = {stream_ >> 2 * lane & 3 for lane in range(4)} - {0} or {0}
         if others:
             raise UnsupportedError("no semantics for a variable whose components differ in stream")
     return Slot(
-        Location.named(_locations(dialect, stage, var.mode).from_mesa[location]),
+        Location.named(name) if name else None,
         component,
         leaf.width if isinstance(leaf, Vector) and var.mode != Mode.SYSTEM else int(component > 0),
         Interpolation(dialect.enums["interpolation"].from_mesa[interpolation]),

@@ -89,7 +89,7 @@ def _telling_lines(log: str) -> str:
 
 
 def _cause(death: BridgeDiedError, executable: Path) -> Failure:
-    frames = _frames(death.log, executable)
+    frames = _own(frames_of(death.log, executable))
     trace = f"\nin {' < '.join(frames)}" if frames else ""
     if death.returncode == -signal.SIGPROF:
         return Failure(Verdict.HANG, f"the pass did not return in time{trace}", NO_RETURN)
@@ -119,9 +119,10 @@ def _telling(frames: list[str]) -> list[str]:
     return [name for name in frames if not _SHARED_CODE.match(name)][:1]
 
 
-def _frames(log: str, executable: Path) -> list[str]:
+def frames_of(log: str, executable: Path) -> list[str]:
+    """The functions of one file in a backtrace, from the innermost."""
     offsets = re.findall(rf"{re.escape(executable.name)}\(\+(0x[0-9a-f]+)\)", log)
-    return _own(_symbolise(executable, tuple(offsets)))
+    return _symbolise(executable, tuple(offsets))
 
 
 def _own(names: list[str]) -> list[str]:

@@ -80,6 +80,7 @@ class Bridge:
         self.executable = executable
         self.line_counts: Path | None = None
         """The folder where a build with coverage leaves its counts, when it ends."""
+        self.environment: dict[str, str] = {}
         self.shared_files: dict[str, int] = {}
         """Descriptors that the child inherits, by the variable that tells it their number."""
         self._child: subprocess.Popen[bytes] | None = None
@@ -109,7 +110,8 @@ class Bridge:
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         _log.debug("starting %s", self.executable)
-        environment = bridge_environment() | {k: str(v) for k, v in self.shared_files.items()}
+        environment = bridge_environment() | self.environment
+        environment |= {name: str(number) for name, number in self.shared_files.items()}
         environment |= {"GCOV_PREFIX": str(self.line_counts)} if self.line_counts else {}
         try:
             return subprocess.Popen(

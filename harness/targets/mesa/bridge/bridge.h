@@ -84,6 +84,8 @@ put(struct words *words, uint32_t word)
       memcpy(words_extend(out, ARRAY_SIZE(all)), all, sizeof(all)); \
    } while (0)
 
+void put_name(struct words *out, const char *name);
+
 #define MAX_STAGES 5
 #define STAGE_IO (nir_var_shader_in | nir_var_shader_out | nir_var_system_value)
 
@@ -97,6 +99,9 @@ struct pipeline {
    for (nir_shader *const *each = (pipeline)->stages, *shader; \
         each < (pipeline)->stages + (pipeline)->count && (shader = *each); each++)
 
+void prepare_to_die(void);
+void limit_cpu_time(unsigned milliseconds);
+uint64_t cpu_nanoseconds(void);
 void supervise(int status_descriptor);
 void begin_reply(void);
 void add_to_reply(const uint32_t *words, size_t count);

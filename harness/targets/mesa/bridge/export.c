@@ -46,7 +46,7 @@ put_bytes(struct words *out, const void *bytes, unsigned length)
       memcpy(words, bytes, length);
 }
 
-static void
+void
 put_name(struct words *out, const char *name)
 {
    put_bytes(out, name, name ? strlen(name) : 0);
@@ -228,7 +228,10 @@ put_tex(struct exporter *ex, const nir_tex_instr *tex)
            tex->sampler_index, tex->component);
    for (unsigned i = 0; i < 8; i++)
       put(ex->out, tex->tg4_offsets[i / 2][i % 2]);
-   PUT_ALL(ex->out, tex->texture_non_uniform, tex->sampler_non_uniform);
+   /* Only a driver's shaders have what the higher bits say. */
+   PUT_ALL(ex->out, tex->texture_non_uniform | tex->backend_flags << 1,
+           tex->sampler_non_uniform | tex->is_sparse << 1 | tex->array_is_lowered_cube << 2 |
+              tex->is_gather_implicit_lod << 3);
 }
 #endif
 

@@ -37,7 +37,8 @@ _ROOTS = {
 _PRIVATE_ROOTS = {"function_temp": 4, "shader_temp": 1, "ubo": 1}
 _OF_A_WORKGROUP = ("exchange", "subgroup", "count", "binding", "barrier", "ordered_atomics", "call")
 _NOT_OF_SPIRV = (
-    "memcpy", "image", "register", "texture", "call", "rule", "subgroup", "count", "stray", "binding",
+    "memcpy", "image", "register", "texture", "call", "rule", "subgroup", "count", "stray",
+    "binding",
     "near_duplicate", "partial_read",
 )  # fmt: skip
 _OF_A_STAGE = {"input": 10, "output": 6, "read_back": 1, "sample": 2, "special": 5}

@@ -24,6 +24,7 @@ from .nodes import (
     as_deref,
     walk,
 )
+from .slots import Interpolation
 from .stages import facts_of
 from .types import Opaque, Vector, laid_out
 
@@ -70,7 +71,7 @@ class Trait(Flag):
     CAPTURES = auto()
     """A lowered store that transform feedback captures."""
     EXPLICIT_INPUTS = auto()
-    """A fragment shader's read of one vertex of an input."""
+    """An input of a fragment shader that is read one vertex at a time."""
     MIXED_INTERPOLATION = auto()
     """Compiler options that let the components of one slot be interpolated in different ways."""
 
@@ -101,6 +102,8 @@ def _own_traits(shader: Shader) -> set[Trait | None]:
         found.add(Trait.INITIALIZERS)
     if any(var.mode == Mode.SHARED and laid_out(var.type) != var.type for var in shader.variables):
         found.add(Trait.SHARED_WITHOUT_LAYOUT)
+    if any(var.slot.interpolation == Interpolation.EXPLICIT for var in shader.variables):
+        found.add(Trait.EXPLICIT_INPUTS)
     if sum(bool(function.body) for function in shader.functions) > 1:
         found.add(Trait.SEVERAL_FUNCTIONS)
     if shader.info.io_lowered and not facts_of(shader.stage).writes_vertices:

@@ -53,7 +53,7 @@ def limits_for(lacks: Collection[str]) -> Limits:
 def draw_for_spirv(
     choices: Choices, profile: str, size: int, stages: Sequence[Stage], lacks: Collection[str] = ()
 ) -> Shader:
-    """The generator keeps to most of what is needed, and what it still gets wrong is drawn again."""
+    """The generator keeps to most of what is needed. What it still gets wrong is drawn again."""
     limits = limits_for(lacks)
     for attempt in range(1, _MOST_ATTEMPTS + 1):
         shader = generate(choices, profile, size, limits, stages=stages)
@@ -70,7 +70,7 @@ def draw_for_spirv(
 
 
 def _say_only_what_spirv_can(stage: Shader, preserves: bool) -> None:
-    """Changes what the generator has no need to keep: flags, layouts and the numbers of samplers."""
+    """Changes what the generator has no need to keep: flags, layouts and samplers' numbers."""
     stage.float_controls, stage.options = 0, {}
     for var in stage.all_variables():
         if var.mode & (Mode.SSBO | Mode.UBO | Mode.PUSH_CONST):

@@ -12,7 +12,7 @@ from .assembly import Assembly, NotExpressibleError, kind_of
 
 SETS: Final = {Mode.SSBO: 0, Mode.UBO: 1, Mode.UNIFORM: 2}
 """NIR counts each kind of binding by itself, so each has a descriptor set."""
-BUILT_INS: Final = {
+BUILT_INS: Final[dict[str, tuple[str, Type]]] = {
     "load_local_invocation_index": ("LocalInvocationIndex", Vector("uint")),
     "load_local_invocation_id": ("LocalInvocationId", Vector("uint", 3)),
     "load_global_invocation_id": ("GlobalInvocationId", Vector("uint", 3)),

@@ -18,6 +18,8 @@ _LOOSE_UNIFORMS = Struct(
     "Loose", (Field("scale", Vector("float", 4)), Field("table", Array(Vector("float"), 2)))
 )
 """As OpenGL has them, in no buffer."""
+_LOOSE_SHARE = 0.08
+"""Small, as only the interpreter can run those."""
 _ORDERS_OF_CORNERS = ((0, 1, 2), (0, 1, 2), (2, 0, 1), (1, 0, 2))
 
 
@@ -33,7 +35,7 @@ class Crossings:
 
     def _uniform(self) -> Instr:
         builder, program = self.builder, self.scope.program
-        if not (self._block or program.limits.is_for_spirv) and self.choices.chance(0.3):
+        if not (self._block or program.limits.is_for_spirv) and self.choices.chance(_LOOSE_SHARE):
             self._block = Variable(program.name("u"), Mode.UNIFORM, _LOOSE_UNIFORMS)
             program.shader.variables.append(self._block)
         elif not self._block:

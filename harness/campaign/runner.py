@@ -24,11 +24,13 @@ from ..model.step import NO_RETURN, QUICK, ChainRequest
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
 from .baseline import Baseline, Blame
+from .driver_baseline import narrow_to_the_patch
+from .driver_trials import trials_for
 from .proof_budget import ProofBudget
 from .recurrence import Recurrence
 from .settings import Job
 from .tasks import Origin, Result, Sample
-from .trials import Trial, Trials
+from .trials import Trial
 
 _MUTANTS = 6
 """How many variations are tried of a shader on which the target and the baseline part."""
@@ -53,11 +55,11 @@ class Runner:
 
     def __init__(self, job: Job, target: Target, baseline: Target | None) -> None:
         self.target = target
-        self.trials = Trials(target, job.settings, baseline)
+        self.trials = trials_for(target, job.settings, baseline)
         if job.interpreter != "native":
             self.trials.screening = None
         self.baseline = Baseline(target, baseline) if baseline else None
-        self.proofs = ProofBudget(target, job.prove_share)
+        self.proofs = ProofBudget(target, 0 if target.driver else job.prove_share)
         self._recurrence = Recurrence(target)
         self.result = Result()
         self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
@@ -125,14 +127,17 @@ class Runner:
                     resting.add(outcomes[-1].pass_name)
                     checker.subject.expect(pending := _without(resting, pending))
         self._count_runs(checker)
-        if parted and not any(call.spec.name in resting for call in parted.chain):
+        # SPIR-V could say few of a shader's mutants.
+        is_explored = parted and not self.target.driver
+        if parted and is_explored and not any(call.spec.name in resting for call in parted.chain):
             self.explore(trial, parted)
         return charged
 
     def _count_runs(self, checker: Checker) -> None:
         oracle, tally = checker.oracle, self.result.tally
         native = checker.screen.source_runs() if checker.screen else {}
-        runs = [run for (policy, _), run in oracle.runs.items() if policy not in native]
+        oracles = checker.of_a_driver.oracles if checker.of_a_driver else [oracle]
+        runs = [run for o in oracles for (policy, _), run in o.runs.items() if policy not in native]
         tally.totals["runs"] += sum(run.inputs.count for run in runs)
         tally.totals["runs"] += sum(batch.count for _ in native for batch in oracle.batches)
         for drops in filter(None, (drop_reasons(runs), *native.values())):
@@ -143,7 +148,10 @@ class Runner:
         assert self.baseline
         tally = self.result.tally
         try:
-            parting = self.baseline.first_difference(checker.subject, request)
+            if checker.of_a_driver:
+                parting = request.chain[:1] * narrow_to_the_patch(checker, self.baseline.baseline)
+            else:
+                parting = self.baseline.first_difference(checker.subject, request)
         except NotAcceptedError as refusal:
             tally.undecided[f"skipped: {str(refusal).splitlines()[0]}"] += 1
             return []

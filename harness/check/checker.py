@@ -16,6 +16,7 @@ from ..model.verdict import Verdict
 from ..passes.declaring import UNKNOWN_PASS
 from .contracts import contracts_of
 from .contracts.contract import Contract, Evidence, LiveRun
+from .driver_check import DriverCheck
 from .effects import with_effect
 from .oracle import Oracle
 from .subject import Subject
@@ -34,6 +35,7 @@ class Checker:
         shader = self.subject.shader
         self._source = Step(result=lambda: shader)
         self._judged: dict[Chain, Outcome] = {}
+        self.of_a_driver = DriverCheck(self.subject, oracle) if target.driver else None
 
     @cached_property
     def screen(self) -> Screen | None:
@@ -52,6 +54,9 @@ class Checker:
         A step that an earlier chain of this checker took from the same state is left out, unless
         it `repeats` those.
         """
+        if self.of_a_driver:
+            yield from self.of_a_driver.check(tuple(chain))
+            return
         subject = self.subject
         try:
             planned = subject.plan(chain)

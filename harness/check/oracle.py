@@ -35,6 +35,7 @@ from ...interp.lowering.gaps import (
     reason_for_doubt,
 )
 from ...interp.lowering.graphics.pipeline import is_graphics
+from ...interp.lowering.vendors import without_vendor_forms
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -118,10 +119,10 @@ class Oracle:
             batches.append(draw_inputs(shader, interface, size, seed << 16 | number, rival))
         return batches
 
-    def like(self, shader: Shader) -> "Oracle":
-        """One for another source, with as many inputs."""
+    def like(self, shader: Shader, first: Sequence[Input] = ()) -> "Oracle":
+        """One for another source, with as many inputs, and these before them."""
         seed, count, given, rival = self._recipe
-        return Oracle(shader, seed, count, given, self.fuel, rival)
+        return Oracle(shader, seed, count, first or given, self.fuel, rival)
 
     @classmethod
     def on(cls, shader: Shader, inputs: Inputs, fuel: int = DEFAULT_FUEL) -> "Oracle":
@@ -352,7 +353,8 @@ class Oracle:
             assert outcome.reference
             self.like(outcome.reference).simplify(outcome)
             return
-        after, given, policy = outcome.after, outcome.witness.input, outcome.witness.policy
+        after = without_vendor_forms(outcome.after)
+        given, policy = outcome.witness.input, outcome.witness.policy
 
         def weighed(inputs: Inputs) -> tuple[Run, Run, Weighing]:
             source = run_source(self.shader, inputs, policy, self.fuel)

@@ -72,6 +72,8 @@ def detail_lines(detail: Mapping[str, Any], most_diff_lines: int | None = None) 
     lines = [": ".join(filter(None, [detail["verdict"], *chain[-1:], detail["message"]]))]
     if chain[:-1]:
         lines.append(f"after: {', '.join(chain[:-1])}")
+    if place := detail.get("called_at"):
+        lines.append(f"called at {place}")
     if detail["before"] and detail["after"]:
         diff = shader_diff(detail["before"], detail["after"])
         lines += ["", *diff[:most_diff_lines]]
@@ -112,4 +114,4 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
         "input": witness and input_json(witness.input),
         "difference": difference and asdict(difference),
         "notes": outcome.notes,
-    }
+    } | ({"called_at": outcome.place} if outcome.place else {})

@@ -15,6 +15,7 @@ from click.core import ParameterSource
 from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign.coordinator import Coordinator
+from ..campaign.driver_trials import require_spirv_profile, spirv_pipelines
 from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import read_known
 from ..campaign.requested import read_opcodes
@@ -26,11 +27,13 @@ from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, remember_target, summarise
 from ..campaign.worker import Worker
 from ..check.vm.machine import machine_of
+from ..model.driver import DRIVER_MARK, with_driver
 from ..model.pass_spec import PassRequest
 from ..model.target import Target
 from ..passes.lists import requested_passes
 from ..report.as_json import summary_json
 from ..report.as_text import change_rates, summary_lines
+from ..support.spirv_tools import require_programs
 from ..targets.mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
 from ..targets.registry import open_target
 from ..workers.cluster import ClusterPool
@@ -83,6 +86,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 @click.command()
 @options.target
+@options.driver
 @options.passes
 @click.option(
     "--seed",
@@ -167,6 +171,9 @@ def fuzz(context: click.Context, /, **given: Any) -> int:
         sources = context.get_parameter_source(name), context.get_parameter_source(rival)
         if sources == (ParameterSource.DEFAULT_MAP, ParameterSource.COMMANDLINE):
             given[name] = None
+    driver = given.pop("driver")
+    for name in ("target_name", "baseline"):
+        given[name] = given[name] and with_driver(given[name], driver)
     request = _Request(**given)
     _refuse_conflicts(request)
     summary, files = _run(request)
@@ -198,6 +205,14 @@ def _refuse_conflicts(request: _Request) -> None:
         raise NirfuzzError("--scheduler goes with neither --coverage nor --engine atheris")
 
 
+def _refuse_for_a_driver(request: _Request) -> None:
+    if request.seeds or request.opcodes or request.coverage or request.engine == "atheris":
+        raise NirfuzzError("a driver goes with none of --seeds, --opcode, --coverage and atheris")
+    spirv_pipelines(request.stages)
+    require_spirv_profile(request.profile)
+    require_programs("spirv-as", "spirv-val", "spirv-cross")
+
+
 def _passes_to_fuzz(
     pass_list: str | None, target: Target, stages: tuple[str, ...]
 ) -> list[PassRequest]:
@@ -216,6 +231,8 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
     if request.baseline is not None:
         with open_target(request.baseline) as baseline:
             baseline_build = baseline.build
+            if bool(baseline.driver) != bool(target.driver):
+                raise NirfuzzError("a driver's baseline must be a driver too: give --driver")
         target.lend_names()
     return Settings(
         target.name,
@@ -240,7 +257,9 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
 def _default_folder(settings: Settings, seed: int | None) -> Path:
     """One for each build and set of options, so that the default is never refused."""
     digest = hashlib.sha256(repr((replace(settings, seed=0), seed)).encode()).hexdigest()
-    return Path("nirfuzz-out", f"{Path(settings.target).name}-{digest[:8]}")
+    return Path(
+        "nirfuzz-out", f"{Path(settings.target).name.replace(DRIVER_MARK, '-')}-{digest[:8]}"
+    )
 
 
 def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
@@ -248,6 +267,8 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
     known = read_known(request.known) if request.known else []
     with ExitStack() as resources:
         target = resources.enter_context(open_target(request.target_name))
+        if target.driver:
+            _refuse_for_a_driver(request)
         passes = _passes_to_fuzz(request.pass_list, target, request.stages)
         if request.engine == "atheris":
             check_can_guide(target)

@@ -2,12 +2,15 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ...ir.errors import NirfuzzError
 from ..check.vm.machine import machine_of
 from ..model.pass_spec import PassRequest, PassSpec
+from ..targets.drivers.home import built_drivers, wanted_drivers
+from ..targets.drivers.roster import read_drivers
 from ..targets.registry import open_target, target_names
 from . import options
 from .progress import ProgressDisplay
@@ -40,6 +43,11 @@ def mesa() -> None:
     help="Refine passes with this file, besides the tree's nirfuzz.toml. A rebuild keeps it.",
 )  # fmt: skip
 @click.option(
+    "--drivers", "driver_list", metavar="D,…",
+    help="Also build these: radv, turnip, softpipe, or those of a TOML file. A rebuild keeps them, "
+    "and '' drops them.",
+)  # fmt: skip
+@click.option(
     "--no-extras", is_flag=True, help="Forget the last build's --extra-pass and --pass-specs."
 )
 @click.option(
@@ -55,6 +63,7 @@ def build(
     series: str | None,
     extra_files: tuple[Path, ...],
     spec_files: tuple[Path, ...],
+    driver_list: str | None,
     no_extras: bool,
     sanitize: bool,
     coverage: bool,
@@ -65,6 +74,8 @@ def build(
     It writes nothing into the tree. Run it again after an edit: it compiles only what changed.
     """
     # The build tools are slow to import, and no other command needs them.
+    from ..targets.drivers.build import build_drivers
+    from ..targets.drivers.needs import require_packages
     from ..targets.mesa.build import build_from_debian, build_from_path
     from ..targets.mesa.libraries import Flavour
 
@@ -77,6 +88,8 @@ def build(
         raise NirfuzzError("--no-extras goes with neither --extra-pass nor --pass-specs")
     for file in (file for file in spec_files if file.suffix != ".toml"):
         raise NirfuzzError(f"--pass-specs {file}: its name must end in .toml")
+    drivers = None if driver_list is None else read_drivers(driver_list)
+    require_packages(drivers or ())
     files = None if no_extras else (*extra_files, *spec_files)
     with ProgressDisplay(announces_changes=True) as progress:
         if series is not None:
@@ -85,6 +98,8 @@ def build(
             raise NirfuzzError(f"give --name for the target built from {path}")
         else:
             build_from_path(path, name, files, progress, flavour)
+        if drivers is not None or wanted_drivers(name):
+            build_drivers(name, wanted_drivers(name) if drivers is None else drivers, progress)
         progress("Building the native VM")
         machine_of(target := open_target(name))
     summary = _summary(name)
@@ -101,10 +116,12 @@ def build(
             options.say(line)
         options.say(f"built {name}: {summary['description']}, with {summary['passes']} passes")
         options.say(f"next: nirfuzz fuzz --target {name}")
+        for driver in built_drivers(name):
+            options.say(f"  or: nirfuzz fuzz --target {name} --driver {driver}")
     return 0
 
 
-def _summary(name: str) -> dict[str, object]:
+def _summary(name: str) -> dict[str, Any]:
     try:
         target = open_target(name)
     except NirfuzzError as error:
@@ -115,6 +132,7 @@ def _summary(name: str) -> dict[str, object]:
             "source": None,
             "passes": 0,
             "mended": [],
+            "drivers": [],
         }
     origin = target.origin
     return {
@@ -124,6 +142,7 @@ def _summary(name: str) -> dict[str, object]:
         "source": origin and str(origin.source),
         "passes": len(target.passes),
         "mended": [mend.summary for mend in origin.mends] if origin else [],
+        "drivers": list(built_drivers(name)) if origin else [],
     }
 
 
@@ -139,6 +158,8 @@ def targets(as_json: bool) -> int:
             options.say(
                 f"{summary['name']:<14} {summary['passes']:>4} passes  {summary['description']}"
             )
+            if names := summary["drivers"]:
+                options.say(f"{'':<14} drivers: {', '.join(names)}")
     return 0
 
 

@@ -93,6 +93,9 @@ def _joined(
     return ",".join(lists) if lists else None
 
 
+driver = click.option(
+    "--driver", metavar="D", help="One of the target's real drivers, which then picks the passes."
+)
 passes = click.option(
     "--pass", "pass_list", multiple=True, callback=_joined, metavar="P,…",
     help=f"Passes, with arguments by name: '{EXAMPLE}'.",

@@ -1,16 +1,26 @@
 """The `pipeline` command."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import click
 
+from ...interp.concrete.inputs import Input
 from ...ir.errors import UnsupportedError
+from ...ir.nodes import Shader
+from ..check.driver_steps import StepJudge
+from ..check.oracle import Oracle
 from ..check.pipelines import each_step
 from ..check.render import outcome_json, outcome_lines
-from ..importing.reader import read_pipeline
+from ..importing.linking import require_order
+from ..importing.reader import read_for_a_driver, read_pipeline
+from ..model.driver import WHOLE_DRIVER, with_driver
 from ..model.outcome import Outcome
+from ..model.target import NotAcceptedError, Target
 from ..model.verdict import EXIT_NO_RESULT, Verdict, exit_code
+from ..passes.lists import requested_passes
 from ..targets.registry import open_target
 from . import options
 from .operands import Effort, chain_for
@@ -23,6 +33,7 @@ _INPUTS = 128
 @options.files
 @options.passes
 @options.target
+@options.driver
 @options.input_seed
 @click.option(
     "--inputs", type=click.IntRange(1), default=_INPUTS, show_default=True, metavar="N",
@@ -34,6 +45,7 @@ def pipeline(
     files: tuple[Path, ...],
     pass_list: str | None,
     target_name: str,
+    driver: str | None,
     seed: int | None,
     inputs: int,
     fuel: int,
@@ -41,18 +53,15 @@ def pipeline(
 ) -> int:
     """Check each step of compiling one shader, or the stages of a pipeline in order.
 
-    Without --pass it runs a chain like a driver's. It goes on after a step that fails.
+    Without --pass it runs a chain like a driver's. With --driver, that driver compiles them, and
+    --pass names the steps to check. It goes on after a step that fails.
     """
     steps: list[Outcome] = []
     notes: list[str] = []
-    with open_target(target_name) as target:
+    with open_target(with_driver(target_name, driver)) as target:
+        check = _in_a_driver if target.driver else _in_a_chain
         try:
-            case = read_pipeline(files, target, pass_list)
-            chain, notes = chain_for(case, pass_list, target, True), list(case.assumptions)
-            for oracle, outcome in each_step(
-                target, Effort(seed, inputs, fuel).oracle(case), chain
-            ):
-                oracle.simplify(outcome)
+            for outcome in check(files, target, pass_list, Effort(seed, inputs, fuel), notes):
                 steps.append(outcome)
                 if not as_json:
                     options.say(_described(outcome))
@@ -74,6 +83,42 @@ def pipeline(
     # A step that changed nothing is no result, unless all are such.
     judged = [step.verdict for step in steps if step.after or step.verdict is not Verdict.OK]
     return exit_code(judged or verdicts) if steps else EXIT_NO_RESULT
+
+
+def _in_a_chain(
+    files: Sequence[Path], target: Target, pass_list: str | None, effort: Effort, notes: list[str]
+) -> Iterator[Outcome]:
+    case = read_pipeline(files, target, pass_list)
+    chain = chain_for(case, pass_list, target, True)
+    notes += case.assumptions
+    for oracle, outcome in each_step(target, effort.oracle(case), chain):
+        oracle.simplify(outcome)
+        yield outcome
+
+
+def _in_a_driver(
+    files: Sequence[Path], target: Target, pass_list: str | None, effort: Effort, notes: list[str]
+) -> Iterator[Outcome]:
+    assert target.driver
+    names = {request.spec.name for request in requested_passes(pass_list or WHOLE_DRIVER, target)}
+    notes += (target.why_not(name) for name in sorted(names - target.passes.keys()))
+    sources = [read_for_a_driver(path, target.driver.api) for path in files]
+    for (earlier, later), path in zip(pairwise(sources), files[1:], strict=True):
+        require_order(earlier.stage, later.stage, path)
+    try:
+        trace = target.compile(sources)
+    except NotAcceptedError as refusal:
+        yield Outcome(Verdict.SKIPPED, str(refusal))
+        return
+
+    def make_oracle(shader: Shader, first: Sequence[Input]) -> Oracle:
+        return Oracle.fitted(shader, effort.seed or 0, effort.inputs, first, effort.fuel)
+
+    judge = StepJudge(target, trace, make_oracle)
+    for outcome in judge.outcomes(lambda step: not names.isdisjoint((step.name, WHOLE_DRIVER))):
+        if outcome.witness and outcome.reference:
+            make_oracle(outcome.reference, ()).simplify(outcome)
+        yield outcome
 
 
 def _described(step: Outcome) -> str:

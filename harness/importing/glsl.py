@@ -6,11 +6,19 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from ...ir.errors import NirfuzzError
+from ...ir.errors import NirfuzzError, UnsupportedError
+from ...ir.stages import GRAPHICS_STAGES, Stage
 
 _PROGRAMS = ("glslangValidator", "glslang")
 _SECONDS = 60
 _STAGES = ("comp", "vert", "frag", "geom", "tesc", "tese", "mesh", "task")
+_CLASSIC_STAGES = {
+    "comp": Stage.COMPUTE,
+    **dict(zip(("vert", "tesc", "tese", "geom", "frag"), GRAPHICS_STAGES, strict=True)),
+}
+_OF_VULKAN = re.compile(
+    r"\blayout\s*\([^()]{0,200}\b(set|push_constant|constant_id)\b|\bgl_(Vertex|Instance)Index\b"
+)
 _VERSION = re.compile(r"^\s*#\s*version\s+\d{3}\b", re.MULTILINE)
 _LENIENT = ("-R", "--auto-map-bindings", "--auto-map-locations")
 """These take GLSL that was written for OpenGL, with loose uniforms and without bindings."""
@@ -24,6 +32,17 @@ def is_glsl(path: Path, text: str) -> bool:
     if path.suffix == ".nir" or ("impl " in text and "decl_function" in text):
         return False
     return path.suffix == ".glsl" or path.suffix[1:] in _STAGES or bool(_VERSION.search(text))
+
+
+def glsl_stage(path: Path) -> Stage:
+    if (stage := _CLASSIC_STAGES.get(_stage(path) or "comp")) is None:
+        raise UnsupportedError("mesh and task shaders are not imported")
+    return stage
+
+
+def is_for_vulkan(text: str) -> bool:
+    """Whether it has something that OpenGL's compiler would refuse."""
+    return bool(_OF_VULKAN.search(text))
 
 
 def compile_glsl(path: Path, text: str) -> bytes:

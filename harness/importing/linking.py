@@ -46,14 +46,19 @@ def match_by_name(producer: Shader, consumer: Shader) -> None:
             var.slot = var.slot._replace(location=location)
 
 
+def require_order(earlier: str, later: str, path: Path) -> None:
+    """`path` is the file of the later stage."""
+    if later not in facts_of(earlier).consumers:
+        raise NirfuzzError(
+            f"{path}: a {later.lower()} shader cannot follow a {earlier.lower()} "
+            "shader; give the stages of one pipeline, in order"
+        )
+
+
 def link_stages(shaders: Sequence[Shader], paths: Sequence[Path]) -> Shader:
     """The first of `shaders`, which then holds them all."""
     for (earlier, later), path in zip(pairwise(shaders), paths[1:], strict=True):
         producer = earlier.stages[-1]
-        if later.stage not in facts_of(producer.stage).consumers:
-            raise NirfuzzError(
-                f"{path}: a {later.stage.lower()} shader cannot follow a {producer.stage.lower()} "
-                "shader; give the stages of one pipeline, in order"
-            )
+        require_order(producer.stage, later.stage, path)
         producer.consumer = later
     return shaders[0]

@@ -14,10 +14,12 @@ from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Source
 from ...ir.validator import validate
 from ..model.case import Case
+from ..model.driver import Api, StageSource
 from ..model.target import Target
 from ..passes.front_end import needs_raw_import
+from ..support.spirv_tools import require_valid
 from ..targets.registry import spirv_reader
-from .glsl import compile_glsl, is_glsl
+from .glsl import compile_glsl, glsl_stage, is_for_vulkan, is_glsl
 from .linking import link_stages, match_by_name
 from .preparation import give_plain_names, number_textures
 from .spirv import Module, is_spirv
@@ -76,6 +78,20 @@ def _read(path: Path, target: Target, options: ImportOptions) -> tuple[Source, b
     with _about(path):
         shader = import_spirv(module or compile_glsl(path, source.text), target, options)
     return Source(print_shader(shader), f"{path} as NIR"), True
+
+
+def read_for_a_driver(path: Path, api: Api) -> StageSource:
+    """GLSL or SPIR-V, as an application would hand it over."""
+    module, text = _binary(path), ""
+    if module is None and not is_glsl(path, text := Source.read(path).text):
+        raise NirfuzzError(f"{path}: a driver takes SPIR-V, or GLSL with a #version line")
+    with _about(path):
+        if module is None and api is Api.OPENGL and not is_for_vulkan(text):
+            return StageSource(glsl_stage(path), glsl=text)
+        parsed = Module(module or compile_glsl(path, text))
+        entry_point, stage = parsed.entry_point(None)
+        require_valid(bytes(parsed))
+        return StageSource(stage, bytes(parsed), entry_point)
 
 
 def read_source(path: Path, target: Target, options: ImportOptions) -> Source:

@@ -1,11 +1,11 @@
 """Why two dumps that behave differently may still not show a defect of the pass between them."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...ir.stages import HEADER_PREFIX, facts_of
+from ..check.driver_doubts import OPTIMISATION
 from ..model.pass_spec import Barriers, Footprint, PassSpec
 from ..model.verdict import Verdict
 from ..passes.catalogue import BY_ANY_NAME
@@ -13,8 +13,6 @@ from ..passes.fixed_function import reason_not_to_blame
 from .footprints import foreign_changes, interface_change
 from .lineages import Kinship, Lineage, has_hash, pass_of
 from .versions import Version
-
-_OPTIMISATION = re.compile(r"(?:^|_)opt(?:imi[sz]e)?(?:_|$)")
 
 
 def spec_of(name: str) -> PassSpec | None:
@@ -169,7 +167,7 @@ class Discrepancy:
         # Between the stages of a pipeline, optimisations do change what each stage computes.
         is_alone = facts_of(dump.header.get("shader", "").removeprefix(HEADER_PREFIX)).stands_alone
         is_sure = has_hash(dump) and all(map(spec_of, self.company()))
-        if _OPTIMISATION.search(name) and "lower" not in name and is_alone and is_sure:
+        if OPTIMISATION.search(name) and is_alone and is_sure:
             return None
         reason = "nirfuzz does not know this pass, and a lowering may change behaviour on purpose"
         return Doubt(Verdict.SUSPECT, reason)

@@ -9,11 +9,17 @@ from ...ir.nodes import Shader
 from ...ir.stages import Stage
 from .step import Failure
 
+DRIVER_MARK: Final = ":"
 FRONT_END: Final = "spirv_to_nir"
 UNTRACED: Final = "untraced"
 """Stands for the passes that a driver calls without `NIR_PASS`."""
 WHOLE_DRIVER: Final = "driver"
 """As a pass to check, it is each step. A failure outside all passes has this name too."""
+
+
+def with_driver(target: str, driver: str | None) -> str:
+    """The name of the target that is this driver of another."""
+    return f"{target}{DRIVER_MARK}{driver.lower()}" if driver is not None else target
 
 
 class Api(StrEnum):

@@ -48,6 +48,8 @@ class Outcome:
     """Most of a campaign's shaders are never looked at, and so never decoded."""
     reference: Shader | None = None
     """What the result was compared with, if a pass's effect has made that other than the source."""
+    place: str = ""
+    """In a driver, the file and the line that call the pass."""
 
     @classmethod
     def of(cls, failure: Failure, chain: tuple[PassCall, ...] = ()) -> "Outcome":

@@ -14,6 +14,7 @@ from ...ir.errors import NirfuzzError
 from ...ir.nodes import Instr, Shader
 from ...ir.stages import Stage
 from ...ir.traits import Trait
+from .driver import Driver, StageSource, Trace
 from .omissions import Omissions
 from .opcode_record import OpcodeRecord
 from .pass_spec import PassSpec
@@ -74,6 +75,14 @@ class ChainRunner(ABC):
     def expect(self, requests: Iterable[ChainRequest]) -> None:  # noqa: B027
         """`run` is about to be asked for these, so it may run them together."""
 
+    def trace(self) -> Trace:
+        """What the target's driver does to the shader."""
+        raise NotAcceptedError("the target has no driver")
+
+    def sources(self) -> Sequence[StageSource]:
+        """The shader as that driver is given it."""
+        return ()
+
 
 class Target(ABC):
     """Something whose passes can be tested.
@@ -98,6 +107,8 @@ class Target(ABC):
     can_inherit_damage = False
     """Whether its passes share a heap that one may corrupt, until `close` gives them a new one."""
     reads_spirv = False
+    driver: Driver | None = None
+    """If it has one, that picks the passes and their order. A chain only names steps to check."""
     coverage_build: Path | None = None
     """The folder with the compiler's notes, if it counts the lines that run."""
 
@@ -185,6 +196,10 @@ class Target(ABC):
     ) -> Shader:
         """Unless `is_raw`, the shader is inlined, as it is before any Vulkan driver sees it."""
         raise NirfuzzError(f"{self.name} does not read SPIR-V")
+
+    def compile(self, sources: Sequence[StageSource]) -> Trace:
+        """Has its driver make a pipeline. Raises `NotAcceptedError` if that refuses."""
+        raise NirfuzzError(f"{self.name} has no driver")
 
     @property
     def python_modules(self) -> Sequence[ModuleType]:

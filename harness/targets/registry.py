@@ -7,8 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError, nearest_hint
+from ..model.driver import DRIVER_MARK
 from ..model.target import Target
 from ..passes.own import OWN_TARGETS
+from .drivers.roster import shipped_drivers
+from .drivers.target import DriverTarget
 from .mesa.drift.parts import SPIRV
 from .mesa.home import Manifest, built_targets
 from .mesa.target import MesaTarget
@@ -35,6 +38,13 @@ def open_target(name: str) -> Target:
     if name in built_targets():
         (target := MesaTarget(name)).lend_names()
         return target
+    tree, mark, driver = name.rpartition(DRIVER_MARK)
+    if mark and tree in built_targets():
+        (of_a_driver := DriverTarget(tree, driver)).lend_names()
+        return of_a_driver
+    if mark and (driver in shipped_drivers() or tree in OWN_TARGETS):
+        open_target(tree).close()
+        raise NirfuzzError(f"{tree} has no drivers; give a Mesa build with --target")
     if names_a_module(name):
         return PythonTarget(name, f"the passes of {name}", passes_in(name))
     known = target_names()

@@ -1,5 +1,6 @@
 """Turns the word stream of `stream.py` into a shader. This runs for every check, so it is terse."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -313,6 +314,10 @@ class _Decoder:
             own = stage_io.read_op(name, words, self.stage, self.dialect)
             return Intrinsic(bits, width, srcs, own, {})
         text = raw_index_text(record, list(islice(self.words, len(record.indices))))
+        if self.takes_any_intrinsic:
+            # By name, as in a dump. Such a shader never goes back to the bridge.
+            names = self.dialect.enums["atomic_op"].from_mesa
+            text = re.sub(r"(?<=atomic_op=)\d+", lambda found: names[int(found[0])], text)
         op = foreign_op(name, len(srcs), text, record)
         assert op
         return Intrinsic(bits, width, srcs, op, {})

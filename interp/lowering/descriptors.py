@@ -119,14 +119,17 @@ class _Lowering:
 def _through_derefs(builder: Builder, access: Intrinsic) -> Instr:
     """An access by offset whose buffer is a descriptor, as `lower_explicit_io` leaves it."""
     op, indices = access.op, access.indices
-    if op.mode == Mode.IMAGE or indices.get("offset_shift"):
+    if op.mode == Mode.IMAGE:
         raise UnsupportedError(f"no semantics for this {op.name} with a descriptor as its buffer")
     whole = builder.deref_cast(builder.swizzle(access.source("block"), 0), op.mode, _BYTES)
     if op.action == "size":
         return builder.intrinsic("deref_buffer_array_length", whole, bits=access.bits)
     data = access.source("value") if op.action == "store" else access
     offset = offset_of(access)
-    byte = builder.deref_array(whole, offset.value)
+    shift = offset.shift and builder.const(32, offset.shift)
+    byte = builder.deref_array(
+        whole, builder.alu("ishl", offset.value, shift) if shift else offset.value
+    )
     place = builder.deref_cast(byte, op.mode, unsigned(data.bits, data.width))
     place.align_mul, place.align_offset = offset.multiple, offset.remainder
     operands = [access.source(role) for role in ("value", "compare", "data") if role in op.sources]

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ....ir.nodes import Shader
 from ...model.outcome import Outcome
 from ...model.pass_spec import PassCall, PassSpec
+from ...passes.catalogue import CATALOGUE
 from ..jobs import JOBS, Demand, Form, Order
 from .contract import Contract, Evidence, breach
 
@@ -23,6 +24,9 @@ class Postconditions(Contract):
         if evidence.live is None or not evidence.live.settings.is_thorough:
             return None
         call, options = evidence.chain[-1], evidence.oracle.shader.options
+        # A Python pass that has the name of one of Mesa's lacks the arguments that say what to do.
+        if CATALOGUE.get(call.spec.name, call.spec).parameters and not call.spec.parameters:
+            return None
         before, after = (_forms(s, call, options) for s in (evidence.before, evidence.after))
         for name, demand in sorted(after):
             if demand is Demand.GOES:

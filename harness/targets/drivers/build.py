@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 import shlex
 import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,13 +21,16 @@ from ..mesa.home import BRIDGE_SOURCES, Manifest, target_folder
 from ..mesa.libraries import Flavour, Toolchain, compile_command
 from ..mesa.meson import MesonFolder
 from ..mesa.tree import MesaTree
-from .home import NATIVE_SOURCES, BuiltDriver, driver_folder, fingerprint
+from .home import NATIVE_SOURCES, BuiltDriver, driver_folder, fingerprint, want_drivers
 from .needs import require_packages
+from .records import pass_in
 
-# Unoptimised, a driver builds in half the time, and still compiles faster than its steps are checked.
+# Unoptimised, a driver builds in half the time, and still outruns the checks of its steps.
 _SETTINGS = {"optimization": "0", "tools": "drm-shim", "zlib": "enabled"}
 _LAST_OF_A_PASS = "nir_validate_progress_finish"
 _WRAPPED = ("nir_metadata_set_validation_flag", "nir_validate_shader", _LAST_OF_A_PASS)
+_AFTER_A_PASS = re.compile(rb"after [ -~]{1,200}? in [ -~]{1,300}?:\d+(?=\0)")
+"""The text that `NIR_PASS` gives the validator."""
 _OF_THE_HOOK = ("export", "stage_io", "alu_flags", "words")
 _OF_THE_HOST = ("supervisor", "limits", "words", "coverage")
 
@@ -62,8 +67,13 @@ class _Linker:
         command = next(compile_command(e) for e in entries if e["file"].endswith("/nir/nir.c"))
         self._cc = command[: next(n for n, word in enumerate(command) if word.startswith("-"))]
         self._compiler = Compiler(Toolchain(meson.folder, command, [], [], Flavour.PLAIN))
-        options = self._compiler.file_of("options.c", _options_as_c(manifest.options))
-        self._hook = self._objects(_OF_THE_HOOK, NATIVE_SOURCES / "hook.c", options)
+        self._options = _options_as_c(manifest.options)
+
+    @cached_property
+    def _hook(self) -> list[Path]:
+        """It needs the headers that building a driver generates."""
+        options = self._compiler.file_of("options.c", self._options)
+        return self._objects(_OF_THE_HOOK, NATIVE_SOURCES / "hook.c", options)
 
     def _objects(self, of_the_bridge: Iterable[str], *own: Path) -> list[Path]:
         folders = BRIDGE_SOURCES, target_folder(self._target).resolve() / "glue"
@@ -102,9 +112,11 @@ class _Linker:
         api = NATIVE_SOURCES / ("vulkan.c" if driver.api is Api.VULKAN else "opengl.c")
         host = self._objects(_OF_THE_HOST, NATIVE_SOURCES / "host.c", api)
         self._link(*self._cc, "-rdynamic", "-o", folder / "host", *host, "-ldl")
-        digest = hashlib.sha256(hooked.read_bytes() + repr(driver).encode()).hexdigest()[:12]
+        code = hooked.read_bytes()
+        digest = hashlib.sha256(code + repr(driver).encode()).hexdigest()[:12]
+        passes = sorted({pass_in(when.decode())[0] for when in _AFTER_A_PASS.findall(code)})
         names = (Path(file).name for file in files)
-        BuiltDriver(driver, fingerprint(self._target), digest, *names).save(folder)
+        BuiltDriver(driver, fingerprint(self._target), digest, passes, *names).save(folder)
 
 
 def require_buildable(tree: MesaTree, drivers: Sequence[Driver]) -> None:
@@ -123,10 +135,12 @@ def build_drivers(
             # No driver of the tree as it was may pass for one of the tree as it is.
             shutil.rmtree(stale)
         if not drivers:
+            want_drivers(target, drivers)
             return
         manifest = Manifest.load(target)
         tree = MesaTree.at(Path(manifest.source))
         require_buildable(tree, drivers)
+        want_drivers(target, drivers)
         meson = MesonFolder(tree, build or home.parent / "build", progress)
         if not meson.is_configured(settings := _settings(drivers)):
             _configure(meson, settings)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -15,7 +16,7 @@ from ..mesa.home import Manifest, bridge_fingerprint, target_folder
 from .roster import driver_from
 
 NATIVE_SOURCES: Final = Path(__file__).parent / "native"
-_RECORD = "driver.json"
+_RECORD, _WANTED = "driver.json", "drivers.json"
 
 
 def driver_folder(target: str, driver: str) -> Path:
@@ -41,6 +42,8 @@ class BuiltDriver:
     fingerprint: str
     build: str
     """A short digest of its compiler's code."""
+    passes: list[str]
+    """All that its code calls through `NIR_PASS`."""
     library: str
     loader: str
     shim: str
@@ -61,6 +64,19 @@ def built_drivers(target: str) -> dict[str, BuiltDriver]:
         with suppress(OSError, ValueError, KeyError, TypeError):
             built[record.parent.name] = BuiltDriver.read(record.parent)
     return built
+
+
+def want_drivers(target: str, drivers: Sequence[Driver]) -> None:
+    """So that a build that fails or is interrupted does not forget them."""
+    records = {driver.name: asdict(driver) for driver in drivers}
+    write_whole(target_folder(target) / _WANTED, json.dumps(records))
+
+
+def wanted_drivers(target: str) -> list[Driver]:
+    if not (path := target_folder(target) / _WANTED).exists():
+        return []
+    records = json.loads(path.read_text()).values()
+    return [driver_from(record.pop("name"), record) for record in records]
 
 
 def load_driver(target: str, name: str) -> BuiltDriver:

@@ -22,6 +22,7 @@ _DESCRIPTOR_TYPES = {
 _OF_TEXEL_BUFFERS = {"textures": 4, "separate_images": 4, "images": 5}
 _FORMATS = {"u": 107, "i": 108, "f": 109}
 """Of four channels with 32 bits each."""
+_MADE_UP_BLOCK = re.compile(r"\b_\d+_\d+\b")
 _UNSIZED_COUNT = 16
 _PUSH_CONSTANT_BYTES = 256
 _MOST_SETS, _MOST_BINDINGS, _MOST_ATTRIBUTES, _MOST_TARGETS = 4, 64, 16, 8
@@ -44,7 +45,8 @@ def request_for(api: Api, sources: Sequence[StageSource]) -> list[int]:
 def _for_opengl(sources: Sequence[StageSource]) -> list[int]:
     words = [len(sources)]
     for source in sources:
-        text = source.glsl or as_glsl(source.spirv)
+        # The linker takes blocks of one name for one block, and each stage's names are made up.
+        text = source.glsl or _MADE_UP_BLOCK.sub(f"{source.stage}\\g<0>", as_glsl(source.spirv))
         words += (_GL_STAGES[source.stage], *stream.text(text.encode()))
     return words
 
@@ -87,8 +89,8 @@ def _layout(reflections: Sequence[dict[str, Any]]) -> list[int]:
             f"a pipeline has {_MOST_SETS} sets of up to {_MOST_BINDINGS} bindings"
         )
     words = [count]
-    for bindings in (sorted(sets[number].items()) for number in range(count)):
-        words += (len(bindings), *(w for number, entry in bindings for w in (number, *entry)))
+    for entries in (sorted(sets[number].items()) for number in range(count)):
+        words += (len(entries), *(w for number, entry in entries for w in (number, *entry)))
     has_constants = any("push_constants" in reflection for reflection in reflections)
     return [*words, _PUSH_CONSTANT_BYTES * has_constants]
 

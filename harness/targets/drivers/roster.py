@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def driver_from(name: str, table: Any) -> Driver:
         raise ValueError(f"it lacks '{key}'")
     if table["api"] not in tuple(Api):
         raise ValueError(f"'api' must be {' or '.join(Api)}")
-    return Driver(name, **table | {"api": Api(table["api"])})
+    return replace(Driver(name, **table), api=Api(table["api"]))
 
 
 def _drivers_in(path: Path) -> dict[str, Driver]:

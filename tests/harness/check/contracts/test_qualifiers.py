@@ -110,6 +110,12 @@ def test_what_a_pass_declares_is_its_right():
     merged = FIRST + load("%2", 0, V) + OUT, FIRST + "32 %2 = mov %1\n" + OUT
     expect(judged(*merged, call=call_of("opt_dce")), "load is removed")
     assert judged(WIDE + OUT, FIRST + SECOND + OUT, call=call_of("lower_var_copies")) == OK
+    unused = (
+        FIRST + SECOND + "32 %3 = iand %2, #0\n32 %4 = ior %1, %3\nout 0 %4",
+        FIRST + "out 0 %1",
+    )
+    expect(judged(*unused, call=call_of("opt_dce")), "load is removed")
+    assert judged(*unused, call=call_of("lower_io_passes")) == OK
     mine = PassCall(PassSpec("mine", contracts=qualifiers(drops="volatile")), ())
     assert judged(store("#1", 0, V), store("#1"), call=mine) == OK
 

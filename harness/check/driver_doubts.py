@@ -1,0 +1,48 @@
+"""Why a step of a driver may change what a shader does, and still be right."""
+
+import re
+from typing import Final
+
+from ...ir.nodes import Const, Intrinsic, Shader
+from ...ir.stages import Stage
+from ..model.driver import FRONT_END, UNTRACED
+from ..model.outcome import Outcome
+from ..model.verdict import Verdict
+from ..passes.catalogue import BY_ANY_NAME
+from ..passes.fixed_function import reason_not_to_blame
+
+OPTIMISATION: Final = re.compile(r"^(?!.*lower)(.*_)?opt(imi[sz]e)?(_|$)")
+"""The name of a pass that has no reason to change a shader's meaning."""
+_DIFFER = "the results differ, but "
+
+
+def _bindings(shader: Shader) -> set[tuple[int, int]]:
+    accesses = (instr for instr in shader.every(Intrinsic) if "block" in instr.op.sources)
+    blocks = ((access.op.mode, access.source("block")) for access in accesses)
+    return {(mode, block.values[0] if isinstance(block, Const) else -1) for mode, block in blocks}
+
+
+def _reason(name: str, before: Shader, after: Shader) -> str | None:
+    if name == FRONT_END:
+        return None
+    if reason := reason_not_to_blame(name):
+        return reason
+    if spec := BY_ANY_NAME.get(name):
+        return (
+            spec.effect and "the pass may be meant to change them, by arguments that are not seen"
+        )
+    if OPTIMISATION.search(name):
+        return None
+    if _bindings(after) - _bindings(before):
+        return "the pass numbers buffers or images, and only the driver knows how"
+    if before.stage != Stage.COMPUTE and not (name == UNTRACED and before.consumer):
+        return "a driver's lowering may apply the state of the pipeline"
+    return None
+
+
+def reason_to_excuse(name: str, before: Shader, after: Shader, failure: Outcome) -> str | None:
+    """`None` if the pass is to blame."""
+    if failure.verdict is Verdict.SUSPECT and failure.message.startswith(_DIFFER):
+        return failure.message
+    reason = _reason(name, before, after)
+    return _DIFFER + reason if reason else None

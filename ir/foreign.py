@@ -2,7 +2,7 @@
 
 Their indices print as the text that Mesa gave, and those of a slot are also read into `IoIndices`.
 A function has no side effect, and gives the same result for the same operands. The tests hold these
-names against Mesa's own flags. Any other intrinsic is known only if a tree has lent it.
+names against Mesa's own flags. Any other is known only if a tree has lent it, or it is a vendor's.
 """
 
 import re
@@ -12,6 +12,7 @@ from typing import Final
 
 from .borrowed import BORROWED_INTRINSICS, IntrinsicRecord
 from .intrinsics import IMAGE_PREFIXES, IntrinsicOp
+from .opcodes import is_vendor_opcode
 from .slots import IoIndices
 from .stage_intrinsics import (
     DERIVATIVES,
@@ -60,6 +61,7 @@ _CHANGING = re.compile(
 )
 """Those without sources that may give another value each time."""
 
+_OF_A_PREAMBLE = ("load_preamble", "store_preamble")
 _ROLE_WIDTHS = dict.fromkeys(("condition", "slot", "vertex", "sample", "count"), 1) | {"shift": 2}
 _NO_INDICES = IoIndices()
 
@@ -78,6 +80,18 @@ def foreign_op(
     record = record or BORROWED_INTRINSICS.get(name)
     fits = record and len(record.source_widths) == source_count
     return _borrowed_op(record, index_text) if record and fits else None
+
+
+def guessed_op(
+    name: str, source_count: int, has_result: bool, index_text: str
+) -> IntrinsicOp | None:
+    """For a vendor's intrinsic in a text, with no tree to ask. Only a load may go if unused."""
+    if not is_vendor_opcode(name) and name not in _OF_A_PREAMBLE:
+        return None
+    flags = ("CAN_ELIMINATE",) * (has_result and name.startswith("load_"))
+    widths = (*[0] * name.startswith("store_"), *[-1] * source_count)[:source_count]
+    record = IntrinsicRecord(name, widths, has_result - 1, (), -1, (), flags)
+    return _borrowed_op(record, index_text)
 
 
 def raw_index_text(record: IntrinsicRecord, words: Sequence[int]) -> str:

@@ -61,6 +61,7 @@ class DriverCheck:
                     yield outcome
                 elif outcome.signature:
                     _require_valid(self._subject.runner)
+                    outcome.sources = self._subject.runner.sources()
                     yield from (*undecided, outcome)
                     return
                 else:

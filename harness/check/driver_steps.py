@@ -11,6 +11,7 @@ from functools import partial
 from itertools import pairwise
 
 from ...interp.concrete.inputs import Input
+from ...interp.lowering.gaps import is_of_a_borrowed_intrinsic
 from ...interp.lowering.vendors import without_vendor_forms
 from ...ir.clone import clone
 from ...ir.errors import NirfuzzError, UnsupportedError
@@ -28,6 +29,11 @@ from .rules_in_force import flag_policy
 
 OracleMaker = Callable[[Shader, Sequence[Input]], Oracle]
 """For a source, and the inputs to try first."""
+
+_OWN_INTRINSICS = (
+    "not checked: what some of the driver's intrinsics do; each is a function of its operands, "
+    "or has to keep its place among such"
+)
 
 
 def _linked(states: Sequence[State]) -> Shader:
@@ -85,6 +91,8 @@ class StepJudge:
             if step.progress is False and not outcome.verdict.is_defect:
                 message = "the pass changed the shader, but reported no progress"
                 outcome = Outcome(Verdict.CONTRACT, message, FALSE_PROGRESS).about(outcome)
+            if not outcome.signature:
+                outcome.notes = _without_each_name(outcome.notes)
             outcome.compared |= outcome.verdict.is_defect
             outcome.chain, outcome.place = self._call(step.name), step.place
             yield outcome
@@ -158,6 +166,12 @@ class StepJudge:
         with suppress(UnsupportedError):
             outcome.set_shaders(before(), after())
         return outcome, oracle
+
+
+def _without_each_name(notes: list[str]) -> list[str]:
+    """A driver's last steps have a dozen intrinsics of its own, and each would get a note."""
+    kept = [note for note in notes if not is_of_a_borrowed_intrinsic(note)]
+    return kept + [_OWN_INTRINSICS] * (len(kept) < len(notes))
 
 
 def _gravity(outcome: Outcome) -> tuple[bool, bool]:

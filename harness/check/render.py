@@ -1,6 +1,7 @@
 """An outcome as text for a person, and as JSON."""
 
 import re
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -106,6 +107,8 @@ def input_json(given: Input) -> dict[str, object]:
 def outcome_json(outcome: Outcome) -> dict[str, object]:
     witness = outcome.witness
     difference = witness and witness.difference
+    modules = {each.stage.lower(): b64encode(each.spirv).decode() for each in outcome.sources}
+    of_a_driver = {"called_at": outcome.place, "spirv": modules}
     return {
         "verdict": outcome.verdict,
         "pass": outcome.pass_name or None,
@@ -114,4 +117,4 @@ def outcome_json(outcome: Outcome) -> dict[str, object]:
         "input": witness and input_json(witness.input),
         "difference": difference and asdict(difference),
         "notes": outcome.notes,
-    } | ({"called_at": outcome.place} if outcome.place else {})
+    } | {key: value for key, value in of_a_driver.items() if value}

@@ -11,7 +11,7 @@ COMMANDS: Final = {
     "bisect": ("bisecting.bisect_", "Find the commit at which a case starts or stops failing."),
     "check": ("checking.check", "Check that a transformation keeps a shader's behaviour."),
     "fuzz": ("fuzzing.fuzz", "Run passes on random shaders, and reduce what fails."),
-    "gen": ("shaders.gen", "Print a random shader that the target accepts."),
+    "gen": ("generating.gen", "Print a random shader that the target accepts."),
     "import": ("shaders.import_", "Print a SPIR-V or GLSL shader as NIR."),
     "known": ("stores.known", "Add a campaign's findings to a known-defects file."),
     "log": ("logs.log", "Check each step of a NIR_DEBUG=print log."),

@@ -33,6 +33,7 @@ from ..model.target import Target
 from ..passes.lists import requested_passes
 from ..report.as_json import summary_json
 from ..report.as_text import change_rates, summary_lines
+from ..report.driver_files import write_driver_files
 from ..support.spirv_tools import require_programs
 from ..targets.mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
 from ..targets.registry import open_target
@@ -177,6 +178,8 @@ def fuzz(context: click.Context, /, **given: Any) -> int:
     request = _Request(**given)
     _refuse_conflicts(request)
     summary, files = _run(request)
+    for finding in summary.findings:
+        write_driver_files(finding, summary.folder)
     for place, text in summary.tracebacks.items():
         options.note(f"internal error, {place}, {text}")
     if request.as_json:

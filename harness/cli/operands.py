@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ...interp.concrete.inputs import Input
 from ...interp.concrete.refinement import Stored, stored_by
 from ...interp.concrete.run import DEFAULT_FUEL, drop_reasons
+from ...interp.lowering.vendors import without_vendor_forms
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
@@ -18,6 +19,7 @@ from ..check.readings import Judged, judge_dumps
 from ..check.render import outcome_json
 from ..importing.reader import ImportOptions, read_case, read_source
 from ..model.case import Case
+from ..model.driver import WHOLE_DRIVER
 from ..model.outcome import Outcome
 from ..model.pass_spec import PassCall
 from ..model.target import Target
@@ -61,6 +63,8 @@ def chain_for(
     if pass_list is not None:
         return [request.call() for request in requested_passes(pass_list, target)]
     if not case.passes:
+        if target.driver:
+            return [target.passes[WHOLE_DRIVER].with_defaults()]
         if has_default and (chain := default_chain(case.shader, target)):
             return chain
         raise NirfuzzError("give the passes to apply with --pass: the file names none")
@@ -80,14 +84,19 @@ def _check_pair(
         return Report(Outcome(Verdict.INVALID, str(error), chain=chain))
 
     def judge(before: Shader, after: Shader) -> Judged:
-        oracle = effort.oracle(Case.of(sources[0], before), after)
-        outcome = judge_pair(oracle, before, after, chain, target)
+        old, new = map(without_vendor_forms, (before, after))
+        oracle = effort.oracle(Case.of(sources[0], old), new)
+        outcome = judge_pair(oracle, old, new, chain, target)
         outcome.set_shaders(before, after)
         return Judged(outcome.strictly(), oracle)
 
     outcome, oracle = judge_dumps(loaded, judge, lambda number: load(*sources, pairing=number))
     outcome.chain = chain
-    return Report(outcome, oracle, bar_to_proof=loaded.bar_to_proof)
+    is_plain = all(without_vendor_forms(shader) is shader for shader in loaded.shaders)
+    bar = loaded.bar_to_proof or (
+        "" if is_plain else "a driver's own forms have a simplified meaning"
+    )
+    return Report(outcome, oracle, bar_to_proof=bar)
 
 
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from ...interp.lowering.vendors import without_vendor_forms
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..check.oracle import Oracle
@@ -66,7 +67,8 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
         return step
     policy = policy_after(step.chain, target)
     oracle = oracle.like(step.reference) if step.reference else oracle
-    proof = prover.prove(oracle, step.after, policy, flag_policy(target), step.notes)
+    after = without_vendor_forms(step.after)
+    proof = prover.prove(oracle, after, policy, flag_policy(target), step.notes)
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step
     return proof.about(step)
@@ -105,7 +107,8 @@ def _write_query(prover: Prover, report: Report, target: Target, path: Path) -> 
     outcome = report.outcome
     query: str | Outcome = Outcome(outcome.verdict, "there is no changed shader to compare")
     if report.oracle and outcome.after:
-        query = prover.query(report.oracle, outcome.after, policy_after(outcome.chain, target))
+        after = without_vendor_forms(outcome.after)
+        query = prover.query(report.oracle, after, policy_after(outcome.chain, target))
     if isinstance(query, str):
         path.write_text(query)
     else:

@@ -8,12 +8,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from ...generators.choices import SeededChoices
 from ...generators.inputs.drawn import draw_inputs
 from ...generators.inputs.fitted import SCALES, fit_inputs
 from ...generators.inputs.members import roomy_sizes
-from ...generators.profiles import Limits
-from ...generators.program import DEFAULT_SIZE, generate
 from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.refinement import locate, word_at
 from ...interp.concrete.run import Run, run_source
@@ -22,8 +19,6 @@ from ...interp.policy import INDETERMINATE, Policy
 from ...ir.errors import NirfuzzError, UnsupportedError, nearest_hint
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Line
-from ..campaign.requested import read_opcodes, requested_of
-from ..campaign.stages import draw_pipeline, pipelines_for
 from ..check.render import input_json, input_lines, outcome_json, outcome_lines
 from ..check.subject import Subject
 from ..importing.reader import ImportOptions, import_source, read_case
@@ -52,41 +47,6 @@ def _no_result(outcome: Outcome, as_json: bool) -> int:
     else:
         options.note("\n".join(outcome_lines(outcome)))
     return outcome.verdict.exit_code
-
-
-@click.command()
-@click.option("--seed", type=options.SEED, default=0, show_default=True, metavar="N")
-@options.stages
-@options.profile
-@options.opcodes
-@click.option(
-    "--size",
-    type=options.SIZE,
-    default=DEFAULT_SIZE,
-    show_default=True,
-    metavar="N",
-    help="About how many instructions.",
-)
-@options.target
-@options.as_json
-def gen(
-    seed: int,
-    stages: tuple[str, ...],
-    profile: str | None,
-    opcodes: str | None,
-    size: int,
-    target_name: str,
-    as_json: bool,
-) -> int:
-    """Print a random shader that the target accepts. A seed gives the same one anywhere."""
-    with open_target(target_name) as target:
-        names = () if opcodes is None else read_opcodes(opcodes, target, options.note)
-        requested, weight = requested_of(target, names)
-        limits = Limits(target.rejects, target.knows, requested=requested, requested_weight=weight)
-        choices = SeededChoices(seed)
-        pipeline = draw_pipeline(choices, pipelines_for(None, stages))
-        shader = generate(choices, profile or "default", size, limits, stages=pipeline)
-    return _print_shader(print_shader(shader), as_json, seed=seed, profile=profile or "default")
 
 
 @click.command()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ...interp.lowering.entry import entrypoint_of
+from ...interp.lowering.vendors import without_vendor_forms
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, Loaded, load
@@ -170,8 +171,9 @@ class StepChecker:
         chain = [spec.with_defaults()] if spec else []
 
         def judge(before: Shader, after: Shader) -> Judged:
-            oracle = Oracle.fitted(before, self.seed, self.inputs, fuel=self.fuel, rival=after)
-            outcome = judge_pair(oracle, before, after, chain, self.target).strictly()
+            old, new = map(without_vendor_forms, (before, after))
+            oracle = Oracle.fitted(old, self.seed, self.inputs, fuel=self.fuel, rival=new)
+            outcome = judge_pair(oracle, old, new, chain, self.target).strictly()
             outcome.set_shaders(before, after)
             return Judged(outcome, oracle)
 

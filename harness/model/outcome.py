@@ -1,12 +1,13 @@
 """The result of one check."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...interp.concrete.inputs import Input
 from ...interp.concrete.refinement import Difference
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
+from .driver import StageSource
 from .pass_spec import PassCall
 from .step import Failure
 from .verdict import Basis, Verdict
@@ -50,6 +51,8 @@ class Outcome:
     """What the result was compared with, if a pass's effect has made that other than the source."""
     place: str = ""
     """In a driver, the file and the line that call the pass."""
+    sources: Sequence[StageSource] = ()
+    """For a failure of a driver on a shader of nirfuzz's own: what it was given."""
 
     @classmethod
     def of(cls, failure: Failure, chain: tuple[PassCall, ...] = ()) -> "Outcome":

@@ -5,7 +5,9 @@ from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
 from ..check.failing import check_command
 from ..check.render import detail_lines
+from ..model.driver import DRIVER_MARK, WHOLE_DRIVER
 from .as_json import proof_counts
+from .driver_files import folder_of
 
 _DIFF_LINES_SHOWN = 40
 
@@ -52,6 +54,8 @@ def count_lines(summary: Summary, says_why: bool = True) -> list[str]:
     idle = sorted(name for name in +tally.checks if not tally.changed[name])
     if settings.baseline is not None:
         lines += _baseline_lines(summary) if says_why or tally.differing else []
+    elif idle and DRIVER_MARK in settings.target and WHOLE_DRIVER in settings.passes:
+        lines.append(f"no step of these was decided: {', '.join(idle)}")
     elif idle:
         lines.append(f"never changed a shader, and so went unchecked: {', '.join(idle)}")
     for defect in (defect for defect in summary.known if defect.is_gone):
@@ -101,4 +105,6 @@ def summary_lines(summary: Summary, brief: bool) -> list[str]:
         marks += [f"{len(finding.related)} related"] * bool(finding.related)
         lines.append(f"  {verdict:<10} {name:<30} {finding.bucket.count:>6}x  {finding.path}")
         lines.append(f"{'':<13}{finding.headline}" + "".join(f" ({mark})" for mark in marks))
+        if folder := folder_of(finding, summary.folder):
+            lines.append(f"{'':<13}its SPIR-V and the step's NIR: {folder}")
     return [*lines, conclusion(summary)]

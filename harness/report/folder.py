@@ -17,11 +17,14 @@ from .as_junit import junit_xml
 from .as_markdown import bug_report
 from .cpp import cpp_test
 from .cpp.unit_test import EXTRA_FILES_NOTE
+from .driver_files import folder_of, write_driver_files
 
 
 def _unit_test(finding: Finding, target: Target) -> str:
     if target.origin is None:
         raise NirfuzzError("the target is not Mesa")
+    if target.driver:
+        raise NirfuzzError("a driver's finding has its SPIR-V in place of a unit test")
     case = Case.parse(Source(finding.sample.text))
     outcome = run_case(case, target)
     if outcome.verdict is not finding.sample.symptom.verdict:
@@ -37,11 +40,14 @@ def write_reports(summary: Summary, get_target: Callable[[], Target], folder: Pa
     for finding in summary.findings:
         stem = finding.path.stem
         names = files[finding.name] = [f"{stem}.md"]
+        write_driver_files(finding, folder)
         try:
             source = _unit_test(finding, get_target())
         except NirfuzzError as error:
             missing.append(str(error))
             sentence = "There is no unit test for it."
+            if folder_of(finding, folder):
+                sentence = "Create a pipeline of the attached SPIR-V."
         else:
             write_whole(folder / f"{stem}.cpp", source)
             names.append(f"{stem}.cpp")

@@ -23,6 +23,8 @@ from .uninterpreted import texture_kinds
 
 _UNKNOWABLE = ("load_input", "load_uniform", "tex.", "txl.")
 """A pass may know a system value or a derivative, but not what these hold."""
+_IS_A_FUNCTION = "is a function of its operands, by the tree's table"
+_IS_AN_EVENT = "does to memory; it only has to keep its place among such"
 _OF_HALVES = re.compile("half|16|mp$|e[45]m[23]")
 
 
@@ -72,11 +74,13 @@ def borrowed_notes(*shaders: Shader) -> list[str]:
     ]
     ops = {op.name: op for shader in shaders for op in _borrowed_intrinsics(shader)}
     return notes + [
-        f"{name} is a function of its operands, by the tree's table"
-        if op.reorderable
-        else f"not checked: what {name} does to memory; it only has to keep its place among such"
+        f"{name} {_IS_A_FUNCTION}" if op.reorderable else f"not checked: what {name} {_IS_AN_EVENT}"
         for name, op in sorted(ops.items())
     ]
+
+
+def is_of_a_borrowed_intrinsic(note: str) -> bool:
+    return note.endswith((_IS_A_FUNCTION, _IS_AN_EVENT))
 
 
 def _doubt_of_the_borrowed(before: Shader, after: Shader) -> str | None:

@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from ..builder import IDENTITY_SWIZZLES
 from ..errors import nearest_hint
 from ..flags import EXACTNESS_NAMES, MODE_NAMES, PRESERVE_NAMES, AluFlag
-from ..foreign import foreign_op
+from ..foreign import foreign_op, guessed_op
 from ..intrinsics import ENUM_INDICES, FLAG_INDICES, IGNORED_INDICES, INTRINSICS
 from ..nodes import (
     Alu,
@@ -271,7 +271,9 @@ class InstrParser:
             line.symbol(")")
         line.take(r"\(\)")
         indices = line.take(r"\((.*)\)$")
-        if (op := foreign_op(name, len(srcs), indices[1] if indices else "")) is None:
+        text = indices[1] if indices else ""
+        op = foreign_op(name, len(srcs), text) or guessed_op(name, len(srcs), width > 0, text)
+        if op is None:
             raise unsupported
         return Intrinsic(bits, width, srcs, op, {})
 

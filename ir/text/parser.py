@@ -332,11 +332,10 @@ class _BodyParser:
             line.end()
         elif keyword[1] == "decl_var":
             self.function.locals.append(self.outer.variable(line, self.locals, Mode.FUNCTION_TEMP))
-        elif keyword[1] == "preamble":
-            raise line.unsupported("a preamble")
         elif keyword[1] == "}":
             self._close(line)
-        else:
+        # A preamble is known by what it stores, so the line that names it says nothing new.
+        elif keyword[1] != "preamble":
             places[self._open(keyword[1], line)] = line
 
     def _open(self, keyword: str, line: Line) -> If | Loop:

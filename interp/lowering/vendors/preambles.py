@@ -53,7 +53,8 @@ class _Lowering:
 
     def _value(self, builder: Builder, instr: Intrinsic, like: Instr) -> Instr:
         """Each driver counts its bases in a unit of its own, so only equal shapes meet."""
-        kind = indices_in(instr.op).get("preamble_class")
+        given = indices_in(instr.op)
+        kind = given.get("preamble_class") or given.get("class")
         name = f"preamble {kind} {index(instr, 'base')} {like.bits}x{like.width}"
         if name not in self._values:
             self._values[name] = Variable(name, Mode.SHADER_TEMP, unsigned(like.bits, like.width))

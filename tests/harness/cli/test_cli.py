@@ -146,7 +146,7 @@ def test_a_missing_compiler_is_named(monkeypatch):
 
 
 def test_an_internal_error_is_not_a_defect(monkeypatch):
-    monkeypatch.setattr("nirfuzz.harness.cli.shaders.generate", lambda *_: 1 // 0)
+    monkeypatch.setattr("nirfuzz.harness.cli.generating.generate", lambda *_: 1 // 0)
     assert nirfuzz("gen").code == 70
 
 

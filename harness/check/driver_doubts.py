@@ -3,8 +3,10 @@
 import re
 from typing import Final
 
+from ...ir.flags import Mode
 from ...ir.nodes import Const, Intrinsic, Shader
 from ...ir.stages import Stage
+from ...ir.types import Type
 from ..model.driver import FRONT_END, UNTRACED
 from ..model.outcome import Outcome
 from ..model.verdict import Verdict
@@ -13,6 +15,7 @@ from ..passes.fixed_function import reason_not_to_blame
 
 OPTIMISATION: Final = re.compile(r"^(?!.*lower)(.*_)?opt(imi[sz]e)?(_|$)")
 """The name of a pass that has no reason to change a shader's meaning."""
+_OF_THE_API = Mode.SSBO | Mode.UBO | Mode.IMAGE | Mode.UNIFORM
 _DIFFER = "the results differ, but "
 
 
@@ -20,6 +23,11 @@ def _bindings(shader: Shader) -> set[tuple[int, int]]:
     accesses = (instr for instr in shader.every(Intrinsic) if "block" in instr.op.sources)
     blocks = ((access.op.mode, access.source("block")) for access in accesses)
     return {(mode, block.values[0] if isinstance(block, Const) else -1) for mode, block in blocks}
+
+
+def _layouts(shader: Shader) -> set[tuple[int, int, Type]]:
+    variables = (var for stage in shader.stages for var in stage.variables)
+    return {(var.mode, var.binding, var.type) for var in variables if var.mode & _OF_THE_API}
 
 
 def _reason(name: str, before: Shader, after: Shader) -> str | None:
@@ -33,8 +41,8 @@ def _reason(name: str, before: Shader, after: Shader) -> str | None:
         )
     if OPTIMISATION.search(name):
         return None
-    if _bindings(after) - _bindings(before):
-        return "the pass numbers buffers or images, and only the driver knows how"
+    if _bindings(after) - _bindings(before) or _layouts(after) - _layouts(before):
+        return "the pass numbers or lays out resources, and only the driver knows how"
     if before.stage != Stage.COMPUTE and not (name == UNTRACED and before.consumer):
         return "a driver's lowering may apply the state of the pipeline"
     return None

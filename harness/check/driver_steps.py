@@ -36,6 +36,16 @@ _OWN_INTRINSICS = (
 )
 
 
+def fitting_oracles(seed: int, count: int, fuel: int) -> OracleMaker:
+    """For a shader of the user's. A search is slow where a driver's own intrinsics steer it."""
+
+    def make(shader: Shader, first: Sequence[Input]) -> Oracle:
+        is_steered = any(i.op.is_borrowed and i.width for i in shader.every(Intrinsic))
+        return (Oracle if is_steered else Oracle.fitted)(shader, seed, count, first, fuel)
+
+    return make
+
+
 def _linked(states: Sequence[State]) -> Shader:
     stages = [clone(state.fetch()) for state in states]
     for earlier, later in pairwise(stages):

@@ -2,20 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import click
 
-from ...interp.concrete.inputs import Input
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Shader
-from ..check.driver_steps import StepJudge
+from ..check.driver_steps import StepJudge, fitting_oracles
 from ..check.oracle import Oracle
 from ..check.pipelines import each_step
 from ..check.render import outcome_json, outcome_lines
-from ..importing.linking import require_order
-from ..importing.reader import read_for_a_driver, read_pipeline
+from ..importing.reader import read_pipeline
+from ..importing.whole_pipelines import read_whole_pipeline
 from ..model.driver import WHOLE_DRIVER, with_driver
 from ..model.outcome import Outcome
 from ..model.target import NotAcceptedError, Target
@@ -102,22 +99,18 @@ def _in_a_driver(
     assert target.driver
     names = {request.spec.name for request in requested_passes(pass_list or WHOLE_DRIVER, target)}
     notes += (target.why_not(name) for name in sorted(names - target.passes.keys()))
-    sources = [read_for_a_driver(path, target.driver.api) for path in files]
-    for (earlier, later), path in zip(pairwise(sources), files[1:], strict=True):
-        require_order(earlier.stage, later.stage, path)
     try:
+        sources = read_whole_pipeline(files, target.driver)
+        notes += ["the vertex shader is made up"] * (len(sources) > len(files))
         trace = target.compile(sources)
     except NotAcceptedError as refusal:
         yield Outcome(Verdict.SKIPPED, str(refusal))
         return
-
-    def make_oracle(shader: Shader, first: Sequence[Input]) -> Oracle:
-        return Oracle.fitted(shader, effort.seed or 0, effort.inputs, first, effort.fuel)
-
+    make_oracle = fitting_oracles(effort.seed or 0, effort.inputs, effort.fuel)
     judge = StepJudge(target, trace, make_oracle)
     for outcome in judge.outcomes(lambda step: not names.isdisjoint((step.name, WHOLE_DRIVER))):
         if outcome.witness and outcome.reference:
-            make_oracle(outcome.reference, ()).simplify(outcome)
+            Oracle(outcome.reference, 0, 0, fuel=effort.fuel).simplify(outcome)
         yield outcome
 
 

@@ -1,12 +1,16 @@
 """Runs the programs that assemble, check and translate SPIR-V."""
 
+import re
 import shutil
 import subprocess
 
 from ...ir.errors import NirfuzzError
 from .programs import first_error
 
-_PACKAGES = {"spirv-as": "spirv-tools", "spirv-val": "spirv-tools", "spirv-cross": "spirv-cross"}
+_PACKAGES = {f"spirv-{name}": "spirv-tools" for name in ("as", "dis", "val")} | {
+    "spirv-cross": "spirv-cross"
+}
+_CAPABILITY = re.compile(r"^ *OpCapability (\w+)$", re.MULTILINE)
 _SECONDS = 60
 _ENVIRONMENT = ("--target-env", "vulkan1.2")
 
@@ -42,6 +46,10 @@ def assemble(text: str) -> bytes:
 def require_valid(module: bytes) -> None:
     """For a Vulkan device that has every feature."""
     _through(module, "spirv-val", "--target-env", "vulkan1.3", "--scalar-block-layout", "-")
+
+
+def capabilities_of(module: bytes) -> set[str]:
+    return set(_CAPABILITY.findall(_through(module, "spirv-dis", "-").decode(errors="replace")))
 
 
 def reflection_of(module: bytes) -> str:

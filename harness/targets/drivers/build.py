@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -125,27 +126,48 @@ def require_buildable(tree: MesaTree, drivers: Sequence[Driver]) -> None:
     require_packages(drivers)
 
 
+def _put_in_place(new: Path, folder: Path) -> None:
+    """One that has not changed stays, as a campaign may be using it."""
+    is_same = False
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        is_same = BuiltDriver.read(new) == BuiltDriver.read(folder)
+    shutil.rmtree(new if is_same else folder, ignore_errors=True)
+    if not is_same:
+        new.rename(folder)
+
+
+def _build(target: str, drivers: Sequence[Driver], progress: Progress, build: Path | None) -> None:
+    manifest, home = Manifest.load(target), driver_folder(target, "").resolve()
+    tree = MesaTree.at(Path(manifest.source))
+    require_buildable(tree, drivers)
+    want_drivers(target, drivers)
+    meson = MesonFolder(tree, build or home.parent / "build", progress)
+    if not meson.is_configured(settings := _settings(drivers)):
+        _configure(meson, settings)
+    meson.make(["build.ninja"], "drivers")
+    linker, new = _Linker(meson, target, manifest), home.parent / "new"
+    home.mkdir(parents=True, exist_ok=True)
+    for driver in drivers:
+        shutil.rmtree(new, ignore_errors=True)
+        new.mkdir()
+        linker.make(driver, new)
+        _put_in_place(new, home / driver.name)
+
+
 def build_drivers(
     target: str, drivers: Sequence[Driver], progress: Progress, build: Path | None = None
 ) -> None:
     """The target then has just these. `build` is a folder that several targets take turns at."""
-    home = driver_folder(target, "")
+    home, kept = driver_folder(target, ""), set[str]()
     with FileLock(target_folder(target) / "drivers.lock"):
-        for stale in home.iterdir() if home.exists() else ():
-            # No driver of the tree as it was may pass for one of the tree as it is.
-            shutil.rmtree(stale)
-        if not drivers:
-            want_drivers(target, drivers)
-            return
-        manifest = Manifest.load(target)
-        tree = MesaTree.at(Path(manifest.source))
-        require_buildable(tree, drivers)
-        want_drivers(target, drivers)
-        meson = MesonFolder(tree, build or home.parent / "build", progress)
-        if not meson.is_configured(settings := _settings(drivers)):
-            _configure(meson, settings)
-        meson.make(["build.ninja"], "drivers")
-        linker = _Linker(meson, target, manifest)
-        for driver in drivers:
-            (folder := driver_folder(target, driver.name).resolve()).mkdir(parents=True)
-            linker.make(driver, folder)
+        try:
+            if drivers:
+                _build(target, drivers, progress, build)
+            else:
+                want_drivers(target, drivers)
+            kept = {driver.name for driver in drivers}
+        finally:
+            # After a failure, no driver of the old tree may pass for one of the new.
+            for folder in home.iterdir() if home.exists() else ():
+                if folder.name not in kept:
+                    shutil.rmtree(folder)

@@ -22,7 +22,7 @@ _DESCRIPTOR_TYPES = {
 _OF_TEXEL_BUFFERS = {"textures": 4, "separate_images": 4, "images": 5}
 _FORMATS = {"u": 107, "i": 108, "f": 109}
 """Of four channels with 32 bits each."""
-_MADE_UP_BLOCK = re.compile(r"\b_\d+_\d+\b")
+_BLOCK_NAME = re.compile(r"\b(uniform|buffer) (\w+)(?=\n\{)")
 _UNSIZED_COUNT = 16
 _PUSH_CONSTANT_BYTES = 256
 _MOST_SETS, _MOST_BINDINGS, _MOST_ATTRIBUTES, _MOST_TARGETS = 4, 64, 16, 8
@@ -34,7 +34,7 @@ _EXECUTION_MODE = 3 << 16 | 16
 
 def request_for(api: Api, sources: Sequence[StageSource]) -> list[int]:
     """Raises `NotAcceptedError` for shaders that make no pipeline here."""
-    if sources[0].stage not in (Stage.COMPUTE, Stage.VERTEX):
+    if sources[0].stage not in (Stage.COMPUTE, Stage.VERTEX, Stage.FRAGMENT):
         raise NotAcceptedError("a driver needs a whole pipeline: give a vertex shader first")
     try:
         return _for_opengl(sources) if api is Api.OPENGL else _for_vulkan(sources)
@@ -45,8 +45,8 @@ def request_for(api: Api, sources: Sequence[StageSource]) -> list[int]:
 def _for_opengl(sources: Sequence[StageSource]) -> list[int]:
     words = [len(sources)]
     for source in sources:
-        # The linker takes blocks of one name for one block, and each stage's names are made up.
-        text = source.glsl or _MADE_UP_BLOCK.sub(f"{source.stage}\\g<0>", as_glsl(source.spirv))
+        # OpenGL's linker takes blocks of one name for one block, and SPIR-V's names mean nothing.
+        text = source.glsl or _BLOCK_NAME.sub(rf"\1 {source.stage}\2", as_glsl(source.spirv))
         words += (_GL_STAGES[source.stage], *stream.text(text.encode()))
     return words
 
@@ -58,10 +58,10 @@ def _for_vulkan(sources: Sequence[StageSource]) -> list[int]:
     words += _layout(reflections)
     if sources[0].stage == Stage.COMPUTE:
         return words
-    attributes = dict(_formats(reflections[0].get("inputs", ()), _MOST_ATTRIBUTES))
+    attributes = _formats(reflections[0].get("inputs", ()), _MOST_ATTRIBUTES)
     words += (len(attributes), *(word for pair in attributes.items() for word in pair))
     outputs = reflections[-1].get("outputs", ()) if sources[-1].stage == Stage.FRAGMENT else ()
-    targets = dict(_formats(outputs, _MOST_TARGETS))
+    targets = _formats(outputs, _MOST_TARGETS)
     count = max(targets, default=-1) + 1
     return [*words, count, *(targets.get(n, 0) for n in range(count)), _topology(sources)]
 
@@ -95,17 +95,21 @@ def _layout(reflections: Sequence[dict[str, Any]]) -> list[int]:
     return [*words, _PUSH_CONSTANT_BYTES * has_constants]
 
 
-def _formats(variables: Sequence[dict[str, Any]], most: int) -> Iterator[tuple[int, int]]:
-    """For each location that these take."""
+def _formats(variables: Sequence[dict[str, Any]], most: int) -> dict[int, int]:
+    return {location: _FORMATS[kind] for location, kind in kinds_by_location(variables, most)}
+
+
+def kinds_by_location(variables: Sequence[dict[str, Any]], most: int) -> Iterator[tuple[int, str]]:
+    """For each location that these reflected inputs or outputs take: `f`, `i` or `u`."""
     for variable in variables:
         name = variable["type"]
         if not re.fullmatch(r"u?int|float|[iu]?vec\d|mat\d(x\d)?", name):
-            raise NotAcceptedError(f"no pipeline here has an attribute or a target of {name}")
+            raise NotAcceptedError(f"no pipeline here begins or ends with a {name}")
         columns = int(name[3]) if name.startswith("mat") else 1
         first, count = variable.get("location", 0), columns * _count(variable)
         if first + count > most:
             raise NotAcceptedError(f"a pipeline has only {most} locations there")
-        yield from ((first + n, _FORMATS.get(name[0], _FORMATS["f"])) for n in range(count))
+        yield from ((first + n, name[0] if name[0] in "iu" else "f") for n in range(count))
 
 
 def _topology(sources: Sequence[StageSource]) -> int:

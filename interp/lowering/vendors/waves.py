@@ -1,6 +1,6 @@
 """Rewrites what a graphics stage shares with the rest of its wave as events and readings.
 
-AMD's drivers merge stages into workgroups, and a run here has one invocation of one stage.
+Drivers merge stages into workgroups and end spare invocations, and a run here has one of one stage.
 """
 
 from dataclasses import replace
@@ -17,6 +17,8 @@ _IGNORED = ("access", "align_mul", "align_offset")
 def is_of_a_wave(instr: Intrinsic, stage: Shader) -> bool:
     if stage.stage == Stage.COMPUTE:
         return False
+    if instr.op.action == "discard":
+        return stage.stage != Stage.FRAGMENT
     if instr.op.action == "subgroup":
         return not (stage.stage == Stage.FRAGMENT and is_of_a_quad(instr))
     return instr.op.mode == Mode.SHARED or instr.op.name.endswith("_shared2_amd")

@@ -20,9 +20,9 @@ from pathlib import Path
 
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.program import DEFAULT_SIZE
-from nirfuzz.generators.spirv.drawing import PIPELINES, draw_for_spirv
+from nirfuzz.generators.spirv.drawing import PIPELINES, draw_for_spirv, draw_profile
 from nirfuzz.generators.spirv.writer import write_spirv
-from nirfuzz.harness.campaign.driver_trials import DriverTrials, draw_profile
+from nirfuzz.harness.campaign.driver_trials import DriverTrials
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.check.driver_steps import StepJudge, fitting_oracles
 from nirfuzz.harness.importing.glsl import glsl_stage

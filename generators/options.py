@@ -41,7 +41,16 @@ _INT64_LOWERINGS = 28
 DRAWN_OPTIONS: Final = frozenset(" ".join(_FAMILIES).split())
 
 
+EXACTNESS_OPTIONS: Final = frozenset(
+    f"{kind}_ffma{bits}" for kind in ("lower", "fuse") for bits in (16, 32, 64)
+) | {"lower_doubles_options"}
+"""Those of real drivers that let a pass change exact float results."""
+
+
 def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:
+    if limits.recorded_options:
+        needed = {name: 1 for name in limits.options if limits.knows(name)}
+        return needed | dict(limits.recorded_options)
     options = dict.fromkeys(choices.weighted(_FAMILIES).split(), 1)
     options |= dict.fromkeys(limits.options, 1)
     if options:

@@ -274,6 +274,8 @@ class Limits:
     """What it exists to remove, and so should get plenty of. Only this brings gotos."""
     options: tuple[str, ...] = ()
     """Compiler options that it needs."""
+    recorded_options: tuple[tuple[str, int], ...] = ()
+    """Those of a real driver, in place of drawn ones."""
     favoured: tuple[str, ...] = ()
     """Kinds of statement that it wants many of, whatever the profile."""
     requested: tuple[str, ...] = ()

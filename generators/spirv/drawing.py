@@ -33,6 +33,7 @@ _AVOIDED = (
     | Trait.SYSTEM_VARIABLES | Trait.SAMPLER_VARIABLES | Trait.EXPLICIT_INPUTS
 )  # fmt: skip
 _NAMES = {*BUILT_INS, "load_workgroup_size", *(f"atomic_{name}" for name in ATOMICS)}
+_OF_GRAPHICS = ("varyings", "sampling", "stages")
 _MOST_ATTEMPTS = 400
 _CAPABILITY = re.compile(r"^OpCapability (\w+)$", re.MULTILINE)
 
@@ -48,6 +49,11 @@ def limits_for(lacks: Collection[str]) -> Limits:
         return name in _NAMES or (has_opcode(name) and named <= sizes)
 
     return Limits(_AVOIDED, knows, is_for_spirv=True, sizes=frozenset(sizes))
+
+
+def draw_profile(choices: Choices, stages: Sequence[Stage]) -> str:
+    unsuited = _OF_GRAPHICS if Stage.COMPUTE in stages else ("workgroup",)
+    return choices.pick([profile for profile in PROFILES if profile not in unsuited])
 
 
 def draw_for_spirv(

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from ...generators.choices import Choices
-from ...generators.spirv.drawing import PIPELINES, PROFILES, draw_for_spirv
+from ...generators.spirv.drawing import PIPELINES, PROFILES, draw_for_spirv, draw_profile
 from ...ir.errors import NirfuzzError
-from ...ir.stages import Stage
 from ..check.checker import Checker
 from ..model.outcome import Outcome
 from ..model.pass_spec import PassRequest
@@ -17,7 +16,6 @@ from .trials import Trial, Trials
 
 _COMPUTE, _GRAPHICS = PIPELINES
 _BY_STAGE = {"compute": _COMPUTE, "vertex": _GRAPHICS, "fragment": _GRAPHICS, "linked": _GRAPHICS}
-_OF_GRAPHICS = ("varyings", "sampling", "stages")
 _GRAPHICS_SHARE = 0.25
 """Without `--stage`. They then take about half of the time."""
 
@@ -34,11 +32,6 @@ def spirv_pipelines(stages: tuple[str, ...]) -> list[Pipeline]:
 def require_spirv_profile(profile: str | None) -> None:
     if profile not in (None, *PROFILES):
         raise NirfuzzError(f"SPIR-V is written only of the profiles {', '.join(PROFILES)}")
-
-
-def draw_profile(choices: Choices, pipeline: Pipeline) -> str:
-    unsuited = _OF_GRAPHICS if Stage.COMPUTE in pipeline else ("workgroup",)
-    return choices.pick([profile for profile in PROFILES if profile not in unsuited])
 
 
 class DriverTrials(Trials):

@@ -26,6 +26,8 @@ def _difference(stored: Settings, given: Settings, ignored: Collection[str]) -> 
                 return f"its {role} was {sides[0]}, and not {sides[1]}"
             if name == "seeds":
                 return "its --seeds were other shaders"
+            if name == "presets":
+                return "its --preset was another, or of another build"
             if name == "opcodes":
                 return f"its --opcode was {','.join(old[name]) or 'not given'}"
             if name.startswith("shard"):

@@ -53,7 +53,7 @@ class Seed:
         return Oracle.on(mutant, self._fit.draw(mutant, count, seed), _FUEL)
 
 
-def _usable(shader: Shader, target: Target) -> str:
+def usable_text(shader: Shader, target: Target) -> str:
     """Its text. Raises an error with the reason why no mutant of it could be checked."""
     target.load(Subject(target, shader).shader)
     text = print_shader(shader)
@@ -69,10 +69,10 @@ def _forms(path: Path, target: Target) -> list[str]:
     def read(is_raw: bool) -> Shader:
         return Case.parse(read_source(path, target, ImportOptions(is_raw=is_raw))).shader
 
-    texts = [_usable(shader := read(False), target)]
+    texts = [usable_text(shader := read(False), target)]
     with suppress(NirfuzzError, NotAcceptedError):
         if print_shader(raw := read(True)) not in texts:
-            texts.append(_usable(raw, target))
+            texts.append(usable_text(raw, target))
     with suppress(NirfuzzError, NotAcceptedError):
         result = Subject(target, shader).transform(saved_chain(INTO_SSA, target))
         texts += [print_shader(result)] if isinstance(result, Shader) else []

@@ -35,6 +35,8 @@ class Settings:
     """Opcodes and intrinsics that the generator is to emit often."""
     stages: tuple[str, ...] = ()
     """As `read_stages` gives them."""
+    presets: tuple[str, ...] = ()
+    """The text of each `Preset`."""
 
 
 @dataclass(frozen=True)

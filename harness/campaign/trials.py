@@ -24,6 +24,7 @@ from ..model.target import NotAcceptedError, Target
 from ..passes.catalogue import LOWERINGS
 from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
 from ..passes.lists import requested_passes
+from .presets import Preset
 from .requested import requested_of
 from .seeds import Seed
 from .settings import Settings
@@ -41,6 +42,8 @@ _THOROUGH_SHARE = 1 / 8
 _CHAIN_LENGTHS = (1, 2, 2, 3, 3, 5, 5, 5, 8)
 _MUTATIONS = {0: 1, 1: 6, 2: 2, 4: 1}
 """Of a seed, each of several edits."""
+_CAPTURED_SHARE = 0.1
+"""Small, as the native VM declines their descriptors."""
 _LOOP_SHARE = 0.04
 _LOOP_ROUNDS = 10
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
@@ -57,7 +60,8 @@ class Trial(NamedTuple):
     choices: Choices
     """The stream that its inputs and chains are drawn from."""
     seed: Seed | None = None
-    """The shader of the user's that it is a mutant of."""
+    """The shader of the user's, or of a driver's, that it is a mutant of."""
+    preset: Preset | None = None
 
 
 class _Pool(NamedTuple):
@@ -91,6 +95,8 @@ class Trials:
         self._pools: dict[tuple[str, tuple[str, ...]], _Pool] = {}
         self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
         self._seeds = [Seed(text) for text in settings.seeds]
+        self._presets = {text: Preset.read(text) for text in settings.presets}
+        self._captured = {k: [*map(Seed, p.captured)] for k, p in self._presets.items()}
         self._may_meet_released_memory = {
             litterer.name for request in self.passes for litterer in self._litterers(request.spec)
         }
@@ -118,14 +124,27 @@ class Trials:
         )
         limits = self.limits(choices, focus)
         if self._seeds:
-            seed, donor = choices.pick(self._seeds), choices.pick(self._seeds)
-            shader = seed.shader
-            for _ in range(choices.weighted(_MUTATIONS)):
-                shader = mutate(choices, shader, donor.shader, limits)
-            return Trial(shader, focus, "default", choices, seed)
-        stages = draw_pipeline(choices, pipelines_for(focus.spec, self.settings.stages))
+            return self._mutant(choices, focus, self._seeds, limits)
+        stages, preset = (
+            draw_pipeline(choices, pipelines_for(focus.spec, self.settings.stages)),
+            None,
+        )
+        if self._presets:
+            preset = self._presets[key := choices.pick(self.settings.presets)]
+            captured = self._captured[key] if Stage.COMPUTE in stages else []
+            if captured and choices.chance(_CAPTURED_SHARE):
+                return self._mutant(choices, focus, captured, limits)._replace(preset=preset)
+            limits = replace(limits, recorded_options=tuple(preset.options_for(stages[0]).items()))
         shader = generate(choices, profile, self.settings.size, limits, stages=stages)
-        return Trial(shader, focus, profile, choices)
+        return Trial(shader, focus, profile, choices, preset=preset)
+
+    @staticmethod
+    def _mutant(choices: Choices, focus: PassRequest, seeds: list[Seed], limits: Limits) -> Trial:
+        seed, donor = choices.pick(seeds), choices.pick(seeds)
+        shader = seed.shader
+        for _ in range(choices.weighted(_MUTATIONS)):
+            shader = mutate(choices, shader, donor.shader, limits)
+        return Trial(shader, focus, "default", choices, seed)
 
     def checker(self, trial: Trial) -> Checker:
         make = trial.seed.oracle if trial.seed else Oracle
@@ -134,7 +153,7 @@ class Trials:
 
     def chains(self, trial: Trial, checker: Checker) -> Iterator[ChainRequest]:
         """The first is that of the shader's own pass."""
-        for chain in self._chains(trial.choices, trial.focus, trial.profile, checker):
+        for chain in self._chains(trial, checker):
             settings = THOROUGH if trial.choices.chance(_THOROUGH_SHARE) else QUICK
             yield ChainRequest(tuple(chain), settings)
 
@@ -174,14 +193,13 @@ class Trials:
         limits = Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
         return replace(limits, requested=self._requested, requested_weight=self._requested_weight)
 
-    def _chains(
-        self, choices: Choices, focus: PassRequest, profile: str, checker: Checker
-    ) -> Iterator[list[PassCall]]:
+    def _chains(self, trial: Trial, checker: Checker) -> Iterator[list[PassCall]]:
         """One shader and its runs serve several chains, mostly of the passes that suit it.
 
         A short list of passes also runs in the order that the user gave.
         """
-        pool = self._pool(profile, checker.subject.stages)
+        choices, focus = trial.choices, trial.focus
+        pool = self._pool(trial.profile, checker.subject.stages)
         passes = pool.passes
         for _ in range(1 + min(_MOST_REDRAWS, len(focus.spec.parameters) - len(focus.given))):
             yield self.own_chain(choices, focus)
@@ -194,7 +212,7 @@ class Trials:
         )
         for _ in range(min(most, len(passes) - (focus in passes))):
             leader = pool.another(choices, led)
-            if chain := self._chain_from(leader, choices, pool, checker.subject):
+            if chain := self._chain_from(leader, trial, pool, checker.subject):
                 yield chain
         if self.wanted >= CLEAN_UPS and choices.chance(_LOOP_SHARE):
             # Once it has settled, the later rounds cost only the passes' own time.
@@ -213,14 +231,20 @@ class Trials:
 
     @staticmethod
     def _chain_from(
-        leader: PassRequest, choices: Choices, pool: _Pool, subject: Subject
+        leader: PassRequest, trial: Trial, pool: _Pool, subject: Subject
     ) -> list[PassCall]:
         """Empty if `leader` cannot run."""
         if (traits := subject.traits_after(leader.spec, subject.traits)) is None:
             return []
-        chain, used = [leader.call(choices)], {leader}
-        for _ in range(min(len(pool.passes), choices.pick(_CHAIN_LENGTHS)) - 1):
-            request = pool.another(choices, used)
+        choices, used = trial.choices, {leader}
+        chain = [leader.call(choices)]
+        if trial.preset:
+            names = trial.preset.stretch(choices, subject.stages[0], leader.spec.name)
+            followers = (r for name in names for r in pool.passes if r.spec.name == name)
+        else:
+            count = min(len(pool.passes), choices.pick(_CHAIN_LENGTHS)) - 1
+            followers = (pool.another(choices, used) for _ in range(count))
+        for request in followers:
             if (later := subject.traits_after(request.spec, traits)) is not None:
                 chain.append(request.call(choices))
                 traits = later

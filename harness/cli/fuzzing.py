@@ -18,6 +18,7 @@ from ..campaign.coordinator import Coordinator
 from ..campaign.driver_trials import require_spirv_profile, spirv_pipelines
 from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import read_known
+from ..campaign.presets import record_preset
 from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
 from ..campaign.seeds import read_seeds
@@ -64,6 +65,7 @@ class _Request:
     shard: tuple[int, int]
     scheduler: str | None
     seeds: Path | None
+    presets: str | None
     profile: str | None
     stages: tuple[str, ...]
     opcodes: str | None
@@ -120,6 +122,10 @@ def _shard(text: str) -> tuple[int, int]:
 @click.option(
     "--seeds", type=options.FILE, metavar="DIR",
     help="Mutate the NIR, SPIR-V and GLSL shaders in this folder, and generate none.",
+)  # fmt: skip
+@click.option(
+    "--preset", "presets", metavar="D,…",
+    help="Take options, orders of passes and some shaders from these drivers of the target.",
 )  # fmt: skip
 @options.stages
 @options.profile
@@ -200,6 +206,8 @@ def _refuse_conflicts(request: _Request) -> None:
         raise NirfuzzError("--seeds goes with neither --profile nor --engine atheris")
     if request.seeds and request.opcodes is not None:
         raise NirfuzzError("--seeds does not go with --opcode")
+    if request.presets is not None and (request.seeds or request.engine == "atheris"):
+        raise NirfuzzError("--preset goes with neither --seeds nor --engine atheris")
     if request.seeds and request.stages:
         raise NirfuzzError("--seeds does not go with --stage: each seed has its own")
     if request.scheduler is not None and not request.scheduler.strip():
@@ -211,6 +219,8 @@ def _refuse_conflicts(request: _Request) -> None:
 def _refuse_for_a_driver(request: _Request) -> None:
     if request.seeds or request.opcodes or request.coverage or request.engine == "atheris":
         raise NirfuzzError("a driver goes with none of --seeds, --opcode, --coverage and atheris")
+    if request.presets is not None:
+        raise NirfuzzError("give --driver or --preset, not both")
     spirv_pipelines(request.stages)
     require_spirv_profile(request.profile)
     require_programs("spirv-as", "spirv-val", "spirv-cross")
@@ -254,7 +264,15 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         if request.opcodes is None
         else read_opcodes(request.opcodes, target, options.note),
         stages=request.stages,
+        presets=tuple(_preset(name.strip(), target) for name in request.presets.split(","))
+        if request.presets is not None
+        else (),
     )
+
+
+def _preset(driver: str, target: Target) -> str:
+    with open_target(with_driver(target.name, driver)) as of_a_driver:
+        return record_preset(of_a_driver, target).text()
 
 
 def _default_folder(settings: Settings, seed: int | None) -> Path:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,9 +21,12 @@ from ..campaign.settings import Budget, Job, Settings
 from ..campaign.store import EXPOSED_CASE, FILE_NAME, Store, reading, writing
 from ..campaign.summary import Summary, remember_target, summarise
 from ..campaign.tasks import Origin, Sample
+from ..campaign.worker import Worker
 from ..check.folders import FolderReport
 from ..check.vm.machine import machine_of
+from ..model.driver import WHOLE_DRIVER, with_driver
 from ..model.target import Target
+from ..report.driver_files import write_driver_files
 from ..report.of_a_review import review_json, review_lines, review_markdown
 from ..review.change import Change
 from ..review.changed_operations import check_folders, touched_operations
@@ -35,6 +39,9 @@ from ..rules.proving import prove_rules
 from ..rules.runner import Judgement
 from ..support.files import make_folder, write_whole
 from ..support.home import home
+from ..support.spirv_tools import require_programs
+from ..targets.drivers.needs import require_packages
+from ..targets.drivers.roster import read_drivers
 from ..targets.mesa.checkout import Checkout
 from ..targets.mesa.workshop import open_workshop
 from ..targets.registry import open_target
@@ -47,7 +54,8 @@ from .stopping import on_signals
 _ENGINE = "review"
 _PROVE_SHARE = 0.2
 _REDUCE_SHARE = 0.05
-_FOLDERS = ("findings", "report")
+_OF_THE_DRIVER = "in-driver"
+_FOLDERS = ("findings", "report", _OF_THE_DRIVER)
 _REPORTS = ("review.json", "review.md", EXPOSED_CASE)
 
 
@@ -55,6 +63,7 @@ _REPORTS = ("review.json", "review.md", EXPOSED_CASE)
 class _Request:
     tree: Path
     base: str | None
+    driver: str | None
     seconds: float
     out: Path | None
     seed: int | None
@@ -68,6 +77,10 @@ class _Request:
 @click.option(
     "--base", metavar="REV",
     help="Check what the tree holds since it left this revision.  [default: its upstream, or HEAD]",
+)  # fmt: skip
+@click.option(
+    "--driver", metavar="D",
+    help="Also build this real driver of both, and then fuzz it for as long again.",
 )  # fmt: skip
 @click.option(
     "--time", "seconds", type=options.SECONDS, default="60", show_default=True, metavar="SECONDS",
@@ -94,8 +107,9 @@ def review(**given: Any) -> int:
     out = request.out or home() / "reviews" / change.head.digest[:12]
     _check_can_use(out)
     result = _review(request, change, out)
-    for place, text in result.campaign.tracebacks.items():
-        options.note(f"internal error, {place}, {text}")
+    for campaign in result.campaigns:
+        for place, text in campaign.tracebacks.items():
+            options.note(f"internal error, {place}, {text}")
     write_whole(out / "review.json", json.dumps(review_json(result), indent=2) + "\n")
     write_whole(out / "review.md", review_markdown(result))
     if request.as_json:
@@ -129,10 +143,15 @@ def _clear(out: Path) -> None:
 
 
 def _review(request: _Request, change: Change, out: Path) -> Review:
+    if len(drivers := read_drivers(request.driver or "")) > 1:
+        raise NirfuzzError("--driver takes one driver")
+    if drivers:
+        require_packages(drivers)
+        require_programs("spirv-as", "spirv-val", "spirv-cross")
     with ExitStack() as resources:
         with ProgressDisplay(announces_changes=True) as progress:
             workshop = resources.enter_context(open_workshop(progress))
-            built = build_both(workshop, change, request.tree.resolve())
+            built = build_both(workshop, change, request.tree.resolve(), drivers, progress)
             # The one that is opened last lends its meaning to an opcode of both.
             baseline, target = (resources.enter_context(open_target(n)) for n in (BASELINE, TARGET))
             plan = plan_for(change, workshop, built, (target, baseline), progress)
@@ -157,17 +176,19 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
         folders = _check_folders(plan, (target, baseline), request, store)
         campaign = _fuzz(store, plan, request)
         tally = campaign.tally
+        is_wanted = drivers and campaign.is_finished
+        in_driver = _fuzz_driver(drivers[0].name, campaign, request) if is_wanted else None
         touched = [
             *touched_rules(judgements, tally),
             *touched_operations(plan.aim.operations, folders, tally),
             *touched_code(plan.code, target, tally),
             *(touched_untraced(file, tally) for file in plan.untraced),
-            *touched_elsewhere(plan.elsewhere),
+            *touched_elsewhere(plan.elsewhere, in_driver and in_driver.tally),
         ]
     texts = {file.path: ["", *file.new.split("\n")] for file in change.files}
     unrun = {(line.definition.path, line.number) for t in touched for line in t.never_ran}
     never_ran = [UnrunLine(path, n, texts[path][n].rstrip()) for path, n in sorted(unrun)]
-    return Review(change.base_title, campaign, judgements, touched, never_ran)
+    return Review(change.base_title, campaign, judgements, touched, never_ran, in_driver)
 
 
 def _prove(plan: Plan, target: Target, request: _Request, out: Path) -> list[Judgement]:
@@ -221,11 +242,40 @@ def _fuzz(store: Store, plan: Plan, request: _Request) -> Summary:
         store.commit()
         return summarise(store)
     options.note(f"Fuzzing {', '.join(names) if len(names) < 5 else f'{len(names)} passes'}")
-    make_worker = partial(SteeredWorker, Job(settings, _PROVE_SHARE, store.folder), plan.aim)
+    job = Job(settings, _PROVE_SHARE, store.folder)
+    _run(coordinator, partial(SteeredWorker, job, plan.aim), request)
+    return summarise(store)
+
+
+def _fuzz_driver(name: str, first: Summary, request: _Request) -> Summary:
+    """It is not steered, and judges the steps in which the two builds part."""
+    mine, theirs = with_driver(TARGET, name), with_driver(BASELINE, name)
+    with open_target(theirs) as baseline, open_target(mine) as target:
+        settings = Settings(
+            mine,
+            WHOLE_DRIVER,
+            first.settings.seed,
+            baseline=theirs,
+            target_build=target.build,
+            baseline_build=baseline.build,
+        )
+    options.note(f"Fuzzing {name}")
+    with writing(first.folder / _OF_THE_DRIVER) as store:
+        store.settings = settings
+        store.set_fact("description", f"{name} of {first.description}")
+        budget = Budget(request.seconds, None, _REDUCE_SHARE)
+        coordinator = Coordinator(store, settings, [WHOLE_DRIVER], budget)
+        _run(coordinator, partial(Worker, Job(settings, 0, store.folder)), request)
+        summary = summarise(store)
+    for finding in summary.findings:
+        write_driver_files(finding, summary.folder)
+    return summary
+
+
+def _run(coordinator: Coordinator, make_worker: Callable[[], Worker], request: _Request) -> None:
     with (
         on_signals(coordinator.interrupt),
         Dashboard(coordinator) as dashboard,
         LocalPool(make_worker, request.jobs) as pool,
     ):
         coordinator.run(pool, dashboard.update)
-    return summarise(store)

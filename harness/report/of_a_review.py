@@ -18,9 +18,12 @@ _DIFF_LINES_SHOWN = 40
 
 
 def review_json(review: Review) -> dict[str, object]:
-    campaign = summary_json(review.campaign)
-    findings = campaign["findings"]
-    assert isinstance(findings, list)
+    campaign, *in_driver = map(summary_json, review.campaigns)
+    findings: list[object] = []
+    for part in (campaign, *in_driver):
+        listed = part["findings"]
+        assert isinstance(listed, list)
+        findings += listed
     touched = [
         {
             **{key: value for key, value in vars(t).items() if key not in ("never_ran", "gap")},
@@ -30,6 +33,7 @@ def review_json(review: Review) -> dict[str, object]:
     ]
     return campaign | {
         "base": review.base,
+        "in_driver": next(iter(in_driver), None),
         "doubts": review.doubts,
         "findings": [*map(finding_json, review.refuted), *findings],
         "touched": touched,
@@ -61,17 +65,19 @@ def _unrun_lines(review: Review) -> list[str]:
 
 def _counts(review: Review) -> list[str]:
     campaign = review.campaign
-    return (
+    lines = (
         count_lines(campaign, says_why=False)
         if campaign.tally.totals["cases"]
         else campaign.omissions.lines()
     )
+    return lines + (count_lines(review.in_driver, says_why=False) if review.in_driver else [])
 
 
 def review_lines(review: Review) -> list[str]:
     lines = [line for judgement in review.refuted for line in (*judgement_lines(judgement), "")]
-    for finding in review.campaign.findings:
-        lines += finding_lines(finding, review.campaign.settings.target)
+    for campaign in review.campaigns:
+        for finding in campaign.findings:
+            lines += finding_lines(finding, campaign.settings.target)
     lines += [*_counts(review), "", f"the change since {review.base} touches:"]
     rows, more = _rows(review)
     for t in rows:
@@ -94,7 +100,7 @@ def review_markdown(review: Review) -> str:
         parts.append(f"### {judgement.verdict}: a rule of {code(judgement.rule.pass_name)}")
         shown = (line for line in judgement_lines(judgement) if not line.endswith(".nir"))
         parts.append(block("\n".join(shown)))
-    for finding in review.campaign.findings:
+    for finding in review.findings:
         name, verdict, _ = finding.sample.symptom
         parts.append(f"### {verdict} in {code(name)}")
         parts.append(

@@ -2,15 +2,21 @@
 
 import re
 import shlex
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...generators.rules.changes import rules_using
 from ...generators.rules.rule import Rule
 from ...ir.errors import NirfuzzError
+from ..model.driver import Driver
 from ..model.target import Target
 from ..passes.catalogue import CONSTANT_FOLDER
 from ..support.programs import Progress
+from ..targets.drivers.build import build_drivers
+from ..targets.drivers.home import driver_folder, load_driver
 from ..targets.mesa.build import Built
 from ..targets.mesa.tracing import build_tracer
 from ..targets.mesa.workshop import Revision, Workshop
@@ -41,18 +47,30 @@ class Plan:
     aim: Aim
 
 
-def build_both(workshop: Workshop, change: Change, tree: Path) -> Built:
+def _has_drivers(target: str, drivers: Sequence[Driver]) -> bool:
+    with suppress(NirfuzzError):
+        return all(load_driver(target, driver.name).driver == driver for driver in drivers)
+    return False
+
+
+def build_both(
+    workshop: Workshop, change: Change, tree: Path, drivers: Sequence[Driver], progress: Progress
+) -> Built:
     command = shlex.join(["nirfuzz", "review", str(tree)])
 
     def build(revision: Revision, name: str, what: str) -> Built:
         try:
-            return workshop.build(revision, name, command)
+            # Those of an earlier revision must not outlive it.
+            shutil.rmtree(driver_folder(name, ""), ignore_errors=True)
+            built = workshop.build(revision, name, command)
+            build_drivers(name, drivers, progress, workshop.driver_build_folder)
+            return built
         except NirfuzzError as error:
             # Paths are those of the user's tree.
             why = re.sub(rf"(?:\.\./src|{re.escape(str(workshop.source))})/", "", str(error))
             raise NirfuzzError(f"{what} does not build: {why}") from error
 
-    if not workshop.has_built(change.base, BASELINE):
+    if not (workshop.has_built(change.base, BASELINE) and _has_drivers(BASELINE, drivers)):
         build(change.base, BASELINE, f"the base, {change.base_title},")
     return build(change.head, TARGET, "the change")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..campaign.summary import Summary, why_no_result
+from ..campaign.summary import Finding, Summary, why_no_result
 from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
 from ..rules.runner import Judgement
 from .touched import Touched
@@ -29,6 +29,15 @@ class Review:
     judgements: list[Judgement]
     touched: list[Touched]
     never_ran: list[UnrunLine]
+    in_driver: Summary | None = None
+
+    @property
+    def campaigns(self) -> list[Summary]:
+        return [self.campaign, self.in_driver] if self.in_driver else [self.campaign]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for campaign in self.campaigns for finding in campaign.findings]
 
     @property
     def refuted(self) -> list[Judgement]:
@@ -37,11 +46,11 @@ class Review:
     @property
     def defects(self) -> int:
         in_rules = sum(judgement.verdict.is_defect for judgement in self.refuted)
-        return in_rules + sum(finding.is_new_defect for finding in self.campaign.findings)
+        return in_rules + sum(finding.is_new_defect for finding in self.findings)
 
     @property
     def suspects(self) -> int:
-        return len(self.refuted) + len(self.campaign.findings) - self.defects
+        return len(self.refuted) + len(self.findings) - self.defects
 
     @cached_property
     def doubts(self) -> list[str]:
@@ -50,20 +59,21 @@ class Review:
 
     def _doubts(self) -> Iterator[str]:
         yield from (f"{t.kind} {t.name} was not exercised: {t.gap}" for t in self.touched if t.gap)
-        if not self.campaign.is_finished:
-            yield "the review was interrupted"
-        else:
+        for campaign in self.campaigns:
+            if not campaign.is_finished:
+                yield "the review was interrupted"
+                continue
             # A right change may alter no result. What is touched says whether that is enough.
-            same = why_no_result(self.campaign.settings, self.campaign.tally)
-            yield from (doubt for doubt in self.campaign.doubts if doubt != same)
+            same = why_no_result(campaign.settings, campaign.tally)
+            yield from (doubt for doubt in campaign.doubts if doubt != same)
         has_run = any(touched.lines_run for touched in self.touched)
-        if not has_run and not self.campaign.has_result:
+        if not has_run and not any(campaign.has_result for campaign in self.campaigns):
             yield "nothing that the change touches was exercised"
 
     @property
     def exit_code(self) -> int:
         if self.defects:
             return EXIT_DEFECT
-        if self.campaign.tally.errors:
+        if any(campaign.tally.errors for campaign in self.campaigns):
             return EXIT_INTERNAL_ERROR
         return EXIT_NO_RESULT if self.doubts else 0

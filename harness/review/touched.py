@@ -108,14 +108,24 @@ def _edits_nir(function: Definition) -> bool:
     )
 
 
-def touched_elsewhere(files: Iterable[ChangedFile]) -> Iterator[Touched]:
-    """For C outside NIR's libraries. Only code that may be part of a pass is missed."""
+def touched_elsewhere(
+    files: Iterable[ChangedFile], in_driver: Tally | None = None
+) -> Iterator[Touched]:
+    """For C outside NIR's libraries. Only code that may be part of a pass is missed.
+
+    A driver's lines are not traced, so its passes count only if their results have changed.
+    """
     for file in files:
         changed = filter(None, (file.source.definition_at(n) for n, _ in file.changed_lines()))
         is_a_pass = any(d.kind is Kind.FUNCTION and _edits_nir(d) for d in changed)
-        why = "it lies outside NIR's libraries, which are all that a review builds"
+        why = "it lies outside NIR's libraries, which are all that a review builds without --driver"
         kind = Subject.PASS if is_a_pass else Subject.OTHER
         count = len(set(file.changed_lines()))
+        if in_driver and (ran := in_driver.baseline["ran"]):
+            note = f"its lines are not traced; the driver compiled {ran:,} shaders differently"
+            yield Touched(file.path, kind, in_driver.changed.total(), count, 0, note)
+            continue
+        why = "no step of the driver that came out differently was decided" if in_driver else why
         yield Touched(file.path, kind, 0, count, 0, "" if is_a_pass else why, why * is_a_pass)
 
 

@@ -102,6 +102,10 @@ class Workshop:
             file.write_bytes(edit.content)
             file.chmod(0o755 if edit.mode & stat.S_IXUSR else 0o644)
 
+    @property
+    def driver_build_folder(self) -> Path:
+        return self.build_folder.with_name("driver-build")
+
     @staticmethod
     def has_built(revision: Revision, name: str) -> bool:
         with suppress(OSError, NirfuzzError):

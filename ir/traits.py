@@ -21,12 +21,13 @@ from .nodes import (
     Node,
     Phi,
     Shader,
+    Tex,
     as_deref,
     walk,
 )
 from .slots import Interpolation
 from .stages import facts_of
-from .types import Opaque, Vector, laid_out
+from .types import Vector, laid_out
 
 
 class Trait(Flag):
@@ -138,10 +139,10 @@ def _trait_of(instr: Instr) -> Trait | None:
     if isinstance(instr, Deref):
         if instr.modes & Mode.STAGE_IO:
             return _trait_of_stage_io(instr)
-        if type(instr.type) is Opaque:
-            return Trait.SAMPLER_VARIABLES
         is_cast = instr.kind == "cast" and instr.modes & (Mode.TEMPS | Mode.SHARED)
         return Trait.REINTERPRETATION if is_cast else None
+    if isinstance(instr, Tex):
+        return Trait.SAMPLER_VARIABLES if any(isinstance(s, Deref) for s in instr.srcs) else None
     if isinstance(instr, Jump):
         return _BY_JUMP.get(instr.kind)
     return Trait.CALLS if isinstance(instr, Call) else None

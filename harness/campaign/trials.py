@@ -124,7 +124,7 @@ class Trials:
         )
         limits = self.limits(choices, focus)
         if self._seeds:
-            return self._mutant(choices, focus, self._seeds, limits)
+            return self._mutant_of_a_seed(choices, focus, self._seeds, limits)
         stages, preset = (
             draw_pipeline(choices, pipelines_for(focus.spec, self.settings.stages)),
             None,
@@ -133,13 +133,17 @@ class Trials:
             preset = self._presets[key := choices.pick(self.settings.presets)]
             captured = self._captured[key] if Stage.COMPUTE in stages else []
             if captured and choices.chance(_CAPTURED_SHARE):
-                return self._mutant(choices, focus, captured, limits)._replace(preset=preset)
+                return self._mutant_of_a_seed(choices, focus, captured, limits)._replace(
+                    preset=preset
+                )
             limits = replace(limits, recorded_options=tuple(preset.options_for(stages[0]).items()))
         shader = generate(choices, profile, self.settings.size, limits, stages=stages)
         return Trial(shader, focus, profile, choices, preset=preset)
 
     @staticmethod
-    def _mutant(choices: Choices, focus: PassRequest, seeds: list[Seed], limits: Limits) -> Trial:
+    def _mutant_of_a_seed(
+        choices: Choices, focus: PassRequest, seeds: list[Seed], limits: Limits
+    ) -> Trial:
         seed, donor = choices.pick(seeds), choices.pick(seeds)
         shader = seed.shader
         for _ in range(choices.weighted(_MUTATIONS)):

@@ -53,7 +53,7 @@ class DriverCheck:
 
     def check(self, chain: Chain) -> Iterator[Outcome]:
         """It ends with the first defect, or else with the steps that got no verdict."""
-        undecided, is_silent = [], True
+        undecided, is_silent = list[Outcome](), True
         try:
             for outcome in self._all(chain, self._subject.shader):
                 is_silent = False

@@ -183,7 +183,7 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
             *touched_operations(plan.aim.operations, folders, tally),
             *touched_code(plan.code, target, tally),
             *(touched_untraced(file, tally) for file in plan.untraced),
-            *touched_elsewhere(plan.elsewhere, in_driver and in_driver.tally),
+            *touched_elsewhere(plan.elsewhere, in_driver.tally if in_driver else None),
         ]
     texts = {file.path: ["", *file.new.split("\n")] for file in change.files}
     unrun = {(line.definition.path, line.number) for t in touched for line in t.never_ran}

@@ -190,7 +190,7 @@ PASSES: Final = (
         call(Helper("unlower_inputs_and_outputs")),
         rejects=_LOWERED | _ONLY_OF_INTRINSICS,
         runs_after=_FOLDED,
-        adds=Trait.IO_VARIABLES,
+        adds=Trait.IO_VARIABLES | Trait.INDEXED_COMPONENTS,
     ),
     _on_intrinsics(
         "opt_move_to_top",

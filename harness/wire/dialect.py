@@ -155,6 +155,10 @@ class _Union(dict[int, int]):
         return self[bits]
 
 
+MODE_OPTIONS = ("force_indirect_unrolling",)
+"""Releases number their modes differently, so a shader holds these in our numbering."""
+
+
 class BitSet(Numbering[int]):
     """A numbering of flags, which also translates their unions."""
 

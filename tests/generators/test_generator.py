@@ -71,7 +71,8 @@ def test_the_generator_reaches_every_kind_of_memory_and_control_flow():
     )
     assert [name for name in wanted.split() if not seen[name]] == []
     of_stages = Trait.IO_VARIABLES | Trait.LOWERED_IO | Trait.INDEXED_COMPONENTS
-    of_stages |= Trait.SYSTEM_VARIABLES | Trait.OUTPUT_READS
+    of_stages |= Trait.SYSTEM_VARIABLES | Trait.OUTPUT_READS | Trait.HIGH_HALVES | Trait.CAPTURES
+    of_stages |= Trait.SAMPLER_VARIABLES | Trait.EXPLICIT_INPUTS | Trait.MIXED_INTERPOLATION
     assert (
         ~(traits | RARE_OPCODES | of_stages)
         == Trait.GOTOS | Trait.WIDE_BOOLEANS | Trait.REGISTER_ARRAYS
@@ -123,7 +124,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "03296a207a705b11"
+    assert digest.hexdigest()[:16] == "0550b665197caf26"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

@@ -55,7 +55,8 @@ def test_they_reach_each_kind_of_operation():
         "store_per_vertex_output interp_deref_at_offset load_barycentric_at_sample ddy_fine "
         "demote_if terminate is_helper_invocation emit_vertex end_primitive load_tess_coord barrier"
     )
-    assert [name for name in (*wanted.split(), *TEX_OPS) if not seen[name]] == []
+    # Only a lowering asks a sampler for its bias.
+    assert [name for name in (*wanted.split(), *TEX_OPS) if not seen[name]] == ["lod_bias"]
 
 
 @pytest.mark.parametrize("trait", [Trait.IO_VARIABLES, Trait.LOWERED_IO, Trait.INDEXED_COMPONENTS])

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 
+from ....ir.errors import UnsupportedError
 from ....ir.nodes import USUAL_SUBGROUP_SIZE, Shader
 from ...model.driver import UNTRACED, DriverStep, State, Trace
 from ...model.target import NotAcceptedError
 from ...wire.decode import decode_from_a_driver
-from ...wire.dialect import Dialect
+from ...wire.dialect import MODE_OPTIONS, Dialect
 
 _STATE, _PASS, _UNTRACED, _VALIDATING, _OPTIONS, _REFUSED = range(6)
 _AFTER_THE_TREE = re.compile(r"^(\.\./)*(src/)+")
@@ -52,6 +54,15 @@ def _state(words: memoryview, dialect: Dialect) -> State:
     return State(number, stage, bytes(words[1:]), fetch)
 
 
+def _our_modes(theirs: int, dialect: Dialect) -> int:
+    """A driver may ask for all, of which some have no name here."""
+    modes = 0
+    for bit in range(32):
+        with suppress(UnsupportedError):
+            modes |= dialect.bit_sets["mode"].from_mesa[theirs & 1 << bit]
+    return modes
+
+
 def read_trace(reply: bytes, dialect: Dialect, option_names: Sequence[str]) -> tuple[Trace, str]:
     """With the pass that Mesa last began to validate. Raises `NotAcceptedError` for a refusal."""
     trace, validating = Trace(), ""
@@ -61,6 +72,8 @@ def read_trace(reply: bytes, dialect: Dialect, option_names: Sequence[str]) -> t
     for kind, words in _records(reply):
         if kind == _OPTIONS:
             options[words[0]] = {n: v for n, v in zip(option_names, words[1:], strict=True) if v}
+            for name in options[words[0]].keys() & MODE_OPTIONS:
+                options[words[0]][name] = _our_modes(options[words[0]][name], dialect)
         elif kind == _STATE:
             if (state := _state(words, dialect)).number in held:
                 changed.append(state)

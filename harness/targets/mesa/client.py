@@ -10,7 +10,7 @@ from ...model.step import ChainRequest
 from ...model.target import NotAcceptedError
 from ...wire import stream
 from ...wire.decode import decode
-from ...wire.dialect import Dialect
+from ...wire.dialect import MODE_OPTIONS, Dialect
 from ...wire.encode import encode
 from .drift.parts import PARTS
 from .home import Manifest, target_folder
@@ -18,8 +18,6 @@ from .postmortem import explain
 from .process import Bridge, BridgeDiedError
 from .signatures.saved import from_json
 
-_MODE_OPTIONS = ("force_indirect_unrolling",)
-"""Releases number their modes differently, so a shader holds these in our numbering."""
 _BASE_SECONDS = 3
 _WORDS_PER_EXTRA_SECOND = 2000
 _SANITIZER_SLOWDOWN = 5
@@ -57,7 +55,7 @@ class BridgeClient:
     def options_of(self, shader: Shader) -> list[int]:
         words = []
         for option, value in shader.options.items():
-            if option in _MODE_OPTIONS:
+            if option in MODE_OPTIONS:
                 value = self.dialect.bit_sets["mode"].to_mesa[value]
             if option in self.option_numbers:
                 words += [self.option_numbers[option], value]

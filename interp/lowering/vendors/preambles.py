@@ -93,8 +93,8 @@ class _Lowering:
         if not instr.width:
             self._store_constants(code, first, instr.srcs[0])
             return instr
-        argument, offset = as_sum(instr.srcs[0])
-        start = instr.srcs[0] if offset is None or argument is not None else offset
+        known = as_sum(instr.srcs[0]).constant
+        start = instr.srcs[0] if known is None else known
         numbers = (code.sum(start, first + n) for n in range(instr.width))
         return code.vector(*(self._constant(code, number) for number in numbers))
 

@@ -28,7 +28,7 @@ def origin(value: Instr, component: int = 0) -> tuple[Instr, int]:
     while True:
         if isinstance(value, Alu) and value.op in MOVES:
             position, lane = (0, component) if value.op.name == "mov" else (component, 0)
-            value, component = value.srcs[position], value.swizzles[position][lane]
+            component, value = value.swizzles[position][lane], value.srcs[position]
         elif isinstance(value, Phi) and len(value.srcs) == 1:
             value = value.srcs[0]
         else:

@@ -100,7 +100,7 @@ def test_a_pass_for_no_named_stage_is_refused(new_mesa, tmp_path):
 def test_a_campaign_finds_and_reduces_a_defect_of_a_stage(new_mesa, tmp_path):
     result = nirfuzz(
         *("fuzz", "--target", new_mesa.name, "--pass", "normalize_cubemap_coords", "--seed", 1),
-        *("--stage", "vertex", "--cases", 12, "--jobs", 1, "--prove-share", 0),
+        *("--stage", "vertex", "--cases", 40, "--jobs", 1, "--prove-share", 0),
         *("--out", tmp_path / "out", "--json"),
     )
     texts = [path.read_text() for path in (tmp_path / "out/findings").glob("*.nir")]

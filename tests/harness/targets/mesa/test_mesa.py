@@ -208,6 +208,6 @@ def test_a_widened_vote_is_all_ones(mesa, tmp_path):
     ],
 )
 def test_a_frame_tells_deaths_apart_only_if_it_is_the_passs(frames, stage, signature, monkeypatch):
-    monkeypatch.setattr(postmortem, "_frames", lambda *_: frames)
+    monkeypatch.setattr(postmortem, "frames_of", lambda *_: frames)
     death = BridgeDiedError(0, stage, -signal.SIGSEGV, "")
     assert postmortem.explain(death, None).signature == signature

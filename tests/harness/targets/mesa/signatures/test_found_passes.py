@@ -89,7 +89,7 @@ def test_functions_lead_to_passes_or_to_a_reason(mine):
         "lower_alu_vec8_16_srcs",
     ]
     assert mine.passes["lower_explicit_io"].c_functions == {"nir_lower_explicit_io"}
-    assert "'consumer' is nir_shader *" in mine.why_no_pass("nir_link_xfb_varyings")
+    assert "is const nir_shader *" in mine.why_no_pass("nir_link_shader_functions")
     assert "struct hash_table *" in mine.why_no_pass("needs_a_table")
     assert "by its name" in mine.why_no_pass("nir_has_divergent_loop")
     assert "no header" in mine.why_no_pass("nir_instr_remove")
@@ -155,7 +155,7 @@ def test_what_drops_out_is_in_every_report(workplace, tmp_path):
     assert "left out needs_a_table" in nirfuzz("report", tmp_path).out
     for pattern in ("index.html", "junit.xml", "report.json", "*.md"):
         text = next((tmp_path / "report").glob(pattern)).read_text()
-        assert "needs_a_table" in text and "link_xfb_varyings" in text, pattern
+        assert "needs_a_table" in text and "link_shader_functions" in text, pattern
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from ...ir.clone import clone
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Intrinsic, Shader
 from ...ir.stages import GRAPHICS_STAGES, Stage, facts_of
+from ...ir.text.printer import print_shader
 from ..model.driver import FRONT_END, UNTRACED, Api, DriverStep, State, Trace
 from ..model.outcome import Outcome
 from ..model.pass_spec import PassCall, PassSpec
@@ -98,7 +99,7 @@ class StepJudge:
         """One for each step, and last for any failure of the driver itself."""
         for step in filter(is_wanted, self._trace.steps):
             outcome = self._judge(step)
-            if step.progress is False and not outcome.verdict.is_defect:
+            if step.progress is False and not outcome.verdict.is_defect and _has_new_code(outcome):
                 message = "the pass changed the shader, but reported no progress"
                 outcome = Outcome(Verdict.CONTRACT, message, FALSE_PROGRESS).about(outcome)
             if not outcome.signature:
@@ -176,6 +177,12 @@ class StepJudge:
         with suppress(UnsupportedError):
             outcome.set_shaders(before(), after())
         return outcome, oracle
+
+
+def _has_new_code(outcome: Outcome) -> bool:
+    """A pass may set a field of the header, such as `io_lowered`, and make no progress."""
+    sides = (print_shader(side) for side in (outcome.before, outcome.after) if side)
+    return len({text.partition("\ndecl_")[2] for text in sides}) > 1
 
 
 def _without_each_name(notes: list[str]) -> list[str]:

@@ -34,7 +34,8 @@ _EXECUTION_MODE = 3 << 16 | 16
 
 def request_for(api: Api, sources: Sequence[StageSource]) -> list[int]:
     """Raises `NotAcceptedError` for shaders that make no pipeline here."""
-    if sources[0].stage not in (Stage.COMPUTE, Stage.VERTEX, Stage.FRAGMENT):
+    stands_alone = sources[0].stage == Stage.FRAGMENT and sources[0].glsl
+    if sources[0].stage not in (Stage.COMPUTE, Stage.VERTEX) and not stands_alone:
         raise NotAcceptedError("a driver needs a whole pipeline: give a vertex shader first")
     try:
         return _for_opengl(sources) if api is Api.OPENGL else _for_vulkan(sources)

@@ -51,6 +51,7 @@ _CONVERSIONS = _table("""
     f2u=ConvertFToU b2i=Select b2f=Select
 """)
 _CONVERSION = re.compile(rf"({'|'.join(_CONVERSIONS)})(8|16|32|64)")
+_ORDER = re.compile(r"(\w+)(Less|Greater)(Than\w*)")
 _MOVES = ("mov", "vec2", "vec3", "vec4")
 _ONLY_OF_WORDS = re.compile(r"bit_count|bitfield|find_|fquantize")
 """Vulkan has these at 32 bits alone."""
@@ -127,4 +128,8 @@ def _result(values: Values, alu: Alu) -> str:
         operands[1] = assembly.compute("BitwiseAnd", counts, operands[1], mask)
     if name in _EXTENDED:
         return assembly.extended(_EXTENDED[name], type_, *operands)
+    # SPIR-V has both orders of a comparison. The choice is by something that a reduction can keep.
+    if isinstance(alu.srcs[0], Alu) and (found := _ORDER.fullmatch(_CORE[name])):
+        mirrored = {"Less": "Greater", "Greater": "Less"}[found[2]]
+        return assembly.compute(found[1] + mirrored + found[3], type_, *reversed(operands))
     return assembly.compute(_CORE[name], type_, *operands)

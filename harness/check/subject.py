@@ -48,15 +48,18 @@ def _prerequisites(target: Target, spec: PassSpec) -> Chain:
     return tuple(calls)
 
 
+def _ends_with(chain: Chain, needed: Chain) -> bool:
+    """With other arguments, such as a filter, a pass may leave some of its work undone."""
+    between = {spec.name for spec in (*(call.spec for call in needed), *LOWERINGS.values())}
+    return set(needed) <= set(takewhile(lambda call: call.spec.name in between, reversed(chain)))
+
+
 def _with_prerequisites(target: Target, chain: Chain) -> Iterator[PassCall]:
     """A chain that has been planned once, as that of a case file has, stays as it is."""
     for place, call in enumerate(chain):
-        if call.spec.runs_after:
-            needed = {each.spec.name for each in _prerequisites(target, call.spec)}
-            between = needed | {lowering.name for lowering in LOWERINGS.values()}
-            before = (each.spec.name for each in reversed(chain[:place]))
-            if not needed <= set(takewhile(between.__contains__, before)):
-                yield from _prerequisites(target, call.spec)
+        needed = _prerequisites(target, call.spec) if call.spec.runs_after else ()
+        if needed and not _ends_with(chain[:place], needed):
+            yield from needed
         yield call
 
 

@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import Arg, Helper, Union, call
 from ..model.parameters import Flags, Number
 from ..model.pass_spec import Footprint
-from .declaring import CONSTRUCTS, NATURAL_LAYOUT, REGISTERS, TEMPS, declare, modes
+from .declaring import CONSTRUCTS, NATURAL_LAYOUT, REGISTERS, TEMPS, declare, modes, qualifiers
 
 _UNSPLIT = Trait.WHOLE_COPIES
 """nir_split_var_copies.c describes the full-length derefs that later passes expect in a copy."""
@@ -97,6 +97,8 @@ PASSES: Final = (
         "locals",
         call("nir_remove_dead_variables", Arg("modes"), None),
         takes={"modes": modes(f"{TEMPS} shared")},
+        # A copy into a dead variable goes, with its load.
+        contracts=qualifiers(leaves_loads_unused=True),
         footprint=Footprint.ONLY_MOVES,
         is_repeated=True,
     ),

@@ -148,8 +148,12 @@ class Screen:
         outcome = interpret()
         outcome.is_disputed = (outcome.verdict is Verdict.OK) != (notes is not None)
         # In a frame the two give undefined values other bits, so a failure may show in only one.
-        if outcome.is_disputed and notes is None and self._oracle.shader.stage in GRAPHICS_STAGES:
+        is_framed = outcome.is_disputed and self._oracle.shader.stage in GRAPHICS_STAGES
+        if is_framed and notes is None:
             self._record.declined["a difference that the interpreter does not see"] += 1
+            outcome.is_disputed = False
+        # The VM compares the cells of slots, and the interpreter also wants the same sizes in them.
+        elif is_framed and outcome.verdict is Verdict.UNSUPPORTED:
             outcome.is_disputed = False
         if outcome.is_disputed and answer is Answer.WRONG:
             outcome.witness = self._miscompile(claim).witness

@@ -6,12 +6,17 @@ import pytest
 
 from nirfuzz.harness.check.proof_limits import ProofLimits
 from nirfuzz.harness.check.prover import Prover
+from nirfuzz.harness.support.spirv_tools import require_programs
+from nirfuzz.harness.targets.drivers.build import build_drivers
+from nirfuzz.harness.targets.drivers.home import wanted_drivers
+from nirfuzz.harness.targets.drivers.needs import require_packages
+from nirfuzz.harness.targets.drivers.roster import read_drivers
 from nirfuzz.harness.targets.mesa.build import build_from_debian
 from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import ALU_OPS, NirfuzzError
 from nirfuzz.ir.borrowed import BORROWED_INTRINSICS
 
-_MESA_FIXTURES = {"old_mesa", "new_mesa", "mesa"}
+_MESA_FIXTURES = {"old_mesa", "new_mesa", "mesa", "radv"}
 
 
 # It must come before pytest's own hook, which selects by mark.
@@ -59,6 +64,22 @@ def old_mesa():
 @pytest.fixture(scope="session")
 def new_mesa():
     with open_target(_built("newest")) as target:
+        yield target
+
+
+@pytest.fixture(scope="session")
+def radv(new_mesa):
+    """Builds it through the product, beside any other drivers that the target has."""
+    drivers = {
+        driver.name: driver for driver in (*wanted_drivers(new_mesa.name), *read_drivers("radv"))
+    }
+    try:
+        require_packages(drivers.values())
+        require_programs("spirv-as", "spirv-val", "spirv-cross")
+    except NirfuzzError as error:
+        pytest.skip(str(error))
+    build_drivers(new_mesa.name, list(drivers.values()), lambda *progress: None)
+    with open_target(f"{new_mesa.name}:radv") as target:
         yield target
 
 

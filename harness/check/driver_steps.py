@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from ...interp.concrete.inputs import Input
 from ...interp.lowering.gaps import is_of_a_borrowed_intrinsic
-from ...interp.lowering.vendors import without_vendor_forms
+from ...interp.lowering.vendors import as_a_result_of, without_vendor_forms
 from ...ir.clone import clone
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Intrinsic, Shader
@@ -166,7 +166,7 @@ class StepJudge:
     ) -> tuple[Outcome, Oracle | None]:
         oracle = None
         try:
-            old, new = without_vendor_forms(before()), without_vendor_forms(after())
+            new = as_a_result_of(old := without_vendor_forms(before()), after())
             self.oracles.append(oracle := self._make_oracle(old, given))
             outcome = oracle.judge(new, self._policy).strictly()
             if outcome.signature and (reason := reason_to_excuse(name, old, new, outcome)):

@@ -35,7 +35,7 @@ from ...interp.lowering.gaps import (
     reason_for_doubt,
 )
 from ...interp.lowering.graphics.pipeline import is_graphics
-from ...interp.lowering.vendors import without_vendor_forms
+from ...interp.lowering.vendors import as_a_result_of
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
@@ -353,7 +353,7 @@ class Oracle:
             assert outcome.reference
             self.like(outcome.reference).simplify(outcome)
             return
-        after = without_vendor_forms(outcome.after)
+        after = as_a_result_of(self.shader, outcome.after)
         given, policy = outcome.witness.input, outcome.witness.policy
 
         def weighed(inputs: Inputs) -> tuple[Run, Run, Weighing]:

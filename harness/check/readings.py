@@ -12,7 +12,7 @@ from ...interp.concrete.inputs import Input, Inputs
 from ...interp.concrete.refinement import stored_by
 from ...interp.concrete.run import run_source
 from ...interp.interface import Interface
-from ...interp.lowering.vendors import without_vendor_forms
+from ...interp.lowering.vendors import as_a_result_of
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from ...ir.text.decimals import with_error_bounds
@@ -85,7 +85,7 @@ def _with_any_bits(loaded: Loaded, judge: Judge) -> Judged:
 
 
 def _values_only(oracle: Oracle, source: Shader, result: Shader) -> Judged:
-    outcome = oracle.judge(without_vendor_forms(result), _LAXEST).strictly()
+    outcome = oracle.judge(as_a_result_of(oracle.shader, result), _LAXEST).strictly()
     outcome.set_shaders(source, result)
     return Judged(outcome, oracle)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...interp.concrete.inputs import Input
 from ...interp.concrete.refinement import Stored, stored_by
 from ...interp.concrete.run import DEFAULT_FUEL, drop_reasons
-from ...interp.lowering.vendors import without_vendor_forms
+from ...interp.lowering.vendors import as_a_result_of, without_vendor_forms
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, load
@@ -84,7 +84,7 @@ def _check_pair(
         return Report(Outcome(Verdict.INVALID, str(error), chain=chain))
 
     def judge(before: Shader, after: Shader) -> Judged:
-        old, new = map(without_vendor_forms, (before, after))
+        new = as_a_result_of(old := without_vendor_forms(before), after)
         oracle = effort.oracle(Case.of(sources[0], old), new)
         outcome = judge_pair(oracle, old, new, chain, target)
         outcome.set_shaders(before, after)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ...interp.lowering.vendors import without_vendor_forms
+from ...interp.lowering.vendors import as_a_result_of
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..check.oracle import Oracle
@@ -67,7 +67,7 @@ def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -
         return step
     policy = policy_after(step.chain, target)
     oracle = oracle.like(step.reference) if step.reference else oracle
-    after = without_vendor_forms(step.after)
+    after = as_a_result_of(oracle.shader, step.after)
     proof = prover.prove(oracle, after, policy, flag_policy(target), step.notes)
     if step.verdict is Verdict.SUSPECT and not proof.verdict.is_defect:
         return step
@@ -107,7 +107,7 @@ def _write_query(prover: Prover, report: Report, target: Target, path: Path) -> 
     outcome = report.outcome
     query: str | Outcome = Outcome(outcome.verdict, "there is no changed shader to compare")
     if report.oracle and outcome.after:
-        after = without_vendor_forms(outcome.after)
+        after = as_a_result_of(report.oracle.shader, outcome.after)
         query = prover.query(report.oracle, after, policy_after(outcome.chain, target))
     if isinstance(query, str):
         path.write_text(query)

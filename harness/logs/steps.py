@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from ...interp.lowering.entry import entrypoint_of
-from ...interp.lowering.vendors import without_vendor_forms
+from ...interp.lowering.vendors import as_a_result_of, without_vendor_forms
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ...ir.nodes import Shader
 from ...ir.text.loader import InvalidResultError, Loaded, load
@@ -171,7 +171,7 @@ class StepChecker:
         chain = [spec.with_defaults()] if spec else []
 
         def judge(before: Shader, after: Shader) -> Judged:
-            old, new = map(without_vendor_forms, (before, after))
+            new = as_a_result_of(old := without_vendor_forms(before), after)
             oracle = Oracle.fitted(old, self.seed, self.inputs, fuel=self.fuel, rival=new)
             outcome = judge_pair(oracle, old, new, chain, self.target).strictly()
             outcome.set_shaders(before, after)

@@ -104,7 +104,7 @@ class Workshop:
 
     @property
     def driver_build_folder(self) -> Path:
-        return self.build_folder.with_name("driver-build")
+        return self.build_folder.with_name("drivers") / "build"
 
     @staticmethod
     def has_built(revision: Revision, name: str) -> bool:

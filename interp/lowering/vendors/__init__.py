@@ -10,6 +10,7 @@ from ....ir.nodes import Intrinsic, Shader
 from .accesses import ACCESSES, lower_vendor_accesses
 from .arguments import ARGUMENTS, lower_arguments
 from .handles import HANDLE, has_paired_handles, lower_handles
+from .matching import with_descriptors_of
 from .preambles import OF_PREAMBLES, lower_preambles
 from .waves import is_of_a_wave, lower_waves
 
@@ -36,3 +37,9 @@ def without_vendor_forms(shader: Shader) -> Shader:
         lower_handles(stage)
         lower_arguments(stage)
     return shader
+
+
+def as_a_result_of(before: Shader, after: Shader) -> Shader:
+    """As `without_vendor_forms`, for a shader to compare with `before`, which already has none."""
+    plain = without_vendor_forms(after)
+    return plain if plain is after else with_descriptors_of(before, plain)

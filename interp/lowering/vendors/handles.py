@@ -12,6 +12,8 @@ from .tracing import as_sum, origin
 
 HANDLE: Final = "bindless_resource_ir3"
 _PLACES_IN_A_SET = 1000
+LEAST_BINDING: Final = _PLACES_IN_A_SET
+"""Of those that are given here."""
 _AMD_DESCRIPTOR_BYTES = 16
 """Of the smallest kind."""
 _BOUND = Mode.SSBO | Mode.UBO | Mode.IMAGE
@@ -36,7 +38,7 @@ def _binding_of(access: Intrinsic) -> int | None:
         return None
     if place is None or place >= _PLACES_IN_A_SET:
         raise UnsupportedError("no semantics for a lowered descriptor that is picked at run time")
-    return (1 + table) * _PLACES_IN_A_SET + place
+    return LEAST_BINDING + table * _PLACES_IN_A_SET + place
 
 
 def _paired(handle: Instr) -> Instr | None:

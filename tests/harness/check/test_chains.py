@@ -13,10 +13,12 @@ from nirfuzz.harness.model.step import QUICK, THOROUGH
 from nirfuzz.harness.model.target import NotAcceptedError
 from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.driver_loops import CLEAN_UPS
+from nirfuzz.harness.passes.lists import requested_passes
 from nirfuzz.harness.targets.python.target import PythonTarget
 from nirfuzz.ir import ALU_OPS, Alu, Deref, Shader
 from nirfuzz.ir.traits import Trait, traits_of
 from nirfuzz.ir.types import Array
+from stage_text import VERTEX, load, pipeline, store
 from support import GOTOS, shader
 
 SAME = "32 %1 = in 0\n32 %2 = iand %1, %1\nout 0 %2"
@@ -247,6 +249,14 @@ def test_any_other_suspect_is_a_finding():
     result = result_of(target_with(opt_algebraic=rewrites("fmul", "fdiv")), "opt_algebraic", body)
     assert [symptom.verdict for symptom in result.hits] == ["suspect"]
     assert not result.tally.undecided
+
+
+def test_a_filtered_pass_is_not_taken_for_a_prerequisite(new_mesa):
+    subject = Subject(new_mesa, pipeline((VERTEX, load("32 %1", "GENERIC0") + store("%1", "POS"))))
+    text = "opt_constant_folding,opt_dce,lower_io_to_scalar(filter=7),opt_vectorize_io"
+    planned = subject.plan(request.call() for request in requested_passes(text, new_mesa))
+    assert str(planned[-2]) == "lower_io_to_scalar(mask=in|out)"
+    assert subject.plan(planned) == planned
 
 
 def test_a_pass_declares_each_trait_that_it_adds(new_mesa):

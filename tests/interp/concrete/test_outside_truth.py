@@ -11,8 +11,11 @@ from importlib import import_module
 
 import pytest
 
+from nirfuzz.generators.choices import SeededChoices
+from nirfuzz.generators.spirv.drawing import PIPELINES, draw_for_spirv
 from outside.dispatch import change_nothing
 from outside.drawing.player import play_drawing
+from outside.generated import AGREES, compare_with
 from outside.interpreter import Interpreter
 from outside.piglit import Outcome, play
 from outside.piglit_files import DownloadError, compute_tests, graphics_tests
@@ -39,6 +42,14 @@ def piglit():
         return compute_tests()
     except DownloadError as error:
         pytest.skip(str(error))
+
+
+@pytest.mark.skipif(not shutil.which("spirv-as"), reason="it needs spirv-tools")
+def test_generated_spirv_agrees_with_lavapipe(lavapipe):
+    for number, profile in enumerate(("integers", "control", "buffers", "workgroup", "locals")):
+        generated = draw_for_spirv(SeededChoices(number), profile, 60, PIPELINES[0])
+        assert compare_with(lavapipe, generated, 0) == AGREES
+        assert compare_with(change_nothing, generated, 0) == "differs"
 
 
 @pytest.mark.parametrize("name", SAMPLES)

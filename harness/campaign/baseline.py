@@ -159,4 +159,6 @@ class Baseline:
         shader = self._with_known_options(failing.shader) if target is self.baseline else None
         oracle = failing.oracle(shader, undefs=_UNDEF_SEEDS * (target is self.baseline))
         *_, last = Checker(target, oracle).check(chain)
-        return last.verdict
+        # Some of a driver's steps are never decided, and those show nothing of this failure.
+        is_silent = target.driver and not last.signature and last.verdict is not Verdict.SKIPPED
+        return Verdict.OK if is_silent else last.verdict

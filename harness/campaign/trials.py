@@ -10,9 +10,11 @@ from ...generators.choices import Choices, SeededChoices
 from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...generators.program import generate
+from ...ir.flags import Mode
 from ...ir.nodes import Shader
 from ...ir.stages import Stage
 from ...ir.traits import Trait
+from ...ir.types import Struct
 from ..check.checker import Checker
 from ..check.oracle import Oracle
 from ..check.subject import Subject
@@ -34,6 +36,8 @@ _CHAINS_FOR_A_SHADER = 64
 """Making a shader and its inputs costs as much as a dozen chains."""
 _CHAINS_FOR_A_STAGE = 112
 """Its frame makes that twice as costly."""
+_CHAINS_FOR_THE_INTERPRETER = 2
+"""The native VM declines uniforms that lie in no buffer, and is thirty times as fast."""
 _MOST_REDRAWS = 4
 """Of the arguments of a shader's own pass."""
 _SUITED_SHARE = 0.6
@@ -78,6 +82,14 @@ class _Pool(NamedTuple):
             if (request := choices.pick(self.suited if is_suited else self.passes)) not in used:
                 used.add(request)
                 return request
+
+
+def _most_chains(shader: Shader) -> int:
+    if shader.stage == Stage.COMPUTE:
+        return _CHAINS_FOR_A_SHADER
+    variables = (var for stage in shader.stages for var in stage.variables)
+    has_loose = any(v.mode == Mode.UNIFORM and isinstance(v.type, Struct) for v in variables)
+    return _CHAINS_FOR_THE_INTERPRETER if has_loose else _CHAINS_FOR_A_STAGE
 
 
 class Trials:
@@ -211,9 +223,7 @@ class Trials:
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         led = {focus}
-        most = (
-            _CHAINS_FOR_A_SHADER if Stage.COMPUTE in checker.subject.stages else _CHAINS_FOR_A_STAGE
-        )
+        most = _most_chains(trial.shader)
         for _ in range(min(most, len(passes) - (focus in passes))):
             leader = pool.another(choices, led)
             if chain := self._chain_from(leader, trial, pool, checker.subject):

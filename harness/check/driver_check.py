@@ -52,20 +52,21 @@ class DriverCheck:
         )
 
     def check(self, chain: Chain) -> Iterator[Outcome]:
-        """It ends with the first defect, or else with the steps that got no verdict."""
-        undecided, is_silent = list[Outcome](), True
+        """The steps that pass come first. It ends with the first defect, or else with a suspect."""
+        others, is_silent = list[Outcome](), True
         try:
             for outcome in self._all(chain, self._subject.shader):
                 is_silent = False
                 if outcome.verdict is Verdict.OK:
                     yield outcome
-                elif outcome.signature:
+                    continue
+                others.append(outcome)
+                if outcome.signature:
                     _require_valid(self._subject.runner)
                     outcome.sources = self._subject.runner.sources()
-                    yield from (*undecided, outcome)
-                    return
-                else:
-                    undecided.append(outcome)
+                if outcome.verdict.is_defect:
+                    break
         except NotAcceptedError as refusal:
-            undecided, is_silent = [Outcome(Verdict.SKIPPED, str(refusal), chain=chain)], False
-        yield from [Outcome(Verdict.OK, chain=chain)] if is_silent else undecided
+            others, is_silent = [Outcome(Verdict.SKIPPED, str(refusal), chain=chain)], False
+        others.sort(key=lambda outcome: (outcome.verdict.is_defect, bool(outcome.signature)))
+        yield from [Outcome(Verdict.OK, chain=chain)] if is_silent else others

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from ...ir.errors import UnsupportedError
+from ...ir.errors import NirfuzzError, UnsupportedError
 from ..check.driver_steps import StepJudge, fitting_oracles
 from ..check.oracle import Oracle
 from ..check.pipelines import each_step
 from ..check.render import outcome_json, outcome_lines
 from ..importing.reader import read_pipeline
-from ..importing.whole_pipelines import read_whole_pipeline
-from ..model.driver import WHOLE_DRIVER, with_driver
+from ..importing.whole_pipelines import read_whole_pipeline, require_usual_limits
+from ..model.driver import FRONT_END, WHOLE_DRIVER, with_driver
 from ..model.outcome import Outcome
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import EXIT_NO_RESULT, Verdict, exit_code
@@ -98,15 +98,24 @@ def _in_a_driver(
 ) -> Iterator[Outcome]:
     assert target.driver
     names = {request.spec.name for request in requested_passes(pass_list or WHOLE_DRIVER, target)}
+    if FRONT_END in names:
+        raise NirfuzzError(f"only `fuzz` checks {FRONT_END}, as it knows what its SPIR-V means")
     notes += (target.why_not(name) for name in sorted(names - target.passes.keys()))
     try:
         sources = read_whole_pipeline(files, target.driver)
         notes += ["the vertex shader is made up"] * (len(sources) > len(files))
         trace = target.compile(sources)
+        require_usual_limits(trace)
     except NotAcceptedError as refusal:
         yield Outcome(Verdict.SKIPPED, str(refusal))
         return
     make_oracle = fitting_oracles(effort.seed or 0, effort.inputs, effort.fuel)
+    if trace.failure:
+        notes.append("not checked: that the shaders keep to all of the device's limits")
+    idle = (names & target.passes.keys()) - {WHOLE_DRIVER, *(step.name for step in trace.steps)}
+    yield from (
+        Outcome(Verdict.OK, chain=(target.passes[n].with_defaults(),)) for n in sorted(idle)
+    )
     judge = StepJudge(target, trace, make_oracle)
     for outcome in judge.outcomes(lambda step: not names.isdisjoint((step.name, WHOLE_DRIVER))):
         if outcome.witness and outcome.reference:

@@ -153,6 +153,10 @@ def prove(
         raise NirfuzzError(f"--smt2 {smt2} would overwrite a shader")
     limits = ProofLimits(seconds, unroll, memory_mib)
     with open_target(target_name) as target, Prover(limits) as prover:
+        if target.driver:
+            raise NirfuzzError(
+                "a driver's steps are not proved; check them with `nirfuzz pipeline`"
+            )
         check = partial(check_files, files, pass_list, target)
         report = _check(prover, check, Effort(seed, inputs, fuel))
         extent = extent_of(report)

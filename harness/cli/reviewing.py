@@ -43,6 +43,7 @@ from ..support.spirv_tools import require_programs
 from ..targets.drivers.needs import require_packages
 from ..targets.drivers.roster import read_drivers
 from ..targets.mesa.checkout import Checkout
+from ..targets.mesa.meson import compiled_files
 from ..targets.mesa.workshop import open_workshop
 from ..targets.registry import open_target
 from ..workers.pool import LocalPool
@@ -178,12 +179,15 @@ def _review(request: _Request, change: Change, out: Path) -> Review:
         tally = campaign.tally
         is_wanted = drivers and campaign.is_finished
         in_driver = _fuzz_driver(drivers[0].name, campaign, request) if is_wanted else None
+        compiled = (
+            compiled_files(workshop.driver_build_folder, workshop.source) if in_driver else ()
+        )
         touched = [
             *touched_rules(judgements, tally),
             *touched_operations(plan.aim.operations, folders, tally),
             *touched_code(plan.code, target, tally),
             *(touched_untraced(file, tally) for file in plan.untraced),
-            *touched_elsewhere(plan.elsewhere, in_driver.tally if in_driver else None),
+            *touched_elsewhere(plan.elsewhere, in_driver.tally if in_driver else None, compiled),
         ]
     texts = {file.path: ["", *file.new.split("\n")] for file in change.files}
     unrun = {(line.definition.path, line.number) for t in touched for line in t.never_ran}

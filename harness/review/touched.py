@@ -1,7 +1,7 @@
 """What a review says of each thing that a change touches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import PurePosixPath
@@ -109,11 +109,11 @@ def _edits_nir(function: Definition) -> bool:
 
 
 def touched_elsewhere(
-    files: Iterable[ChangedFile], in_driver: Tally | None = None
+    files: Iterable[ChangedFile], in_driver: Tally | None = None, compiled: Container[str] = ()
 ) -> Iterator[Touched]:
     """For C outside NIR's libraries. Only code that may be part of a pass is missed.
 
-    A driver's lines are not traced, so its passes count only if their results have changed.
+    A driver's lines are not traced, so those that it is `compiled` from count if a result changed.
     """
     for file in files:
         changed = filter(None, (file.source.definition_at(n) for n, _ in file.changed_lines()))
@@ -121,11 +121,14 @@ def touched_elsewhere(
         why = "it lies outside NIR's libraries, which are all that a review builds without --driver"
         kind = Subject.PASS if is_a_pass else Subject.OTHER
         count = len(set(file.changed_lines()))
-        if in_driver and (ran := in_driver.baseline["ran"]):
+        if in_driver and file.path not in compiled:
+            why = "it lies outside NIR's libraries and the driver, which are all that is built"
+        elif in_driver and (ran := in_driver.baseline["ran"]):
             note = f"its lines are not traced; the driver compiled {ran:,} shaders differently"
             yield Touched(file.path, kind, in_driver.changed.total(), count, 0, note)
             continue
-        why = "no step of the driver that came out differently was decided" if in_driver else why
+        elif in_driver:
+            why = "no step of the driver that came out differently was decided"
         yield Touched(file.path, kind, 0, count, 0, "" if is_a_pass else why, why * is_a_pass)
 
 

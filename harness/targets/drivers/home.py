@@ -13,7 +13,7 @@ from ....ir.errors import NirfuzzError, nearest_hint
 from ...model.driver import Driver
 from ...support.files import write_whole
 from ..mesa.home import Manifest, bridge_fingerprint, target_folder
-from .roster import driver_from
+from .roster import driver_from, shipped_drivers
 
 NATIVE_SOURCES: Final = Path(__file__).parent / "native"
 _RECORD, _WANTED = "driver.json", "drivers.json"
@@ -82,8 +82,9 @@ def wanted_drivers(target: str) -> list[Driver]:
 def load_driver(target: str, name: str) -> BuiltDriver:
     built, command = built_drivers(target), Manifest.load(target).rebuild_command
     if name not in built:
-        wanted = ",".join([*built, name])
-        advice = nearest_hint(name, built) or f"; build it with: {command} --drivers {wanted}"
+        advice = nearest_hint(name, built) or f"; it has: {', '.join(built) or 'none'}"
+        if shipped_drivers().keys() >= {*built, name}:
+            advice = f"; build it with: {command} --drivers {','.join([*built, name])}"
         raise NirfuzzError(f"the target '{target}' has no driver '{name}'{advice}")
     if built[name].fingerprint != fingerprint(target):
         raise NirfuzzError(f"the driver '{name}' is older than its target; run: {command}")

@@ -37,6 +37,10 @@ def request_for(api: Api, sources: Sequence[StageSource]) -> list[int]:
     stands_alone = sources[0].stage == Stage.FRAGMENT and sources[0].glsl
     if sources[0].stage not in (Stage.COMPUTE, Stage.VERTEX) and not stands_alone:
         raise NotAcceptedError("a driver needs a whole pipeline: give a vertex shader first")
+    stages = {source.stage for source in sources}
+    has_control, has_evaluation = Stage.TESS_CTRL in stages, Stage.TESS_EVAL in stages
+    if has_control != has_evaluation and (has_control or api is Api.VULKAN):
+        raise NotAcceptedError("a driver needs a whole pipeline: give both tessellation stages")
     try:
         return _for_opengl(sources) if api is Api.OPENGL else _for_vulkan(sources)
     except RejectedError as error:
@@ -105,7 +109,8 @@ def kinds_by_location(variables: Sequence[dict[str, Any]], most: int) -> Iterato
     for variable in variables:
         name = variable["type"]
         if not re.fullmatch(r"u?int|float|[iu]?vec\d|mat\d(x\d)?", name):
-            raise NotAcceptedError(f"no pipeline here begins or ends with a {name}")
+            what = "block or struct; give the stage before it too" if name[0] == "_" else name
+            raise NotAcceptedError(f"no pipeline here begins or ends with a {what}")
         columns = int(name[3]) if name.startswith("mat") else 1
         first, count = variable.get("location", 0), columns * _count(variable)
         if first + count > most:

@@ -37,7 +37,8 @@ class _Pipeline(ChainRunner):
                 for stage in shader.stages
             ]
         except (NotExpressibleError, RejectedError) as error:
-            raise NotAcceptedError(f"a driver takes only SPIR-V: {error}") from error
+            advice = "a file of GLSL or SPIR-V goes to a driver with `nirfuzz pipeline`"
+            raise NotAcceptedError(f"{error}; {advice}") from error
         self.words = b"".join(source.spirv for source in self._sources)
 
     def run(self, request: ChainRequest) -> list[Step]:

@@ -114,3 +114,11 @@ class MesonFolder:
 
     def command_of(self, file: str) -> list[str]:
         return shlex.split(run([_NINJA, "-t", "commands", "-s", file], self.folder).stdout)
+
+
+def compiled_files(build: Path, source: Path) -> set[str]:
+    """The paths in the tree, headers too, that have gone into what this folder has built."""
+    listing = run([_NINJA, "-t", "deps"], build).stdout
+    names = {line.strip() for line in listing.splitlines() if line.startswith(" ")}
+    paths = (Path(os.path.normpath(build / name)) for name in names)
+    return {str(path.relative_to(source)) for path in paths if path.is_relative_to(source)}

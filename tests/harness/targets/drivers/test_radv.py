@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from nirfuzz.generators.choices import SeededChoices
+from nirfuzz.harness.campaign.baseline import Baseline
 from nirfuzz.harness.campaign.driver_baseline import narrow_to_the_patch
 from nirfuzz.harness.campaign.driver_trials import DriverTrials
 from nirfuzz.harness.campaign.presets import record_preset
@@ -17,6 +18,8 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.render import outcome_json
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
+from nirfuzz.harness.model.step import Failure
+from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.reduction.reducer import Reducer
 from nirfuzz.harness.support.spirv_tools import require_valid
 from nirfuzz.harness.targets.drivers.target import DriverTarget
@@ -65,12 +68,44 @@ def test_most_steps_of_a_pipeline_are_decided(radv, tmp_path, name, text):
 def test_a_pass_names_the_steps_to_check(radv, tmp_path):
     steps = pipeline(radv, tmp_path, "sum.comp", SUM, "--pass", "opt_dce", "--json").json["steps"]
     assert {step["pass"] for step in steps} == {"opt_dce"}
+    idle = pipeline(radv, tmp_path, "sum.comp", SUM, "--pass", "opt_loop_unroll")
+    assert idle.code == 0 and "no change" in idle.out
 
 
 def test_what_is_no_pipeline_is_refused(radv, tmp_path):
     assert_refused(pipeline(radv, tmp_path, "a.nir", "shader: MESA_SHADER_COMPUTE"), "takes SPIR-V")
     assert_refused(nirfuzz("fuzz", "--target", radv.name + "k"), "no driver 'radvk'", "radv")
     assert_refused(nirfuzz("fuzz", "--target", radv.name, "--stage", "geometry"), "SPIR-V is")
+
+
+def test_what_vulkan_forbids_is_no_defect(radv, tmp_path):
+    large = SUM.replace(
+        "void main() {",
+        "shared uint all[20000];\nvoid main() { all[step] = step; barrier(); words[9] = all[words[8]];",
+    )
+    result = pipeline(radv, tmp_path, "large.comp", large)
+    assert result.code == 3 and "beyond the device's limits" in result.out
+    (control := tmp_path / "a.tesc").write_text(
+        "#version 450\nlayout(vertices = 3) out;\nvoid main() {}"
+    )
+    result = pipeline(radv, tmp_path, "a.vert", "#version 450\nvoid main() {}", control)
+    assert result.code == 3 and "both tessellation stages" in result.out
+
+
+def test_an_undecided_step_of_the_baseline_excuses_no_crash(radv):
+    class Crashing(DriverTarget):
+        def compile(self, sources):
+            return replace(radv.compile(sources), failure=Failure(Verdict.CRASH, "died", "died"))
+
+    source = shader(
+        "32x3 %1 = @load_workgroup_id\n32 %2 = mov %1.y\n32 %3 = @load_push_constant (#0) (range=4, align_mul=4)\nout 0 %2\nout 1 %3",
+        "num_ssbos: 2",
+    )
+    *_, there = Checker(radv, Oracle(source, 0, 8)).check(whole(radv))
+    with Crashing(*radv.name.split(":")) as crashing:
+        *_, last = Checker(crashing, Oracle(source, 0, 8)).check(whole(radv))
+        assert (there.verdict, last.verdict) == ("unsupported", "crash")
+        assert Baseline(crashing, radv).blame(Failing(source, last)) == "patch"
 
 
 def with_a_fault(radv, step_name):

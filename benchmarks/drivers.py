@@ -53,7 +53,8 @@ Results = Iterator[tuple[str, object]]
 def _sources(path: Path) -> list[StageSource]:
     text = path.read_text(errors="replace")
     if compute := sections_of(text).get("compute shader"):
-        modules = {"comp": compile_glsl(adapt(compute, set()).glsl)}
+        formats = re.findall(r"^image texture \d+ GL_(\w+)", text, re.MULTILINE)
+        modules = {"comp": compile_glsl(adapt(compute, set(map(str.lower, formats))).glsl)}
     else:
         modules = {s: compile_glsl(glsl, s, LENIENT) for s, glsl in stages_in(text).items()}
     for module in modules.values():

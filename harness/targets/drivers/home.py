@@ -68,15 +68,18 @@ def built_drivers(target: str) -> dict[str, BuiltDriver]:
 
 def want_drivers(target: str, drivers: Sequence[Driver]) -> None:
     """So that a build that fails or is interrupted does not forget them."""
-    records = {driver.name: asdict(driver) for driver in drivers}
+    # One that ships goes by its name, and so follows nirfuzz's upgrades.
+    records = [d.name if d == shipped_drivers().get(d.name) else asdict(d) for d in drivers]
     write_whole(target_folder(target) / _WANTED, json.dumps(records))
 
 
 def wanted_drivers(target: str) -> list[Driver]:
     if not (path := target_folder(target) / _WANTED).exists():
         return []
-    records = json.loads(path.read_text()).values()
-    return [driver_from(record.pop("name"), record) for record in records]
+    return [
+        shipped_drivers()[each] if isinstance(each, str) else driver_from(each.pop("name"), each)
+        for each in json.loads(path.read_text())
+    ]
 
 
 def load_driver(target: str, name: str) -> BuiltDriver:

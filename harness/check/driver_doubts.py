@@ -1,13 +1,14 @@
 """Why a step of a driver may change what a shader does, and still be right."""
 
 import re
+from collections.abc import Collection
 from typing import Final
 
-from ...ir.flags import Mode
-from ...ir.nodes import Const, Intrinsic, Shader
+from ...ir.flags import AluFlag, Mode
+from ...ir.nodes import Alu, Const, Intrinsic, Shader
 from ...ir.stages import Stage
 from ...ir.types import Type
-from ..model.driver import FRONT_END, UNTRACED
+from ..model.driver import FRONT_END, FUSION, UNTRACED
 from ..model.outcome import Outcome
 from ..model.verdict import Verdict
 from ..passes.catalogue import BY_ANY_NAME
@@ -48,8 +49,18 @@ def _reason(name: str, before: Shader, after: Shader) -> str | None:
     return None
 
 
-def reason_to_excuse(name: str, before: Shader, after: Shader, failure: Outcome) -> str | None:
-    """`None` if the pass is to blame."""
+def _exact_fusions(shader: Shader) -> int:
+    return sum(
+        alu.op.name == "ffma" and bool(alu.flags & AluFlag.EXACT) for alu in shader.every(Alu)
+    )
+
+
+def reason_to_excuse(
+    name: str, before: Shader, after: Shader, failure: Outcome, lacks: Collection[str] = ()
+) -> str | None:
+    """`None` if the pass is to blame. `lacks` is that of the `Driver`."""
+    if FUSION in lacks and _exact_fusions(before) != _exact_fusions(after):
+        return f"{_DIFFER}the pass makes or splits an exact ffma, which this device does not fuse"
     if failure.verdict is Verdict.SUSPECT and failure.message.startswith(_DIFFER):
         return failure.message
     reason = _reason(name, before, after)

@@ -85,6 +85,7 @@ class StepJudge:
 
     def __init__(self, target: Target, trace: Trace, make_oracle: OracleMaker) -> None:
         self._target, self._trace, self._make_oracle = target, trace, make_oracle
+        self._lacks = target.driver.lacks if target.driver else ()
         self._policy = flag_policy(target)
         self._sources: dict[State, Oracle] = {}
         """By a state that is known to refine it."""
@@ -169,7 +170,9 @@ class StepJudge:
             new = as_a_result_of(old := without_vendor_forms(before()), after())
             self.oracles.append(oracle := self._make_oracle(old, given))
             outcome = oracle.judge(new, self._policy).strictly()
-            if outcome.signature and (reason := reason_to_excuse(name, old, new, outcome)):
+            if outcome.signature and (
+                reason := reason_to_excuse(name, old, new, outcome, self._lacks)
+            ):
                 outcome = Outcome(Verdict.UNSUPPORTED, reason)
             outcome = replace(outcome, reference=old)
         except NirfuzzError as error:

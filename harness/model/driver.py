@@ -11,6 +11,8 @@ from .step import Failure
 
 DRIVER_MARK: Final = ":"
 FRONT_END: Final = "spirv_to_nir"
+FUSION: Final = "FusedMultiplyAdd"
+"""A device that lacks it rounds an `ffma` twice, just as a product and a sum."""
 UNTRACED: Final = "untraced"
 """Stands for the passes that a driver calls without `NIR_PASS`."""
 WHOLE_DRIVER: Final = "driver"
@@ -48,7 +50,7 @@ class Driver:
     needs: Sequence[str] = ()
     """Programs and pkg-config modules, of which `NEEDS` knows the packages."""
     lacks: Sequence[str] = ()
-    """Stages, and SPIR-V capabilities such as `Float64`, that its device does not have."""
+    """Stages, SPIR-V capabilities such as `Float64`, and `FUSION`, where its device has none."""
 
 
 class StageSource(NamedTuple):

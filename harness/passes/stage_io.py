@@ -114,6 +114,7 @@ PASSES: Final = (
         aliases=("vectorize_tess_levels",),
         stages=frozenset({"TESS_CTRL", "TESS_EVAL"}),
         adds=Trait.INDEXED_COMPONENTS,
+        contracts=_REMOVES_DEAD_CODE,
     ),
     declare(
         "lower_global_vars_to_local",

@@ -1,0 +1,35 @@
+"""Which differences a driver's step is blamed for."""
+
+import pytest
+
+from nirfuzz.harness.check.driver_doubts import reason_to_excuse
+from nirfuzz.harness.model.driver import FUSION
+from nirfuzz.harness.model.outcome import Outcome
+from nirfuzz.harness.model.verdict import Verdict
+from stage_text import VERTEX, pipeline, store
+from support import shader
+
+WRONG = Outcome(Verdict.MISCOMPILE, "the results differ", "wrong result")
+SUM = shader("32 %1 = in 0\n32 %2 = fmul %1, %1 // exact\n32 %3 = fadd %2, %1 // exact\nout 0 %3")
+FUSED = shader("32 %1 = in 0\n32 %3 = ffma %1, %1, %1 // exact\nout 0 %3")
+ELSEWHERE = shader("32 %1 = @load_ssbo (#5, #0) (align_mul=4)\nout 0 %1")
+POSITION = pipeline((VERTEX, store("#1", "POS")))
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "lacks", "phrase"),
+    [
+        ("my_lowering", SUM, FUSED, (), None),
+        ("my_lowering", SUM, FUSED, (FUSION,), "does not fuse"),
+        ("my_lowering", SUM, SUM, (FUSION,), None),
+        ("my_lowering", SUM, ELSEWHERE, (), "numbers or lays out"),
+        ("opt_cse", SUM, ELSEWHERE, (), None),
+        ("my_lowering", POSITION, POSITION, (), "state of the pipeline"),
+        ("my_opt_outputs", POSITION, POSITION, (), None),
+        ("lower_io", POSITION, POSITION, (), None),
+        ("lower_tex", POSITION, POSITION, (), "meant to change"),
+    ],
+)
+def test_only_a_pass_that_may_know_better_is_excused(name, before, after, lacks, phrase):
+    reason = reason_to_excuse(name, before, after, WRONG, lacks)
+    assert phrase in reason if phrase else reason is None

@@ -53,7 +53,7 @@ _CONVERSIONS = _table("""
 _CONVERSION = re.compile(rf"({'|'.join(_CONVERSIONS)})(8|16|32|64)")
 _ORDER = re.compile(r"(\w+)(Less|Greater)(Than\w*)")
 _MOVES = ("mov", "vec2", "vec3", "vec4")
-_ONLY_OF_WORDS = re.compile(r"bit_count|bitfield|find_|fquantize")
+_ONLY_OF_WORDS = re.compile(r"bit_count|bitfield|find_|fquantize|^pack_([su]norm|half)")
 """Vulkan has these at 32 bits alone."""
 _NOT_OF_DOUBLES = ("fexp2", "flog2", "fpow", "fsin", "fcos")
 _WRAPS = {AluFlag.NO_SIGNED_WRAP: "NoSignedWrap", AluFlag.NO_UNSIGNED_WRAP: "NoUnsignedWrap"}

@@ -36,6 +36,15 @@ _WRAP = 63
 _QUERIES = ("txs", "query_levels", "texture_samples", "lod_bias")
 
 
+def _has_all_axes(tex: Tex) -> bool:
+    """A driver's lowering may pack a cube's coordinates and gradients into fewer."""
+    axes = TEX_DIMS.get(tex.params.dim, 0)
+    least = {"coord": tex.params.source_width("coord"), "ddx": axes, "ddy": axes}
+    return all(
+        src.width >= least.get(kind, 0) for kind, src in zip(tex.kinds, tex.srcs, strict=True)
+    )
+
+
 def is_modelled(tex: Tex) -> bool:
     """Any other texture op stays a function of its operands."""
     params = tex.params
@@ -43,6 +52,7 @@ def is_modelled(tex: Tex) -> bool:
     return (
         params.op in TEX_OPS
         and not params.others
+        and _has_all_axes(tex)
         and tex.width <= 4
         and tex.bits in (16, 32)
         and set(tex.kinds) <= {*TEX_SOURCES, *TEX_DEREFS}

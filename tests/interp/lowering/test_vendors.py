@@ -2,7 +2,9 @@
 
 import pytest
 
-from stage_text import VERTEX, load, pipeline_text, store
+from nirfuzz.interp.lowering.graphics.sampler import is_modelled
+from nirfuzz.ir import Tex
+from stage_text import VERTEX, load, pipeline, pipeline_text, store
 from support import nirfuzz, shader_text
 
 ALIGNED = "align_mul=4, align_offset=0"
@@ -91,6 +93,17 @@ def test_what_a_vertex_gives_its_wave_is_compared(tmp_path, value, wanted):
         )
 
     assert verdict(tmp_path, text("%2"), text(value)) == wanted
+
+
+def test_a_cube_whose_coordinates_a_driver_has_packed_is_an_unknown_function():
+    sampled = (
+        "32x4 %2 = (float32)txl %1 (coord), #0 (lod), 0 (texture), 0 (sampler), Cube array (dim)\n"
+    )
+    stage = pipeline((VERTEX, load("32x4 %1", "GENERIC0") + load("32x3 %3", "GENERIC1") + sampled))
+    (tex,) = stage.every(Tex)
+    assert tex.params.is_array and is_modelled(tex)
+    tex.srcs[0] = next(instr for instr in stage.instructions() if instr.width == 3)
+    assert not is_modelled(tex)
 
 
 def test_an_unknown_name_is_no_vendors(tmp_path):

@@ -1,5 +1,6 @@
 """Passes written in Python as a target."""
 
+import gc
 import hashlib
 import inspect
 import signal
@@ -59,6 +60,9 @@ def _time_limit(seconds: float) -> Iterator[None]:
         if in_main_thread and not signal.getitimer(timer)[0]
     }
     handlers = {number: signal.signal(number, expire) for number, _ in free.values()}
+    # One collection of a large process can outlast the limit, and is not the pass's time.
+    collects = gc.isenabled()
+    gc.disable()
     try:
         for timer, (_, factor) in free.items():
             signal.setitimer(timer, seconds * factor, seconds)
@@ -68,6 +72,8 @@ def _time_limit(seconds: float) -> Iterator[None]:
             signal.setitimer(timer, 0)
         for number, handler in handlers.items():
             signal.signal(number, handler)
+        if collects:
+            gc.enable()
 
 
 def _spec_for(name: str, function: Pass) -> PassSpec:

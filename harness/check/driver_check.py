@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain as joined
 
-from ...ir.nodes import Shader
 from ..model.driver import FRONT_END, WHOLE_DRIVER, DriverStep
 from ..model.outcome import Outcome
 from ..model.pass_spec import Chain
@@ -35,7 +34,7 @@ class DriverCheck:
         """Those of the states that the last check took as sources."""
         self.is_wanted: StepFilter = lambda step: True
 
-    def _all(self, chain: Chain, written: Shader) -> Iterator[Outcome]:
+    def _all(self, chain: Chain) -> Iterator[Outcome]:
         names = {call.spec.name for call in chain}
         for name in names - self._subject.target.passes.keys():
             raise NotAcceptedError(self._subject.target.why_not(name))
@@ -47,7 +46,7 @@ class DriverCheck:
         judge = StepJudge(self._subject.target, trace, self._oracle.like)
         self.oracles = judge.oracles
         return joined(
-            judge.of_the_front_end(written) if is_named(FRONT_END) else (),
+            judge.of_the_front_end(self._subject.shader) if is_named(FRONT_END) else (),
             judge.outcomes(lambda step: is_named(step.name) and self.is_wanted(step)),
         )
 
@@ -55,7 +54,7 @@ class DriverCheck:
         """The steps that pass come first. It ends with the first defect, or else with a suspect."""
         others, is_silent = list[Outcome](), True
         try:
-            for outcome in self._all(chain, self._subject.shader):
+            for outcome in self._all(chain):
                 is_silent = False
                 if outcome.verdict is Verdict.OK:
                     yield outcome

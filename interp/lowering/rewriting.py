@@ -50,6 +50,14 @@ def is_pointer(instr: Instr) -> bool:
     return isinstance(instr, Deref) or (is_move and all(map(is_pointer, instr.srcs)))
 
 
+def moved_from(value: Instr, component: int = 0) -> tuple[Instr, int]:
+    """The value and the component that lie behind any moves."""
+    while isinstance(value, Alu) and value.op in MOVES:
+        position, lane = (0, component) if value.op.name == "mov" else (component, 0)
+        component, value = value.swizzles[position][lane], value.srcs[position]
+    return value, component
+
+
 def unsigned(bits: int, width: int = 1) -> Vector:
     """A boolean takes a word."""
     return Vector("uint" if bits in (1, 32) else f"uint{bits}_t", width)

@@ -14,14 +14,13 @@ from ...ir.errors import UnsupportedError
 from ...ir.flags import AluFlag, Mode
 from ...ir.foreign import indices_in
 from ...ir.intrinsics import INTRINSICS
-from ...ir.nodes import Alu, Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
+from ...ir.nodes import Deref, Instr, Intrinsic, Shader, Tex, Variable, as_deref
 from ...ir.stage_intrinsics import DERIVATIVES
 from ...ir.stages import Stage
 from ...ir.textures import COUNTS, TexParams
 from ...ir.types import Array, Opaque, without_arrays
 from ..alu.ieee import float_bits
-from ..alu.kernels import MOVES
-from .rewriting import element, is_pointer, rewrite, unsigned, vector
+from .rewriting import element, is_pointer, moved_from, rewrite, unsigned, vector
 from .slots import slot_name, stable_name
 
 _TABLE_LENGTH: Final = 64
@@ -33,14 +32,6 @@ _HINTS = (*_MEMORY_HINTS, "dest_type", "slots", "flags")
 
 def _digest(parts: Iterable[object]) -> str:
     return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:4]
-
-
-def _moved_from(value: Instr, component: int = 0) -> Instr:
-    """`spirv_to_nir` pairs a texture and its sampler in a vector."""
-    while isinstance(value, Alu) and value.op in MOVES:
-        position, lane = (0, component) if value.op.name == "mov" else (component, 0)
-        component, value = value.swizzles[position][lane], value.srcs[position]
-    return value
 
 
 def texture_kinds(tex: Tex) -> tuple[str, ...]:
@@ -95,7 +86,8 @@ class _Lowering:
     def _handle(self, builder: Builder, deref: Deref) -> tuple[list[object], Instr]:
         """What names a deref's object, and its indices as one number."""
         first, *links = deref.path()
-        while first.var is None and isinstance(behind := _moved_from(first.srcs[0]), Deref):
+        # `spirv_to_nir` pairs a texture and its sampler in a vector.
+        while first.var is None and isinstance(behind := moved_from(first.srcs[0])[0], Deref):
             first, *earlier = behind.path()
             links = earlier + links
         if first.var is None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ....ir.nodes import Alu, Const, Instr, Intrinsic, Phi
-from ...alu.kernels import MOVES
+from ..rewriting import moved_from
 from .indices import index
 
 _LOW_WORD = 0xFFFFFFFF
@@ -25,14 +25,10 @@ _UNKNOWN = Sum(None, None)
 
 def origin(value: Instr, component: int = 0) -> tuple[Instr, int]:
     """Behind any moves, and any phi that has one source."""
-    while True:
-        if isinstance(value, Alu) and value.op in MOVES:
-            position, lane = (0, component) if value.op.name == "mov" else (component, 0)
-            component, value = value.swizzles[position][lane], value.srcs[position]
-        elif isinstance(value, Phi) and len(value.srcs) == 1:
-            value = value.srcs[0]
-        else:
-            return value, component
+    value, component = moved_from(value, component)
+    while isinstance(value, Phi) and len(value.srcs) == 1:
+        value, component = moved_from(value.srcs[0], component)
+    return value, component
 
 
 def as_sum(value: Instr, component: int = 0, depth: int = 0) -> Sum:

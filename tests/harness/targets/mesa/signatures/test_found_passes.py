@@ -162,9 +162,12 @@ def test_what_drops_out_is_in_every_report(workplace, tmp_path):
 def test_a_fault_under_some_options_is_found_and_its_test_outlasts_a_rebuild(
     workplace, new_mesa, tmp_path
 ):
-    [finding] = fuzz("wrong_rewrite", 150, tmp_path).json["findings"]
-    case = Path(finding["case"]).read_text()
-    assert finding["verdict"] == "miscompile" and "style=swapped, vectors_too=true" in case
+    findings = fuzz("wrong_rewrite", 150, tmp_path).json["findings"]
+    # In a loop's counter the fault is a hang, which has its own bucket if its reduction stops early.
+    [finding] = (finding for finding in findings if finding["verdict"] != "hang")
+    assert finding["verdict"] == "miscompile"
+    for other in findings:
+        assert "style=swapped, vectors_too=true" in Path(other["case"]).read_text()
 
     source = workplace[0] / "option_passes.c"
     source.write_text(source.read_text().replace("&options, true)", "&options, false)"))
@@ -172,7 +175,7 @@ def test_a_fault_under_some_options_is_found_and_its_test_outlasts_a_rebuild(
     assert nirfuzz("check", finding["case"], "--target", "mine").code == 0
 
     nirfuzz("report", tmp_path)
-    [test] = (tmp_path / "report").glob("*.cpp")
+    test = tmp_path / "report" / f"{Path(finding['case']).stem}.cpp"
     with open_target("mine") as target:
         compiler = Compiler(target, tmp_path)
     for name, file, status in (("faulty", HERE / source.name, 1), ("fixed", source, 0)):

@@ -6,6 +6,7 @@ nothing of filtering.
 """
 
 import hashlib
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ def scramble(seeds: Words) -> Words:
     return mixed
 
 
+@lru_cache(maxsize=4096)
 def _salt(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8], "little") | 1
 
@@ -68,7 +70,7 @@ def sampled(
         params.gather_offsets,
     )
     # It also drops a texel offset of zero, so only that source may be absent without a trace.
-    total = seed + _salt(identity, sorted(sources.keys() - {"offset"}))
+    total = seed + _salt.__wrapped__(identity, sorted(sources.keys() - {"offset"}))
     for kind, components in sorted(sources.items()):
         for number, component in enumerate(components):
             total = total + scramble(component * _salt(kind, number))

@@ -8,6 +8,8 @@ from .nodes import Block, Call, Function, If, Instr, Intrinsic, Jump, Node, bloc
 
 def replace_uses(function: Function, replacements: Mapping[Instr, Instr]) -> None:
     """Redirect every use in one sweep. A replacement may itself be replaced, but not in a ring."""
+    if not replacements:
+        return
     final: dict[Instr, Instr] = {}
 
     def resolved(value: Instr) -> Instr:
@@ -33,18 +35,27 @@ def has_effect(instr: Instr) -> bool:
     return isinstance(instr, Call | Jump)
 
 
-def remove_dead_code(function: Function, spared: Container[Instr] = ()) -> bool:
-    """Delete the instructions that no effect, no branch and nothing `spared` depends on."""
-    all_blocks = blocks(function.body)
-    pending = [node.condition for node in walk(function.body) if isinstance(node, If)]
-    pending += (i for block in all_blocks for i in block.instrs if has_effect(i) or i in spared)
+def live_instructions(function: Function, spared: Container[Instr] = ()) -> set[Instr]:
+    """Those that an effect, a branch or anything `spared` depends on."""
+    pending: list[Instr] = []
+    for node in walk(function.body):
+        if isinstance(node, Block):
+            pending += [i for i in node.instrs if i in spared or has_effect(i)]
+        elif isinstance(node, If):
+            pending.append(node.condition)
     live = set(pending)
     while pending:
-        fresh = set(pending.pop().srcs) - live
-        live |= fresh
-        pending += fresh
-    progress = False
-    for block in all_blocks:
+        for src in pending.pop().srcs:
+            if src not in live:
+                live.add(src)
+                pending.append(src)
+    return live
+
+
+def remove_dead_code(function: Function, spared: Container[Instr] = ()) -> bool:
+    """Delete all but the `live_instructions`."""
+    live, progress = live_instructions(function, spared), False
+    for block in blocks(function.body):
         kept = [instr for instr in block.instrs if instr in live]
         progress |= len(kept) != len(block.instrs)
         block.instrs = kept

@@ -1,7 +1,8 @@
 """Judges each step of a real driver against the state before it.
 
 A run of a source costs more than one of a result, so a state stays the source for as long as the
-later ones refine it. Any other verdict is that of the step alone, from the state right before it.
+later ones refine it, and a step that keeps the outline of such a state needs no run. Any other
+verdict is that of the step alone, from the state right before it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 from ...interp.concrete.inputs import Input
 from ...interp.lowering.gaps import is_of_a_borrowed_intrinsic
@@ -21,12 +23,13 @@ from ...ir.text.printer import print_shader
 from ..model.driver import FRONT_END, UNTRACED, Api, DriverStep, State, Trace
 from ..model.outcome import Outcome
 from ..model.pass_spec import PassCall, PassSpec
-from ..model.step import FALSE_PROGRESS
 from ..model.target import Target
 from ..model.verdict import Verdict
+from .contracts.progress import unreported_change
 from .driver_doubts import reason_to_excuse
 from .oracle import Oracle
 from .rules_in_force import flag_policy
+from .sameness import Outlines
 
 OracleMaker = Callable[[Shader, Sequence[Input]], Oracle]
 """For a source, and the inputs to try first."""
@@ -34,6 +37,9 @@ OracleMaker = Callable[[Shader, Sequence[Input]], Oracle]
 _OWN_INTRINSICS = (
     "not checked: what some of the driver's intrinsics do; each is a function of its operands, "
     "or has to keep its place among such"
+)
+_ONLY_FROM_AFAR = (
+    "not checked: why the result differs from an earlier state, though each step since is right"
 )
 
 
@@ -80,6 +86,14 @@ def _pipeline(step: DriverStep) -> list[State]:
     return states if are_linked and states[1:] else []
 
 
+class _Refining(NamedTuple):
+    """What is known of a state that refines an earlier one."""
+
+    source: Oracle
+    outline: list[object] | None
+    notes: list[str]
+
+
 class StepJudge:
     """For the trace of one pipeline."""
 
@@ -87,8 +101,8 @@ class StepJudge:
         self._target, self._trace, self._make_oracle = target, trace, make_oracle
         self._lacks = target.driver.lacks if target.driver else ()
         self._policy = flag_policy(target)
-        self._sources: dict[State, Oracle] = {}
-        """By a state that is known to refine it."""
+        self._refining: dict[State, _Refining] = {}
+        self._outlines = Outlines()
         self.oracles: list[Oracle] = []
 
     def _call(self, name: str) -> tuple[PassCall]:
@@ -101,8 +115,7 @@ class StepJudge:
         for step in filter(is_wanted, self._trace.steps):
             outcome = self._judge(step)
             if step.progress is False and not outcome.verdict.is_defect and _has_new_code(outcome):
-                message = "the pass changed the shader, but reported no progress"
-                outcome = Outcome(Verdict.CONTRACT, message, FALSE_PROGRESS).about(outcome)
+                outcome = unreported_change().about(outcome)
             if not outcome.signature:
                 outcome.notes = _without_each_name(outcome.notes)
             outcome.compared |= outcome.verdict.is_defect
@@ -144,19 +157,26 @@ class StepJudge:
         return worst
 
     def _alone(self, name: str, before: State, after: State) -> Outcome:
-        given: list[Input] = []
-        if source := self._sources.pop(before, None):
-            with suppress(NirfuzzError):
-                outcome = source.judge(without_vendor_forms(after.fetch()), self._policy, True)
-                if outcome.verdict is Verdict.OK and not outcome.is_unobserved:
-                    self._sources[after] = source
-                    outcome.fetch_before, outcome.fetch_after = before.fetch, after.fetch
-                    return outcome
-                given = [outcome.witness.input] if outcome.witness else []
+        far, outline = Outcome(Verdict.UNSUPPORTED), None
+        with suppress(NirfuzzError):
+            outline = self._outlines.of(after.fetch())
+            if known := self._refining.pop(before, None):
+                far = self._from_afar(known, after, outline)
+                if far.verdict is Verdict.OK and not far.is_unobserved:
+                    self._refining[after] = _Refining(known.source, outline, far.notes[:])
+                    far.fetch_before, far.fetch_after = before.fetch, after.fetch
+                    return far
+        given = [far.witness.input] if far.witness else []
         outcome, source = self._pair(name, before.fetch, after.fetch, given)
         if source and outcome.verdict is Verdict.OK:
-            self._sources[after] = source
+            self._refining[after] = _Refining(source, outline, outcome.notes[:])
+            outcome.notes += [_ONLY_FROM_AFAR] * far.verdict.is_defect
         return outcome
+
+    def _from_afar(self, known: _Refining, after: State, outline: list[object] | None) -> Outcome:
+        if outline and outline == known.outline:
+            return Outcome(Verdict.OK, compared=True, notes=known.notes[:])
+        return known.source.judge(without_vendor_forms(after.fetch()), self._policy, True)
 
     def _pair(
         self,

@@ -12,7 +12,6 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ...generators.program import DEFAULT_SIZE
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign.coordinator import Coordinator
 from ..campaign.driver_trials import require_spirv_profile, spirv_pipelines
@@ -130,14 +129,7 @@ def _shard(text: str) -> tuple[int, int]:
 @options.stages
 @options.profile
 @options.opcodes
-@click.option(
-    "--size",
-    type=options.SIZE,
-    default=DEFAULT_SIZE,
-    show_default=True,
-    metavar="N",
-    help="About how many instructions a shader has.",
-)
+@options.size
 @click.option(
     "--inputs",
     type=click.IntRange(1, 4096),

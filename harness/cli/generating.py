@@ -7,7 +7,7 @@ import click
 
 from ...generators.choices import SeededChoices
 from ...generators.profiles import Limits
-from ...generators.program import DEFAULT_SIZE, generate
+from ...generators.program import generate
 from ...generators.spirv.drawing import draw_for_spirv
 from ...generators.spirv.writer import write_spirv
 from ...ir.errors import NirfuzzError
@@ -27,14 +27,7 @@ from . import options
 @options.stages
 @options.profile
 @options.opcodes
-@click.option(
-    "--size",
-    type=options.SIZE,
-    default=DEFAULT_SIZE,
-    show_default=True,
-    metavar="N",
-    help="About how many instructions.",
-)
+@options.size
 @click.option(
     "--spirv", is_flag=True,
     help="Write a SPIR-V module. The vertex and the fragment stage of one seed fit together.",

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from ...generators.profiles import PROFILES, profile_named
+from ...generators.program import DEFAULT_SIZE
 from ...interp.concrete.run import DEFAULT_FUEL
 from ..campaign.stages import NAMES, read_stages
 from ..check.proof_limits import ProofLimits
@@ -46,11 +47,14 @@ FILE = _Path(path_type=Path, readable=False)
 SEED = click.IntRange(0, 2**64 - 1)
 SECONDS = click.types.FuncParamType(_seconds)
 SHARE = click.types.FuncParamType(_share)
-SIZE = click.IntRange(1, 100_000)
 
 target = click.option(
     "--target", "target_name", default=DEFAULT_TARGET, show_default=True, metavar="T",
     help="Whose passes to run: see `nirfuzz targets`, or give a Python file or module.",
+)  # fmt: skip
+size = click.option(
+    "--size", type=click.IntRange(1, 100_000), default=DEFAULT_SIZE, show_default=True,
+    metavar="N", help="About how many instructions a shader has.",
 )  # fmt: skip
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 jobs = click.option(

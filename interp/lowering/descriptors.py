@@ -142,7 +142,7 @@ def lower_descriptors(shader: Shader) -> None:
     if not any(map(_is_descriptor, shader.instructions())):
         return
     lowering = _Lowering(shader)
-    rewrite(shader, lowering.expand)
+    rewrite(shader, lowering.expand, (Deref, Intrinsic))
     used = {instr.var for instr in shader.instructions() if isinstance(instr, Deref)}
     kept = [v for v in shader.variables if v in used or not v.mode & (Mode.SSBO | Mode.UBO)]
     shader.variables = [*kept, *lowering.variables.values()]

@@ -53,4 +53,4 @@ def lower_events(shader: Shader) -> None:
         )
         return result
 
-    rewrite(shader, expand)
+    rewrite(shader, expand, (Intrinsic,))

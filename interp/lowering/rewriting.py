@@ -13,25 +13,27 @@ Expander = Callable[[Builder, Instr], Instr | None]
 """Adds what takes an instruction's place, and gives the new result. `None` keeps it as it is."""
 
 
-def rewrite(shader: Shader, expand: Expander) -> None:
-    """While it goes on, sources are still the old instructions."""
+def rewrite(shader: Shader, expand: Expander, kinds: tuple[type, ...] = (Instr,)) -> None:
+    """Only `kinds` are expanded. While it goes on, sources are still the old instructions."""
     for function in shader.functions:
         replacements: dict[Instr, Instr] = {}
         count = len(function.body)
-        _rewrite_list(function.body, expand, replacements)
+        _rewrite_list(function.body, expand, kinds, replacements)
         if not function.structured and len(function.body) > count:
             raise UnsupportedError("no semantics for a discard in unstructured code")
         replace_uses(function, replacements)
 
 
-def _rewrite_list(body: list[Node], expand: Expander, replacements: dict[Instr, Instr]) -> None:
+def _rewrite_list(
+    body: list[Node], expand: Expander, kinds: tuple[type, ...], replacements: dict[Instr, Instr]
+) -> None:
     nodes: list[Node] = []
     for node in body:
         if isinstance(node, Block):
             builder = Builder.detached()
             for instr in node.instrs:
-                if (result := expand(builder, instr)) is None:
-                    builder.add(instr)
+                if not isinstance(instr, kinds) or (result := expand(builder, instr)) is None:
+                    builder.block.instrs.append(instr)
                 elif result is not instr:
                     replacements[instr] = result
             # Phis name the block that they come from, so the old one stays the last.
@@ -39,7 +41,7 @@ def _rewrite_list(body: list[Node], expand: Expander, replacements: dict[Instr, 
             nodes += builder.function.body[:-1]
         else:
             for inner in bodies(node):
-                _rewrite_list(inner, expand, replacements)
+                _rewrite_list(inner, expand, kinds, replacements)
         nodes.append(node)
     body[:] = nodes
 

@@ -124,6 +124,6 @@ def _expand(formats: set[str], builder: Builder, access: Instr) -> Instr | None:
 
 def lower_texels(shader: Shader) -> None:
     images = [var for var in shader.variables if var.mode == Mode.IMAGE]
-    rewrite(shader, partial(_expand, {var.format for var in images}))
+    rewrite(shader, partial(_expand, {var.format for var in images}), (Intrinsic,))
     for var in images:
         var.format = _words_for(var.format) if converts(var.format) else var.format

@@ -178,7 +178,7 @@ class _Lowering:
 
 def lower_uninterpreted(shader: Shader, largest_count: int) -> None:
     lowering = _Lowering(shader, largest_count)
-    rewrite(shader, lowering.expand)
+    rewrite(shader, lowering.expand, (Intrinsic, Tex))
     # Only pointers go: an unused access may still be out of bounds.
     spared = {instr for instr in shader.instructions() if not is_pointer(instr)}
     for function in shader.functions:

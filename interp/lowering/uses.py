@@ -32,7 +32,7 @@ def lower_uses(shader: Shader) -> None:
         _append(builder, value, *lists[value.bits], invocations(shader))
         return instr
 
-    rewrite(shader, expand)
+    rewrite(shader, expand, (Intrinsic,))
     shader.variables += (var for pair in lists.values() for var in pair)
 
 

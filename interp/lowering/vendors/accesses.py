@@ -93,4 +93,4 @@ def lower_vendor_accesses(stage: Shader) -> None:
             return lower(Code(builder), instr)
         return None
 
-    rewrite(stage, expand)
+    rewrite(stage, expand, (Intrinsic,))

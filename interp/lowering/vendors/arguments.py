@@ -67,4 +67,4 @@ def lower_arguments(stage: Shader) -> None:
             return _from_a_table(Code(builder), instr) if is_in_a_table else None
         return _argument(Code(builder), instr, stage) if instr.op.name in ARGUMENTS else None
 
-    rewrite(stage, expand)
+    rewrite(stage, expand, (Intrinsic,))

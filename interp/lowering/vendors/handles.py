@@ -67,6 +67,6 @@ def lower_handles(stage: Shader) -> None:
             bound |= instr.op.mode
         return None
 
-    rewrite(stage, expand)
+    rewrite(stage, expand, (Intrinsic, Tex))
     used = {instr.var for instr in stage.own_instructions() if isinstance(instr, Deref)}
     stage.variables = [v for v in stage.variables if v in used or not (bound and v.mode & _BOUND)]

@@ -17,6 +17,7 @@ _STATEMENTS = {
     "integer_range": 2, "float_range": 1, "idiom": 1, "chain": 1, "rule": 2, "table": 1,
     "system_value": 1, "subgroup": 0, "count": 0, "size": 1, "ordered_atomics": 1,
     "stray": 1, "binding": 0, "distant_test": 0, "partial_read": 0, "gather": 0, "formula": 3,
+    "conversion": 0,
 }  # fmt: skip
 _SHARED_STATEMENTS = (
     "atomic",
@@ -71,6 +72,8 @@ class Profile:
     """The bit sizes that every shader has, with their weights."""
     subgroup_share: float = 0
     """The share of shaders that follow `with_subgroups`."""
+    varying_inputs: float = 0.3
+    """Where there are several invocations, the share of inputs of which each reads its own."""
     of_a_stage: Mapping[str, int] = field(default_factory=lambda: _OF_A_STAGE)
     """The statements of graphics stages, each as a percentage of all the others together.
 
@@ -233,6 +236,36 @@ PROFILES: Final = {
             loop=10,
         ),
         {"ssbo": 8, "global": 3, "shared": 2, "function_temp": 1},
+    ),
+    "divergence": Profile(
+        _skewed(alu=24, if_=24, loop=16, subgroup=8, load=8, store=6, binding=2, exchange=1)
+        | dict.fromkeys(_SHARED_STATEMENTS, 0),
+        _PRIVATE_ROOTS,
+        varying_inputs=0.15,
+    ),
+    "bounds": Profile(
+        _skewed(alu=30, integer_range=40, float_range=3, system_value=3, if_=8, loop=6),
+        odd_sizes=3,
+        subgroup_share=0.3,
+    ),
+    "classes": Profile(
+        _skewed(alu=50, float_range=50, vector=4), opcodes={"floats": 100, "roundings": 50}
+    ),
+    "fields": Profile(_skewed(alu=20, partial_read=50, if_=4, loop=2), subgroup_share=0.2),
+    "multiples": Profile(
+        _skewed(alu=120, integer_range=6), constant_operands=0.45, opcodes={"multiples": 400}
+    ),
+    "lerps": Profile(_skewed(alu=80, near_duplicate=20, formula=6), opcodes={"lerps": 300}),
+    "roundings": Profile(_skewed(alu=120, vector=4), opcodes={"roundings": 300}, sizes={64: 20}),
+    "halves": Profile(
+        _skewed(alu=100, conversion=6),
+        opcodes={"halves": 150, "float_conversions": 60, "conversions": 40},
+        sizes={16: 6, 64: 10, 8: 3},
+    ),
+    "conversions": Profile(_skewed(alu=10, conversion=60)),
+    "bytes": Profile(
+        _skewed(alu=8, load_offset=50, store_offset=40, atomic_offset=4),
+        sizes={8: 12, 16: 12, 64: 5},
     ),
     "varyings": Profile(
         _skewed(alu=16, formula=4, load=6, if_=6, loop=2, system_value=2),

@@ -12,6 +12,7 @@ from ..ir.stages import Stage
 from ..ir.traits import Trait
 from ..ir.types import Type
 from .choices import Choices
+from .disguises import disguise
 from .gotos import flatten_to_gotos
 from .options import draw_options
 from .places import Declarations, Place, Places, Root
@@ -22,6 +23,7 @@ from .stages.header import StagePlan, draw_io_options, plan_stages
 from .stages.results import Results
 from .statements.bindings import Bindings
 from .statements.control_flow import MAX_DEPTH, ControlFlow
+from .statements.conversions import conversion
 from .statements.deref_access import DerefAccess
 from .statements.duplicates import Duplicates, texture
 from .statements.expressions import Expressions
@@ -39,7 +41,7 @@ from .statements.workgroup import Workgroup
 
 DEFAULT_SIZE: Final = 100
 
-_MAX_LOOP_DEPTH = 2
+_MAX_LOOP_DEPTH = 3
 _KIND_OF = {
     Trait.CALLS: "call",
     Trait.REGISTERS: "register",
@@ -94,6 +96,7 @@ def generate(
     if program.allows(Trait.CALLS) and choices.chance(0.3):
         # One that nothing calls, and that gives passes nothing to do.
         shader.functions.append(Builder(Function(program.name("idle"))).function)
+    disguise(program, shader)
     if program.wants(Trait.GOTOS):
         flatten_to_gotos(main)
     return shader
@@ -123,6 +126,7 @@ def _graphics(program: Program, stages: Sequence[Stage], size: int) -> Shader:
         )
         generator = _FunctionGenerator(program, Declarations(program), shader.functions[0], plan)
         generator.fill(int(size * _SHARE_IN_A_STAGE / len(stages)))
+        disguise(program, shader)
         if shaders:
             shaders[-1].consumer = shader
         shaders.append(shader)
@@ -176,12 +180,14 @@ class _FunctionGenerator:
         self.helper: _Helper | None = None
         self.workgroup: Workgroup | None = None
         self.size = 0
+        self._loop_depth = _MAX_LOOP_DEPTH - (not self.choices.chance(0.1))
         self.kinds: dict[str, Callable[[], object]] = {
             "alu": expressions.alu,
             "requested": lambda: Requested(scope, expressions).add(self.kinds),
             "near_duplicate": Duplicates(scope).near_duplicate,
             "texture": partial(texture, scope),
             "exchange": self.exchange,
+            "conversion": partial(conversion, scope),
             "vector": expressions.vector,
             "undef": expressions.undef,
             "load": derefs.load,
@@ -250,7 +256,7 @@ class _FunctionGenerator:
                 break
             kind = self.choices.weighted(self.weights)
             too_deep = control.depth >= MAX_DEPTH or (
-                kind == "loop" and len(control.loops) >= _MAX_LOOP_DEPTH
+                kind == "loop" and len(control.loops) >= self._loop_depth
             )
             self.kinds["alu" if too_deep and kind in ("if", "loop") else kind]()
         self.derefs.read_back(first_root)
@@ -260,8 +266,7 @@ class _FunctionGenerator:
             self.workgroup.exchange()
 
     def subgroup(self) -> None:
-        """NIR does not say which invocations are together in a loop that they leave apart."""
-        if not self.control.loops:
+        if self.control.may_diverge:
             self.subgroups.operation(all_are_active=self.control.depth == 0)
 
     def count(self) -> None:

@@ -112,6 +112,19 @@ class Scope:
                 while len(collection) > size:
                     collection.popitem()
 
+    def snapshot(self) -> Callable[[], None]:
+        """What it gives offers again all that is in scope now, where that dominates."""
+        copies = [collection.copy() for collection in self._scoped]
+
+        def restore() -> None:
+            for collection, copy in zip(self._scoped, copies, strict=True):
+                if isinstance(collection, dict):
+                    collection.update(copy)
+                else:
+                    collection.extend(list(copy)[len(collection) :])
+
+        return restore
+
     def add(self, value: Instr, risky: bool = False) -> Instr:
         """Offer a new value to later code. It is also risky if a source is."""
         if risky or not self.risky.isdisjoint(value.srcs):
@@ -209,15 +222,26 @@ class Scope:
             left, left_swizzle = self.operand(32, width, safe=True)
             right, right_swizzle = self.operand(32, width, safe=True, constant=0.6)
             value = builder.alu(name, left, right, swizzles=[left_swizzle, right_swizzle])
+        elif self.invocation and self.choices.chance(self.program.profile.varying_inputs):
+            turned = builder.alu("iadd", self.invocation, self.constant(self.choices.choose(8)))
+            place = builder.alu("iand", turned, self.constant(7))
+            value = self._input(bits, width, builder.alu("imul", place, self.constant(bits // 8)))
         else:
-            size = bits // 8
-            offset = self.constant(size * self.choices.choose(_INPUT_BYTES // size))
-            binding = self.constant(INPUT_BINDING)
-            value = builder.intrinsic(
-                "load_ssbo", binding, offset, bits=bits, width=width, align_mul=size
-            )
+            value = self.uniform(bits, width)
         self.values.append(value)
         return value
+
+    def uniform(self, bits: int, width: int = 1) -> Instr:
+        """A safe value that is the same in all invocations, though no constant."""
+        size = bits // 8
+        offset = self.constant(size * self.choices.choose(_INPUT_BYTES // size))
+        return self._input(bits, width, offset)
+
+    def _input(self, bits: int, width: int, offset: Instr) -> Instr:
+        binding = self.constant(INPUT_BINDING)
+        return self.builder.intrinsic(
+            "load_ssbo", binding, offset, bits=bits, width=width, align_mul=bits // 8
+        )
 
     def operand(
         self, bits: int, width: int, safe: bool = False, constant: float = 0, kind: str = ""
@@ -271,7 +295,8 @@ class Scope:
     def one_of_two_resources(self) -> tuple[Instr, bool]:
         """0 or 1, and whether the access is to say that invocations may differ in it."""
         if self.choices.chance(0.4):
-            source, is_non_uniform = self.fresh(32), self.choices.chance(0.5)
+            source = self.uniform(32) if self.invocation else self.fresh(32)
+            is_non_uniform = self.choices.chance(0.5)
         elif self.invocation and self.choices.chance(0.6):
             source, is_non_uniform = self.invocation, True
         else:

@@ -182,7 +182,8 @@ def _define_registers() -> None:
 
 def _define_subgroups() -> None:
     for names, sources, indices, result in (
-        ("read_first_invocation", "value", "", 0),
+        ("read_first_invocation as_uniform", "value", "", 0),
+        ("rotate", "value lane", "cluster_size", 0),
         ("quad_swap_horizontal quad_swap_vertical quad_swap_diagonal", "value", "", 0),
         ("read_invocation shuffle shuffle_xor", "value lane", "", 0),
         ("shuffle_up shuffle_down quad_broadcast", "value lane", "", 0),
@@ -190,8 +191,8 @@ def _define_subgroups() -> None:
         ("reduce", "value", "reduction_op cluster_size", 0),
         ("inclusive_scan exclusive_scan", "value", "reduction_op", 0),
         ("vote_any vote_all quad_vote_any quad_vote_all", "truth", "", 1),
-        ("vote_ieq inverse_ballot", "value", "", 1),
-        ("ballot", "truth", "", 0),
+        ("vote_ieq vote_feq inverse_ballot", "value", "", 1),
+        ("ballot ballot_relaxed", "truth", "", 0),
         ("ballot_bit_count_reduce ballot_bit_count_inclusive", "ballot", "", 1),
         ("ballot_bit_count_exclusive ballot_find_lsb ballot_find_msb", "ballot", "", 1),
         ("ballot_bitfield_extract", "ballot lane", "", 1),

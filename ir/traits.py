@@ -75,6 +75,12 @@ class Trait(Flag):
     """An input of a fragment shader that is read one vertex at a time."""
     MIXED_INTERPOLATION = auto()
     """Compiler options that let the components of one slot be interpolated in different ways."""
+    FIXED_SUBGROUPS = auto()
+    """A header that promises one size of subgroup."""
+    SHORT_BALLOTS = auto()
+    """An operand that is a ballot, but not as SPIR-V's four words."""
+    SHIFTED_OFFSETS = auto()
+    """An access whose offset counts units larger than a byte."""
 
     def describe(self) -> str:
         return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
@@ -105,6 +111,8 @@ def _own_traits(shader: Shader) -> set[Trait | None]:
         found.add(Trait.SHARED_WITHOUT_LAYOUT)
     if any(var.slot.interpolation == Interpolation.EXPLICIT for var in shader.variables):
         found.add(Trait.EXPLICIT_INPUTS)
+    if shader.least_subgroup_size == shader.subgroup_size:
+        found.add(Trait.FIXED_SUBGROUPS)
     if sum(bool(function.body) for function in shader.functions) > 1:
         found.add(Trait.SEVERAL_FUNCTIONS)
     if shader.info.io_lowered and not facts_of(shader.stage).writes_vertices:
@@ -135,6 +143,13 @@ def _trait_of(instr: Instr) -> Trait | None:
             return Trait.COPIES | Trait.WHOLE_COPIES
         if instr.op.action == "decl_reg" and instr.indices.get("num_array_elems"):
             return Trait.REGISTER_ARRAYS
+        if instr.indices.get("offset_shift"):
+            return Trait.SHIFTED_OFFSETS
+        if instr.op.name == "inverse_ballot" and (instr.srcs[0].bits, instr.srcs[0].width) != (
+            32,
+            4,
+        ):
+            return Trait.SHORT_BALLOTS
         return _BY_ACTION.get(instr.op.action) if instr.op.index_text is None else _of_io(instr.op)
     if isinstance(instr, Deref):
         if instr.modes & Mode.STAGE_IO:

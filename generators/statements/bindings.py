@@ -1,7 +1,8 @@
 """Accesses whose buffer or image is picked at run time, from two that nothing else uses."""
 
-from ...ir.flags import Access
-from ...ir.nodes import Instr
+from ...ir.flags import Access, Mode
+from ...ir.nodes import Instr, Variable
+from ...ir.types import Array, Image
 from ..scope import Scope
 from .images import Images
 
@@ -17,6 +18,7 @@ class Bindings:
         self.builder = scope.builder
         self.images = images
         self._firsts: dict[str, int] = {}
+        self._arrays: list[Variable] = []
 
     def _binding(self, which: Instr, use: str, count: str) -> Instr:
         """`count` is the shader's field for such bindings."""
@@ -26,12 +28,30 @@ class Bindings:
             setattr(shader, count, self._firsts[use] + 2)
         return self.builder.alu("iadd", which, scope.constant(self._firsts[use]))
 
+    def _element(self, which: Instr) -> Instr:
+        """Of one of two arrays of images."""
+        shader = self.scope.program.shader
+        if len(self._arrays) < 2:
+            type_ = Array(Image("1D", False, "uint"), 2)
+            name, binding = self.scope.program.name("imgs"), shader.num_images
+            var = Variable(
+                name, Mode.IMAGE, type_, Access.NON_WRITEABLE, 0, binding, 0, "r32g32_uint"
+            )
+            shader.num_images += 2
+            shader.variables.append(var)
+            self._arrays.append(var)
+        return self.builder.deref_array(
+            self.builder.deref_var(self.choices.pick(self._arrays)), which
+        )
+
     def access(self) -> None:
         """Sometimes in a branch that only the invocations with one index take, as drivers do."""
         scope, builder = self.scope, self.builder
         which, is_non_uniform = scope.one_of_two_resources()
         if not is_non_uniform or self.choices.chance(0.6):
-            self._access(which, Access.NON_UNIFORM * is_non_uniform)
+            # Several accesses by one index may share a loop over its values.
+            for _ in range(self.choices.pick((1, 1, 2, 3))):
+                self._access(which, Access.NON_UNIFORM * is_non_uniform)
             return
         test = builder.alu("ieq", which, scope.constant(self.choices.choose(2)))
         with builder.inside(builder.add_if(test).then_body), scope.nested():
@@ -40,14 +60,17 @@ class Bindings:
 
     def _access(self, which: Instr, access: int) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
-        form = choices.choose(4)
+        form, may_move = choices.choose(5), Access.NEVER_WRITTEN * choices.chance(0.5)
         if form == 0:
             binding = self._binding(which, "stores", "num_ssbos")
             scope.publish(
                 scope.value(32), binding, access | Access.NON_READABLE * choices.chance(0.3)
             )
-        elif form == 1 and self.images.prefix != "image_deref":
-            binding = self._binding(which, "texels", "num_images")
+        elif form < 3:
+            by_deref = self.images.prefix == "image_deref"
+            binding = (
+                self._element(which) if by_deref else self._binding(which, "texels", "num_images")
+            )
             zero = scope.constant(0)
             texel = binding, builder.alu("vec4", scope.below(4), zero, zero, zero), zero, zero
             scope.add(
@@ -55,7 +78,7 @@ class Bindings:
                     f"{self.images.prefix}_load",
                     *texel,
                     width=4,
-                    access=access,
+                    access=access | may_move,
                     format="r32g32_uint",
                     dest_type="uint32",
                 )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 from ...interp.alu.ieee import float_bits
@@ -45,6 +46,8 @@ class _OpenLoop:
     may_continue: bool
     back_edges: _Edges = field(default_factory=dict)
     exits: _Edges = field(default_factory=dict)
+    before_any_exit: Callable[[], None] | None = None
+    """Offers, after the loop, what dominates all its exits."""
 
 
 class ControlFlow:
@@ -64,7 +67,9 @@ class ControlFlow:
         self.expressions = expressions
         self.subgroups = subgroups
         self.statements = statements
-        self.has_dead_code = self.choices.chance(0.08)
+        self.is_untidy = not scope.program.limits.is_for_spirv and self.choices.chance(0.35)
+        """Whether loops take the forms that no front end writes, but that passes leave."""
+        self.has_dead_code = self.choices.chance(0.35 if self.is_untidy else 0.03)
         """Whether some code follows a jump, which Mesa's validator accepts."""
         self.depth = 0
         self.loops: list[_OpenLoop] = []
@@ -116,8 +121,8 @@ class ControlFlow:
                 sources = choices.pick(("i2i32", "u2u32", *_OTHER_WIDENINGS[: 2 * is_risky]))
             small = choices.pick((16, 16, 16, 16, 32, *(() if sources[0] == "f" else (8, 8))))
             return self._convert(sources, scope.value(small, width, not is_risky, constant=0))
-        if (bits, width) == (32, 1) and self._may_diverge() and choices.chance(0.3):
-            return self.subgroups.ballot()
+        if (bits, width) == (32, 1) and self.may_diverge and choices.chance(0.3):
+            return self.subgroups.ballots.word()
         if is_risky and choices.chance(0.1):
             return self.builder.undef(bits, width)
         return scope.value(bits, width, not is_risky, constant=1 if sources else 0.25)
@@ -190,15 +195,18 @@ class ControlFlow:
             self.if_(condition)
 
     def _condition(self) -> Instr:
-        # In a loop, NIR does not say which invocations are together.
         program = self.scope.program
         is_alone = program.is_compute and program.shader.workgroup_size == (1, 1, 1)
-        if self.choices.chance(0.03) and (is_alone or self._may_diverge()):
+        if self.choices.chance(0.03) and (is_alone or self.may_diverge):
             return self.subgroups.is_first_value()
         return self.expressions.condition()
 
-    def _may_diverge(self) -> bool:
-        return not self.loops and bool(self.scope.program.profile.statements["subgroup"])
+    @property
+    def may_diverge(self) -> bool:
+        """Whether a subgroup operation may stand here. Gotos have no loop to reconverge after."""
+        program = self.scope.program
+        is_in_a_cycle = self.loops and program.wants(Trait.GOTOS)
+        return not is_in_a_cycle and bool(program.profile.statements["subgroup"])
 
     def if_(self, condition: Instr | None = None) -> None:
         choices = self.choices
@@ -258,8 +266,8 @@ class ControlFlow:
         node, digests = self.builder.add_if(condition, hint), {}
         for arm in (node.then_body, node.else_body):
             with self._inside(arm):
-                if self._may_diverge() and choices.chance(0.3):
-                    scope.add(self.subgroups.ballot())
+                if self.may_diverge and choices.chance(0.3):
+                    scope.add(self.subgroups.ballots.word())
                 self.statements(choices.pick((0, 1, 1, 2, 4)))
                 digests[self.builder.block] = scope.digest_unused()
         scope.add(self.builder.phi(32, 1, digests), risky=True)
@@ -272,9 +280,28 @@ class ControlFlow:
                 scope.values.append(value)
                 scope.unused.append(value)
 
-    def _exit_test(self, counter: Counter, value: Instr, must_end: bool = True) -> None:
-        choices, builder = self.choices, self.builder
+    def _untidily(self, probability: float) -> bool:
+        return self.is_untidy and self.choices.chance(probability)
+
+    def _beside_an_exit(self, count: int) -> None:
+        if self._untidily(0.4):
+            with self._without_continues():
+                self.statements(2 * count)
+        else:
+            self.straight_line(count)
+
+    def _exit_test(
+        self,
+        counter: Counter,
+        value: Instr,
+        must_end: bool = True,
+        rest: Callable[[], None] | None = None,
+    ) -> None:
+        """`rest` fills the arm that stays in the loop."""
+        choices, builder, state = self.choices, self.builder, self.loops[-1]
         test, exits_on = counter.test(self.scope, value), counter.exits_on
+        if not state.exits:
+            state.before_any_exit = self.scope.snapshot()
         if choices.chance(0.12):
             test, exits_on = builder.alu("inot", test), not exits_on
         if choices.chance(0.12):
@@ -284,12 +311,20 @@ class ControlFlow:
             test = builder.alu(name, *operands[:: choices.pick((1, -1))])
         node = builder.add_if(test)
         with self._inside(node.then_body if exits_on else node.else_body):
-            self.straight_line(choices.pick((0, 0, 0, 3)))
-            self._jump("break")
-        if choices.chance(0.15):
+            self._beside_an_exit(choices.pick((0, 0, 0, 3)))
+            self._jump(self._draw_way_out(0.15))
+        if rest or choices.chance(0.15):
             with self._inside(node.else_body if exits_on else node.then_body):
-                self.straight_line(3)
+                (rest or partial(self._beside_an_exit, 3))()
                 self.scope.publish_unused()
+
+    def _draw_way_out(self, share_of_any: float) -> str:
+        if not self._untidily(share_of_any):
+            return "break"
+        allows = self.scope.program.allows
+        return self.choices.weighted(
+            {"break": 1, "return": allows(Trait.RETURNS), "halt": allows(Trait.HALTS)}
+        )
 
     def loop(self) -> None:
         scope, choices, builder = self.scope, self.choices, self.builder
@@ -359,7 +394,9 @@ class ControlFlow:
                 scope.bounds[current] = counter.bound
             self._close(node, state, carried, on_back_edges, counter, index)
         self.loops.pop()
-        self._phis(state.results, state.exits)
+        if state.before_any_exit and self._untidily(0.5):
+            state.before_any_exit()
+        self._phis(state.results * bool(state.exits), state.exits)
         if choices.chance(0.4):
             # The header dominates every exit, so its values need no phi after the loop.
             scope.add(choices.pick([index, *from_header]))
@@ -407,21 +444,32 @@ class ControlFlow:
         """Returns the counter's value for the next iteration, unless a construct steps it."""
         state = self.loops[-1]
         following = current if form == "spirv" or node.continue_body else None
-        if form != "do":
-            self._exit_test(counter, current)
-        if counter.bound_in_body:
-            self.scope.bounds[current] = counter.bound_in_body
-            self.scope.counters.append(current)
-        if state.may_continue:
+        if form != "do" and self._untidily(0.35):
+            self._beside_an_exit(self.choices.pick((1, 3)))
+        is_nested = form != "do" and self._untidily(0.25)
+        if is_nested:
             following = following or counter.stepped(self.scope, current)
-        self.statements(self.choices.pick((4, 8, 16)))
+
+        def work() -> None:
+            nonlocal following
+            if counter.bound_in_body:
+                self.scope.bounds[current] = counter.bound_in_body
+                self.scope.counters.append(current)
+            if state.may_continue:
+                following = following or counter.stepped(self.scope, current)
+            self.statements(self.choices.pick((4, 8, 16)))
+
+        if form != "do":
+            self._exit_test(counter, current, rest=work if is_nested else None)
+        if not is_nested:
+            work()
         following = following or counter.stepped(self.scope, current)
         if form == "do":
             self._exit_test(counter, following)
         explicit = state.may_continue and self.choices.chance(0.35)
-        if not node.continue_body and self.choices.chance(0.06):
+        if not node.continue_body and self.choices.chance(0.15 if self.is_untidy else 0.06):
             # A loop that ends in a break is how front ends write a switch or an early return.
-            self._jump("break")
+            self._jump(self._draw_way_out(0.4))
         else:
             self._leave(state.carried, state.back_edges, "continue" if explicit else "")
         return following

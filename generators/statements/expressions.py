@@ -38,6 +38,13 @@ _GROUPS = {
         "fadd", "fadd", "fmul", "fmul", "ffma", "fneg", "fabs", "fmin", "fmax", "fsat", "flt",
         "fge", "feq", "fneu", "b2f32", "i2f32", "u2f32", "f2i32", "f2f16", "f2f32", "ffloor",
     ),
+    "lerps": ("flrp", "flrp", "flrp", "fadd", "fmul", "fneg"),
+    "roundings": (
+        "frcp", "fsqrt", "frsq", "ftrunc", "ffloor", "fceil", "ffract", "fround_even", "fmod",
+        "fsub", "fdiv", "fmin", "fmax", "fsat", "frexp_exp", "frexp_sig", "fsin", "fcos",
+    ),
+    "halves": ("f2f16", "f2f16_rtne", "f2f16_rtz", "f2f32", "f2f64"),
+    "multiples": ("iadd", "imul", "ishl", "ishr", "ushr", "iand", "ior", "ixor", "imul_32x16"),
     "expansions": ("bit_count", "bitfield_reverse", "imul_high", "umul_high", "fmin", "fmax"),
     "float_conversions": tuple(
         name for name, op in ALU_OPS.items()

@@ -1,6 +1,7 @@
 """Storage images, which one shader reaches by derefs, by indices or by handles."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ...interp.lowering.images import image_extent
 from ...ir.flags import Mode
@@ -38,15 +39,13 @@ class Images:
     def _any_image(self) -> Variable:
         choices = self.choices
         if not self._images or (len(self._images) == 1 and choices.chance(0.2)):
-            dim = choices.pick(("2D", "1D", "3D", "Buf"))
+            dim = choices.pick(("2D", "1D", "3D", "Buf", "2D", "Rect"))
             arrayed = dim in ("1D", "2D") and choices.chance(0.2)
             self._images.append(self.declare(choices.pick(_FORMATS), dim, arrayed))
             return self._images[-1]
         return choices.pick(self._images)
 
-    def texel(
-        self, var: Variable, axes: Sequence[Instr]
-    ) -> tuple[list[Instr], dict[str, int | str]]:
+    def texel(self, var: Variable, axes: Sequence[Instr]) -> tuple[list[Instr], dict[str, Any]]:
         """The sources that name a texel, and the indices that are true of it."""
         scope, builder, image = self.scope, self.builder, var.type
         assert isinstance(image, Image)
@@ -71,7 +70,10 @@ class Images:
         ]
         texel, indices = self.texel(var, axes)
         action, level = choices.choose(5), scope.constant(0)
-        if action < 2:
+        if choices.chance(0.1):
+            sizes = builder.intrinsic(f"{prefix}_size", texel[0], level, width=len(axes), **indices)
+            scope.add(sizes)
+        elif action < 2:
             indices["dest_type"] = f"{image.base}32"
             scope.add(
                 builder.intrinsic(f"{prefix}_load", *texel, level, bits=32, width=4, **indices)

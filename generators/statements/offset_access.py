@@ -24,6 +24,7 @@ _KINDS = {
     "push_constant": 2,
     "constant": 1,
 }
+_CONSTANT_ALIGNMENTS = (16, 16, 8, 64, 1 << 30)
 _READ_ONLY = ("ubo", "push_constant", "constant")
 _BARRIER_SEMANTICS = (
     Semantics.ORDERING,
@@ -71,6 +72,9 @@ class OffsetAccess:
         self._bases: list[_Base] = []
         self._registers: list[Intrinsic] = []
         self._next_offset = 0
+        limits = scope.program.limits
+        is_known = limits.knows("offset_shift") and not limits.is_for_spirv
+        self._may_shift = is_known and scope.program.allows(Trait.SHIFTED_OFFSETS)
         scope.scoped(self._buffers, self._bases, self._registers)
 
     def _buffer(self, kinds: tuple[str, ...], writable: bool) -> _Buffer | None:
@@ -119,7 +123,8 @@ class OffsetAccess:
         aligned = [base for base in self._bases if base.align >= size]
         if aligned and not choices.chance(0.25):
             return choices.pick(aligned)
-        align = max(size, 4)
+        align = size if choices.chance(0.4) else max(size, choices.pick((4, 4, 8, 16)))
+        align = max(align, 4) if scope.program.limits.is_for_spirv else align
         index, scaling = scope.below(_DYNAMIC_SPAN // align), ("imul", scope.constant(align))
         if choices.chance(0.6):
             scaling = "ishl", scope.constant(align.bit_length() - 1 + 32 * choices.chance(0.25))
@@ -154,7 +159,7 @@ class OffsetAccess:
         offset = offset // size * size if offset <= room else 0
         self._next_offset = offset + size * width
         base = self._base(size) if choices.chance(0.45) else None
-        align = base.align if base else 16
+        align = base.align if base else 16 if buffer.address else choices.pick(_CONSTANT_ALIGNMENTS)
         known = INTRINSICS[name].indices
         align = align if choices.chance(0.5) else size
         indices = {"align_mul": align, "align_offset": offset % align, "range": _SPAN, "base": 0}
@@ -182,15 +187,22 @@ class OffsetAccess:
                 address = builder.alu("iadd", address, part) if isinstance(part, Instr) else address
         else:
             address = self._sum(base, offset) if base else scope.constant(offset)
+        may_shift = size > 1 and self._may_shift
+        if "offset_shift" in known and may_shift and choices.chance(0.06):
+            shift = indices["offset_shift"] = choices.between(1, size.bit_length() - 1)
+            address = (
+                builder.alu("ushr", address, scope.constant(shift))
+                if base
+                else scope.constant(offset >> shift)
+            )
         block = [scope.constant(buffer.binding)] if buffer.kind in ("ssbo", "ubo") else []
         return [*block, address], {key: value for key, value in indices.items() if key in known}
 
     def _shape(self, buffer: _Buffer) -> tuple[int, int]:
-        bits, width = self.expressions.shape(4)
-        return (
-            32 if self.scope.program.limits.is_for_spirv and buffer.kind != "ssbo" else bits,
-            width,
-        )
+        bits, width = self.expressions.shape()
+        if self.scope.program.limits.is_for_spirv and buffer.kind != "ssbo":
+            bits = 32
+        return bits, width if bits * width <= 8 * (_SPAN - _DYNAMIC_SPAN) else 4
 
     def load(self) -> None:
         if buffer := self._buffer(tuple(_KINDS), writable=False):

@@ -5,11 +5,17 @@ import math
 from ...ir.intrinsics import REDUCTION_OPS
 from ...ir.nodes import Instr
 from ..scope import Scope
+from .ballots import Ballots
 from .expressions import Expressions
 
 _INTEGER_REDUCTIONS = tuple(name for name in REDUCTION_OPS if name[0] != "f")
-_FORMS = (0, 0, 0, 1, 2, 2, 3, 4, 5, 6, 7)
-"""Reductions and scans, which are the first three, have the most variants."""
+_FLOAT_REDUCTIONS = tuple(name for name in REDUCTION_OPS if name[0] == "f")
+_SCANS = ("reduce", "reduce", "reduce", "inclusive_scan", "exclusive_scan", "exclusive_scan")
+_PLAIN = (
+    "elect", "first_invocation", "last_invocation", "load_subgroup_invocation",
+    "load_subgroup_size", "load_subgroup_id", "load_num_subgroups",
+)  # fmt: skip
+_VOTES = ("vote_any", "vote_all", "vote_ieq", "vote_ieq", "quad_vote_any", "quad_vote_all")
 _QUAD_SWAPS = ("quad_swap_horizontal", "quad_swap_vertical", "quad_swap_diagonal")
 
 
@@ -21,6 +27,7 @@ class Subgroups:
         self.choices = scope.choices
         self.builder = scope.builder
         self.expressions = expressions
+        self.ballots = Ballots(scope, self._varying_truth)
 
     def _on(self, name: str, value: Instr, *others: Instr, **indices: int | str) -> Instr:
         return self.builder.intrinsic(
@@ -33,7 +40,7 @@ class Subgroups:
         if bits == 1 or form < 4:
             return scope.value(bits, width, safe=True)
         if form < 7:
-            return scope.fresh(bits, width)
+            return scope.uniform(bits, width) if form < 6 else scope.fresh(bits, width)
         truth = self._varying_truth()
         if form == 7:
             return builder.alu("bcsel", truth, *(self._arm(bits, width) for _ in range(2)))
@@ -43,48 +50,78 @@ class Subgroups:
     def _arm(self, bits: int, width: int) -> Instr:
         if self.choices.chance(0.3):
             return self.scope.value(bits, width, safe=True)
-        return self.scope.fresh(bits, width)
+        return self.scope.uniform(bits, width)
 
     def _varying_truth(self) -> Instr:
         scope = self.scope
         if not scope.invocation or self.choices.chance(0.3):
             return scope.value(1, safe=True)
         name = self.choices.pick(("ult", "ieq", "ine", "uge"))
-        return self.builder.alu(name, scope.invocation, scope.below(4))
+        return self.builder.alu(name, scope.invocation, scope.below(scope.bounds[scope.invocation]))
 
-    def ballot(self) -> Instr:
-        return self.builder.intrinsic("ballot", self.scope.value(1, safe=True))
+    @property
+    def _filled(self) -> int:
+        """How many places have an invocation, in each subgroup of the workgroup."""
+        shader = self.scope.program.shader
+        return math.prod(shader.workgroup_size) % shader.subgroup_size or shader.subgroup_size
 
-    def _exchange(self, value: Instr) -> None:
-        """Reads from a chosen invocation, so all must be active."""
+    def _uniform_below(self, limit: int) -> Instr:
+        scope = self.scope
+        if self.choices.chance(0.6):
+            return scope.constant(self.choices.choose(limit))
+        return self.builder.alu("umod", scope.uniform(32), scope.constant(limit))
+
+    def _cluster_size(self) -> int:
+        most = self.scope.program.shader.subgroup_size.bit_length()
+        return 1 << self.choices.pick((1, 2, self.choices.choose(most)))
+
+    def _exchange(self, value: Instr, all_are_active: bool) -> None:
+        """It reads from a chosen invocation, and what one that is not active gives is undefined."""
         scope, choices, builder = self.scope, self.choices, self.builder
-        form = choices.choose(9)
-        if form == 8 and scope.program.limits.knows("shuffle_up_intel"):
+        size, form = scope.program.shader.subgroup_size, choices.choose(14)
+        is_safe = all_are_active
+        if form == 0 and scope.program.limits.knows("shuffle_up_intel"):
             name = choices.pick(("shuffle_up_intel", "shuffle_down_intel"))
             other = value if choices.chance(0.3) else self._operand(value.bits, value.width)
-            distance = scope.constant(choices.pick((0, scope.program.shader.subgroup_size, 1)))
-            scope.add(self._on(name, value, other, distance), risky=True)
-        elif form < 4:
+            distance = scope.constant(choices.pick((0, size, 1, choices.choose(size))))
+            result, is_safe = self._on(name, value, other, distance), False
+        elif form < 5:
             name = choices.pick(("shuffle", "shuffle", "shuffle_xor"))
             other = self._operand(value.bits, value.width) if choices.chance(0.15) else value
-            arms = [self._on(name, data, self._lane()) for data in (value, other)]
-            if choices.chance(0.15):
-                scope.add(choices.pick(arms))
-            scope.add(builder.alu("bcsel", self._varying_truth(), *arms))
-        elif form == 4:
-            scope.add(self._on("read_invocation", value, scope.constant(choices.choose(2))))
-        elif form == 5 or math.prod(scope.program.shader.workgroup_size) < 4:
+            result, second = (self._on(name, data, self._lane(name)) for data in (value, other))
+            if choices.chance(0.4):
+                scope.add(second, not is_safe)
+            if choices.chance(0.7):
+                result = builder.alu("bcsel", self._varying_truth(), result, second)
+        elif form < 7:
+            result = self._on("read_invocation", value, self._uniform_below(self._filled))
+        elif form < 9:
             # The invocations at one end read from nobody.
             name = choices.pick(("shuffle_up", "shuffle_down"))
-            scope.add(self._on(name, value, scope.constant(choices.choose(2))), risky=True)
+            result, is_safe = self._on(name, value, self._uniform_below(self._filled)), False
+        elif form < 11 and scope.program.limits.knows("rotate"):
+            cluster = self._cluster_size() * choices.chance(0.7)
+            result = self._on("rotate", value, self._uniform_below(2 * size), cluster_size=cluster)
+            is_safe &= self._filled % (cluster or size) == 0
+        elif form < 13 or self._filled % 4 or not is_safe:
+            name = choices.pick((*_QUAD_SWAPS, "quad_broadcast", "quad_broadcast"))
+            result = self._on(name, value, *[self._uniform_below(4)] * (name == "quad_broadcast"))
+            is_safe &= self._filled % 4 == 0
         else:
             self._quad_vote()
+            return
+        scope.add(result, not is_safe)
 
-    def _lane(self) -> Instr:
-        scope = self.scope
-        if not scope.invocation or self.choices.chance(0.5):
-            return scope.below(2)
-        return self.builder.alu("ixor", scope.invocation, scope.below(2))
+    def _lane(self, name: str) -> Instr:
+        """One that is filled, or for `shuffle_xor` a mask that leads to such."""
+        scope, filled = self.scope, self._filled
+        if name == "shuffle_xor":
+            is_uniform = self.choices.chance(0.6)
+            return (self._uniform_below if is_uniform else scope.below)(filled & -filled)
+        if self.choices.chance(0.6):
+            return scope.below(filled)
+        own = self.builder.intrinsic("load_subgroup_invocation")
+        return self.builder.alu("ixor", own, scope.below(2))
 
     def _quad_vote(self) -> None:
         """Four reads that cover a quad, or nearly do, joined in any order."""
@@ -110,45 +147,48 @@ class Subgroups:
         pair = value, self._on("read_first_invocation", value)
         return self.builder.alu("ieq", *pair[:: self.choices.pick((1, -1))])
 
+    def _scan(self, value: Instr) -> None:
+        scope, choices = self.scope, self.choices
+        name, is_float = choices.pick(_SCANS), value.bits >= 16 and choices.chance(0.06)
+        ops = _FLOAT_REDUCTIONS if is_float else _INTEGER_REDUCTIONS
+        ops = ("iand", "ior", "ixor") if value.bits == 1 else ops
+        op = choices.pick(ops)
+        if is_float:
+            value = scope.value(value.bits, value.width, kind="o")
+        clusters = {"cluster_size": self._cluster_size() * choices.chance(0.45)}
+        result = self._on(name, value, reduction_op=op, **clusters if name == "reduce" else {})
+        if name == "exclusive_scan" and choices.chance(0.6):
+            if choices.chance(0.2):
+                scope.add(result, is_float)
+            other = self._operand(value.bits, value.width) if choices.chance(0.15) else value
+            op = choices.pick(ops) if choices.chance(0.15) else op
+            result = self.builder.alu(op, *(result, other)[:: choices.pick((1, -1))])
+        scope.add(result, is_float)
+
+    def _vote(self, value: Instr) -> None:
+        name = self.choices.pick(_VOTES)
+        if value.bits >= 16 and self.choices.chance(0.04):
+            self.scope.add(self.builder.intrinsic("vote_feq", value, bits=1), risky=True)
+        elif self.scope.program.limits.knows(name):
+            operand = value if name == "vote_ieq" else self._varying_truth()
+            self.scope.add(self.builder.intrinsic(name, operand, bits=1))
+
     def operation(self, all_are_active: bool) -> None:
-        scope, choices, builder = self.scope, self.choices, self.builder
-        bits, width = self.expressions.shape(2)
-        value, form = self._operand(bits, width), choices.pick(_FORMS)
-        if all_are_active and choices.chance(0.25):
-            self._exchange(value)
-            return
+        scope, choices, form = self.scope, self.choices, self.choices.choose(16)
         if form < 3:
-            name, op = (
-                ("reduce", "inclusive_scan", "exclusive_scan")[form],
-                choices.pick(_INTEGER_REDUCTIONS),
-            )
-            clusters = {"cluster_size": choices.pick((0, 0, 0, 2, 2, 1))} if form == 0 else {}
-            result = self._on(name, value, reduction_op=op, **clusters)
-            if form == 2 and choices.chance(0.6):
-                other = self._operand(bits, width) if choices.chance(0.15) else value
-                op = choices.pick(_INTEGER_REDUCTIONS) if choices.chance(0.15) else op
-                result = builder.alu(op, *(result, other)[:: choices.pick((1, -1))])
-        elif form == 3:
-            mask = scope.constant(choices.pick((0, -1, 1, 2, 5, -2)))
-            result = builder.intrinsic("inverse_ballot", mask, bits=1)
-            if choices.chance(0.3):
-                scope.add(result)
-            result = builder.alu("inot", result)
-        elif form == 4:
-            result = self._on("read_first_invocation", value)
-        elif form == 5:
-            name = choices.pick(("vote_any", "vote_all", "vote_ieq"))
-            result = builder.intrinsic(
-                name, value if name == "vote_ieq" else self._operand(1), bits=1
-            )
-        elif form == 6:
-            result = builder.intrinsic("ballot", self._operand(1), width=choices.pick((1, 4)))
-            if result.width == 4:
-                kind = choices.pick(("reduce", "inclusive", "exclusive"))
-                result = builder.intrinsic(f"ballot_bit_count_{kind}", result)
-            elif choices.chance(0.5):
-                result = builder.alu("inot", builder.intrinsic("inverse_ballot", result, bits=1))
+            self.ballots.add()
+            return
+        if form == 3:
+            name = choices.pick(_PLAIN)
+            scope.add(self.builder.intrinsic(name, bits=1 if name == "elect" else 32))
+            return
+        bits, width = self.expressions.shape(4)
+        value = self._operand(1 if choices.chance(0.15) else bits, width)
+        if form < 9:
+            self._scan(value)
+        elif form < 13:
+            self._exchange(value, all_are_active)
+        elif form == 13:
+            scope.add(self._on("read_first_invocation", value))
         else:
-            name = choices.pick(("elect", "load_subgroup_invocation", "load_subgroup_size"))
-            result = builder.intrinsic(name, bits=1 if name == "elect" else 32)
-        scope.add(result)
+            self._vote(value)

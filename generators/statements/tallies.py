@@ -4,6 +4,7 @@ from ...ir.flags import Access, Mode
 from ...ir.nodes import Instr, Variable
 from ...ir.types import Array, Field, Struct, Vector
 from ..scope import Scope
+from .ballots import constant_ballot
 from .deref_access import draw_atomic, draw_atomic_data
 from .images import Images
 
@@ -24,11 +25,11 @@ class Tallies:
         self._variables: dict[str, Variable] = {}
 
     def any(self, index: Instr) -> None:
-        """`index` tells the invocations apart, and is below `_SIDE`."""
+        """`index` tells the invocations apart."""
         scope, form = self.scope, self.choices.choose(4)
         if form == 0:
             self._common()
-        elif form == 1:
+        elif form == 1 and scope.bounds[index] <= _SIDE:
             self._private(_OWN_ROW, index)
         else:
             is_alone = form == 2
@@ -91,7 +92,9 @@ class Tallies:
         if form == 0:
             return builder.intrinsic("elect", bits=1)
         if form == 1:
-            return builder.intrinsic("inverse_ballot", scope.constant(choices.choose(4)), bits=1)
+            return builder.intrinsic(
+                "inverse_ballot", constant_ballot(scope, choices.choose(4)), bits=1
+            )
         if form == 2:
             return builder.alu("iand", self._position_test(), self._position_test())
         return self._position_test()

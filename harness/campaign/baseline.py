@@ -30,6 +30,8 @@ def _are_alike(mine: Step, theirs: Step) -> bool:
         return bool(mine.failure and theirs.failure)
     if mine.progress != theirs.progress:
         return False
+    if (mine.facts and mine.facts.words) != (theirs.facts and theirs.facts.words):
+        return False
     if mine.result is None or theirs.result is None:
         return mine.result is theirs.result
     if mine.snapshot and mine.snapshot == theirs.snapshot:
@@ -90,7 +92,7 @@ class Baseline:
             if planned[number] in shared:
                 differs = not _are_alike(step, next(their_steps))
             else:
-                differs = bool(step.result or step.failure)
+                differs = bool(step.result or step.failure or step.facts)
             if differs:
                 return planned[: number + 1], step
         return (), Step()

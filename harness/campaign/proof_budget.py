@@ -3,6 +3,7 @@
 import time
 from typing import Self
 
+from ..check.fact_proofs import can_be_proved, prove_facts
 from ..check.oracle import Oracle
 from ..check.proof_limits import ProofLimits
 from ..check.prover import Prover
@@ -29,19 +30,24 @@ class ProofBudget:
 
     def prove(self, oracle: Oracle, passed: Outcome) -> Outcome | None:
         """`None` unless the check passed, is small, and there is time for it."""
-        if not self._share or passed.verdict is not Verdict.OK or passed.fetch_after is None:
+        has_result = passed.fetch_after or (passed.facts and can_be_proved(passed.facts))
+        if not self._share or passed.verdict is not Verdict.OK or not has_result:
             return None
         now = time.monotonic()
         if self.spent >= self._share * (now - self._started):
             return None
         if sum(1 for _ in oracle.shader.instructions()) > MOST_INSTRUCTIONS:
             return None
-        oracle = oracle.like(passed.reference) if passed.reference else oracle
-        policy = policy_after(passed.chain, self._target)
-        after, of_flags = passed.fetch_after(), flag_policy(self._target)
-        proof = self._prover.prove(oracle, after, policy, of_flags, passed.notes)
+        proof = self._prove(oracle, passed)
         self.spent += time.monotonic() - now
-        return proof.about(passed)
+        return proof
+
+    def _prove(self, oracle: Oracle, passed: Outcome) -> Outcome:
+        if (after := passed.after) is None:
+            return prove_facts(self._prover, oracle, passed, self._target)
+        oracle = oracle.like(passed.reference) if passed.reference else oracle
+        policy, of_flags = policy_after(passed.chain, self._target), flag_policy(self._target)
+        return self._prover.prove(oracle, after, policy, of_flags, passed.notes).about(passed)
 
     def close(self) -> None:
         self._prover.close()

@@ -10,6 +10,7 @@ from ...generators.choices import Choices, SeededChoices
 from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...generators.program import generate
+from ...generators.vocabulary import Vocabulary
 from ...ir.flags import Mode
 from ...ir.nodes import Shader
 from ...ir.stages import Stage
@@ -24,7 +25,7 @@ from ..model.pass_spec import PassCall, PassRequest, PassSpec
 from ..model.step import QUICK, THOROUGH, ChainRequest
 from ..model.target import NotAcceptedError, Target
 from ..passes.catalogue import LOWERINGS
-from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS
+from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS, SHAPERS
 from ..passes.lists import requested_passes
 from .presets import Preset
 from .requested import requested_of
@@ -48,6 +49,9 @@ _MUTATIONS = {0: 1, 1: 6, 2: 2, 4: 1}
 """Of a seed, each of several edits."""
 _CAPTURED_SHARE = 0.1
 """Small, as the native VM declines their descriptors."""
+_MENTIONS_SHARE = 0.3
+_SHAPED_CHAINS = 6
+"""With few passes to make chains of, a shader's own pass also runs after some that shape it."""
 _LOOP_SHARE = 0.04
 _LOOP_ROUNDS = 10
 _SELDOM = (Trait.CALLS, Trait.RETURNS, Trait.HALTS, Trait.REGISTERS, Trait.INITIALIZERS)
@@ -106,6 +110,8 @@ class Trials:
         self._requested, self._requested_weight = requested_of(target, settings.opcodes)
         self._pools: dict[tuple[str, tuple[str, ...]], _Pool] = {}
         self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
+        shapers = (target.passes.get(name) for name in SHAPERS if target.origin)
+        self._shapers = [PassRequest(spec) for spec in shapers if spec]
         self._seeds = [Seed(text) for text in settings.seeds]
         self._presets = {text: Preset.read(text) for text in settings.presets}
         self._captured = {k: [*map(Seed, p.captured)] for k, p in self._presets.items()}
@@ -207,6 +213,9 @@ class Trials:
             else partial(self.target.template, focus.spec.name)
         )
         limits = Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
+        if focus.spec.mentions and not self.settings.rules and choices.chance(_MENTIONS_SHARE):
+            words = Vocabulary(focus.spec.mentions)
+            limits = replace(limits, template=lambda c, _: words.expression(c), favoured=("rule",))
         return replace(limits, requested=self._requested, requested_weight=self._requested_weight)
 
     def _chains(self, trial: Trial, checker: Checker) -> Iterator[list[PassCall]]:
@@ -221,6 +230,11 @@ class Trials:
             yield self.own_chain(choices, focus)
         if 1 < len(passes) <= max(_CHAIN_LENGTHS):
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
+        if len(self.passes) <= max(_CHAIN_LENGTHS) and self._shapers:
+            for _ in range(1 if focus.spec.is_costly else _SHAPED_CHAINS):
+                count = choices.between(1, 4)
+                shaping = [choices.pick(self._shapers).call(choices) for _ in range(count)]
+                yield from self._if_accepted(shaping + self.own_chain(choices, focus), checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         led = {focus}
         most = _most_chains(trial.shader)
@@ -238,7 +252,11 @@ class Trials:
     def _pool(self, profile: str, stages: tuple[str, ...]) -> _Pool:
         if (pool := self._pools.get((profile, stages))) is None:
             # An effect needs a source of its own, which costs more than all other chains together.
-            passes = [r for r in self.passes if r.spec.suits(stages) and not r.call().has_effect]
+            passes = [
+                r
+                for r in self.passes
+                if r.spec.suits(stages) and not r.call().has_effect and not r.spec.is_costly
+            ]
             suited = [r for r in passes if r.spec.profile in (profile, "default")]
             pool = self._pools[profile, stages] = _Pool(passes, suited)
         return pool

@@ -51,7 +51,8 @@ class Outlines:
             return None
         variables = shader.all_variables()
         outline: list[object] = [_HEADER(shader), *map(_DECLARATION, variables)]
-        places = {part: place for place, part in enumerate((*variables, *shader.functions))}
+        named: list[object] = [*variables, *shader.functions]
+        places = {part: place for place, part in enumerate(named)}
         for function in shader.functions:
             outline.append((function.params, function.is_entrypoint, len(function.locals)))
             outline += _Body(function, places, self._numbers).outline

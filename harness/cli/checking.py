@@ -51,9 +51,10 @@ def check(
         kept = extent.tried - extent.dropped
         options.say(f"ok: no difference on {kept:,} inputs" if extent.tried else "ok")
         for step in report.steps:
-            options.say(
-                f"  {step.chain[-1]}: {'changed the shader' if step.after else 'no change'}"
-            )
+            did = "changed the shader" if step.after else "no change"
+            if step.facts:
+                did = f"{len(step.facts.numbers):,} facts, none refuted"
+            options.say(f"  {step.chain[-1]}: {did}")
         for text in outcome.notes:
             options.say(f"note: {text}")
     else:

@@ -10,6 +10,7 @@ import click
 from ...interp.lowering.vendors import as_a_result_of
 from ...interp.policy import Policy
 from ...ir.errors import NirfuzzError, UnsupportedError
+from ..check.fact_proofs import prove_facts
 from ..check.oracle import Oracle
 from ..check.proof_limits import ProofLimits
 from ..check.proofs.argument import HOLDS
@@ -63,6 +64,8 @@ def _check(prover: Prover, check: Callable[[Effort], Report], effort: Effort) ->
 
 
 def _prove_step(prover: Prover, oracle: Oracle, step: Outcome, target: Target) -> Outcome:
+    if step.verdict is Verdict.OK and step.facts:
+        return prove_facts(prover, oracle, step, target)
     if step.verdict not in (Verdict.OK, Verdict.SUSPECT) or step.after is None:
         return step
     policy = policy_after(step.chain, target)
@@ -86,7 +89,7 @@ def _prove(prover: Prover, report: Report, oracle: Oracle, target: Target) -> No
     """Gives each step its verdict, and the report the first defect, or else the worst verdict."""
     proofs, outcome = [], Outcome(Verdict.PROVED, HOLDS, basis=Basis.IDENTICAL)
     for step in report.steps or [report.outcome]:
-        if step.after is None and step.verdict is Verdict.OK:
+        if step.after is None and step.verdict is Verdict.OK and not step.facts:
             # The shader is still what the step before made of it.
             same = replace(step, verdict=outcome.verdict, message=outcome.message)
             outcome = with_notes(replace(same, basis=outcome.basis), [])
@@ -176,7 +179,9 @@ def prove(
         return outcome.verdict.exit_code
     options.say(f"{outcome.verdict}: {outcome.message}")
     for step in report.steps:
-        options.say(f"  {step.chain[-1]}: {step.verdict if step.after else 'no change'}")
+        options.say(
+            f"  {step.chain[-1]}: {step.verdict if step.after or step.facts else 'no change'}"
+        )
     for text in outcome.notes:
         options.say(f"note: {text}")
     return 0

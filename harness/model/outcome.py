@@ -8,6 +8,7 @@ from ...interp.concrete.refinement import Difference
 from ...interp.policy import Policy
 from ...ir.nodes import Shader
 from .driver import StageSource
+from .facts import Facts
 from .pass_spec import PassCall
 from .step import Failure
 from .verdict import Basis, Verdict
@@ -53,6 +54,8 @@ class Outcome:
     """In a driver, the file and the line that call the pass."""
     sources: Sequence[StageSource] = ()
     """For a failure of a driver on a shader of nirfuzz's own: what it was given."""
+    facts: Facts | None = None
+    """Of an analysis: all that it claims, or the one that is false."""
 
     @classmethod
     def of(cls, failure: Failure, chain: tuple[PassCall, ...] = ()) -> "Outcome":
@@ -79,6 +82,7 @@ class Outcome:
         self.is_unobserved |= earlier.is_unobserved and self.verdict is Verdict.OK
         self.is_disputed |= earlier.is_disputed
         self.notes[:0] = earlier.notes
+        self.facts = self.facts or earlier.facts
         return self
 
     def strictly(self) -> "Outcome":

@@ -107,6 +107,10 @@ class PassSpec:
     in_default_set: bool = True
     profile: str = "default"
     """The generator profile that gives the pass most to do."""
+    is_costly: bool = False
+    """Whether the native VM cannot check it. A campaign then runs it only on its own shaders."""
+    mentions: tuple[str, ...] = ()
+    """The opcodes that its source names, of which some of its shaders have many."""
     enabled_by: tuple[str, ...] = ()
     """Compiler options without which it has little to do."""
     cleans_up_after: tuple[str, ...] = ()
@@ -120,6 +124,11 @@ class PassSpec:
     effect_parameters: frozenset[str] = frozenset()
     """Those that turn the effect on. With none, it is always on."""
 
+    @property
+    def is_analysis(self) -> bool:
+        """It changes nothing, and claims facts."""
+        return "facts" in self.contracts
+
     def suits(self, stages: Sequence[str]) -> bool:
         """Whether it has anything to run on, in a pipeline of these."""
         return not self.stages.isdisjoint(stages[: len(stages) - self.links])
@@ -127,6 +136,8 @@ class PassSpec:
     @cached_property
     def c_functions(self) -> frozenset[str]:
         """The functions of Mesa's, or of the user's, that its call uses."""
+        if self.is_analysis:
+            return frozenset(f"nir_{name}" for name in (self.name, *self.aliases))
         called = {p.function for form in self.calls for p in parts_of(form) if isinstance(p, Call)}
         # A helper of ours stands in front of the function that the pass is named for.
         return frozenset(f"nir_{self.name}" if isinstance(f, Helper) else f for f in called)

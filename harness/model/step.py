@@ -8,6 +8,7 @@ from ...ir.errors import ValidationError
 from ...ir.nodes import Shader
 from ...ir.text.printer import print_shader
 from ..support.printable import encodable
+from .facts import Facts
 from .pass_spec import Chain
 from .verdict import Verdict
 
@@ -79,6 +80,8 @@ class Step(NamedTuple):
     """Contracts that could not be checked, and why."""
     snapshot: bytes = b""
     """The new shader as the target sent it, if it did. Equal snapshots need no decoding."""
+    facts: Facts | None = None
+    """What it claims, if it is an analysis."""
 
     @property
     def state(self) -> bytes | str | None:

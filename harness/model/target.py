@@ -45,6 +45,8 @@ class MesaOrigin:
     extra_passes: Mapping[str, str]
     """The target's passes that are the user's and not the tree's, each with its file's name."""
     mends: Sequence[Mend] = ()
+    features: Sequence[str] = ()
+    """Those that the bridge's C may test, without `HAVE_`."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import AddressOf, Arg, Equals, Helper, InTurn, When, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint, PassSpec
-from .declaring import DIVERGENT, LATE_FORMS, WIDENING, declare
+from .declaring import DIVERGENT, LATE_FORMS, WIDENING, declare, lowers
 
 _WIDTH = Helper("width_from_data"), AddressOf("width")
 
@@ -61,6 +61,7 @@ PASSES: Final = (
         "integers",
         call("nir_lower_idiv", options("nir_lower_idiv_options", allow_fp16=Arg("allow_fp16"))),
         takes={"allow_fp16": Switch()},
+        contracts=lowers("divisions"),
         footprint=Footprint.ONLY_COMPUTES,
     ),
     declare(
@@ -114,7 +115,7 @@ PASSES: Final = (
         footprint=Footprint.ONLY_COMPUTES,
     ),
     declare("opt_undef", "undefs", is_repeated=True),
-    declare("lower_undef_to_zero", "undefs", is_repeated=True),
+    declare("lower_undef_to_zero", "undefs", contracts=lowers("undefs"), is_repeated=True),
     declare(
         "opt_idiv_const",
         "integers",
@@ -159,15 +160,27 @@ PASSES: Final = (
         takes={"width": Number((0, 1, 2), closed=True)},
         is_repeated=True,
     ),
-    declare("lower_all_phis_to_scalar", "control"),
-    declare("lower_load_const_to_scalar", "constants", footprint=Footprint.ONLY_COMPUTES),
-    declare("lower_64bit_phis", "control", footprint=Footprint.INTEGER_CODE, is_repeated=True),
+    declare("lower_all_phis_to_scalar", "control", contracts=lowers("vector_phis")),
+    declare(
+        "lower_load_const_to_scalar",
+        "constants",
+        contracts=lowers("vector_constants"),
+        footprint=Footprint.ONLY_COMPUTES,
+    ),
+    declare(
+        "lower_64bit_phis",
+        "control",
+        contracts=lowers("wide_phis"),
+        footprint=Footprint.INTEGER_CODE,
+        is_repeated=True,
+    ),
     declare("lower_pack", "integers", footprint=Footprint.ONLY_COMPUTES, is_repeated=True),
     declare("opt_shrink_vectors", "alu", takes={"shrink_start": Switch()}, is_repeated=True),
     declare(
         "lower_bool_to_int32",
         "alu",
         adds=Trait.WIDE_BOOLEANS,
+        contracts=lowers("narrow_booleans"),
         footprint=Footprint.INTEGER_CODE | Footprint.FLOAT_CODE,
     ),
 )

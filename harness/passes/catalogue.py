@@ -5,10 +5,12 @@ from typing import Final
 from ...ir.traits import Trait
 from ..model.pass_spec import PassSpec
 from . import (
+    analyses,
     arithmetic,
     code_motion,
     control_flow,
     fixed_function,
+    float_lowerings,
     memory,
     stage_io,
     stage_values,
@@ -28,6 +30,8 @@ _FAMILIES = (
     stage_values,
     textures,
     fixed_function,
+    float_lowerings,
+    analyses,
 )
 
 CATALOGUE: Final[dict[str, PassSpec]] = {

@@ -3,7 +3,7 @@
 from typing import Final
 
 from ...ir.traits import Trait
-from ..model.c_call import Arg, When, call
+from ..model.c_call import Arg, When, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint
 from .declaring import CONSTRUCTS, LATE_FORMS, declare, qualifiers
@@ -78,6 +78,25 @@ PASSES: Final = (
         call("nir_opt_group_loads", _GROUPING, Arg("max_distance")),
         call("nir_group_loads", _GROUPING, Arg("max_distance")),
         takes={"same_resource_only": Switch(), "max_distance": Number((200, 8))},
+        was_void=True,
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare(
+        "move_vec_src_uses_to_dest",
+        "lanes",
+        takes={"skip_const_srcs": Switch()},
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare(
+        "schedule",
+        "default",
+        call("nir_schedule", options("nir_schedule_options", threshold=Arg("threshold"))),
+        takes={"threshold": Number((24, 4, 200))},
+        # It would have a driver add the dependencies of its own intrinsics.
+        undrawn=("intrinsic_cb", "instr_delay_cb", "stages_with_shared_io_memory"),
+        runs_after=(("convert_from_ssa", {}),),
+        rejects=CONSTRUCTS | Trait.CALLS | Trait.COPIES | Trait.MEMCPYS,
+        accepts=LATE_FORMS,
         was_void=True,
         footprint=Footprint.ONLY_MOVES,
     ),

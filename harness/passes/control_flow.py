@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import Arg, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint
-from .declaring import CONSTRUCTS, REGISTERS, declare
+from .declaring import CONSTRUCTS, REGISTERS, declare, lowers
 
 _STEERS = Footprint.ONLY_STEERS | Footprint.BRANCHES
 _PEEPHOLE = {name: Arg(name) for name in ("limit", "indirect_load_ok", "expensive_alu_ok")}
@@ -91,6 +91,26 @@ PASSES: Final = (
         rejects=Trait.RETURNS | Trait.INITIALIZERS,
         removes=Trait.CALLS,
         footprint=_STEERS | Footprint.VARIABLES,
+    ),
+    declare(
+        "lower_halt_to_return",
+        "control",
+        # In any other function, the two differ.
+        rejects=Trait.CALLS,
+        adds=Trait.RETURNS,
+        contracts=lowers("halts"),
+        footprint=_STEERS,
+    ),
+    declare(
+        "remove_non_entrypoints",
+        "control",
+        rejects=Trait.CALLS,
+        was_void=True,
+        footprint=Footprint.ONLY_MOVES,
+    ),
+    declare("repair_ssa", "control", rejects=CONSTRUCTS),
+    declare(
+        "minimize_call_live_states", "control", rejects=CONSTRUCTS, footprint=Footprint.DUPLICATES
     ),
     declare(
         "lower_goto_ifs",

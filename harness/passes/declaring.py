@@ -66,6 +66,7 @@ class _Facts(TypedDict, total=False):
     rewrites_floats: bool
     barriers: Barriers
     is_repeated: bool
+    is_costly: bool
     contracts: Mapping[str, Mapping[str, Argument]]
     enabled_by: tuple[str, ...]
     cleans_up_after: tuple[str, ...]

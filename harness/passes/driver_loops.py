@@ -22,6 +22,14 @@ DRIVER_LOOP: Final = (
     "opt_algebraic", "opt_constant_folding", "opt_undef", "opt_loop_unroll",
 )  # fmt: skip
 """Passes that drivers repeat, in about this order, until none makes progress."""
+SHAPERS: Final = (
+    "opt_copy_prop", "opt_copy_prop", "opt_dce", "opt_cse", "opt_remove_phis", "opt_dead_cf",
+    "opt_constant_folding", "lower_vars_to_ssa", "lower_alu_to_scalar", "lower_phis_to_scalar",
+    "lower_load_const_to_scalar", "opt_vectorize", "opt_shrink_vectors", "opt_peephole_select",
+    "opt_if", "opt_loop", "opt_loop_unroll", "convert_to_lcssa", "opt_deref", "opt_sink",
+    "lower_returns", "opt_algebraic",
+)  # fmt: skip
+"""Passes that run early in drivers, and leave forms that others must then cope with."""
 DEFAULT_CHAIN: Final = (
     "split_var_copies", "lower_var_copies", "lower_global_vars_to_local", "split_struct_vars",
     *DRIVER_LOOP, "lower_system_values", "lower_io_passes", "lower_tex", "opt_varyings",

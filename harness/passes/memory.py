@@ -3,10 +3,19 @@
 from typing import Final
 
 from ...ir.traits import Trait
-from ..model.c_call import Arg, Expression, Helper, Options, When, call, options
-from ..model.parameters import Number, Switch
+from ..model.c_call import AddressOf, Arg, Expression, Helper, Options, When, call, options
+from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Barriers, Footprint
-from .declaring import CONSTRUCTS, REGISTERS, declare, modes, qualifiers
+from .declaring import (
+    CONSTRUCTS,
+    EVERY_MODE,
+    LATE_FORMS,
+    REGISTERS,
+    declare,
+    lowers,
+    modes,
+    qualifiers,
+)
 
 _VECTORIZER: dict[str, Expression] = {
     "callback": When(Arg("wide"), Helper("fits_a_wide_access"), Helper("fits_one_access")),
@@ -24,6 +33,14 @@ _CHUNKS = {
     "chunk_size": Number((4, 8, 16), closed=True),
     "limit": Number((1 << 16, 16), closed=True),
 }
+_OFFSET_MODES = {**EVERY_MODE.enumerators, "constant": "nir_var_mem_constant"}
+_BY_OFFSET = Flags(_OFFSET_MODES, frozenset(_OFFSET_MODES), EVERY_MODE.c_type)
+_ACCESS_STYLES = Number(tuple(range(7)), closed=True)
+"""0: up to four aligned parts of up to a word. 1: one scalar. 2: two parts of up to 64 bits.
+
+From 3 on, a load takes whole words and shifts them: by word, by pairs, or with `alignbyte_amd`.
+With 6 a store does too, through atomics.
+"""
 _EARLY_EXITS = Trait.RETURNS | Trait.HALTS | Trait.CALLS
 """Every invocation must reach the barrier that a zeroing pass adds."""
 
@@ -127,6 +144,83 @@ PASSES: Final = (
         barriers=Barriers.CHANGES,
         contracts={"zeroing": {"at_the_end": True}},
         footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
+    ),
+    declare(
+        "lower_mem_access_bit_sizes",
+        "bytes",
+        call(
+            "nir_lower_mem_access_bit_sizes",
+            options(
+                "nir_lower_mem_access_bit_sizes_options",
+                callback=Helper("legal_access"),
+                modes=Arg("modes"),
+                may_lower_unaligned_stores_to_atomics=True,
+                cb_data=AddressOf("style"),
+            ),
+        ),
+        takes={"modes": _BY_OFFSET, "style": _ACCESS_STYLES},
+        # It asserts that an offset which it must round is in bytes.
+        rejects=Trait.SHIFTED_OFFSETS,
+        contracts=lowers("access_sizes"),
+        footprint=Footprint.INTEGER_CODE,
+    ),
+    declare(
+        "lower_wrmasks", "bytes", contracts=lowers("write_masks"), footprint=Footprint.INTEGER_CODE
+    ),
+    declare(
+        "lower_robust_access",
+        "buffers",
+        call("nir_lower_robust_access", Helper("can_be_made_robust"), None),
+        undrawn=("data",),
+        contracts=lowers("unchecked_accesses"),
+        footprint=Footprint.INTEGER_CODE | Footprint.BRANCHES,
+    ),
+    declare(
+        "lower_ubo_vec4",
+        "bytes",
+        contracts=lowers("loads_by_byte"),
+        footprint=Footprint.INTEGER_CODE,
+        is_costly=True,
+    ),
+    declare(
+        "lower_scratch_to_var",
+        "bytes",
+        # It gives each function a scratch of its own, and ends with a loop of optimisations.
+        rejects=Trait.CALLS | CONSTRUCTS | Trait.WHOLE_COPIES | Trait.INITIALIZERS,
+        rewrites_floats=True,
+        contracts={**lowers("scratch_accesses"), **qualifiers(removes_unused_loads=True)},
+        footprint=Footprint.NEW_INTERFACE,
+    ),
+    declare(
+        "lower_atomics",
+        "atomics",
+        call("nir_lower_atomics", Helper("has_no_loop_form")),
+        footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
+    ),
+    declare(
+        "opt_preamble",
+        "flattening",
+        call(Helper("hoist_uniform_values"), Arg("storage")),
+        takes={"storage": Number((64, 4, 512), closed=True)},
+        helper_files=("nir_opt_preamble.c",),
+        rejects=CONSTRUCTS | _EARLY_EXITS | Trait.SEVERAL_FUNCTIONS,
+        adds=Trait.CALLS | Trait.SEVERAL_FUNCTIONS,
+        footprint=Footprint.NEW_INTERFACE,
+    ),
+    declare(
+        "lower_vec_to_regs",
+        "alu",
+        call("nir_lower_vec_to_regs", None, None),
+        adds=Trait.REGISTERS,
+        accepts=LATE_FORMS,
+        contracts=lowers("vectors"),
+    ),
+    declare(
+        "trivialize_registers",
+        "control",
+        runs_after=(("convert_from_ssa", {}),),
+        accepts=LATE_FORMS,
+        was_void=True,
     ),
     declare("lower_reg_intrinsics_to_ssa", "control", removes=Trait.REGISTERS, accepts=REGISTERS),
 )

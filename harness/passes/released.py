@@ -18,6 +18,13 @@ PARAMETER_NAMES: Final = {
     "nir_lower_phis_to_scalar": ("cb data", "lower_all"),
     "nir_lower_array_deref_of_vec": ("modes filter options",),
     "nir_lower_indirect_derefs_to_if_else_trees": ("modes max_lower_array_len",),
+    "nir_lower_vars_to_scratch": (
+        "size_threshold variable_size_align scratch_layout_size_align",
+        "modes size_threshold variable_size_align scratch_layout_size_align",
+    ),
+    "nir_lower_robust_access": ("filter data",),
+    "nir_lower_vec_to_regs": ("cb _data",),
+    "nir_lower_doubles": ("softfp64 options",),
     "nir_lower_locals_to_regs": ("bool_bitsize",),
     "nir_zero_initialize_shared_memory": ("shared_size chunk_size",),
     "nir_clear_shared_memory": ("shared_size chunk_size",),

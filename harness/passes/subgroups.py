@@ -2,20 +2,42 @@
 
 from typing import Final
 
-from ..model.c_call import (
-    Arg,
-    call,
-    options,
-)
-from ..model.parameters import Number
+from ...ir.traits import Trait
+from ..model.c_call import Arg, Expression, Helper, Options, When, call, options
+from ..model.parameters import Flags, Number, Parameter, Switch
 from ..model.pass_spec import Footprint
-from .declaring import DIVERGENT, declare
+from .declaring import DIVERGENT, declare, lowers
 
-_SUBGROUPS = options(
-    "nir_lower_subgroups_options",
-    subgroup_size=32,
-    ballot_bit_size=32,
-    ballot_components=Arg("ballot_components"),
+_BALLOT = Arg("ballot_bit_size"), Arg("ballot_components")
+_SIZES: dict[str, Expression] = {
+    "subgroup_size": When(Arg("knows_size"), call(Helper("subgroup_size_of")), 0),
+    "ballot_bit_size": Arg("ballot_bit_size"),
+    "ballot_components": call(Helper("ballot_words"), *_BALLOT),
+}
+_SIZE_PARAMETERS: dict[str, Parameter] = {
+    "ballot_components": Number((1, 4, 1, 2), closed=True),
+    "ballot_bit_size": Number((32, 64), closed=True),
+    "knows_size": Switch(True),
+}
+_VENDORS = (
+    "lower_vote_trivial", "lower_ballot_bit_count_to_mbcnt_amd", "lower_shuffle_to_swizzle_amd",
+    "lower_read_invocation_to_cond",
+)  # fmt: skip
+"""The first promises subgroups of one invocation. The others bring a vendor's intrinsics."""
+_IN_ONE_WORD = call(Helper("has_one_ballot_word"), *_BALLOT)
+_DEPENDENT: dict[str, Expression] = {
+    # It asserts as much.
+    "lower_boolean_shuffle": When(
+        _IN_ONE_WORD, When(Arg("knows_size"), Arg("lower_boolean_shuffle"), False), False
+    ),
+    # With both, a broadcast would be lowered to broadcasts for ever.
+    "lower_quad_broadcast_dynamic_to_const": When(
+        Arg("lower_quad"), False, Arg("lower_quad_broadcast_dynamic_to_const")
+    ),
+    "lower_quad": Arg("lower_quad"),
+}
+_NON_UNIFORM = Flags.of(
+    "nir_lower_non_uniform_{}", "ubo_access ssbo_access texture_access image_access get_ssbo_size"
 )
 
 PASSES: Final = (
@@ -37,11 +59,38 @@ PASSES: Final = (
     declare(
         "opt_uniform_subgroup",
         "subgroups",
-        call("nir_opt_uniform_subgroup", _SUBGROUPS),
-        takes={"ballot_components": Number((1, 4), closed=True)},
-        # The first promises subgroups of one invocation. The second brings AMD's intrinsics.
-        undrawn=("lower_vote_trivial", "lower_ballot_bit_count_to_mbcnt_amd"),
+        call("nir_opt_uniform_subgroup", Options("nir_lower_subgroups_options", _SIZES)),
+        takes=_SIZE_PARAMETERS,
+        undrawn=_VENDORS,
         rejects=DIVERGENT,
-        footprint=Footprint.INTEGER_CODE,
+        adds=Trait.SHORT_BALLOTS,
+        rewrites_floats=True,
+        footprint=Footprint.INTEGER_CODE | Footprint.FLOAT_CODE,
+    ),
+    declare(
+        "lower_subgroups",
+        "subgroups",
+        call("nir_lower_subgroups", Options("nir_lower_subgroups_options", _SIZES | _DEPENDENT)),
+        takes=_SIZE_PARAMETERS | dict.fromkeys(_DEPENDENT, Switch()),
+        undrawn=_VENDORS,
+        # It asserts that a ballot has either that shape or the device's.
+        rejects=Trait.SHORT_BALLOTS,
+        adds=Trait.SHORT_BALLOTS,
+        rewrites_floats=True,
+        contracts=lowers("subgroup_operations"),
+        footprint=Footprint.BRANCHES | Footprint.VARIABLES | Footprint.INTEGER_CODE,
+    ),
+    declare(
+        "lower_non_uniform_access",
+        "bindings",
+        call(
+            "nir_lower_non_uniform_access",
+            options("nir_lower_non_uniform_access_options", types=Arg("types")),
+        ),
+        takes={"types": _NON_UNIFORM},
+        # Each would have it leave a handle, or a part of one, as it is.
+        undrawn=("callback", "tex_src_callback"),
+        contracts=lowers("non_uniform_accesses"),
+        footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
     ),
 )

@@ -1,12 +1,23 @@
 """Passes on variables, derefs and copies."""
 
+from dataclasses import replace
 from typing import Final
 
 from ...ir.traits import Trait
 from ..model.c_call import Arg, Helper, Union, call
 from ..model.parameters import Flags, Number
 from ..model.pass_spec import Footprint
-from .declaring import CONSTRUCTS, NATURAL_LAYOUT, REGISTERS, TEMPS, declare, modes, qualifiers
+from .declaring import (
+    CONSTRUCTS,
+    EVERY_MODE,
+    NATURAL_LAYOUT,
+    REGISTERS,
+    TEMPS,
+    declare,
+    lowers,
+    modes,
+    qualifiers,
+)
 
 _UNSPLIT = Trait.WHOLE_COPIES
 """nir_split_var_copies.c describes the full-length derefs that later passes expect in a copy."""
@@ -73,6 +84,7 @@ PASSES: Final = (
         "split_struct_vars",
         "locals",
         takes={"modes": modes(TEMPS)},
+        contracts=lowers("variables_of_other_modes"),
         rejects=_UNSPLIT,
         footprint=Footprint.VARIABLES,
         is_repeated=True,
@@ -81,6 +93,7 @@ PASSES: Final = (
         "split_array_vars",
         "variables",
         takes={"modes": modes(TEMPS)},
+        contracts=lowers("variables_of_other_modes"),
         rejects=_UNLOWERED,
         footprint=Footprint.VARIABLES,
         is_repeated=True,
@@ -89,6 +102,7 @@ PASSES: Final = (
         "shrink_vec_array_vars",
         "locals",
         takes={"modes": modes(TEMPS)},
+        contracts=lowers("variables_of_other_modes"),
         rejects=_UNLOWERED,
         is_repeated=True,
     ),
@@ -98,7 +112,7 @@ PASSES: Final = (
         call("nir_remove_dead_variables", Arg("modes"), None),
         takes={"modes": modes(f"{TEMPS} shared")},
         # A copy into a dead variable goes, with its load.
-        contracts=qualifiers(leaves_loads_unused=True),
+        contracts={**qualifiers(leaves_loads_unused=True), **lowers("variables_of_other_modes")},
         footprint=Footprint.ONLY_MOVES,
         is_repeated=True,
     ),
@@ -107,6 +121,7 @@ PASSES: Final = (
         "variables",
         takes={"modes": modes(TEMPS), "max_length": Number((16, 2, 4))},
         aliases=("lower_indirect_derefs",),
+        contracts=lowers("indirect_accesses"),
         rejects=Trait.COPIES,
         footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
         is_repeated=True,
@@ -116,6 +131,7 @@ PASSES: Final = (
         "variables",
         call("nir_lower_array_deref_of_vec", Arg("modes"), None, Arg("options")),
         takes={"modes": modes(_WRITABLE), "options": _VECTOR_ACCESSES},
+        contracts=lowers("elements_of_vectors"),
         rejects=Trait.COPIES,
         footprint=Footprint.BRANCHES | Footprint.INTEGER_CODE,
     ),
@@ -140,16 +156,54 @@ PASSES: Final = (
         "variables",
         call("nir_lower_vars_to_explicit_types", Arg("modes"), NATURAL_LAYOUT),
         takes={"modes": modes(f"{TEMPS} shared")},
+        contracts=lowers("variables_of_other_modes"),
         rejects=_BY_LAYOUT,
         footprint=Footprint.NEW_INTERFACE,
     ),
     declare(
         "lower_explicit_io",
         "variables",
-        call(Helper("lower_derefs_to_addresses"), Arg("modes")),
-        takes={"modes": modes(f"{TEMPS} shared global")},
+        call(Helper("lower_derefs_to_addresses"), Arg("modes"), Arg("format")),
+        takes={
+            "modes": replace(EVERY_MODE, default=modes(f"{TEMPS} shared global").default),
+            # Global memory by address, with an offset, with a bound too, or as generic pointers.
+            # An odd one packs a buffer's index and offset into 64 bits.
+            "format": Number((0, 1, 2, 3), closed=True),
+        },
+        helper_files=("nir_lower_explicit_io.c",),
+        contracts=lowers("derefs_of_modes"),
         rejects=Trait.COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
         adds=Trait.WIDE_BOOLEANS,
         footprint=Footprint.NEW_INTERFACE,
     ),
+    declare(
+        "lower_vars_to_scratch",
+        "variables",
+        call("nir_lower_vars_to_scratch", Arg("size_threshold"), NATURAL_LAYOUT, NATURAL_LAYOUT),
+        call(
+            "nir_lower_vars_to_scratch",
+            "nir_var_function_temp",
+            Arg("size_threshold"),
+            NATURAL_LAYOUT,
+            NATURAL_LAYOUT,
+        ),
+        takes={"size_threshold": Number((0, 16, 64))},
+        rejects=Trait.INITIALIZERS | Trait.POINTER_VALUES | Trait.REINTERPRETATION,
+        adds=Trait.WIDE_BOOLEANS,
+        footprint=Footprint.NEW_INTERFACE,
+    ),
+    declare(
+        "lower_vec3_to_vec4",
+        "variables",
+        takes={"modes": modes(f"{TEMPS} shared")},
+        rejects=Trait.COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
+        contracts=lowers("triples"),
+        footprint=Footprint.NEW_INTERFACE,
+    ),
+    declare(
+        "lower_constant_to_temp", "constants", adds=Trait.INITIALIZERS | Trait.REINTERPRETATION
+    ),
+    declare("remove_dead_derefs", "variables", footprint=Footprint.ONLY_MOVES),
+    declare("fixup_deref_modes", "copies", was_void=True, footprint=Footprint.ONLY_MOVES),
+    declare("fixup_deref_types", "copies", was_void=True, footprint=Footprint.ONLY_MOVES),
 )

@@ -35,7 +35,7 @@ def explains(known: Shape, other: Shape) -> bool:
 
 def shape_of(failing: Failing, is_reduced: bool) -> Shape:
     """Empty for a failure that has a signature good enough to go by."""
-    if failing.outcome.witness is None:
+    if failing.outcome.witness is None or failing.outcome.facts:
         return frozenset()
     shader = failing.outcome.before or failing.shader
     words = {word for instr in shader.instructions() for word in _words(instr)}

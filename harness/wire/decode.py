@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from ...interp.lowering.dispatch import DERIVED
+from ...interp.lowering.derived import DERIVED
 from ...ir.errors import UnsupportedError
 from ...ir.flags import Mode
 from ...ir.foreign import foreign_op, raw_index_text
@@ -172,6 +172,8 @@ class _Decoder:
         if self.stage != Stage.COMPUTE:
             info = stage_io.read_info([*islice(self.words, stage_io.INFO_WORDS)], self.dialect)
         shader = Shader(_name(get), self.stage, (get(), get(), get()), info=info)
+        if fixed := get():
+            shader.subgroup_size = shader.least_subgroup_size = fixed
         shader.num_ubos, shader.num_ssbos, shader.num_images = get(), get(), get()
         shader.shared_size, shader.scratch_size = get(), get()
         shader.float_controls = self.dialect.bit_sets["float_controls"].from_mesa[get()]

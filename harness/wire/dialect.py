@@ -234,8 +234,9 @@ class Dialect:
             *(name for name in self.records if name in STAGE_INTRINSICS),
             *(f"atomic_{name}" for name in self.enums["atomic_op"].to_mesa),
             *(name for name in self.constants if name.startswith("ACCESS_")),
+            *(index for form in self.forms.values() for index, _ in form.slots),
         }
-        """The opcodes, intrinsics, atomic operations and access flags that it has as we do."""
+        """The opcodes, intrinsics, indices, atomics and access flags that it has as we do."""
 
     def _values(self, enumerators: Mapping[K, str]) -> dict[K, int]:
         known = self.constants

@@ -38,10 +38,11 @@ def encode(shader: Shader, dialect: Dialect) -> bytes:
     """Raises `NotAcceptedError` if the shader holds something that the tree lacks."""
     if shader.stage not in dialect.enums["stage"].to_mesa:
         raise NotAcceptedError(f"the bridge takes no {shader.stage.lower()} shaders")
-    if shader.subgroup_size != USUAL_SUBGROUP_SIZE and uses_subgroups(shader):
-        raise NotAcceptedError(f"the bridge has no subgroups of {shader.subgroup_size}")
-    if subgroup_barriers_of_the_workgroup(shader):
-        raise NotAcceptedError("the bridge has no subgroups of a fixed size")
+    if shader.least_subgroup_size < shader.subgroup_size:
+        if shader.subgroup_size != USUAL_SUBGROUP_SIZE and uses_subgroups(shader):
+            raise NotAcceptedError(f"the bridge has no subgroups of at most {shader.subgroup_size}")
+        if subgroup_barriers_of_the_workgroup(shader):
+            raise NotAcceptedError("the bridge has no subgroups of a least size")
     return _Encoder(shader, dialect).encode()
 
 
@@ -76,7 +77,8 @@ class _Encoder:
         if shader.stage != Stage.COMPUTE:
             out += stage_io.info_words(shader.info, self.dialect)
         out += stream.text(shader.name.encode())
-        out += (*shader.workgroup_size, shader.num_ubos, shader.num_ssbos, shader.num_images)
+        fixed = shader.subgroup_size * (shader.least_subgroup_size == shader.subgroup_size)
+        out += (*shader.workgroup_size, fixed, shader.num_ubos, shader.num_ssbos, shader.num_images)
         out += (shader.shared_size, shader.scratch_size)
         out.append(self.dialect.bit_sets["float_controls"].to_mesa[shader.float_controls])
         out += stream.text(shader.constant_data)

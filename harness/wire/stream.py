@@ -7,7 +7,8 @@ with at least one zero byte. A 64-bit value takes two words, the low one first.
     request  count, milliseconds for a step, option count, (option, value)*,
              chain count, chain words, chain*, shader
     chain    thorough, step count, (pass | stages << 16 | links << 31, argument count, argument*)*
-    reply    count, (progress, shader words or 0 if unchanged, shader)*, for each step in turn
+    reply    count, (progress, shader words or 0 if unchanged, shader, [facts])*, for each step
+    facts    claim words, shader words, (kind, subject, other, component, first, second)*, shader
              A request without chains is answered with the shader as Mesa holds it.
              After a death, it is for the chains that came to their end.
     shader   type words, type*, stage*
@@ -30,6 +31,8 @@ STAGE_CLONE, STAGE_SERIALISE, STAGE_PASS_WITH_METADATA, STAGE_KEPT_METADATA = ra
 PROGRESS: Final = (False, True, None)
 RELEASED_MEMORY: Final = 4
 """Added to a step's progress if the shader owns fewer bytes than before."""
+WITH_FACTS: Final = 8
+"""Added to it if an analysis has claimed any."""
 WORD: Final = 0xFFFFFFFF
 NO_OFFSET: Final = WORD
 BEFORE_ANY_STEP: Final = WORD

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...ir.errors import UnsupportedError
 from ...ir.nodes import Intrinsic
 from ...ir.opcodes import ALU_OPS
+from ..alu.ieee import MANTISSA_BITS, float_bits, infinity_bits
 from ..policy import BY_BIT, INDETERMINATE, LOOSE
 from .arithmetic import Arithmetic
 from .numpy_floats import UNSIGNED, Lanes
@@ -19,6 +19,7 @@ from .state import Marks, State, steered
 
 _READ_LANES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     "read_first_invocation": lambda own, first: first,
+    "as_uniform": lambda own, first: first,
     "read_invocation": lambda own, lane: lane,
     "shuffle": lambda own, lane: lane,
     "shuffle_xor": operator.xor,
@@ -30,11 +31,14 @@ _READ_LANES: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
     "quad_swap_diagonal": lambda own, _: own ^ 3,
 }
 """Whom an invocation reads from, given its operand or else the first active invocation."""
+_FLOAT_IDENTITIES = {"fadd": -0.0, "fmul": 1.0, "fmin": np.inf, "fmax": -np.inf}
 
 
 def _identity(op: str, bits: int) -> int:
     ones = (1 << bits) - 1
     known = {"imul": 1, "umin": ones, "iand": ones, "imin": ones >> 1, "imax": 1 << bits - 1}
+    if op in _FLOAT_IDENTITIES:
+        return float_bits(_FLOAT_IDENTITIES[op], bits)
     return known.get(op, 0)
 
 
@@ -63,6 +67,11 @@ class Subgroups:
         """A result is undefined if any operand of any active invocation is."""
         state, instr = self.state, self.instr
         operands = [list(map(as_bits, state.values[src])) for src in instr.srcs]
+        if "reduction_op" in instr.indices and instr.named("reduction_op") in _FLOAT_IDENTITIES:
+            pairs = map(self._combine_floats, operands[0], state.marks_of(instr.srcs[0]))
+            totals, their_marks = zip(*pairs, strict=True)
+            state.define(instr, list(totals), list(their_marks))
+            return
         values, is_missing = self._compute(instr.op.name, *operands)
         values = [np.broadcast_to(v, state.lanes).astype(UNSIGNED[instr.bits]) for v in values]
         marks: Marks = []
@@ -93,13 +102,23 @@ class Subgroups:
         """The components, and where they come from an invocation that is not active."""
         if name in _READ_LANES:
             lane = operands[1][0].astype(np.int64) if operands[1:] else self.active.argmax(axis=1)
-            return self._read(operands[0], _READ_LANES[name](self.own, lane))
+            values, is_absent = self._read(operands[0], _READ_LANES[name](self.own, lane))
+            if name == "as_uniform":
+                is_absent = ~np.asarray(self._scalar("vote_ieq", *operands))
+            return values, is_absent
+        if name == "rotate":
+            last = min(self.instr.indices["cluster_size"] or self.size, self.size) - 1
+            turned = self.own + operands[1][0].astype(np.int64) & last
+            return self._read(operands[0], self.own & ~last | turned)
+        if name == "vote_feq":
+            return self._vote_on_floats(operands[0])
         if name.endswith("_intel"):
             return self._read_from_pair(name == "shuffle_up_intel", *operands)
         if "reduction_op" in self.instr.indices:
-            return [self._combine(name, part) for part in operands[0]], False
-        if name == "ballot" or name.endswith("_mask"):
-            return self._bit_set(name, *operands), False
+            return [self._combine(part) for part in operands[0]], False
+        if name in ("ballot", "ballot_relaxed") or name.endswith("_mask"):
+            is_open = name == "ballot_relaxed" and self.state.is_source
+            return self._bit_set(name, *operands), is_open and self.active.sum(1) < self.size
         is_missing: Lanes | bool = False
         if name.startswith(("ballot_find", "ballot_bitfield")):
             result, is_missing = self._look_in_ballot(name, *operands)
@@ -144,14 +163,44 @@ class Subgroups:
         )
         return list(np.where(lacks_low, high, low)), lacks_low & lacks_high
 
-    def _combine(self, name: str, part: Lanes) -> Lanes:
-        op, own = self.instr.named("reduction_op"), self.own[:, None]
-        if op.startswith("f"):
-            raise UnsupportedError(f"no semantics for {name} by {op}, whose order is open")
+    def _vote_on_floats(self, value: list[Lanes]) -> tuple[list[Lanes], Lanes | bool]:
+        """It is open if any is a NaN, or a denormal."""
+        bits = self.instr.srcs[0].bits
+        sizes = [part & (1 << bits - 1) - 1 for part in value]
+        unsigned = [np.where(size, part, 0) for size, part in zip(sizes, value, strict=True)]
+        odd = [(s > infinity_bits(bits)) | (s > 0) & (s < 1 << MANTISSA_BITS[bits]) for s in sizes]
+        is_open = (self._table(np.any(odd, axis=0)) & self.active).any(axis=1)
+        agree = np.asarray(self._scalar("vote_ieq", unsigned))
+        return [agree * np.uint64((1 << self.instr.bits) - 1)], self.state.is_source and is_open
+
+    def _taking_part(self) -> Lanes:
+        name, own = self.instr.op.name, self.own[:, None]
         cluster = self.instr.indices.get("cluster_size") or self.size
         takes_part = self.active & (self.columns // cluster == own // cluster)
         if name != "reduce":
             takes_part &= self.columns < own + (name == "inclusive_scan")
+        return np.asarray(takes_part)
+
+    def _combine_floats(self, part: Lanes, mark: Lanes | None) -> tuple[Lanes, Lanes | None]:
+        """As operations with no float flags, whose balls hold the results of every order."""
+        state, op, takes_part = self.state, self.instr.named("reduction_op"), self._taking_part()
+        total, table = np.full_like(part, _identity(op, self.instr.bits)), self._table(part)
+        marks = self._table(state.unmarked if mark is None else mark)
+        # Releases differ in the sign of the empty sum.
+        total_mark, has_begun = state.unmarked | LOOSE * (op == "fadd"), ~state.everyone
+        for column in self.columns:
+            given, given_mark = table[:, column].copy(), marks[:, column].copy()
+            (value,), (new,) = self.arithmetic.apply(
+                ALU_OPS[op], 0, [total, given], [total_mark, given_mark]
+            )
+            new = np.where(has_begun, state.unmarked if new is None else new, given_mark)
+            total = np.where(takes_part[:, column], np.where(has_begun, value, given), total)
+            total_mark = np.where(takes_part[:, column], new, total_mark)
+            has_begun = has_begun | takes_part[:, column]
+        return total, total_mark if state.is_source else None
+
+    def _combine(self, part: Lanes) -> Lanes:
+        op, takes_part = self.instr.named("reduction_op"), self._taking_part()
         total, table = np.full_like(part, _identity(op, self.instr.bits)), self._table(part)
         for column in self.columns:
             operands = [total, table[:, column].copy()]
@@ -163,6 +212,12 @@ class Subgroups:
         places = np.arange(self.size)
         if operands:
             members = self.active & (self._table(operands[0][0]) != 0)
+            if name == "ballot_relaxed":
+                # The bits of the others are undefined, and ones do the most harm.
+                members = np.pad(
+                    members | ~self.active, ((0, 0), (0, self.size)), constant_values=1
+                )
+                members = members[:, : self.size]
         else:
             members = getattr(operator, name.split("_")[2])(places, self.own[:, None])
         bits = self.instr.bits

@@ -16,8 +16,8 @@ from ...ir.stages import Stage
 from ...ir.textures import LARGEST_COUNT
 from ...ir.traits import subgroup_barriers_of_the_workgroup
 from ...ir.types import Opaque, without_arrays
+from .derived import lower_derived
 from .descriptors import lower_descriptors
-from .dispatch import lower_dispatch
 from .entry import invocations
 from .events import lower_events
 from .graphics.frame import Frame
@@ -94,7 +94,7 @@ def lanes_in_a_run(shader: Shader) -> int:
 
 def _finished(core: Shader, largest_count: int) -> Shader:
     lower_scopes(core)
-    lower_dispatch(core)
+    lower_derived(core)
     lower_descriptors(core)
     lower_events(core)
     lower_uninterpreted(core, largest_count)

@@ -14,6 +14,7 @@ from ...ir.stage_intrinsics import DERIVATIVES, STAGE_INTRINSICS
 from ...ir.traits import uses_subgroups
 from ..alu.kernels import MOVES
 from . import link, to_core
+from .derived import DERIVED
 from .graphics.frame import Frame
 from .graphics.joining import strays_of
 from .graphics.pipeline import is_graphics
@@ -51,6 +52,7 @@ def _driver_loads(shader: Shader) -> Counter[tuple[str, int, int]]:
         for i in shader.instructions()
         if isinstance(i, Intrinsic)
         and i.op.name in FUNCTIONS
+        and i.op.name not in DERIVED
         and not (i.op.name in STAGE_INTRINSICS and is_graphics(shader))
         and (i.bits == 64 or "component" not in indices_in(i.op))
     )

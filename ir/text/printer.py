@@ -34,6 +34,7 @@ from ..nodes import (
     Tex,
     Variable,
     as_deref,
+    blocks,
 )
 from ..slots import VARIABLE_FLAGS
 from ..stages import GRAPHICS_STAGES, HEADER_PREFIX, StageInfo
@@ -50,6 +51,17 @@ def print_shader(shader: Shader) -> str:
     """The text of a shader whose structure is valid. `parse` reads it back exactly."""
     stages = ("\n".join(_ShaderPrinter(stage).lines()) for stage in shader.stages)
     return f"// nirfuzz: format {FORMAT_VERSION}\n" + "\n\n".join(stages) + "\n"
+
+
+def print_instruction(shader: Shader, part: Instr | Block) -> str:
+    """The line of an instruction, or the name of a block, as in the text of the whole shader."""
+    for stage in shader.stages:
+        for function in stage.functions:
+            every = blocks(function.body)
+            if any(part is block or part in block.instrs for block in every):
+                printer = _FunctionPrinter(_ShaderPrinter(stage), function)
+                return printer.line_of(part)
+    raise LookupError("it is no part of the shader")
 
 
 _UNREADABLE_IN_A_NAME = re.compile(r"\s|//|^=|^\((?!.*\[)")
@@ -187,6 +199,10 @@ class _FunctionPrinter:
         yield from self._body(self.function.body, _INDENT)
         yield f"{_INDENT}block {self._label(self.function.end_block)}:"
         yield "}"
+
+    def line_of(self, part: Instr | Block) -> str:
+        text = f"block {self._label(part)}" if isinstance(part, Block) else self._instr(part)
+        return " ".join(text.split())
 
     def _label(self, block: Block) -> str:
         return f"b{self.cfg.index.get(block, '?')}"

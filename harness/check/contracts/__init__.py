@@ -19,6 +19,7 @@ _MODULES = (
     "zeroing",
     "postconditions",
     "bases",
+    "facts",
     "cycles",
     "qualifiers",
 )

@@ -4,20 +4,25 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ....ir.nodes import Shader
+from ....ir.traits import traits_of
 from ...model.outcome import Outcome
 from ...model.pass_spec import PassCall, PassSpec
 from ...passes.catalogue import CATALOGUE
-from ..jobs import JOBS, Demand, Form, Order
+from ..jobs import JOBS
+from ..jobs.order import Demand, Form, Order
 from .contract import Contract, Evidence, breach
 
 
 class Postconditions(Contract):
-    """Its term `jobs` names those of `JOBS` that the pass has. Runs cannot show either fault."""
+    """Its term `jobs` names those of `JOBS` that the pass has. Runs cannot show either fault.
+
+    With its default arguments, it must also leave none of the traits that it `removes`.
+    """
 
     terms = ("jobs",)
 
     def binds(self, spec: PassSpec) -> bool:
-        return "postconditions" in spec.contracts
+        return "postconditions" in spec.contracts or bool(spec.removes)
 
     def judge(self, evidence: Evidence) -> Outcome | None:
         # Reading a result costs as much as all its other checks.
@@ -26,6 +31,15 @@ class Postconditions(Contract):
         call, options = evidence.chain[-1], evidence.oracle.shader.options
         # A Python pass that has the name of one of Mesa's lacks the arguments that say what to do.
         if CATALOGUE.get(call.spec.name, call.spec).parameters and not call.spec.parameters:
+            return None
+        is_plain = call == call.spec.with_defaults()
+        if (
+            is_plain
+            and call.spec.removes
+            and (left := call.spec.removes & traits_of(evidence.after))
+        ):
+            return breach(f"the pass leaves {left.describe()}, which it is to lower")
+        if "postconditions" not in call.spec.contracts:
             return None
         before, after = (_forms(s, call, options) for s in (evidence.before, evidence.after))
         for name, demand in sorted(after):

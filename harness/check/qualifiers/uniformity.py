@@ -8,6 +8,7 @@ import numpy as np
 from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.run import run_target
 from ....interp.concrete.tracing import Sighting, Tracer
+from ....interp.concrete.uniformity import unlike_the_first
 from ....ir.flags import Access, Mode
 from ....ir.nodes import (
     Alu,
@@ -155,11 +156,10 @@ def _is_free_varying(shader: Shader, index: Instr) -> bool:
     return bool(varyings) and not any(varyings & origins for origins in tested)
 
 
-def _differs(sighting: Sighting, values: Lanes, counted: Lanes, group: int) -> Lanes:
-    """For each group of lanes, whether its active ones disagree."""
-    mask, rows = (sighting.mask & counted).reshape(-1, group), values[0].reshape(-1, group)
-    first = np.take_along_axis(rows, mask.argmax(axis=1)[:, None], axis=1)
-    return np.asarray((mask & (rows != first)).any(axis=1))
+def _differs(sighting: Sighting, values: Lanes, counted: Lanes, group: int, size: int = 0) -> Lanes:
+    """For each group of lanes, whether the active ones of any subgroup of `size` disagree."""
+    differs = unlike_the_first(values[0], sighting.mask & counted, group, size or group)
+    return np.asarray(differs.reshape(-1, group).any(axis=1))
 
 
 def _lost(pair: Pair) -> dict[Instr, list[Instr]]:
@@ -204,7 +204,10 @@ def judge(pair: Pair) -> Findings:
             for index, values in zip(_indices(instr, False), sighting.values, strict=True):
                 if index not in lost[instr]:
                     continue
-                if (inputs := _differs(sighting, values, counted, source.invocations)).any():
+                inputs = _differs(
+                    sighting, values, counted, source.invocations, shader.subgroup_size
+                )
+                if inputs.any():
                     yield Breach(_LOST, source.inputs.lane(int(inputs.argmax())))
                 # One invocation runs, and its neighbours' inputs may be those of any other run.
                 is_free = shader.stage != Stage.COMPUTE and _is_free_varying(shader, index)

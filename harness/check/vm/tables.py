@@ -20,6 +20,7 @@ from ....ir.flags import ATOMIC_OPS, IMAGE_DIMS, SCOPES, Access, AluFlag, Mode, 
 from ....ir.image_formats import IMAGE_FORMATS
 from ....ir.intrinsics import ENUM_INDICES, IGNORED_INDICES, INTRINSICS, REDUCTION_OPS
 from ....ir.limits import MAX_MEMORY_BYTES
+from ....ir.nodes import USUAL_SUBGROUP_SIZE
 from ....ir.opcodes import AluOp
 from ....ir.stage_intrinsics import STAGE_INTRINSICS
 from ....ir.types import RUNTIME_ARRAY_LENGTH, SCALARS
@@ -66,6 +67,7 @@ _NUMBERS = {
     "TARGET_FUEL_MARGIN": run.TARGET_FUEL_MARGIN,
     "TEX_PARAMETER_WORDS": TEX_PARAMETER_WORDS,
     "UNDEF_ONES": inputs.UNDEF_ONES,
+    "USUAL_SUBGROUP_SIZE": USUAL_SUBGROUP_SIZE,
     "WORKGROUPS": interface.WORKGROUPS,
     **{f"TAG_{tag}": getattr(stream, tag) for tag in _TAGS.split()},
     **{name: value for name, value in vars(stream).items() if name.startswith("TYPE_")},

@@ -55,6 +55,10 @@ class Declarations:
             if value := getattr(shader, name):
                 fields[name if name == "scratch_size" else f"info.{name}"] = value
         self.lines += [f"b->shader->{name} = {value};" for name, value in fields.items()]
+        if (size := shader.subgroup_size) == shader.least_subgroup_size:
+            self.lines.append(
+                f"{self.file.helper('set_subgroup_size')}(b->shader->info, {size}, 0);"
+            )
         if shader.float_controls:
             controls = self.file.bit_set("float_controls", shader.float_controls)
             self.lines.append(f"b->shader->info.float_controls_execution_mode = {controls};")

@@ -1,5 +1,6 @@
 """Writes the calls of passes as C++, with the arguments of a finding filled in."""
 
+import re
 from collections.abc import Sequence
 
 from ....ir.errors import UnsupportedError
@@ -13,6 +14,10 @@ from ...wire.dialect import dialect_of
 from .source_file import SourceFile
 from .text import number, string
 
+_INCLUDE = re.compile(r'^#include "(\w+)\.h"\n', re.MULTILINE)
+_FEATURE = re.compile(r"\bHAVE_(?!PAIRED_SHUFFLES)(\w+)")
+"""With that one, a test would no longer compile against older releases."""
+_NOT_FOR_A_TEST = re.compile(r"^#(include|pragma) .*\n", re.MULTILINE)
 _ZEROS = ("0", "NULL", "false")
 
 
@@ -129,7 +134,15 @@ class _FromArguments(CallWriter):
 
     def helper(self, name: str) -> str:
         text = (HELPERS / f"{name}.h").read_text()
-        return self._file.define(name, text.replace("static inline ", ""))
+        for header in _INCLUDE.findall(text):
+            if (HELPERS / f"{header}.h").exists():
+                self.helper(header)
+            else:
+                self._file.include(f"{header}.h")
+        for feature in _FEATURE.findall(text):
+            has_it = self._calls.target.origin and feature in self._calls.target.origin.features
+            self._file.define(f"HAVE_{feature}", f"#define HAVE_{feature} {int(bool(has_it))}")
+        return self._file.define(name, _NOT_FOR_A_TEST.sub("", text).replace("static inline ", ""))
 
     def seeded(self, callback: Seeded) -> str:
         if not (seed := self._call.named_arguments[callback.parameter]):

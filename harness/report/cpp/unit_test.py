@@ -133,6 +133,11 @@ class _Test:
             self.file.include("unistd.h")
             run = self.passes.run(last)
             return self._assert("in_time", earlier, run=run, seconds=_HANG_SECONDS)
+        if outcome.facts:
+            if self.subject.stages[1:]:
+                raise UnsupportedError("cannot write a fact of two stages in C++")
+            run = self.passes.run(last)
+            return self._assert("false_fact", earlier, run=run, fact=outcome.facts.numbers[0])
         if outcome.verdict in (Verdict.CRASH, Verdict.INVALID) or is_of_metadata:
             return self._survival()
         if outcome.verdict is Verdict.HANG and outcome.witness is None:

@@ -5,6 +5,7 @@ from functools import partial
 
 from ....ir.builder import Builder
 from ....ir.nodes import Function, Shader
+from ...model.facts import Facts
 from ...model.pass_spec import PassCall
 from ...model.step import QUICK, ChainRequest, Failure, Step
 from ...model.target import ChainRunner
@@ -87,12 +88,18 @@ class MesaRunner(ChainRunner):
                 return
             steps = []
             for _ in chain:
-                step, start = _UNCHANGED[words[position]], position + 2
+                code, start = words[position], position + 2
+                step = _UNCHANGED[code & ~stream.WITH_FACTS]
                 position = start + words[position + 1]
                 if position > start:
                     snapshot = reply[4 * start : 4 * position]
                     result = _Decoding(snapshot, self._client, self._source)
                     step = Step(step.progress, result, None, step.released, "", snapshot)
+                if code & stream.WITH_FACTS:
+                    start, middle = position + 2, position + 2 + words[position]
+                    position = middle + words[position + 1]
+                    about = _Decoding(reply[4 * middle : 4 * position], self._client, self._source)
+                    step = step._replace(facts=Facts(reply[4 * start : 4 * middle], about))
                 steps.append(step)
             yield steps
 

@@ -50,6 +50,7 @@ class MesaTarget(Target):
             Path(manifest.source),
             manifest.extra_passes,
             [Mend(*fields) for fields in manifest.mends],
+            manifest.features,
         )
         self.tables = manifest.description
         self.omissions = Omissions(**manifest.omissions)

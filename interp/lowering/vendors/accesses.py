@@ -5,7 +5,7 @@ from typing import Final
 
 from ....ir.builder import Builder
 from ....ir.errors import UnsupportedError
-from ....ir.flags import ATOMIC_OPS
+from ....ir.flags import ATOMIC_OPS, Access
 from ....ir.foreign import indices_in
 from ....ir.nodes import Instr, Intrinsic, Shader
 from ..graphics.code import Code
@@ -13,6 +13,7 @@ from ..rewriting import rewrite
 from .indices import index, write_mask
 
 _VEC4_BYTES = 16
+_ANY_ROW = {"range": (1 << 32) - 1, "access": Access.NON_UNIFORM}
 _FAR_STRIDE = 64
 """In elements, of a pair of shared accesses with `st64`."""
 
@@ -70,7 +71,7 @@ def _ubo_vec4(code: Code, instr: Intrinsic) -> Instr:
     start = _VEC4_BYTES * index(instr, "base") + index(instr, "component") * instr.bits // 8
     offset = code("iadd", code("imul", row, _VEC4_BYTES), start)
     return code.builder.intrinsic(
-        "load_ubo", block, offset, bits=instr.bits, width=instr.width, range=(1 << 32) - 1
+        "load_ubo", block, offset, bits=instr.bits, width=instr.width, **_ANY_ROW
     )
 
 

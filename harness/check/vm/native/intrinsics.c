@@ -190,6 +190,10 @@ execute_intrinsic(struct run *run, const struct instr *instr, const flag *mask, 
       memcpy_deref(run, instr, mask);
       break;
    case ACTION_BARRIER:
+      if (run->races && run->shader->has_fixed_subgroups &&
+          (index_of(instr, INDEX_EXECUTION_SCOPE) == SCOPE_SUBGROUP ||
+           index_of(instr, INDEX_MEMORY_SCOPE) == SCOPE_SUBGROUP))
+         decline("a barrier for a subgroup of a fixed size");
       if (run->races)
          record_barrier(run, instr, mask);
       break;

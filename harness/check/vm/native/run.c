@@ -7,8 +7,8 @@ invocations(const struct shader *shader)
    uint64_t count = 1;
    for (unsigned axis = 0; axis < 3; axis++)
       count *= (uint16_t)shader->workgroup_size[axis];
-   if (count > SUBGROUP_SIZE)
-      decline("a workgroup of several subgroups");
+   if (count > MAX_INVOCATIONS)
+      decline("a workgroup of over 32 invocations");
    return count ?: 1;
 }
 

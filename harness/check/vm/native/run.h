@@ -11,7 +11,7 @@
 /* Kernels take this many lanes at a time, so rows are padded to a multiple of it. */
 #define BLOCK_LANES 32
 /* A workgroup is one subgroup at most. */
-#define SUBGROUP_SIZE 32
+#define MAX_INVOCATIONS 32
 
 #define EACH_LANE(run, n) for (size_t n = 0, n##_end = (run)->lanes; n < n##_end; n++)
 #define EACH_INPUT(run, n) for (size_t n = 0, n##_end = (run)->inputs->count; n < n##_end; n++)

@@ -428,6 +428,9 @@ read_stage(struct parser *parser)
    get_name(words);
    for (unsigned axis = 0; axis < 3; axis++)
       shader->workgroup_size[axis] = get(words) * !is_graphics;
+   uint32_t fixed = get(words);
+   shader->has_fixed_subgroups = fixed;
+   shader->subgroup_size = fixed ?: USUAL_SUBGROUP_SIZE;
    skip(words, 3);
    shader->shared_size = get(words);
    uint32_t scratch_size = get(words);

@@ -122,7 +122,8 @@ struct stage {
 /* Linked stages count as one shader. */
 struct shader {
    struct qualifier_counts qualifiers;
-   uint32_t workgroup_size[3], shared_size, scratch_size, float_controls;
+   uint32_t workgroup_size[3], subgroup_size, shared_size, scratch_size, float_controls;
+   bool has_fixed_subgroups;
    struct name constant_data;
    struct variable *variables;
    const struct instr *registers;

@@ -136,7 +136,7 @@ require_uniform(struct run *run, const struct instr *instr, const struct instr *
    flag *spoilt = new_mask(run);
    EACH_LANE(run, n) {
       size_t invocation = n % run->invocations;
-      first = invocation ? first : NULL;
+      first = invocation % run->shader->subgroup_size ? first : NULL;
       first = first || !mask[n] ? first : &values[n];
       if (!mask[n] || values[n] == *first)
          continue;

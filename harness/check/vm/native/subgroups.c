@@ -1,14 +1,19 @@
 /* Subgroup operations. The active invocations are those that run an instruction in step. */
 #include "run.h"
 
-/* One invocation's view of an instruction. A set of invocations is a word of bits. */
+/* A set of a subgroup's places. */
+typedef unsigned __int128 places;
+
+/* One invocation's view of an instruction. */
 struct view {
    const struct run *run;
    const struct instr *instr;
    /* The lane of the subgroup's first invocation. */
    size_t first;
+   /* How many places the subgroup has, and how many of them the workgroup fills. */
+   unsigned size, count;
    uint64_t own;
-   uint32_t active;
+   places active;
    /* Whether the result comes from an invocation that is not active. */
    bool is_missing;
 };
@@ -28,7 +33,7 @@ own_operand(const struct view *view, unsigned src)
 static bool
 is_active(const struct view *view, uint64_t invocation)
 {
-   return invocation < SUBGROUP_SIZE && view->active >> invocation & 1;
+   return invocation < view->count && view->active >> invocation & 1;
 }
 
 static lane
@@ -43,51 +48,63 @@ static lane
 read_from_pair(struct view *view, unsigned component, uint64_t place)
 {
    bool is_first = is_active(view, place);
-   return read_from(view, !is_first, component, is_first ? place : place - SUBGROUP_SIZE);
+   return read_from(view, !is_first, component, is_first ? place : place - view->size);
 }
 
 /* The active invocations whose first operand is all true or, with `is_equal`, is like our own. */
-static uint32_t
+static places
 voters(const struct view *view, bool is_equal)
 {
-   uint32_t agreeing = view->active;
-   for (unsigned peer = 0; peer < view->run->invocations; peer++) {
+   places agreeing = view->active;
+   for (unsigned peer = 0; peer < view->count; peer++) {
       for (unsigned i = 0; i < view->instr->srcs[0]->width; i++) {
          lane theirs = operand(view, 0, i, peer);
          if (is_equal ? theirs != operand(view, 0, i, view->own) : !theirs)
-            agreeing &= ~(1u << peer);
+            agreeing &= ~((places)1 << peer);
       }
    }
    return agreeing;
 }
 
-static uint32_t
+static places
+first_places(unsigned count)
+{
+   return count < 128 ? ((places)1 << count) - 1 : ~(places)0;
+}
+
+static places
 own_ballot(const struct view *view)
 {
    const struct instr *ballot = view->instr->srcs[0];
-   uint32_t members = 0;
-   for (unsigned i = 0; i < ballot->width && i * ballot->bits < SUBGROUP_SIZE; i++)
-      members |= operand(view, 0, i, view->own) << i * ballot->bits;
-   return members;
+   places members = 0;
+   for (unsigned i = 0; i < ballot->width && i * ballot->bits < view->size; i++)
+      members |= (places)operand(view, 0, i, view->own) << i * ballot->bits;
+   return members & first_places(view->size);
 }
 
 static lane
-word_of(const struct view *view, uint32_t members, unsigned component)
+word_of(const struct view *view, places members, unsigned component)
 {
    unsigned first = component * view->instr->bits;
-   return first < SUBGROUP_SIZE ? members >> first : 0;
+   return first < view->size ? (members & first_places(view->size)) >> first : 0;
 }
 
 static lane
-lowest(uint32_t members)
+how_many(places members)
 {
-   return members ? __builtin_ctz(members) : 0;
+   return __builtin_popcountll(members) + __builtin_popcountll(members >> 64);
 }
 
 static lane
-highest(uint32_t members)
+lowest(places members)
 {
-   return members ? 31 - __builtin_clz(members) : 0;
+   return members ? how_many((members & -members) - 1) : 0;
+}
+
+static lane
+highest(places members)
+{
+   return members >> 64 ? 127 - __builtin_clzll(members >> 64) : 63 - __builtin_clzll(members | 1);
 }
 
 /* A truth is all ones, which the caller cuts to size. */
@@ -95,8 +112,8 @@ static lane
 result_of(struct view *view, unsigned component)
 {
    const uint64_t own = view->own;
-   const uint32_t active = view->active, quad = 15u << (own & ~3), before = ones(own),
-                  through = ones(own + 1);
+   const places active = view->active, quad = (places)15 << (own & ~3), before = ones(own),
+                through = ones(own + 1);
    switch (view->instr->intrinsic->form->name) {
    case NAME_READ_FIRST_INVOCATION:
       return read_from(view, 0, component, lowest(active));
@@ -109,8 +126,17 @@ result_of(struct view *view, unsigned component)
       return read_from(view, 0, component, own - own_operand(view, 1));
    case NAME_SHUFFLE_DOWN:
       return read_from(view, 0, component, own + own_operand(view, 1));
+   case NAME_ROTATE: {
+      uint64_t last = MIN(index_of(view->instr, INDEX_CLUSTER_SIZE) ?: view->size, view->size) - 1;
+      return read_from(view, 0, component, (own & ~last) | ((own + own_operand(view, 1)) & last));
+   }
+   case NAME_AS_UNIFORM: {
+      lane value = read_from(view, 0, component, lowest(active));
+      view->is_missing |= voters(view, true) != active;
+      return value;
+   }
    case NAME_SHUFFLE_UP_INTEL:
-      return read_from_pair(view, component, own + SUBGROUP_SIZE - own_operand(view, 2));
+      return read_from_pair(view, component, own + view->size - own_operand(view, 2));
    case NAME_SHUFFLE_DOWN_INTEL:
       return read_from_pair(view, component, own + own_operand(view, 2));
 
@@ -127,6 +153,9 @@ result_of(struct view *view, unsigned component)
 
    case NAME_BALLOT:
       return word_of(view, voters(view, false), component);
+   case NAME_BALLOT_RELAXED:
+      view->is_missing = view->run->is_source && active != first_places(view->size);
+      return word_of(view, voters(view, false) | ~active, component);
    case NAME_LOAD_SUBGROUP_EQ_MASK:
       return word_of(view, through & ~before, component);
    case NAME_LOAD_SUBGROUP_LT_MASK:
@@ -141,14 +170,14 @@ result_of(struct view *view, unsigned component)
    case NAME_INVERSE_BALLOT:
       return -(lane)(own_ballot(view) >> own & 1);
    case NAME_BALLOT_BITFIELD_EXTRACT:
-      view->is_missing = own_operand(view, 1) >= SUBGROUP_SIZE;
+      view->is_missing = own_operand(view, 1) >= view->size;
       return -(lane)(!view->is_missing && own_ballot(view) >> own_operand(view, 1) & 1);
    case NAME_BALLOT_BIT_COUNT_REDUCE:
-      return __builtin_popcount(own_ballot(view));
+      return how_many(own_ballot(view));
    case NAME_BALLOT_BIT_COUNT_INCLUSIVE:
-      return __builtin_popcount(own_ballot(view) & through);
+      return how_many(own_ballot(view) & through);
    case NAME_BALLOT_BIT_COUNT_EXCLUSIVE:
-      return __builtin_popcount(own_ballot(view) & before);
+      return how_many(own_ballot(view) & before);
    case NAME_BALLOT_FIND_LSB:
       view->is_missing = !own_ballot(view);
       return lowest(own_ballot(view));
@@ -165,11 +194,11 @@ result_of(struct view *view, unsigned component)
    case NAME_LOAD_SUBGROUP_INVOCATION:
       return own;
    case NAME_LOAD_SUBGROUP_SIZE:
-      return SUBGROUP_SIZE;
+      return view->size;
    case NAME_LOAD_SUBGROUP_ID:
-      return 0;
+      return view->first % view->run->invocations / view->size;
    case NAME_LOAD_NUM_SUBGROUPS:
-      return 1;
+      return (view->run->invocations + view->size - 1) / view->size;
    default:
       decline("an unknown subgroup operation");
    }
@@ -203,7 +232,8 @@ combine(const struct run *run, const struct instr *instr, const flag *mask, unsi
         lane *totals)
 {
    unsigned name = instr->intrinsic->form->name, op = index_of(instr, INDEX_REDUCTION_OP);
-   unsigned cluster = index_of(instr, INDEX_CLUSTER_SIZE) ?: SUBGROUP_SIZE;
+   unsigned size = run->shader->subgroup_size;
+   unsigned cluster = MIN(index_of(instr, INDEX_CLUSTER_SIZE) ?: size, size);
    const lane *given = bits_of(run, instr->srcs[0], component);
    lane *theirs = new_rows(run, 1);
    struct operands operands = { 2, { totals, theirs }, { run->zeros, run->zeros } };
@@ -222,22 +252,29 @@ combine(const struct run *run, const struct instr *instr, const flag *mask, unsi
    }
 }
 
+/* The first lane of the subgroup that a lane is in. */
+static size_t
+leader_of(const struct run *run, size_t n)
+{
+   return n - (n - run->input_of[n] * run->invocations) % run->shader->subgroup_size;
+}
+
 /* A result is marked if any operand of any active invocation is. */
 static void
 mark_result(const struct run *run, const struct instr *instr, const flag *mask, const flag *missing,
             struct value *out)
 {
-   lane *seen = ZEROED(&scratch, lane, run->inputs->count);
+   lane *seen = ZEROED(&scratch, lane, run->lanes);
    for (unsigned src = 0; src < instr->num_srcs; src++) {
       for (unsigned i = 0; i < instr->srcs[src]->width; i++) {
          const lane *marks = marks_of(run, instr->srcs[src], i);
          EACH_LANE(run, n)
-            seen[run->input_of[n]] |= mask[n] ? marks[n] : 0;
+            seen[leader_of(run, n)] |= mask[n] ? marks[n] : 0;
       }
    }
    for (size_t at = 0; at < instr->width * run->stride; at += run->stride)
       EACH_LANE(run, n)
-         out->is_marked |= (out->marks[at + n] = steered(seen[run->input_of[n]]) | missing[n]) != 0;
+         out->is_marked |= (out->marks[at + n] = steered(seen[leader_of(run, n)]) | missing[n]) != 0;
 }
 
 /* It brings the mark of what it reads, so that a derivative keeps its error bound. */
@@ -251,7 +288,7 @@ read_in_quad(struct run *run, const struct instr *instr, const flag *mask, struc
    flag *missing = new_mask(run);
    EACH_LANE(run, n) {
       size_t first = run->input_of[n] * run->invocations, own = n - first;
-      lane peer = !asked ? own ^ flip : asked[n] < 4 ? (own & ~3) | asked[n] : SUBGROUP_SIZE;
+      lane peer = !asked ? own ^ flip : asked[n] < 4 ? (own & ~3) | asked[n] : MAX_INVOCATIONS;
       missing[n] = peer >= run->invocations || !mask[first + peer];
       peers[n] = missing[n] ? n : first + peer;
    }
@@ -265,20 +302,20 @@ read_in_quad(struct run *run, const struct instr *instr, const flag *mask, struc
    }
    if (!run->is_source)
       return;
-   flag *is_open = ZEROED(&scratch, flag, run->inputs->count);
+   flag *is_open = ZEROED(&scratch, flag, run->lanes);
    for (unsigned src = 0; src < instr->num_srcs; src++) {
       lane spoiling = MARK_INDETERMINATE | (src ? MARK_LOOSE : MARK_BY_BIT);
       for (unsigned i = 0; i < instr->srcs[src]->width; i++) {
          const lane *marks = marks_of(run, instr->srcs[src], i);
          EACH_LANE(run, n)
-            is_open[run->input_of[n]] |= mask[n] && marks[n] & spoiling;
+            is_open[leader_of(run, n)] |= mask[n] && marks[n] & spoiling;
       }
    }
    mark_result(run, instr, mask, missing, out);
    for (unsigned i = 0; i < instr->width; i++) {
       const lane *marks = marks_of(run, instr->srcs[0], i);
       EACH_LANE(run, n) {
-         if (!missing[n] && !is_open[run->input_of[n]])
+         if (!missing[n] && !is_open[leader_of(run, n)])
             out->is_marked |= (out->marks[i * run->stride + n] = marks[peers[n]]) != 0;
       }
    }
@@ -300,11 +337,13 @@ execute_subgroup(struct run *run, const struct instr *instr, const flag *mask, s
       lane *row = out->bits + i * run->stride;
       if (combines)
          combine(run, instr, mask, i, row);
-      for (size_t first = 0; !combines && first < run->lanes; first += run->invocations) {
-         struct view view = { run, instr, first };
-         for (unsigned peer = 0; peer < run->invocations; peer++)
-            view.active |= (uint32_t)mask[first + peer] << peer;
-         for (; view.own < run->invocations; view.own++) {
+      for (size_t first = 0, count; !combines && first < run->lanes; first += count) {
+         unsigned size = run->shader->subgroup_size;
+         count = MIN(size, run->invocations - first % run->invocations);
+         struct view view = { run, instr, first, size, count };
+         for (unsigned peer = 0; peer < count; peer++)
+            view.active |= (places)mask[first + peer] << peer;
+         for (; view.own < count; view.own++) {
             row[first + view.own] = result_of(&view, i) & ones(instr->bits);
             missing[first + view.own] = view.is_missing;
          }

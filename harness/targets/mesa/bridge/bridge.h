@@ -42,7 +42,13 @@ enum alu_flag {
    ALU_EXACT = ALU_NO_CONTRACT | ALU_NO_REASSOC | ALU_NO_TRANSFORM,
 };
 
-enum progress { PROGRESS_NO, PROGRESS_YES, PROGRESS_NOT_REPORTED, PROGRESS_RELEASED_MEMORY = 4 };
+enum progress {
+   PROGRESS_NO,
+   PROGRESS_YES,
+   PROGRESS_NOT_REPORTED,
+   PROGRESS_RELEASED_MEMORY = 4,
+   PROGRESS_WITH_FACTS = 8,
+};
 
 enum stage {
    STAGE_IMPORT,
@@ -124,6 +130,9 @@ void save_line_counts(void);
 void enter_stage(enum stage stage);
 void add_side_data(nir_shader *shader);
 void read_side_data(const nir_shader *shader);
+void forget_claims(void);
+bool has_claims(void);
+void reply_with_claims(const struct pipeline *pipeline, const struct words *shader);
 void check_round_trips(const struct pipeline *pipeline, const struct words *exported);
 void check_kept_metadata(const struct pipeline *copy, const uint32_t *step);
 

@@ -370,6 +370,22 @@ put_body(struct exporter *ex, nir_function_impl *impl)
    put_list(ex, &impl->body);
 }
 
+static unsigned
+fixed_subgroup_size(const nir_shader *shader)
+{
+   unsigned size = 0;
+#ifndef WITHOUT_SUBGROUP_SIZES
+#if !HAVE_SUBGROUP_SIZE_ENUM
+   if (shader->info.min_subgroup_size == shader->info.max_subgroup_size)
+      size = shader->info.max_subgroup_size;
+#else
+   if (shader->info.subgroup_size >= SUBGROUP_SIZE_REQUIRE_4)
+      size = shader->info.subgroup_size;
+#endif
+#endif
+   return size;
+}
+
 static void
 put_shader(struct exporter *ex, nir_shader *shader)
 {
@@ -383,6 +399,7 @@ put_shader(struct exporter *ex, nir_shader *shader)
    put_name(ex->out, info->name);
    for (unsigned axis = 0; axis < 3; axis++)
       put(ex->out, is_compute ? info->workgroup_size[axis] : 1);
+   put(ex->out, fixed_subgroup_size(shader));
    PUT_ALL(ex->out, info->num_ubos, info->num_ssbos, info->num_images, info->shared_size,
            shader->scratch_size, info->float_controls_execution_mode);
    put_bytes(ex->out, shader->constant_data, shader->constant_data_size);

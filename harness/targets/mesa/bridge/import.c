@@ -92,6 +92,23 @@ get_body(struct importer *in, nir_function_impl *impl)
 }
 
 static void
+fix_subgroup_size(nir_shader *shader, unsigned size)
+{
+   if (!size)
+      return;
+#ifndef WITHOUT_SUBGROUP_SIZES
+#if !HAVE_SUBGROUP_SIZE_ENUM
+   shader->info.api_subgroup_size = shader->info.min_subgroup_size = size;
+   shader->info.max_subgroup_size = size;
+#else
+   shader->info.subgroup_size = size;
+#endif
+#else
+   refuse("SUBGROUP_SIZES");
+#endif
+}
+
+static void
 get_header(struct importer *in)
 {
    nir_shader *shader = in->shader;
@@ -106,6 +123,7 @@ get_header(struct importer *in)
    shader->info.internal = false;
    for (unsigned axis = 0; axis < 3; axis++)
       shader->info.workgroup_size[axis] = get(in) * (shader->info.stage == MESA_SHADER_COMPUTE);
+   fix_subgroup_size(shader, get(in));
    shader->info.num_ubos = get(in);
    shader->info.num_ssbos = get(in);
    shader->info.num_images = get(in);

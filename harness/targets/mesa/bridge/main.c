@@ -32,6 +32,7 @@ run_step(const struct pipeline *pipeline, const uint32_t *step)
       nir_metadata_set_validation_flag(alone);
 #endif
    size_t owned = owned_bytes(pipeline);
+   forget_claims();
    enum progress progress = run_pass(pipeline, step);
    bool released = owned_bytes(pipeline) < owned;
 
@@ -45,7 +46,7 @@ run_step(const struct pipeline *pipeline, const uint32_t *step)
    if (progress == PROGRESS_YES && alone)
       nir_metadata_check_validation_flag(alone);
 #endif
-   return progress | (released ? PROGRESS_RELEASED_MEMORY : 0);
+   return progress | released * PROGRESS_RELEASED_MEMORY | has_claims() * PROGRESS_WITH_FACTS;
 }
 
 struct request {
@@ -98,6 +99,8 @@ run_chain(const struct request *request, const struct pipeline *pipeline, const 
       add_to_reply((uint32_t[]){ progress, count }, 2);
       add_to_reply(after->data, count);
       before = count ? after : before;
+      if (progress & PROGRESS_WITH_FACTS)
+         reply_with_claims(pipeline, before);
       if (thorough) {
          check_round_trips(pipeline, before);
          check_kept_metadata(&copy, words);

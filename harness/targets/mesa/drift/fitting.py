@@ -25,6 +25,13 @@ from .prototypes import ZERO, Parameter, bind, prototypes_in
 from .spelling import respellings
 
 _FEATURES = {
+    "BOUND_CONFIG": "return sizeof(nir_unsigned_upper_bound_config);",
+    "DIVERGENCE_ACROSS_SUBGROUPS": "return nir_divergence_across_subgroups;",
+    "FLOAT_CLASSES": "return nir_analyze_fp_class(NULL, NULL);",
+    "LOW_ZEROS": "return nir_def_num_lsb_zero(NULL, (nir_scalar){ 0 });",
+    "PARENT_INSTR": "return !((nir_def *)args)->parent_instr;",
+    "PREAMBLE_CLASSES": "return nir_preamble_num_classes;",
+    "SUBGROUP_SIZE_ENUM": "return shader->info.subgroup_size;",
     "EXACT_FIELD": "return ((nir_alu_instr *)args)->exact;",
     "FP_FAST_MATH": "return ((nir_alu_instr *)args)->fp_fast_math;",
     "FP_MATH_CTRL": "return ((nir_alu_instr *)args)->fp_math_ctrl;",

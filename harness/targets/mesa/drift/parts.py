@@ -27,6 +27,7 @@ PARTS: Final = {
     "GOTOS": Part("unstructured control flow", Trait.GOTOS),
     "CONTINUE_CONSTRUCTS": Part("continue constructs", Trait.CONTINUE_CONSTRUCTS),
     "INITIALIZERS": Part("initializers", Trait.INITIALIZERS),
+    "SUBGROUP_SIZES": Part("subgroups of a fixed size", Trait.FIXED_SUBGROUPS),
     "FLOAT_FLAGS": Part("exact and preserving float ops"),
     "WRAP_FLAGS": Part("no-wrap flags", is_silent=True),
     "IN_BOUNDS": Part("in-bounds flags of derefs", is_silent=True),

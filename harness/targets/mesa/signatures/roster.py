@@ -24,7 +24,7 @@ from .fitting import fitted, with_defaults_in
 from .reading import InterfaceReader
 from .refining import FILE_NAME, read_refinements, refined
 from .saved import to_json
-from .sources import Source, defining_sources, suited_profile
+from .sources import Source, defining_sources, opcodes_in, suited_profile
 
 _NOT_A_PASS = re.compile(
     r"nir_(shader|variable|metadata|validate|print|dump|log|calc|gather|find|get|count|check|has|is"
@@ -57,6 +57,7 @@ class Roster:
         self._refinements = read_refinements(_spec_files(tree, user_files))
         self._functions = functions = self.interface.functions
         self._sources = defining_sources(tree.nir_folder, functions)
+        self._nir_folder = tree.nir_folder
         self._knows_release = _release(tree.version) >= OLDEST_RELEASE
         self.candidates: dict[str, list[Candidate]] = {}
         """For each pass, the better ones first."""
@@ -152,7 +153,14 @@ class Roster:
                 self.unavailable[name] = self._reason(candidates[0].spec, str(complaints[0]))
         options = self.interface.compiler_options
         specs = refined(self.specs, self._refinements, self.unavailable, options)
-        self.chosen = {name: self.chosen[name]._replace(spec=spec) for name, spec in specs.items()}
+        self.chosen = {
+            name: self.chosen[name]._replace(spec=self._with_mentions(spec))
+            for name, spec in specs.items()
+        }
+
+    def _with_mentions(self, spec: PassSpec) -> PassSpec:
+        names = filter(None, (spec.source_file, *spec.helper_files))
+        return replace(spec, mentions=opcodes_in(self._nir_folder / name for name in names))
 
     def _reason(self, spec: PassSpec, complaint: str) -> str:
         is_undeclared = "implicit declaration" in complaint or "undeclared function" in complaint

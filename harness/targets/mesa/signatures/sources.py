@@ -1,12 +1,13 @@
 """Finds the C file of each pass, and guesses from its text which shaders would give it work."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _DEFINITION = re.compile(r"^(?:(?:bool|void) +)?(nir_\w+) *\([^;{]*\)\s*\{", re.MULTILINE)
+_OPCODE = re.compile(r"\bnir_op_(\w+)")
 _SIGNS = {
     "floats": r"nir_op_f\w+",
     "integers": r"nir_op_[iu][a-z]\w+",
@@ -42,6 +43,11 @@ def defining_sources(nir_folder: Path, functions: Collection[str]) -> dict[str, 
         if defined := [name for name in _DEFINITION.findall(text) if name in functions]:
             sources |= dict.fromkeys(defined, Source.of(path))
     return sources
+
+
+def opcodes_in(files: Iterable[Path]) -> tuple[str, ...]:
+    codes = (Source.of(path).code for path in files if path.is_file())
+    return tuple(sorted({name for code in codes for name in _OPCODE.findall(code)}))
 
 
 def suited_profile(source: str) -> str:

@@ -1,13 +1,12 @@
-"""What each kind of lowering is asked to remove, by its arguments and the compiler options."""
+"""The jobs of lowerings on inputs, outputs, system values and textures."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from enum import IntEnum
-from typing import Final, NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import Final
 
-from ...interp.lowering.graphics.expansions import stage_variable
-from ...ir.flags import MODE_NAMES, Mode
-from ...ir.nodes import (
+from ....interp.lowering.graphics.expansions import stage_variable
+from ....ir.flags import MODE_NAMES, Mode
+from ....ir.nodes import (
     Alu,
     Block,
     Const,
@@ -16,57 +15,18 @@ from ...ir.nodes import (
     If,
     Instr,
     Intrinsic,
-    Shader,
     Tex,
     Variable,
     blocks,
     walk,
 )
-from ...ir.stages import Stage
-from ...ir.textures import NO_GATHER_OFFSETS, TEX_DEREFS
-from ..model.parameters import Argument
-
-
-class Demand(IntEnum):
-    """What must become of one kind of instruction."""
-
-    FREE = 0
-    GOES = 1
-    STAYS = 2
-
-
-Form: TypeAlias = tuple[str, Demand]
-"""A kind of instruction, in words."""
-Forms: TypeAlias = Iterator[Form]
+from ....ir.stages import Stage
+from ....ir.textures import NO_GATHER_OFFSETS, TEX_DEREFS
+from .order import Demand, Forms, Order, if_asked
 
 _SCALARISED = ("load_ubo", "load_ssbo", "load_global", "store_ssbo", "store_global")
 _SAMPLER_DIMS = ("1D", "2D", "3D", "Cube", "Rect", "Buf", "External", "2D-MSAA")
 """In the order of Mesa's masks."""
-
-
-class Order(NamedTuple):
-    """One stage, and what a pass is told to do with it."""
-
-    shader: Shader
-    arguments: Mapping[str, Argument]
-    options: Mapping[str, int]
-    has_effect: bool
-
-    def has(self, parameter: str, flag: str) -> bool:
-        flags = self.arguments.get(parameter)
-        return isinstance(flags, frozenset) and flag in flags
-
-    def intrinsics(self) -> Iterator[Intrinsic]:
-        return (instr for instr in self.shader.own_instructions() if isinstance(instr, Intrinsic))
-
-    def named(self, **demands: Demand) -> Forms:
-        """The intrinsics of these names."""
-        names = (instr.op.name for instr in self.intrinsics())
-        return ((f"a {name}", demands[name]) for name in names if name in demands)
-
-
-def _if_asked(is_asked: object, otherwise: Demand = Demand.STAYS) -> Demand:
-    return Demand.GOES if is_asked else otherwise
 
 
 def _variables(order: Order, modes: int) -> Forms:
@@ -88,12 +48,12 @@ def _dispatch_values(order: Order) -> Forms:
     given = order.arguments.get
     return order.named(
         load_workgroup_size=Demand.GOES,
-        load_local_invocation_id=_if_asked(given("local_ids") == 1, Demand.FREE),
-        load_local_invocation_index=_if_asked(given("local_ids") == 2),
-        load_workgroup_id=_if_asked(given("lower_workgroup_id_to_index")),
-        load_global_invocation_id=_if_asked(not order.options.get("has_cs_global_id"), Demand.FREE),
-        load_base_workgroup_id=_if_asked(not given("has_base_workgroup_id")),
-        load_base_global_invocation_id=_if_asked(not given("has_base_global_invocation_id")),
+        load_local_invocation_id=if_asked(given("local_ids") == 1, Demand.FREE),
+        load_local_invocation_index=if_asked(given("local_ids") == 2),
+        load_workgroup_id=if_asked(given("lower_workgroup_id_to_index")),
+        load_global_invocation_id=if_asked(not order.options.get("has_cs_global_id"), Demand.FREE),
+        load_base_workgroup_id=if_asked(not given("has_base_workgroup_id")),
+        load_base_global_invocation_id=if_asked(not given("has_base_global_invocation_id")),
     )
 
 
@@ -104,7 +64,7 @@ def _private_globals(order: Order) -> Forms:
             if isinstance(deref, Deref) and deref.var and deref.var.mode == Mode.SHADER_TEMP:
                 users[deref.var].add(function)
     for functions in users.values():
-        yield "a global of one function", _if_asked(len(functions) == 1, Demand.FREE)
+        yield "a global of one function", if_asked(len(functions) == 1, Demand.FREE)
 
 
 def _vector_accesses(order: Order) -> Forms:
@@ -118,14 +78,14 @@ def _vector_accesses(order: Order) -> Forms:
             continue
         if (instr.source("value") if "value" in op.sources else instr).width > 1:
             is_filtered = order.arguments.get("filter")
-            demand = _if_asked(order.has("mask", mode))
+            demand = if_asked(order.has("mask", mode))
             yield f"a {op.name} of a vector", Demand.FREE if is_filtered else demand
 
 
 def _indirect_inputs(order: Order) -> Forms:
     for instr in order.intrinsics():
         if instr.op.io.slot.location and not isinstance(instr.source("slot"), Const):
-            yield f"an indirect {instr.op.name}", _if_asked(instr.op.action == "function")
+            yield f"an indirect {instr.op.name}", if_asked(instr.op.action == "function")
 
 
 def _conditional_discards(order: Order) -> Forms:
@@ -133,8 +93,8 @@ def _conditional_discards(order: Order) -> Forms:
     is_moved = order.has("options", "move_terminate_out_of_loops")
     is_lowered = order.has("options", "lower_terminate_if_to_cf")
     return order.named(
-        demote_if=_if_asked(order.has("options", "lower_demote_if_to_cf")),
-        terminate_if=Demand.FREE if is_moved else _if_asked(is_lowered),
+        demote_if=if_asked(order.has("options", "lower_demote_if_to_cf")),
+        terminate_if=Demand.FREE if is_moved else if_asked(is_lowered),
     )
 
 
@@ -170,7 +130,7 @@ def _unguarded_writes(order: Order) -> Forms:
             is_lowered = op.mode & (Mode.GLOBAL | Mode.IMAGE) and "deref" not in op.sources
             if is_lowered and op.action in ("store", "atomic"):
                 is_asked = op.action == "atomic" or order.arguments["lower_plain_stores"]
-                yield f"an unguarded {op.name}", _if_asked(is_asked)
+                yield f"an unguarded {op.name}", if_asked(is_asked)
 
 
 def _textures_of(order: Order) -> Iterator[Tex]:
@@ -187,14 +147,14 @@ def _texture_forms(tex: Tex, order: Order) -> Forms:
     if "projector" in kinds and isinstance(dims := given("lower_txp"), int):
         is_of_its_dim = dims >> _SAMPLER_DIMS.index(params.dim) & 1
         is_asked = is_of_its_dim or (params.is_array and given("lower_txp_array"))
-        yield "a projector", _if_asked(is_asked, Demand.FREE)
+        yield "a projector", if_asked(is_asked, Demand.FREE)
     if params.op == "txf" and "offset" in kinds:
-        yield "a fetch's offset", _if_asked(given("lower_txf_offset"), Demand.FREE)
+        yield "a fetch's offset", if_asked(given("lower_txf_offset"), Demand.FREE)
     if params.dim == "Rect" and params.uses_sampler:
-        yield "a sample of a rectangle", _if_asked(given("lower_rect"))
+        yield "a sample of a rectangle", if_asked(given("lower_rect"))
     if params.dim == "1D":
         is_asked = given("lower_1d") or ("comparator" in kinds and given("lower_1d_shadow"))
-        yield "an op on a row of texels", _if_asked(is_asked, Demand.FREE)
+        yield "an op on a row of texels", if_asked(is_asked, Demand.FREE)
     if params.op == "txd":
         reasons = {
             "": True,
@@ -206,14 +166,14 @@ def _texture_forms(tex: Tex, order: Order) -> Forms:
         }
         is_asked = any(applies and given(f"lower_txd{kind}") for kind, applies in reasons.items())
         may_go = given("optimize_txd") or given("lower_txd_cb")
-        yield "a txd", _if_asked(is_asked, Demand.FREE if may_go else Demand.STAYS)
+        yield "a txd", if_asked(is_asked, Demand.FREE if may_go else Demand.STAYS)
     if params.op == "tg4" and params.gather_offsets != NO_GATHER_OFFSETS:
-        yield "a gather with four offsets", _if_asked(given("lower_tg4_offsets"))
+        yield "a gather with four offsets", if_asked(given("lower_tg4_offsets"))
     level = dict(zip(kinds, tex.srcs, strict=True)).get("lod")
     if params.op == "txs" and level and not (isinstance(level, Const) and level.values == (0,)):
-        yield "a size at a level", _if_asked(given("lower_txs_lod"))
+        yield "a size at a level", if_asked(given("lower_txs_lod"))
     if params.op == "tex" and params.dim != "Rect" and order.shader.stage != Stage.FRAGMENT:
-        yield "an implicit level", _if_asked(given("lower_invalid_implicit_lod"))
+        yield "an implicit level", if_asked(given("lower_invalid_implicit_lod"))
 
 
 def _textures(order: Order) -> Forms:
@@ -222,11 +182,8 @@ def _textures(order: Order) -> Forms:
         yield from _texture_forms(tex, order)
 
 
-JOBS: Final[dict[str, Callable[[Order], Forms]]] = {
-    job.__name__.removeprefix("_"): job
-    for job in (
-        _io_variables, _system_values, _dispatch_values, _private_globals, _vector_accesses,
-        _indirect_inputs, _conditional_discards, _terminates, _helper_tests, _tess_coords,
-        _uncounted_vertices, _unguarded_writes, _samplers, _textures,
-    )
-}  # fmt: skip
+JOBS: Final = (
+    _io_variables, _system_values, _dispatch_values, _private_globals, _vector_accesses,
+    _indirect_inputs, _conditional_discards, _terminates, _helper_tests, _tess_coords,
+    _uncounted_vertices, _unguarded_writes, _samplers, _textures,
+)  # fmt: skip

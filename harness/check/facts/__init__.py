@@ -1,0 +1,1 @@
+"""Tests what analyses claim against runs of the shader. Each family of facts has a module."""

@@ -135,7 +135,9 @@ class Array:
 
     @cached_property
     def step(self) -> int:
-        return self.stride or _round_up(self.element.size, self.element.align)
+        """A stride that would make scalars overlap is none: Mesa gives some temporaries one."""
+        is_usable = self.stride >= (self.element.size if isinstance(self.element, Vector) else 1)
+        return self.stride if is_usable else _round_up(self.element.size, self.element.align)
 
     @cached_property
     def size(self) -> int:

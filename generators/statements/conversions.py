@@ -9,7 +9,7 @@ from ...ir.nodes import Instr, Intrinsic
 from ..scope import Scope
 
 _BASES = ("float", "float", "int", "uint")
-_NO_FAST_MATH = 0b1111
+_NO_FAST_MATH = 0b111111
 _RANGE_ENDS = (7, 8, 11, 15, 16, 24, 31, 32, 53, 63)
 
 

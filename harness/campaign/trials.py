@@ -1,5 +1,6 @@
 """Draws a campaign's shaders, and the chains of passes to run on each."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -38,7 +39,8 @@ _CHAINS_FOR_A_SHADER = 64
 _CHAINS_FOR_A_STAGE = 112
 """Its frame makes that twice as costly."""
 _CHAINS_FOR_THE_INTERPRETER = 2
-"""The native VM declines uniforms that lie in no buffer, and is thirty times as fast."""
+"""The native VM is thirty times as fast, but declines loose uniforms and large workgroups."""
+_MOST_NATIVE_INVOCATIONS = 32
 _MOST_REDRAWS = 4
 """Of the arguments of a shader's own pass."""
 _SUITED_SHARE = 0.6
@@ -90,7 +92,8 @@ class _Pool(NamedTuple):
 
 def _most_chains(shader: Shader) -> int:
     if shader.stage == Stage.COMPUTE:
-        return _CHAINS_FOR_A_SHADER
+        is_large = math.prod(shader.workgroup_size) > _MOST_NATIVE_INVOCATIONS
+        return _CHAINS_FOR_THE_INTERPRETER if is_large else _CHAINS_FOR_A_SHADER
     variables = (var for stage in shader.stages for var in stage.variables)
     has_loose = any(v.mode == Mode.UNIFORM and isinstance(v.type, Struct) for v in variables)
     return _CHAINS_FOR_THE_INTERPRETER if has_loose else _CHAINS_FOR_A_STAGE

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import takewhile
 
 from ...ir.clone import clone
@@ -50,7 +50,9 @@ def _prerequisites(target: Target, spec: PassSpec) -> Chain:
 
 def _ends_with(chain: Chain, needed: Chain) -> bool:
     """With other arguments, such as a filter, a pass may leave some of its work undone."""
-    between = {spec.name for spec in (*(call.spec for call in needed), *LOWERINGS.values())}
+    made = reduce(Trait.__or__, (call.spec.adds for call in needed))
+    harmless = (spec for spec in LOWERINGS.values() if not spec.removes & made)
+    between = {spec.name for spec in (*(call.spec for call in needed), *harmless)}
     return set(needed) <= set(takewhile(lambda call: call.spec.name in between, reversed(chain)))
 
 

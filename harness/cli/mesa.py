@@ -9,6 +9,7 @@ import click
 from ...ir.errors import NirfuzzError
 from ..check.vm.machine import machine_of
 from ..model.pass_spec import PassRequest, PassSpec
+from ..passes.left_out import OTHER_ANALYSES, WHY_LEFT_OUT
 from ..targets.drivers.home import built_drivers, wanted_drivers
 from ..targets.drivers.roster import read_drivers
 from ..targets.registry import open_target, target_names
@@ -163,6 +164,10 @@ def targets(as_json: bool) -> int:
     return 0
 
 
+def _why_left_out(name: str) -> str:
+    return WHY_LEFT_OUT.get(name, "its preconditions are unknown")
+
+
 def _in_full(spec: PassSpec) -> str:
     return str(PassRequest(spec, spec.with_defaults().named_arguments))
 
@@ -174,6 +179,7 @@ def passes(target_name: str, as_json: bool) -> int:
     """List a target's passes, with their default arguments."""
     target = open_target(target_name)
     specs = [target.passes[name] for name in sorted(target.passes)]
+    others = OTHER_ANALYSES if any(spec.is_analysis for spec in specs) else {}
     if as_json:
         listed = [
             {
@@ -181,18 +187,27 @@ def passes(target_name: str, as_json: bool) -> int:
                 "call": _in_full(s),
                 "aliases": s.aliases,
                 "fuzzed_by_default": s.in_default_set,
+                "is_analysis": s.is_analysis,
+                "reason": None if s.in_default_set else _why_left_out(s.name),
             }
             for s in specs
         ]
         options.print_json(
-            {"target": target.name, "passes": listed, "unavailable": target.unavailable}
+            {
+                "target": target.name,
+                "passes": listed,
+                "unavailable": target.unavailable,
+                "other_analyses": others,
+            }
         )
         return 0
     sections = {
-        "passes": [_in_full(spec) for spec in specs if spec.in_default_set],
-        "run only when named, as their preconditions are unknown": [
-            _in_full(s) for s in specs if not s.in_default_set
+        "passes": [_in_full(s) for s in specs if s.in_default_set and not s.is_analysis],
+        "analyses": [_in_full(s) for s in specs if s.in_default_set and s.is_analysis],
+        "run only when named": [
+            f"{_in_full(s)}: {_why_left_out(s.name)}" for s in specs if not s.in_default_set
         ],
+        "analyses that are not checked by themselves": [f"{n}: {r}" for n, r in others.items()],
         "unavailable": [f"{name}: {reason}" for name, reason in sorted(target.unavailable.items())],
     }
     for title, lines in sections.items():

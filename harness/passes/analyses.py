@@ -84,8 +84,9 @@ PASSES: Final = (
     _analysis(
         "compare_derefs", "variables", "nir_deref.c", "aliasing", Arg("backward"), backward=Switch()
     ),
-    # It reads only the first operand of a copy.
+    # It reads only the first operand of a copy. It gets a clone, which a continue construct breaks.
     _analysis(
-        "shader_gather_info", "stages", "nir_gather_info.c", "summaries", rejects=Trait.COPIES
+        "shader_gather_info", "stages", "nir_gather_info.c", "summaries",
+        rejects=Trait.COPIES | CONSTRUCTS,
     ),
 )  # fmt: skip

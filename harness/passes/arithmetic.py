@@ -6,7 +6,7 @@ from ...ir.traits import Trait
 from ..model.c_call import AddressOf, Arg, Equals, Helper, InTurn, When, call, options
 from ..model.parameters import Flags, Number, Switch
 from ..model.pass_spec import Footprint, PassSpec
-from .declaring import DIVERGENT, LATE_FORMS, WIDENING, declare, lowers
+from .declaring import DIVERGENT, LATE_FORMS, REMOVES_DEAD_CODE, WIDENING, declare, lowers
 
 _WIDTH = Helper("width_from_data"), AddressOf("width")
 
@@ -22,6 +22,8 @@ def _rules(name: str, *, adds: Trait = Trait.NONE, is_repeated: bool = False) ->
         is_repeated=is_repeated,
     )
 
+
+_HEURISTICS = Flags.of("nir_reassociate_{}", "cse_heuristic scalar_math")
 
 PASSES: Final = (
     declare(
@@ -42,10 +44,19 @@ PASSES: Final = (
     declare(
         "opt_reassociate",
         "floats",
-        takes={"heuristics": Flags.of("nir_reassociate_{}", "cse_heuristic scalar_math")},
+        takes={"heuristics": _HEURISTICS},
         rejects=DIVERGENT,
         rewrites_floats=True,
         footprint=Footprint.ONLY_COMPUTES,
+    ),
+    declare(
+        "opt_reassociate_loop",
+        "floats",
+        takes={"opts": _HEURISTICS},
+        rejects=DIVERGENT,
+        rewrites_floats=True,
+        contracts=REMOVES_DEAD_CODE,
+        footprint=Footprint.INTEGER_CODE | Footprint.FLOAT_CODE,
     ),
     declare("opt_fp_math_ctrl", "floats", rewrites_floats=True),
     declare("opt_generate_bfi", "idioms", footprint=Footprint.ONLY_COMPUTES, is_repeated=True),

@@ -156,6 +156,8 @@ def lowers(job: str) -> Mapping[str, Mapping[str, Argument]]:
     return {"postconditions": {"jobs": frozenset(job.split())}}
 
 
+REMOVES_DEAD_CODE: Final = qualifiers(removes_unused_loads=True, leaves_loads_unused=True)
+"""Such a pass leaves loads unused itself, and `NIR_INTRINSIC_CAN_ELIMINATE` lets those go."""
 EVERY_MODE: Final = modes(" ".join(_MODE_ENUMERATORS))
 UNKNOWN_PASS: Final = undeclared_pass("", "", in_default_set=False)
 """Stands for whatever made one given shader from another."""

@@ -11,6 +11,7 @@ from .declaring import (
     EVERY_MODE,
     LATE_FORMS,
     REGISTERS,
+    REMOVES_DEAD_CODE,
     declare,
     lowers,
     modes,
@@ -39,7 +40,7 @@ _ACCESS_STYLES = Number(tuple(range(7)), closed=True)
 """0: up to four aligned parts of up to a word. 1: one scalar. 2: two parts of up to 64 bits.
 
 From 3 on, a load takes whole words and shifts them: by word, by pairs, or with `alignbyte_amd`.
-With 6 a store does too, through atomics.
+With 6 a store to shared memory does too, through atomics.
 """
 _EARLY_EXITS = Trait.RETURNS | Trait.HALTS | Trait.CALLS
 """Every invocation must reach the barrier that a zeroing pass adds."""
@@ -161,7 +162,8 @@ PASSES: Final = (
         takes={"modes": _BY_OFFSET, "style": _ACCESS_STYLES},
         # It asserts that an offset which it must round is in bytes.
         rejects=Trait.SHIFTED_OFFSETS,
-        contracts=lowers("access_sizes"),
+        # A wider load passes its range, but only by bytes that it then shifts out.
+        contracts={**lowers("access_sizes"), **qualifiers(drops="range")},
         footprint=Footprint.INTEGER_CODE,
     ),
     declare(
@@ -188,7 +190,7 @@ PASSES: Final = (
         # It gives each function a scratch of its own, and ends with a loop of optimisations.
         rejects=Trait.CALLS | CONSTRUCTS | Trait.WHOLE_COPIES | Trait.INITIALIZERS,
         rewrites_floats=True,
-        contracts={**lowers("scratch_accesses"), **qualifiers(removes_unused_loads=True)},
+        contracts={**lowers("scratch_accesses"), **REMOVES_DEAD_CODE},
         footprint=Footprint.NEW_INTERFACE,
     ),
     declare(
@@ -214,6 +216,15 @@ PASSES: Final = (
         adds=Trait.REGISTERS,
         accepts=LATE_FORMS,
         contracts=lowers("vectors"),
+    ),
+    declare(
+        "legacy_trivialize",
+        "floats",
+        takes={"fuse_fabs": Switch()},
+        runs_after=(("convert_from_ssa", {}),),
+        accepts=LATE_FORMS,
+        was_void=True,
+        footprint=Footprint.DUPLICATES,
     ),
     declare(
         "trivialize_registers",

@@ -13,11 +13,11 @@ from .declaring import (
     DIVERGENT,
     GRAPHICS,
     INLINED,
+    REMOVES_DEAD_CODE,
     SIDES,
     declare,
     lowers,
     modes,
-    qualifiers,
 )
 
 _PLAIN_ACCESSES = INLINED | Trait.COPIES | Trait.INDEXED_COMPONENTS
@@ -34,8 +34,6 @@ _MOST_UBOS = Number((0, 14, 14))
 """By default none, as in RADV: a load that goes through a descriptor cannot be moved."""
 _MEMORY = modes("ubo ssbo global")
 _SCALAR_VARIABLES: _Steps = (("lower_io_vars_to_scalar", {}), ("opt_copy_prop", {}), *_FOLDED)
-_REMOVES_DEAD_CODE = qualifiers(removes_unused_loads=True, leaves_loads_unused=True)
-"""They leave loads unused themselves, and `NIR_INTRINSIC_CAN_ELIMINATE` then lets those go."""
 _ONLY_OF_INTRINSICS = (
     Trait.HIGH_HALVES | Trait.MIXED_INTERPOLATION | Trait.EXPLICIT_INPUTS | Trait.CAPTURES
 )
@@ -54,7 +52,7 @@ _linking_intrinsics = partial(
     was_void=True,
     rejects=_LOWERED | DIVERGENT,
     adds=Trait.HIGH_HALVES,
-    contracts=_REMOVES_DEAD_CODE,
+    contracts=REMOVES_DEAD_CODE,
     rewrites_floats=True,
 )
 
@@ -74,7 +72,7 @@ PASSES: Final = (
         was_void=True,
         undrawn=("renumber_vs_inputs",),
         helper_files=("nir_lower_io_vars_to_temporaries.c",),
-        contracts={**_REMOVES_DEAD_CODE, **lowers("io_variables")},
+        contracts={**REMOVES_DEAD_CODE, **lowers("io_variables")},
         removes=Trait.IO_VARIABLES,
         # Before 26.1 it leaves the outputs in place if the driver can index them.
         adds=Trait.LOWERED_IO | Trait.OUTPUT_READS,
@@ -114,7 +112,7 @@ PASSES: Final = (
         aliases=("vectorize_tess_levels",),
         stages=frozenset({"TESS_CTRL", "TESS_EVAL"}),
         adds=Trait.INDEXED_COMPONENTS,
-        contracts=_REMOVES_DEAD_CODE,
+        contracts=REMOVES_DEAD_CODE,
     ),
     declare(
         "lower_global_vars_to_local",

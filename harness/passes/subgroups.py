@@ -35,6 +35,12 @@ _DEPENDENT: dict[str, Expression] = {
         Arg("lower_quad"), False, Arg("lower_quad_broadcast_dynamic_to_const")
     ),
     "lower_quad": Arg("lower_quad"),
+    # Its reductions are of scalars, as it asserts of the boolean ones.
+    **{
+        name: When(Arg("lower_to_scalar"), Arg(name), False)
+        for name in ("lower_reduce", "lower_boolean_reduce")
+    },
+    "lower_to_scalar": Arg("lower_to_scalar"),
 }
 _NON_UNIFORM = Flags.of(
     "nir_lower_non_uniform_{}", "ubo_access ssbo_access texture_access image_access get_ssbo_size"

@@ -203,6 +203,13 @@ PASSES: Final = (
     declare(
         "lower_constant_to_temp", "constants", adds=Trait.INITIALIZERS | Trait.REINTERPRETATION
     ),
+    declare(
+        "sort_variables_by_location",
+        "variables",
+        takes={"mode": EVERY_MODE},
+        was_void=True,
+        footprint=Footprint.ONLY_MOVES,
+    ),
     declare("remove_dead_derefs", "variables", footprint=Footprint.ONLY_MOVES),
     declare("fixup_deref_modes", "copies", was_void=True, footprint=Footprint.ONLY_MOVES),
     declare("fixup_deref_types", "copies", was_void=True, footprint=Footprint.ONLY_MOVES),

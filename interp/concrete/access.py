@@ -108,9 +108,10 @@ class Accessor:
             self.watcher(Visit(positions, size, mask, mode, action, access | region.access))
         # A write to what is claimed to be constant breaks that claim, and needs no race to show.
         if self.races and not (action == READ and mode & Mode.OBSERVABLE and is_constant):
-            if action == WRITE and access & Access.ATOMIC and not self.state.is_source:
-                action = ANY_ATOMIC
-            self.races.record(positions, size, mask, mode, action)
+            is_excused = access & Access.ATOMIC and not self.state.is_source
+            if not (is_excused and action == READ):
+                action = ANY_ATOMIC if is_excused and action == WRITE else action
+                self.races.record(positions, size, mask, mode, action)
         return positions, outside
 
     def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:
@@ -260,6 +261,8 @@ class Accessor:
         self, instr: Instr, op: Atomic, pointer: Pointer, mask: Lanes, is_used: bool
     ) -> None:
         state, size = self.state, instr.bits // 8
+        # A loop that swaps until it succeeds is how any other atomic is lowered.
+        is_used = is_used and (state.is_source or len(op.operands) == 1)
         action = UPDATE if is_used else op.action_if_unused if state.is_source else ANY_ATOMIC
         positions, _ = self.reach(pointer, spaced(0, 1), size, mask, action, op.access)
         data = [as_bits(state.values[operand][0]) for operand in op.operands]

@@ -193,8 +193,13 @@ class Subgroups:
             (value,), (new,) = self.arithmetic.apply(
                 ALU_OPS[op], 0, [total, given], [total_mark, given_mark]
             )
-            new = np.where(has_begun, state.unmarked if new is None else new, given_mark)
-            total = np.where(takes_part[:, column], np.where(has_begun, value, given), total)
+            # Alone, a value may be moved or computed on, which changes a NaN or a denormal.
+            (alone,), (alone_mark,) = self.arithmetic.apply(
+                ALU_OPS["fcanonicalize"], 0, [given], [given_mark]
+            )
+            new, alone_mark = (state.unmarked if m is None else m for m in (new, alone_mark))
+            new = np.where(has_begun, new, alone_mark)
+            total = np.where(takes_part[:, column], np.where(has_begun, value, alone), total)
             total_mark = np.where(takes_part[:, column], new, total_mark)
             has_begun = has_begun | takes_part[:, column]
         return total, total_mark if state.is_source else None

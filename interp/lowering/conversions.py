@@ -111,6 +111,8 @@ def _directed(
 
 
 def _float_to_float(code: Code, value: Instr, how: _Conversion) -> Instr:
+    if how.bits == value.bits:
+        return code("fcanonicalize", value)
     is_named = how.bits == 16 and how.rounding in ("rtne", "rtz")
     near = code(f"f2f{how.bits}" + f"_{how.rounding}" * is_named, value)
     if is_named or how.bits >= value.bits or how.rounding in ("undef", "rtne"):

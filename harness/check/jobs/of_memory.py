@@ -97,11 +97,14 @@ def _fits_the_style(access: Intrinsic, style: object) -> bool:
     data, indices = _data_of(access), access.indices
     rest = indices["align_offset"]
     size, align = data.bits // 8, rest & -rest or indices["align_mul"]
+    if indices.get("access", 0) & (Access.ATOMIC | Access.VOLATILE):
+        return True
     if size > align or (access.op.action == "store" and _has_holes(access)):
         return False
     if style in (1, 2):
         return data.width <= (1 if style == 1 else 2)
-    takes_words = style == 6 or (style != 0 and access.op.action == "load")
+    is_load = access.op.action == "load"
+    takes_words = style != 0 if is_load else style == 6 and access.op.mode == Mode.SHARED
     return data.width <= 4 and (size == _WORD if takes_words else size <= _WORD)
 
 

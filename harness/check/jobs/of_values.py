@@ -100,7 +100,9 @@ def _subgroup_operations(order: Order) -> Forms:
         name, sources = instr.op.name, instr.op.sources
         if instr.op.action != "subgroup":
             continue
-        if given(_OPTION_FOR.get(name, "")) or (name.startswith("ballot_") and "ballot" in sources):
+        option = _OPTION_FOR.get(name, "")
+        is_asked = given(option) and (option != "lower_reduce" or given("lower_to_scalar"))
+        if is_asked or (name.startswith("ballot_") and "ballot" in sources):
             yield f"a {name}", Demand.GOES
         if given("lower_to_scalar") and "value" in sources and name != "inverse_ballot":
             is_vector = instr.source("value").width > 1 and name != "as_uniform"

@@ -1,3 +1,9 @@
+#if HAVE_ATOMIC_ACCESS
+#define ACCESS_IN_ONE_PIECE ACCESS_ATOMIC
+#else
+#define ACCESS_IN_ONE_PIECE 0
+#endif
+
 /* Like a device's limits on a load or a store. The styles are explained in passes/memory.py. */
 static inline nir_mem_access_size_align
 legal_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t align_mul,
@@ -7,13 +13,18 @@ legal_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t alig
    unsigned style = *(const uint32_t *)data, align = nir_combined_align(align_mul, align_offset);
    bool is_load = nir_intrinsic_infos[op].has_dest;
    unsigned size = MIN3(1u << util_logbase2(bytes), align, 4), count = MIN2(bytes / size, 4);
-   if (style == 1) {
+   /* Only what the shader itself lays out is sure to end at a whole word. */
+   bool stores_words = style == 6 && op == nir_intrinsic_store_shared;
+   if (access & ACCESS_IN_ONE_PIECE) {
+      size = bit_size / 8;
+      count = bytes / size;
+   } else if (style == 1) {
       size = MIN2(1u << util_logbase2(bytes), MIN2(align, bit_size / 8u));
       count = 1;
    } else if (style == 2) {
       size = MIN3(1u << util_logbase2(bytes), align, 8);
       count = MIN2(bytes / size, 2);
-   } else if (style >= 3 && (is_load || style == 6)) {
+   } else if (style >= 3 && (is_load || stores_words) && !(access & ACCESS_VOLATILE)) {
       bool is_whole = align >= 4 && bytes >= 4;
       size = 4;
       count = is_load ? MIN2(DIV_ROUND_UP(bytes + 4 - MIN2(align, 4), 4), 4)

@@ -340,7 +340,7 @@ static unsigned
 atomic_action(const struct run *run, const struct instr *instr)
 {
    unsigned op = index_of(instr, INDEX_ATOMIC_OP);
-   if (instr->is_used)
+   if (instr->is_used && (run->is_source || (op != ATOMIC_OP_CMPXCHG && op != ATOMIC_OP_FCMPXCHG)))
       return UPDATE;
    if (!run->is_source)
       return ANY_ATOMIC;

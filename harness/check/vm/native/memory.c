@@ -80,7 +80,8 @@ static inline __attribute__((always_inline)) void
 record_row(struct run *run, const lane *regions, const int64_t *row, unsigned size, unsigned action,
            uint32_t access)
 {
-   bool is_atomic_write = action == WRITE && access & ACCESS_ATOMIC && !run->is_source;
+   bool is_excused = access & ACCESS_ATOMIC && !run->is_source;
+   bool is_atomic_write = action == WRITE && is_excused;
    EACH_LANE(run, n) {
       if (row[n] == run->sink)
          continue;
@@ -93,7 +94,7 @@ record_row(struct run *run, const lane *regions, const int64_t *row, unsigned si
             (is_constant ? NEVER_WRITTEN : 0) | (claimed & ACCESS_NON_READABLE ? NEVER_READ : 0);
          record_claims(run, n, row[n], size, MIN(action, UPDATE) | claims);
       }
-      if (run->races && !(action == READ && is_observable && is_constant))
+      if (run->races && !(action == READ && (is_excused || (is_observable && is_constant))))
          record_touch(run, n, row[n], size, region->mode, is_atomic_write ? ANY_ATOMIC : action);
    }
 }

@@ -60,7 +60,9 @@ read_array(struct type_reader *reader)
    struct type type = { ARRAY, .element = get_type(reader) };
    type.length = below(get(&reader->words), MOST_BYTES);
    type.align = type.element->align;
-   type.step = get(&reader->words) ?: round_up(type.element->size, type.align);
+   type.step = get(&reader->words);
+   if (type.step < (type.element->kind == VECTOR ? type.element->size : 1))
+      type.step = round_up(type.element->size, type.align);
    type.size = type.step * ((type.length ?: RUNTIME_ARRAY_LENGTH) - 1) + type.element->size;
    return new_type(reader, type);
 }

@@ -25,6 +25,7 @@ from .prototypes import ZERO, Parameter, bind, prototypes_in
 from .spelling import respellings
 
 _FEATURES = {
+    "ATOMIC_ACCESS": "return ACCESS_ATOMIC;",
     "BOUND_CONFIG": "return sizeof(nir_unsigned_upper_bound_config);",
     "DIVERGENCE_ACROSS_SUBGROUPS": "return nir_divergence_across_subgroups;",
     "FLOAT_CLASSES": "return nir_analyze_fp_class(NULL, NULL);",

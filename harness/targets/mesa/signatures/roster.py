@@ -14,7 +14,8 @@ from ....model.omissions import LACKED, Omissions
 from ....model.pass_spec import PassSpec
 from ....passes.catalogue import BY_ANY_NAME, CATALOGUE
 from ....passes.declaring import declare, found_pass
-from ....passes.released import OLDEST_RELEASE, UNDECLARED
+from ....passes.left_out import WHY_LEFT_OUT
+from ....passes.released import OLDEST_RELEASE
 from ..libraries import Toolchain
 from ..tree import MesaTree
 from .c_types import Kind, Signature
@@ -105,7 +106,7 @@ class Roster:
         if signature.returns.kind not in (Kind.BOOL, Kind.VOID):
             self._not_passes[signature.name] = f"it returns {signature.returns.spelling}"
             return
-        if file or (self._knows_release and name not in UNDECLARED):
+        if file or (self._knows_release and name not in WHY_LEFT_OUT):
             self._new.add(name)
         nulls = [null for r in self._refinements if r.name == name for null in r.nulls]
         drawer = Drawer(name, source.code, nulls=nulls)

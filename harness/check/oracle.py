@@ -26,6 +26,7 @@ from ...interp.concrete.refinement import (
 from ...interp.concrete.run import DEFAULT_FUEL, Run, drop_reasons, run_source, run_target
 from ...interp.concrete.synchronisation import Licence, is_barrier, lost_order
 from ...interp.interface import Interface
+from ...interp.lowering.conversions import CONVERSION
 from ...interp.lowering.entry import invocations
 from ...interp.lowering.gaps import (
     borrowed_notes,
@@ -39,7 +40,7 @@ from ...interp.lowering.vendors import as_a_result_of
 from ...interp.policy import Policy
 from ...interp.storage import internal_sizes
 from ...ir.errors import UnsupportedError
-from ...ir.nodes import Alu, Intrinsic, Shader
+from ...ir.nodes import Alu, Instr, Intrinsic, Shader
 from ...ir.stage_intrinsics import DERIVATIVES
 from ..model.outcome import Outcome, Witness
 from ..model.verdict import Verdict
@@ -82,6 +83,14 @@ def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
     if batch < _BATCH:
         count = min(count, _BATCHES_WHEN_LARGE * batch)
     return [min(batch, count - done) for done in range(0, count, batch)]
+
+
+def _computes_floats(instr: Instr) -> bool:
+    if not isinstance(instr, Intrinsic):
+        return isinstance(instr, Alu) and bool(instr.op.float_flags)
+    if "reduction_op" in instr.indices:
+        return instr.named("reduction_op").startswith("f")
+    return instr.op.name in (*DERIVATIVES, CONVERSION, "vote_feq")
 
 
 class Oracle:
@@ -168,11 +177,7 @@ class Oracle:
 
     @cached_property
     def _has_floats(self) -> bool:
-        return is_graphics(self.shader) or any(
-            i.op.float_flags if isinstance(i, Alu) else i.op.name in DERIVATIVES
-            for i in self.shader.instructions()
-            if isinstance(i, Alu | Intrinsic)
-        )
+        return is_graphics(self.shader) or any(map(_computes_floats, self.shader.instructions()))
 
     def effective(self, policy: Policy) -> Policy:
         return policy if self._has_floats else Policy.BIT_EXACT

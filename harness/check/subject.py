@@ -15,7 +15,18 @@ from ..model.outcome import Outcome
 from ..model.pass_spec import Chain, PassCall, PassSpec
 from ..model.step import QUICK, ChainRequest, CheckSettings, Step
 from ..model.target import ChainRunner, NotAcceptedError, Target
-from ..passes.catalogue import LOWERINGS
+from ..passes.catalogue import CATALOGUE, LOWERINGS
+from ..passes.declaring import LATE_FORMS
+
+
+def _made_by(specs: Iterable[PassSpec]) -> Trait:
+    """What they leave, of the forms that only a driver's last passes take."""
+    return reduce(Trait.__or__, (spec.adds for spec in specs), Trait.NONE) & LATE_FORMS
+
+
+def _undoes(lowering: PassSpec, spec: PassSpec) -> bool:
+    """Whether it could run only if the work of the passes right before `spec` were undone."""
+    return bool(lowering.rejects & _made_by(CATALOGUE.get(n, spec) for n, _ in spec.runs_after))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -29,7 +40,7 @@ def _preparation(target: Target, spec: PassSpec, before: int) -> tuple[Chain, in
     lowerings: Chain = ()
     while blocking := Trait(before) & spec.rejects:
         lowering = LOWERINGS.get(next(iter(blocking)))
-        if lowering is None or lowering.name not in target.passes:
+        if lowering is None or lowering.name not in target.passes or _undoes(lowering, spec):
             return f"{spec.name} does not accept {blocking.describe()}"
         lowering = target.passes[lowering.name] if target.origin else lowering
         if isinstance(found := _preparation(target, lowering, before), str):
@@ -50,7 +61,7 @@ def _prerequisites(target: Target, spec: PassSpec) -> Chain:
 
 def _ends_with(chain: Chain, needed: Chain) -> bool:
     """With other arguments, such as a filter, a pass may leave some of its work undone."""
-    made = reduce(Trait.__or__, (call.spec.adds for call in needed))
+    made = _made_by(call.spec for call in needed)
     harmless = (spec for spec in LOWERINGS.values() if not spec.removes & made)
     between = {spec.name for spec in (*(call.spec for call in needed), *harmless)}
     return set(needed) <= set(takewhile(lambda call: call.spec.name in between, reversed(chain)))

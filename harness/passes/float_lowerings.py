@@ -56,7 +56,6 @@ PASSES: Final = (
         call("nir_lower_convert_alu_types", None),
         contracts=lowers("conversions"),
     ),
-    _on_floats("lower_alu_conversion_to_intrinsic", "halves"),
     _on_floats("lower_constant_convert_alu_types", "conversions"),
     _on_floats("opt_simplify_convert_alu_types", "conversions"),
 )

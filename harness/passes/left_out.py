@@ -46,6 +46,7 @@ _PASSES = {
     "it asserts on all but the plainest accesses to a variable, which no trait tells apart": (
         "split_64bit_vec3_and_vec4"
     ),
+    "no driver calls it": "lower_alu_conversion_to_intrinsic",
     "Mesa declares it, but does not define it": "lower_read_invocation_to_scalar",
     "Mesa has since dropped it": (
         "io_add_const_offset_to_base lower_bool_to_bitsize lower_clip_cull_distance_arrays "

@@ -206,7 +206,7 @@ PASSES: Final = (
     declare(
         "sort_variables_by_location",
         "variables",
-        takes={"mode": EVERY_MODE},
+        takes={"mode": modes("shader_temp shared ssbo ubo")},
         was_void=True,
         footprint=Footprint.ONLY_MOVES,
     ),

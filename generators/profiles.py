@@ -311,6 +311,8 @@ class Limits:
     """Those of a real driver, in place of drawn ones."""
     favoured: tuple[str, ...] = ()
     """Kinds of statement that it wants many of, whatever the profile."""
+    needs_peers: bool = False
+    """Whether a fragment shader must run as a quad, so that invocations can be compared."""
     requested: tuple[str, ...] = ()
     """Opcodes and intrinsics to add, which may be borrowed ones."""
     requested_weight: float = 0

@@ -136,15 +136,20 @@ def is_external(var: Variable) -> bool:
     return bool(var.mode & _EXTERNAL) and var.initializer is None
 
 
-def offset_reach(value: Instr, shader: Shader, depth: int = 0) -> int:
+def offset_reach(value: Instr, shader: Shader, depth: int = 0, lane: int = 0) -> int:
     """A guess at the largest value of an offset. It only sizes buffers: too low means drops."""
     if isinstance(value, Const):
-        return min(max(value.values), MAX_MEMORY_BYTES)
+        return min(value.values[lane], MAX_MEMORY_BYTES)
     if isinstance(value, Intrinsic) and value.op.action == "system_value":
         return WORKGROUPS * math.prod(shader.workgroup_size)
     if not isinstance(value, Alu) or depth > 4:
         return _UNKNOWN_OFFSET
-    name, reach = value.op.name, [offset_reach(src, shader, depth + 1) for src in value.srcs]
+    name, operands = value.op.name, list(zip(value.srcs, value.swizzles, strict=True))
+    if name.startswith("vec"):
+        return offset_reach(operands[lane][0], shader, depth, operands[lane][1][0])
+    reach = [
+        offset_reach(src, shader, depth + 1, lanes[lane % len(lanes)]) for src, lanes in operands
+    ]
     limits = [r for r, src in zip(reach, value.srcs, strict=True) if isinstance(src, Const)]
     if name in ("iand", "umin", "umod") and limits and limits[-1] < _LARGEST_GUESS:
         return limits[-1]

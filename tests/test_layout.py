@@ -42,7 +42,9 @@ def code_of(path):
 
 def test_only_the_declarations_name_a_pass():
     # An English word too, in the validator's message, which known-defects files may hold.
-    name = re.compile(rf"(?<!but a )\b(?:nir_)?(?:{'|'.join(BY_ANY_NAME)})\b")
+    # So is `schedule`. An analysis is also a plain function, which the bridge may call.
+    names = [n for n, spec in BY_ANY_NAME.items() if not spec.is_analysis and n != "schedule"]
+    name = re.compile(rf"(?<!but a )\b(?:(?:nir_)?(?:{'|'.join(names)})|nir_schedule)\b")
     files = [
         path
         for folder in (*LAYERS, "benchmarks")

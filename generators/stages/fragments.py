@@ -27,6 +27,8 @@ class Fragments:
         # What an atomic gives to a helper is undefined, and yet counts as safe.
         self._discards = ("terminate",) if inputs.plan.is_alone else ("demote", "terminate")
         self._discards_left = self.choices.between(1, 3)
+        if scope.program.limits.needs_peers:
+            self.builder.stage_intrinsic(DERIVATIVES[0], scope.constant(0), width=1)
 
     def add(self, ordinary_float: Callable[[int], Instr]) -> None:
         choices, scope, builder = self.choices, self.scope, self.builder

@@ -116,7 +116,8 @@ def plan_stages(choices: Choices, stages: Sequence[Stage], limits: Limits) -> li
                 input_primitive=primitive,
                 output_primitive=choices.pick(strips[:1] if consumer else strips),
             )
-        has_quads = stage == Stage.FRAGMENT and choices.chance(0.4 if is_linked else 0.6)
+        share = 1 if limits.needs_peers else 0.4 if is_linked else 0.6
+        has_quads = stage == Stage.FRAGMENT and choices.chance(share)
         plan = StagePlan(stage, info, vertices, is_linked, has_quads)
         plan.has_a_producer, plan.feeds_fragments = bool(plans), consumer == Stage.FRAGMENT
         plan.inputs = draw_inputs(choices, stage, is_lowered, plans[-1].outputs if plans else None)

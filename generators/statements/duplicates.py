@@ -115,6 +115,7 @@ class Duplicates:
         indices = twin.indices
         if twin.op.name == "load_push_constant" and self.choices.chance(0.5):
             indices["base"] += 16
+            indices["align_offset"] = (indices["align_offset"] + 16) % indices["align_mul"]
         elif twin.op.result_width == 0 and "offset" in twin.op.sources and self.choices.chance(0.4):
             twin.width = self.choices.between(1, twin.width)
 

@@ -18,6 +18,11 @@ _PIPELINES: dict[str, list[Pipeline]] = {
     **{stage.lower(): [(stage,)] for stage in (Stage.COMPUTE, *GRAPHICS_STAGES)},
     "linked": [*PAIRS, *[(Stage.VERTEX, Stage.FRAGMENT)] * (_TO_FRAGMENTS - 1)],
 }
+_WITH_PEERS = _PIPELINES | {
+    stage.lower(): [(stage, Stage.FRAGMENT)] for stage in (Stage.VERTEX, Stage.TESS_EVAL)
+}
+"""These run once for each vertex that the next stage reads."""
+_TO_COMPUTE = 9
 NAMES: Final = (*_PIPELINES, "all")
 
 
@@ -34,11 +39,15 @@ def read_stages(text: str) -> tuple[str, ...]:
 def pipelines_for(spec: PassSpec | None, names: Iterable[str]) -> list[list[Pipeline]]:
     """Those of each name that the pass can run on.
 
-    With no names it is compute, or for a pass that is not for compute, all that it is for.
+    With no names it is compute, or for a pass that is not for compute, all that it is for. One
+    that compares invocations gets every stage, as each has its own rules for what they share.
     """
     if not (names := list(names)):
         names = list(_PIPELINES) if spec and not spec.suits(_COMPUTE) else ["compute"]
-    groups = ([p for p in _PIPELINES[name] if not spec or spec.suits(p)] for name in names)
+        if spec and spec.needs_peers:
+            names = ["compute"] * _TO_COMPUTE + [name for name in _PIPELINES if name != "geometry"]
+    pipelines = _WITH_PEERS if spec and spec.needs_peers else _PIPELINES
+    groups = ([p for p in pipelines[name] if not spec or spec.suits(p)] for name in names)
     return [group for group in groups if group]
 
 

@@ -216,6 +216,7 @@ class Trials:
             else partial(self.target.template, focus.spec.name)
         )
         limits = Limits(avoid, self.knows, template, focus.spec.removes, focus.spec.enabled_by)
+        limits = replace(limits, needs_peers=focus.spec.needs_peers)
         if focus.spec.mentions and not self.settings.rules and choices.chance(_MENTIONS_SHARE):
             words = Vocabulary(focus.spec.mentions)
             limits = replace(limits, template=lambda c, _: words.expression(c), favoured=("rule",))

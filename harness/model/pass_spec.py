@@ -109,6 +109,8 @@ class PassSpec:
     """The generator profile that gives the pass most to do."""
     is_costly: bool = False
     """Whether the native VM cannot check it. A campaign then runs it only on its own shaders."""
+    needs_peers: bool = False
+    """Whether it is checked by comparing invocations, of which a lone stage may run just one."""
     mentions: tuple[str, ...] = ()
     """The opcodes that its source names, of which some of its shaders have many."""
     enabled_by: tuple[str, ...] = ()

@@ -47,6 +47,7 @@ def _analysis(
         footprint=Footprint.ONLY_MOVES,
         contracts={"facts": {}},
         is_costly=True,
+        needs_peers="uniform" in helper,
     )
 
 

@@ -67,6 +67,7 @@ class _Facts(TypedDict, total=False):
     barriers: Barriers
     is_repeated: bool
     is_costly: bool
+    needs_peers: bool
     contracts: Mapping[str, Mapping[str, Argument]]
     enabled_by: tuple[str, ...]
     cleans_up_after: tuple[str, ...]

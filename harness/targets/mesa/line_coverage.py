@@ -15,7 +15,8 @@ from ....ir.errors import NirfuzzError
 from ...model.pass_spec import PassSpec
 from ...model.target import Target
 
-_ANALYSES = ("nir_loop_analyze.c", "nir_range_analysis.c", "nir_search.c")
+_SHARED = ("nir_search.c",)
+"""What many passes rest on, and none owns."""
 
 
 @dataclass
@@ -24,7 +25,7 @@ class FileCoverage:
 
     path: Path
     passes: list[str]
-    """Those that it implements. An analysis has none."""
+    """The passes and analyses that it implements."""
     counts: dict[int, int]
     """How often each line that holds code ran."""
 
@@ -97,7 +98,7 @@ def _read(gcov: str, build: Path, counts: Path, passes: Sequence[PassSpec]) -> l
         path = (build / entry["file"]).resolve()
         owners = [names[f["name"]] for f in entry["functions"] if f["name"] in names]
         owners += [helpers[path.name]] if path.name in helpers else []
-        if path.suffix == ".c" and (owners or path.name in _ANALYSES):
+        if path.suffix == ".c" and (owners or path.name in _SHARED):
             lines: dict[int, int] = {}
             for line in entry["lines"]:
                 lines[line["line_number"]] = lines.get(line["line_number"], 0) + line["count"]

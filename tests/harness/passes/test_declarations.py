@@ -34,7 +34,7 @@ def test_each_parameter_reaches_the_call_and_nothing_else_does():
 
 def test_each_helper_has_a_header_and_a_use():
     used = {name for spec in CATALOGUE.values() for name in parts(spec, Helper)}
-    assert used | {CONTENT_HASH.name, "split_blocks_of_varyings"} == {
+    assert used | {CONTENT_HASH.name, "split_blocks_of_varyings", "claims"} == {
         path.stem for path in HELPERS.glob("*.h")
     }
 

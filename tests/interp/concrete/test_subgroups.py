@@ -1,8 +1,11 @@
 """Four invocations. Each has its index in %1, and its own word of SSBO 0 in %3."""
 
+import math
+
 import pytest
 
-from support import execute, nirfuzz, shader, shader_text, verdict
+from nirfuzz.interp.alu.ieee import float_bits
+from support import execute, shader, verdict
 
 GROUP = "workgroup_size: 4, 1, 1"
 START = """
@@ -71,6 +74,8 @@ def if_not_zero(operation):
         ("1 %5 = ult %3, #4\n1 %6 = @quad_vote_all (%5)\n32 %9 = b2i32 %6", [0] * 4),
         ("32 %5 = isub #3, %1\n32 %9 = @shuffle (%3, %5)", [6, 12, 3, 5]),
         ("@shuffle_xor (%3, #1)", [3, 5, 6, 12]),
+        ("@rotate (%3, #1) (cluster_size=4)", [3, 12, 6, 5]),
+        ("@rotate (%3, #1) (cluster_size=2)", [3, 5, 6, 12]),
         ("32 %5 = iadd %1, #1\n32 %9 = @shuffle (%3, %5)", [3, 12, 6, None]),
         ("@inverse_ballot (#6)", [0, 1, 1, 0]),
         ("@load_subgroup_invocation", [0, 1, 2, 3]),
@@ -179,18 +184,58 @@ def test_a_full_subgroup_ends_at_31():
     assert execute(shader(last, "workgroup_size: 8, 4, 1")) == [31] * 4
 
 
+@pytest.mark.parametrize("size", [4, 8, 16, 32, 64, 128])
+def test_a_header_that_fixes_the_size_cuts_the_workgroup_there(size):
+    """The last subgroup has just two invocations."""
+    header = f"workgroup_size: {size + 2}, 1, 1\napi_subgroup_size: {size}"
+    count = f"32 %5 = @reduce (#1) (reduction_op=iadd)\n32 %6 = isub #{size + 1}, %1\n"
+    backward = count + "32 %7 = imul %6, #4\n" + STORE.replace("%9", "%5").replace("%2", "%7")
+    assert execute(shader(START + backward, header)) == [2, 2, size, size]
+
+
+def test_a_loop_that_invocations_leave_apart_keeps_the_rest_together():
+    loop = f"""
+        loop {{
+            block b1:
+            32 %5 = phi b0: #0, b4: %7
+            32 %9 = @reduce (#1) (reduction_op=iadd)
+            {STORE}
+            1 %6 = ieq %5, %1
+            if %6 {{
+                break
+            }} else {{
+            }}
+            block b4:
+            32 %7 = iadd %5, #1
+        }}
+    """
+    assert execute(shader(START + loop, GROUP)) == [4, 3, 2, 1]
+
+
+def floats(operation):
+    return f"{START}32 %5 = u2f32 %1\n32 %6 = fadd %5, #0x3f800000\n{body(operation)}"
+
+
 @pytest.mark.parametrize(
-    ("operation", "phrase"),
+    ("operation", "expected"),
     [
-        ("@reduce (%3) (reduction_op=fadd)", "reduce by fadd"),
-        ("@inclusive_scan (%3) (reduction_op=fmul)", "inclusive_scan by fmul"),
-        ("@rotate (%3, %1)", "rotate"),
+        ("@reduce (%6) (reduction_op=fadd)", [10, 10, 10, 10]),
+        ("@inclusive_scan (%6) (reduction_op=fmul)", [1, 2, 6, 24]),
+        ("@exclusive_scan (%6) (reduction_op=fmax)", [-math.inf, 1, 2, 3]),
     ],
 )
-def test_what_is_unsupported_is_named(tmp_path, operation, phrase):
-    repeated = f"32 %7 = imul %1, #4\n32 %9 = {operation}"
-    (path := tmp_path / "group.nir").write_text(shader_text(START + body(repeated), GROUP))
-    result = nirfuzz("check", path, "--pass", "opt_cse")
-    assert result.code == 3
-    assert "unsupported" in result.out + result.err
-    assert phrase in result.out + result.err
+def test_floats_are_combined(operation, expected):
+    assert execute(shader(floats(operation), GROUP)) == [float_bits(n, 32) for n in expected]
+
+
+def test_a_sum_of_floats_may_take_any_order_but_no_other_terms():
+    total = floats("@reduce (%6) (reduction_op=fadd)")
+    by_pairs = "32 %7 = @reduce (%6) (reduction_op=fadd, cluster_size=2)\n"
+    by_pairs += "32 %8 = @shuffle_xor (%7, #2)\n32 %9 = fadd %7, %8"
+    assert verdict(total, floats(by_pairs), header=GROUP) == "ok"
+    assert verdict(total, floats(by_pairs.replace("#2", "#1")), header=GROUP) == "miscompile"
+
+
+def test_a_lone_nan_may_come_back_with_any_bits():
+    alone = "32 %9 = @reduce (#0xffffffff) (reduction_op=fmax)\nout 0 %9\nout 1 #1"
+    assert verdict(alone, "out 0 #0xffffffff\nout 1 #1") == "ok"

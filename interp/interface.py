@@ -191,6 +191,10 @@ class Interface:
         for instr in shader.instructions():
             if isinstance(instr, Intrinsic):
                 self._add_access(instr)
+        if any(i.op.action == "size" and i.op.mode == Mode.SSBO for i in shader.every(Intrinsic)):
+            # SPIR-V can ask for a size only in elements, so the two agree only on whole words.
+            for resource in (r for r in self._by_key.values() if r.key.mode == Mode.SSBO):
+                resource.size += -resource.size % 4
         self._unsized = _classified(list(self._by_key.values()))
         self.numbers = {resource.key: number for number, resource in enumerate(self._unsized)}
         self._lay_out(sizes or {})

@@ -32,6 +32,8 @@ BUILT_IN_SLOTS: Final = {
 }
 GENERIC_SLOTS: Final = ("VERT_ATTRIB_GENERIC", "VARYING_SLOT_VAR", "FRAG_RESULT_DATA")
 
+_MOST_BINDINGS = 1024
+"""A driver allocates a slot for each number up to the highest."""
 _STORAGE = {
     Mode.FUNCTION_TEMP: "Function",
     Mode.SHADER_TEMP: "Private",
@@ -137,6 +139,8 @@ class Variables:
         value = self._constant(var.type, iter(var.initializer)) if var.initializer else ""
         name = assembly.variable(_STORAGE[var.mode], type_, value)
         if var.mode in SETS:
+            if var.binding >= _MOST_BINDINGS:
+                raise NotExpressibleError(f"a binding of {_MOST_BINDINGS} or more")
             assembly.decorate(name, f"DescriptorSet {SETS[var.mode]}", f"Binding {var.binding}")
         if var.mode == Mode.SSBO:
             promises = [text for flag, text in _PROMISES.items() if var.access & flag]

@@ -45,6 +45,9 @@ class DriverCheck:
         trace = self._subject.runner.trace()
         judge = StepJudge(self._subject.target, trace, self._oracle.like)
         self.oracles = judge.oracles
+        if trace.failure and is_named(trace.failed_pass):
+            # Hundreds of steps may lead up to it, and reduction would judge them all each time.
+            return judge.outcomes(lambda step: False)
         return joined(
             judge.of_the_front_end(self._subject.shader) if is_named(FRONT_END) else (),
             judge.outcomes(lambda step: is_named(step.name) and self.is_wanted(step)),

@@ -1,6 +1,7 @@
 """Why a step of a driver may change what a shader does, and still be right."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from typing import Final
 
@@ -31,6 +32,11 @@ def _layouts(shader: Shader) -> set[tuple[int, int, Type]]:
     return {(var.mode, var.binding, var.type) for var in variables if var.mode & _OF_THE_API}
 
 
+def _uses_of_sizes(shader: Shader) -> Counter[str]:
+    sizes = {instr for instr in shader.every(Intrinsic) if instr.op.action == "size"}
+    return Counter(alu.op.name for alu in shader.every(Alu) if not sizes.isdisjoint(alu.srcs))
+
+
 def _reason(name: str, before: Shader, after: Shader) -> str | None:
     if name == FRONT_END:
         return None
@@ -44,6 +50,8 @@ def _reason(name: str, before: Shader, after: Shader) -> str | None:
         return None
     if _bindings(after) - _bindings(before) or _layouts(after) - _layouts(before):
         return "the pass numbers or lays out resources, and only the driver knows how"
+    if _uses_of_sizes(after) - _uses_of_sizes(before):
+        return "the pass computes with a resource's size, which the device may give in other units"
     if before.stage != Stage.COMPUTE and not (name == UNTRACED and before.consumer):
         return "a driver's lowering may apply the state of the pipeline"
     return None

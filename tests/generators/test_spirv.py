@@ -10,7 +10,8 @@ from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.spirv.drawing import PIPELINES, PROFILES, draw_for_spirv
 from nirfuzz.generators.spirv.writer import write_spirv
 from nirfuzz.harness.support.spirv_tools import assemble, capabilities_of, require_valid
-from support import assert_refused, command, nirfuzz
+from nirfuzz.ir import NirfuzzError
+from support import assert_refused, command, execute, nirfuzz, shader
 
 pytestmark = [
     pytest.mark.outside,
@@ -35,3 +36,13 @@ def test_gen_writes_one_module_of_a_pipeline():
     assert written.stdout == base64.b64decode(modules[1]["base64"])
     assert_refused(nirfuzz(*arguments, "linked"), "one stage")
     assert_refused(nirfuzz(*arguments, "geometry"), "vertex with fragment")
+
+
+def test_a_binding_that_no_driver_could_lay_out_is_refused():
+    with pytest.raises(NirfuzzError, match="a binding of 1024 or more"):
+        write_spirv(shader("@store_ssbo (#1, #0x7fffffff, #0) (wrmask=x, align_mul=4)"))
+
+
+def test_a_buffer_whose_size_is_asked_for_has_whole_words():
+    body = "16 %1 = @load_ssbo (#0, #60) (align_mul=2)\n32 %2 = @get_ssbo_size (#0)\nout 0 %2"
+    assert execute(shader(body))[0] == 64

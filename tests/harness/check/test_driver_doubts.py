@@ -13,6 +13,8 @@ WRONG = Outcome(Verdict.MISCOMPILE, "the results differ", "wrong result")
 SUM = shader("32 %1 = in 0\n32 %2 = fmul %1, %1 // exact\n32 %3 = fadd %2, %1 // exact\nout 0 %3")
 FUSED = shader("32 %1 = in 0\n32 %3 = ffma %1, %1, %1 // exact\nout 0 %3")
 ELSEWHERE = shader("32 %1 = @load_ssbo (#5, #0) (align_mul=4)\nout 0 %1")
+SIZE = shader("32 %1 = @get_ssbo_size (#0)\nout 0 %1")
+SCALED = shader("32 %1 = @get_ssbo_size (#0)\n32 %2 = ishl %1, #2\nout 0 %2")
 POSITION = pipeline((VERTEX, store("#1", "POS")))
 
 
@@ -23,6 +25,9 @@ POSITION = pipeline((VERTEX, store("#1", "POS")))
         ("my_lowering", SUM, FUSED, (FUSION,), "does not fuse"),
         ("my_lowering", SUM, SUM, (FUSION,), None),
         ("my_lowering", SUM, ELSEWHERE, (), "numbers or lays out"),
+        ("my_lowering", SIZE, SCALED, (), "other units"),
+        ("my_opt_sizes", SIZE, SCALED, (), None),
+        ("my_lowering", SCALED, SIZE, (), None),
         ("opt_cse", SUM, ELSEWHERE, (), None),
         ("my_lowering", POSITION, POSITION, (), "state of the pipeline"),
         ("my_opt_outputs", POSITION, POSITION, (), None),

@@ -4,10 +4,10 @@ nirfuzz mesa build --debian 26.1
 nirfuzz mesa build --debian 26.1 --sanitize
 python benchmarks/mutation_score.py --target mesa-26.1 --count 100 --time 20
 
-A campaign runs the default passes that the changed file defines, first on the plain build and then
-on the sanitized one. Its time is CPU time, with that of Mesa and z3. A failure counts only if the
-unchanged Mesa passes the same check. For each survivor it prints whether any output differed from
-the unchanged pass's, which is the start of classifying it.
+A campaign runs the default passes and analyses of the changed file, first on the plain build and
+then on the sanitized one. Its time is CPU time, with that of Mesa and z3. A failure counts only if
+the unchanged Mesa passes the same check. For each survivor it prints whether any output differed
+from the unchanged pass's, which is the start of classifying it.
 """
 
 import argparse
@@ -31,7 +31,7 @@ from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.model.outcome import Outcome
-from nirfuzz.harness.model.pass_spec import PassRequest
+from nirfuzz.harness.model.pass_spec import PassRequest, PassSpec
 from nirfuzz.harness.targets.mesa.bridge_build import build_bridge, link_flags
 from nirfuzz.harness.targets.mesa.home import target_folder
 from nirfuzz.harness.targets.mesa.libraries import Flavour, build_libraries
@@ -76,15 +76,22 @@ class Mutant(NamedTuple):
         return f"{self.place} ({self.kind}): {old}  =>  {new}"
 
 
+def files_of(spec: PassSpec) -> list[str]:
+    """Its own first. `nir.c` is left out, as little of it belongs to any one pass."""
+    return [file for file in (spec.source_file, *spec.helper_files) if file not in ("", "nir.c")]
+
+
 def mutants(target: MesaTarget, seed: int, of_graphics: bool) -> Iterator[Mutant]:
     """A pass, then a kind of edit, then a place, each at random. Coverage plays no part."""
     rng, folder = random.Random(seed), MesaTree(target.origin.source).algebraic_rules.parent
-    names = sorted(
-        name
-        for name, spec in target.passes.items()
-        if spec.in_default_set and spec.suits(["COMPUTE"]) != of_graphics
-    )
-    files = {name: path for name in names if (path := folder / f"nir_{name}.c").exists()}
+    specs = (spec for _, spec in sorted(target.passes.items()) if spec.in_default_set)
+    files = {
+        spec.name: path
+        for spec in specs
+        if not (of_graphics and spec.suits(["COMPUTE"]))
+        for path in [folder / file for file in files_of(spec)][:1]
+        if path.exists()
+    }
     seen = set()
     while True:
         name, kind = rng.choice(list(files)), rng.choice(list(_EDITS))
@@ -128,8 +135,8 @@ def cpu_seconds() -> float:
     return sum(os.times()[:4]) + sum(map(sum, living))
 
 
-def _text(outcome: Outcome) -> str | None:
-    return outcome.after and print_shader(outcome.after)
+def _text(outcome: Outcome) -> object:
+    return outcome.facts.words if outcome.facts else outcome.after and print_shader(outcome.after)
 
 
 class Hunt:
@@ -142,9 +149,7 @@ class Hunt:
 
     def fuzz(self, changed: MesaTarget, original: MesaTarget, seconds: float) -> str | None:
         """How the mutant failed, if it did."""
-        defined = re.findall(r"^nir_(\w+)\(", self.mutant.text, re.M)
-        names = dict.fromkeys([self.mutant.pass_name, *defined])
-        specs = [changed.passes[name] for name in names if name in changed.passes]
+        specs = [s for s in changed.passes.values() if self.mutant.path.name in files_of(s)]
         passes = [PassRequest(spec) for spec in specs if spec.in_default_set]
         trials = Trials(changed, Settings(changed.name, ",".join(map(str, passes))))
         started, look_at = cpu_seconds(), 0.0
@@ -191,7 +196,9 @@ def main() -> None:
     parser.add_argument("--time", type=float, default=20)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", metavar="PASS:LINE", help="of this seed's mutants")
-    parser.add_argument("--graphics", action="store_true", help="of the passes for those stages")
+    parser.add_argument(
+        "--graphics", action="store_true", help="of only the passes for those stages"
+    )
     parser.add_argument("--plain", action="store_true", help="without the sanitized build")
     arguments = parser.parse_args()
     results = Counter[str]()

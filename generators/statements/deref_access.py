@@ -26,6 +26,7 @@ _ATOMICS = (
     "umax",
     "isub",
 )
+_RARE_ATOMICS = ("fadd", "fmin", "fmax", "fcmpxchg", "inc_wrap", "dec_wrap")
 _SAME_SIZE = {"uint": "float", "int": "uint", "float": "uint", "double": "uint64_t"}
 _ATOMIC_TYPES = ("uint", "int", "uint64_t")
 _MOST_TABLES = 3
@@ -41,12 +42,13 @@ def draw_atomic_data(scope: Scope, bits: int) -> Instr:
     return scope.builder.alu("ineg", value) if form == 5 else value
 
 
-def draw_atomic(scope: Scope, bits: int) -> tuple[str, list[Instr], str]:
+def draw_atomic(scope: Scope, bits: int, is_typed: bool = True) -> tuple[str, list[Instr], str]:
     """The suffix of the intrinsic's name, its data operands, and the operation."""
-    operation = scope.choices.pick(_ATOMICS)
+    is_rare = not is_typed and scope.choices.chance(0.15)
+    operation = scope.choices.pick(_RARE_ATOMICS if is_rare else _ATOMICS)
     if not scope.program.limits.knows(f"atomic_{operation}"):
         operation = "iadd"
-    swaps = operation == "cmpxchg"
+    swaps = operation.endswith("cmpxchg")
     data = [draw_atomic_data(scope, bits) for _ in range(1 + swaps)]
     return "atomic_swap" if swaps else "atomic", data, operation
 

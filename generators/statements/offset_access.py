@@ -232,7 +232,7 @@ class OffsetAccess:
     def atomic(self) -> None:
         if buffer := self._buffer(("ssbo", "global", "shared"), writable=True):
             bits = self.choices.pick((32, 32, 32, 64))
-            suffix, data, operation = draw_atomic(self.scope, bits)
+            suffix, data, operation = draw_atomic(self.scope, bits, is_typed=False)
             name = f"{buffer.kind}_{suffix}"
             where, indices = self._where(buffer, name, bits // 8, 1)
             old = self.builder.intrinsic(

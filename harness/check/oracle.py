@@ -88,8 +88,8 @@ def _batch_sizes(shader: Shader, interface: Interface, count: int) -> list[int]:
 def _computes_floats(instr: Instr) -> bool:
     if not isinstance(instr, Intrinsic):
         return isinstance(instr, Alu) and bool(instr.op.float_flags)
-    if "reduction_op" in instr.indices:
-        return instr.named("reduction_op").startswith("f")
+    for index in instr.indices.keys() & {"reduction_op", "atomic_op"}:
+        return instr.named(index).startswith("f")
     return instr.op.name in (*DERIVATIVES, CONVERSION, "vote_feq")
 
 

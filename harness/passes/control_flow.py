@@ -97,6 +97,7 @@ PASSES: Final = (
         "control",
         # In any other function, the two differ.
         rejects=Trait.CALLS,
+        removes=Trait.HALTS,
         adds=Trait.RETURNS,
         contracts=lowers("halts"),
         footprint=_STEERS,

@@ -11,9 +11,17 @@ from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.lists import requested_passes
 from nirfuzz.harness.targets.python.target import PythonTarget
 from stage_text import FRAGMENT, VERTEX, load, pipeline, store
-from support import first_defect
+from support import first_defect, shader
 
 LOWERINGS = {n: spec for n, spec in CATALOGUE.items() if "postconditions" in spec.contracts}
+ONLY_BOUNDED = [
+    name
+    for name, spec in LOWERINGS.items()
+    if spec.contracts["postconditions"]["jobs"] == {"variables_of_other_modes"}
+]
+"""These may do nothing."""
+OF_A_TREE = "lower_convert_alu_types"
+"""Its intrinsic is generated only once a Mesa target has lent its record."""
 CONDITION = load("32 %1", "VAR0") + store("%1", "DATA0") + "1 %2 = ieq %1, #7\n"
 CONDITIONAL, BRANCHING = "@demote_if (%2)\n", "if %2 {\n@demote\n} else {\n}\n"
 
@@ -44,9 +52,24 @@ def test_each_job_belongs_to_a_pass():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", LOWERINGS)
+@pytest.mark.parametrize("name", [n for n in LOWERINGS if n not in (*ONLY_BOUNDED, OF_A_TREE)])
 def test_a_campaign_sees_a_lowering_that_does_nothing(name):
-    assert first_defect(giving(name), name, 1, 150, lambda o: "which it is to lower" in o.message)
+    assert first_defect(giving(name), name, 1, 400, lambda o: "which it is to lower" in o.message)
+
+
+def test_a_conversion_that_is_left_is_seen(new_mesa):
+    name = OF_A_TREE
+    assert first_defect(giving(name), name, 1, 40, lambda o: "which it is to lower" in o.message)
+
+
+@pytest.mark.parametrize("name", ONLY_BOUNDED)
+@pytest.mark.parametrize(
+    ("modes", "verdict"), [("function_temp", "ok"), ("shader_temp", "contract")]
+)
+def test_a_pass_on_variables_keeps_to_its_modes(name, modes, verdict):
+    source = shader("decl_var INTERP_MODE_NONE none uint[2] unused\nout 0 #1")
+    outcome = last_outcome(giving(name, shader("out 0 #1")), f"{name}(modes={modes})", source)
+    assert outcome.verdict == verdict
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from nirfuzz.harness.targets.mesa.target import MesaTarget
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 
-from both_interpreters import POLICIES, disagreement
+from both_interpreters import LEFT_TO_THE_INTERPRETER, POLICIES, disagreement
 
 _BETWEEN_REPORTS = 10_000
 
@@ -42,12 +42,18 @@ def main() -> int:
             shader = trials.numbered(number).shader
             found = disagreement(target, shader, number, policy, number % 4 == 0, given.inputs)
         except DeclinedError as declined:
+            if str(declined) in LEFT_TO_THE_INTERPRETER:
+                counts["declined"] += 1
+                continue
             found = f"declined: {declined}"
         counts["differ" if found else "agree"] += 1
         if found:
             print(f"shader {number}: {found}", flush=True)
-        if counts.total() % _BETWEEN_REPORTS == 0 or counts.total() == given.shaders:
+        if counts.total() % _BETWEEN_REPORTS == 0:
             print(f"{counts['agree']:,} of {counts.total():,} agree", flush=True)
+    print(
+        f"{counts['agree']:,} agree, {counts['differ']:,} differ, {counts['declined']:,} declined"
+    )
     return int(counts["differ"] > 0)
 
 

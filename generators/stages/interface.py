@@ -27,7 +27,7 @@ _RESULTS: dict[str, Type] = {"DEPTH": _FLOAT, "STENCIL": _INT, "SAMPLE_MASK": Ar
 _MEMBERS: tuple[Type, ...] = (_VEC4, _INT, Array(_FLOAT, 2))
 _LEVELS = {"TESS_LEVEL_OUTER": 4, "TESS_LEVEL_INNER": 2}
 _VULKAN_SLOTS = re.compile(r"\w+_((GENERIC|VAR|DATA)\d+|POS|PSIZ|CLIP_DIST0|DEPTH)")
-_NOT_PASSED_TO_FRAGMENTS = ("VARYING_SLOT_POS", "VARYING_SLOT_PSIZ")
+_NOT_PASSED_TO_FRAGMENTS = ("VARYING_SLOT_POS", "VARYING_SLOT_PSIZ", "VARYING_SLOT_CLIP_VERTEX")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +141,7 @@ def _varyings(choices: Choices, stage: Stage, is_lowered: bool) -> list[Varying]
     built_in = {
         _at("VARYING_SLOT_POS", _VEC4): 0.5,
         _at("VARYING_SLOT_PSIZ", _FLOAT): 0.15,
+        _at("VARYING_SLOT_CLIP_VERTEX", _VEC4): 0.05,
         _compact("CLIP_DIST0", choices.between(1, 6)): 0.15,
         _at(f"VARYING_SLOT_{choices.pick(('COL0', 'COL1', 'TEX0'))}", _VEC4): 0.15,
     }

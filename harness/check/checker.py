@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from ...ir.errors import UnsupportedError, ValidationError
 from ...ir.nodes import Shader
+from ...ir.text.printer import print_shader
 from ...ir.validator import validate
 from ..model.outcome import Outcome
 from ..model.pass_spec import Chain, PassCall, PassSpec
@@ -69,7 +70,7 @@ class Checker:
         for number, step in enumerate(steps, 1):
             key, live.number = (*effective, planned[number - 1]), number
             if key[-1].has_effect and not step.failure:
-                yield from self._across_an_effect(current, step, live, repeats)
+                yield from self._across_an_effect(key, current, step, live, repeats)
                 return
             outcome = None if repeats else self._judged.get(key)
             is_changed = step.result is not None
@@ -85,26 +86,34 @@ class Checker:
                 current, effective = step, key
 
     def _across_an_effect(
-        self, earlier: Step, step: Step, live: LiveRun, repeats: bool
+        self, key: Chain, earlier: Step, step: Step, live: LiveRun, repeats: bool
     ) -> Iterator[Outcome]:
         """The step is judged against its effect, and its result is the source of the rest."""
         assert earlier.result
         done, target = live.planned[: live.number], self.subject.target
         before, after = earlier.result, step.result or earlier.result
-        try:
-            outcome = judge_pair(self.oracle.like(before()), before(), after(), done[-1:], target)
-        except UnsupportedError as error:
-            outcome = Outcome(Verdict.UNSUPPORTED, str(error))
-        outcome.chain, outcome.fetch_before, outcome.fetch_after = done, before, after
-        if outcome.verdict is Verdict.OK and not step.result:
-            outcome.compared, outcome.fetch_after = False, None
-        yield outcome
+        outcome = None if repeats else self._judged.get(key)
+        if outcome is None or (outcome.fetch_after is not None) != bool(step.result):
+            outcome = self._judged[key] = self._of_an_effect(before(), step, key[-1])
+            outcome.chain, outcome.fetch_before, outcome.fetch_after = done, before, after
+            if outcome.verdict is Verdict.OK and not step.result:
+                outcome.compared, outcome.fetch_after = False, None
+            yield outcome
         if outcome.verdict is Verdict.OK and (rest := live.planned[live.number :]):
             for later in Checker(target, self.oracle.like(after())).check(
                 rest, live.settings, repeats
             ):
                 later.chain, later.reference = done + later.chain, later.reference or after()
                 yield later
+
+    def _of_an_effect(self, before: Shader, step: Step, call: PassCall) -> Outcome:
+        try:
+            if not step.result and print_shader(with_effect(before, call)) == print_shader(before):
+                return Outcome(Verdict.OK)
+            after = step.result() if step.result else before
+            return judge_pair(self.oracle.like(before), before, after, [call], self.subject.target)
+        except UnsupportedError as error:
+            return Outcome(Verdict.UNSUPPORTED, str(error))
 
 
 def judge_pair(

@@ -29,9 +29,8 @@ _PASSES = {
         "lower_image_atomics_to_global lower_interpolation lower_ssbo"
     ),
     "it takes values, or a library of functions, that only its caller has": (
-        "inline_sysval inline_uniforms lower_floats lower_indirect_var_derefs "
-        "lower_indirect_var_derefs_to_if_else_trees lower_vars_to_scratch_global "
-        "remove_unused_io_vars sort_variables_with_modes"
+        "lower_floats lower_indirect_var_derefs lower_indirect_var_derefs_to_if_else_trees "
+        "lower_vars_to_scratch_global remove_unused_io_vars"
     ),
     "it is for cube and multisampled storage images, which have no meaning here": "lower_image",
     "it rests on the sizes of buffers, which a case does not fix": "lower_amul",

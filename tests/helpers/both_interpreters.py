@@ -10,6 +10,8 @@ from nirfuzz.interp.interface import Interface
 from nirfuzz.interp.policy import INDETERMINATE, LOOSE, Policy
 
 POLICIES = (Policy.BIT_EXACT, Policy.BY_FLAGS, Policy.BY_EXACTNESS)
+LEFT_TO_THE_INTERPRETER = {"a reduction of floats", "a workgroup of over 32 invocations"}
+"""The only reasons for which the VM may decline a generated shader."""
 
 
 def _parting(ours, native):

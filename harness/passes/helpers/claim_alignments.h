@@ -14,7 +14,8 @@ passes_a_plain_matrix(nir_deref_instr *deref)
 static inline bool
 claim_alignments(nir_shader *shader)
 {
-   EACH_INSTR(instr, shader) {
+   EACH_INSTR(instr, shader)
+   {
       nir_deref_instr *deref = nirfuzz_pointer_of(instr);
       uint32_t multiple, remainder;
       if (deref && !passes_a_plain_matrix(deref) &&

@@ -6,7 +6,8 @@
 static inline bool
 claim_bits_used(nir_shader *shader)
 {
-   EACH_INSTR(instr, shader) {
+   EACH_INSTR(instr, shader)
+   {
       nir_def *def = nirfuzz_number_of(instr);
       if (!def || def->bit_size == 1 || nir_def_is_unused(def) ||
           instr->type == nir_instr_type_load_const)

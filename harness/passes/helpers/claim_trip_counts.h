@@ -6,7 +6,8 @@ claim_trip_counts(nir_shader *shader)
 {
    nir_foreach_function_impl(impl, shader) {
       impl->valid_metadata = nir_metadata_none;
-      nir_metadata_require(impl, nir_metadata_loop_analysis, shader->options->force_indirect_unrolling,
+      nir_metadata_require(impl, nir_metadata_loop_analysis,
+                           shader->options->force_indirect_unrolling,
                            (int)shader->options->force_indirect_unrolling_sampler);
       nir_foreach_block(block, impl) {
          nir_cf_node *parent = block->cf_node.parent;

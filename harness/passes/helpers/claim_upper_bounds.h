@@ -29,9 +29,8 @@ claim_upper_bounds(nir_shader *shader, bool backward, uint32_t addend)
    nir_foreach_function_impl(impl, shader) {
       struct hash_table *cache = _mesa_pointer_hash_table_create(NULL);
       if (backward) {
-         nir_foreach_block_reverse(block, impl)
-            nir_foreach_instr_reverse(instr, block)
-               claim_upper_bound(shader, cache, instr, addend);
+         nir_foreach_block_reverse(block, impl) nir_foreach_instr_reverse(instr, block)
+            claim_upper_bound(shader, cache, instr, addend);
       } else {
          nir_foreach_block(block, impl)
             nir_foreach_instr(instr, block)

@@ -16,8 +16,8 @@ enum {
 };
 
 /* `subject` and `other` are each an instruction, a block or null. */
-void nirfuzz_claim(unsigned kind, const void *subject, const void *other,
-                   unsigned component, uint64_t first, uint64_t second);
+void nirfuzz_claim(unsigned kind, const void *subject, const void *other, unsigned component,
+                   uint64_t first, uint64_t second);
 
 /* The result of an instruction, unless it has none or is a pointer. */
 static inline nir_def *
@@ -54,7 +54,7 @@ nirfuzz_pointer_of(nir_instr *instr)
    return deref->modes & others ? NULL : deref;
 }
 
-#define EACH_INSTR(instr, shader)            \
+#define EACH_INSTR(instr, shader)           \
    nir_foreach_function_impl(impl_, shader) \
       nir_foreach_block(block_, impl_)      \
          nir_foreach_instr(instr, block_)

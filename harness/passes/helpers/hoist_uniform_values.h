@@ -59,7 +59,8 @@ preamble_to_scratch(nir_builder *b, nir_intrinsic_instr *old, void *start)
    }
    nir_builder_instr_insert(b, &access->instr);
    if (!is_store)
-      nir_def_rewrite_uses(value, value->bit_size == 1 ? nir_ine_imm(b, &access->def, 0) : &access->def);
+      nir_def_rewrite_uses(value,
+                           value->bit_size == 1 ? nir_ine_imm(b, &access->def, 0) : &access->def);
    return true;
 }
 

@@ -27,8 +27,9 @@ legal_access(nir_intrinsic_op op, uint8_t bytes, uint8_t bit_size, uint32_t alig
    } else if (style >= 3 && (is_load || stores_words) && !(access & ACCESS_VOLATILE)) {
       bool is_whole = align >= 4 && bytes >= 4;
       size = 4;
-      count = is_load ? MIN2(DIV_ROUND_UP(bytes + 4 - MIN2(align, 4), 4), 4)
-                      : is_whole ? MIN2(bytes / 4, 4) : 1;
+      count = is_load    ? MIN2(DIV_ROUND_UP(bytes + 4 - MIN2(align, 4), 4), 4)
+              : is_whole ? MIN2(bytes / 4, 4)
+                         : 1;
    }
    nir_mem_access_size_align legal = { (uint8_t)count, (uint8_t)(8 * size), (uint16_t)size,
                                        nir_mem_access_shift_method_scalar };

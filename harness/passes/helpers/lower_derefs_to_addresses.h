@@ -28,7 +28,8 @@ pointer_in_format(nir_builder *b, nir_deref_instr *root, nir_address_format form
 static inline bool
 inherit_access(nir_builder *b, nir_intrinsic_instr *access, void *data)
 {
-   nir_deref_instr *deref = nir_intrinsic_has_access(access) ? nir_src_as_deref(access->src[0]) : NULL;
+   nir_deref_instr *deref =
+      nir_intrinsic_has_access(access) ? nir_src_as_deref(access->src[0]) : NULL;
    if (!deref || !(deref->modes & ((struct pointer_form *)data)->modes))
       return false;
    while (nir_deref_instr_parent(deref))
@@ -58,7 +59,8 @@ reshape_pointer(nir_builder *b, nir_instr *instr, void *data)
    }
    deref->def.bit_size = nir_address_format_bit_size(form->format);
    deref->def.num_components = nir_address_format_num_components(form->format);
-   if (deref->deref_type == nir_deref_type_array || deref->deref_type == nir_deref_type_ptr_as_array)
+   if (deref->deref_type == nir_deref_type_array ||
+       deref->deref_type == nir_deref_type_ptr_as_array)
       nir_src_rewrite(&deref->arr.index, nir_i2iN(b, deref->arr.index.ssa, deref->def.bit_size));
    if (form->format == nir_address_format_62bit_generic)
       deref->modes = nir_var_mem_generic;
@@ -93,7 +95,8 @@ lower_derefs_to_addresses(nir_shader *shader, nir_variable_mode modes, unsigned 
                                              : nir_address_format_32bit_index_offset;
    bool progress = false;
    if (windows)
-      progress |= nir_lower_vars_to_explicit_types(shader, windows, glsl_get_natural_size_align_bytes);
+      progress |=
+         nir_lower_vars_to_explicit_types(shader, windows, glsl_get_natural_size_align_bytes);
    windows = (nir_variable_mode)(modes & (private_modes | nir_var_mem_push_const));
    progress |= nir_lower_explicit_io(shader, windows, nir_address_format_32bit_offset);
    progress |= lower_pointers(shader, modes & (nir_var_mem_ssbo | nir_var_mem_ubo), of_buffers);

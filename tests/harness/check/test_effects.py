@@ -69,7 +69,7 @@ def test_the_passes_after_an_effect_start_from_its_result(new_mesa):
 
 def test_a_pass_whose_effect_is_not_stated_is_not_blamed(new_mesa):
     source = pipeline((FRAGMENT, smooth("32x4 %1", "VAR0") + store("%1", "DATA0", mask="xyzw")))
-    chain = chain_of("lower_alpha_to_one", new_mesa.passes)
+    chain = chain_of("lower_sample_shading", new_mesa.passes)
     (outcome,) = Checker(new_mesa, Oracle(source, 0, 32)).check(chain)
     assert outcome.verdict == "unsupported" and "meant to change" in outcome.message
 

@@ -66,6 +66,27 @@ voters(const struct view *view, bool is_equal)
    return agreeing;
 }
 
+/* Zeros of either sign are equal. A source's vote is open if it meets a NaN or a denormal. */
+static bool
+are_equal_floats(struct view *view)
+{
+   const struct instr *value = view->instr->srcs[0];
+   const lane magnitude = ones(value->bits - 1), mantissa = ones(value->bits == 16   ? 10
+                                                                 : value->bits == 32 ? 23
+                                                                                     : 52);
+   bool are_equal = true, is_open = false;
+   for (unsigned peer = 0; peer < view->count; peer++) {
+      for (unsigned i = 0; is_active(view, peer) && i < value->width; i++) {
+         lane theirs = operand(view, 0, i, peer), ours = operand(view, 0, i, view->own);
+         lane size = theirs & magnitude;
+         are_equal &= theirs == ours || !(size | (ours & magnitude));
+         is_open |= size > (magnitude & ~mantissa) || (size && size <= mantissa);
+      }
+   }
+   view->is_missing = view->run->is_source && is_open;
+   return are_equal;
+}
+
 static places
 first_places(unsigned count)
 {
@@ -146,6 +167,8 @@ result_of(struct view *view, unsigned component)
       return -(lane)(voters(view, false) == active);
    case NAME_VOTE_IEQ:
       return -(lane)(voters(view, true) == active);
+   case NAME_VOTE_FEQ:
+      return -(lane)are_equal_floats(view);
    case NAME_QUAD_VOTE_ANY:
       return -(lane)((voters(view, false) & quad) != 0);
    case NAME_QUAD_VOTE_ALL:
@@ -274,7 +297,8 @@ mark_result(const struct run *run, const struct instr *instr, const flag *mask, 
    }
    for (size_t at = 0; at < instr->width * run->stride; at += run->stride)
       EACH_LANE(run, n)
-         out->is_marked |= (out->marks[at + n] = steered(seen[leader_of(run, n)]) | missing[n]) != 0;
+         out->is_marked |=
+            (out->marks[at + n] = steered(seen[leader_of(run, n)]) | missing[n]) != 0;
 }
 
 /* It brings the mark of what it reads, so that a derivative keeps its error bound. */

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import vm_under_sanitizers
-from both_interpreters import POLICIES, disagreement
+from both_interpreters import LEFT_TO_THE_INTERPRETER, POLICIES, disagreement
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
@@ -27,7 +27,7 @@ from nirfuzz.harness.check.rules_in_force import BarrierRule
 from nirfuzz.harness.check.subject import Subject
 from nirfuzz.harness.check.vm import screen
 from nirfuzz.harness.check.vm.build import build_vm
-from nirfuzz.harness.check.vm.machine import machine_of
+from nirfuzz.harness.check.vm.machine import DeclinedError, machine_of
 from nirfuzz.harness.check.vm.protocol import Answer
 from nirfuzz.harness.check.vm.screen import Screening
 from nirfuzz.harness.model.case import Case
@@ -51,11 +51,20 @@ CONTROLS = (
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_generated_shaders_leave_the_same_memory(mesa, profile):
-    for seed in range(9):
+    compared = 0
+    for seed in range(27):
         generated = generate(
             SeededChoices("vm", profile, seed), profile, limits=Limits(mesa.rejects, mesa.knows)
         )
-        assert disagreement(mesa, generated, seed, POLICIES[seed % 3]) is None
+        try:
+            assert disagreement(mesa, generated, seed, POLICIES[seed % 3]) is None
+        except DeclinedError as declined:
+            assert str(declined) in LEFT_TO_THE_INTERPRETER
+        else:
+            compared += 1
+        if compared == 9:
+            break
+    assert compared == 9
 
 
 def applying(op, size, flags, controls):

@@ -1,25 +1,31 @@
-"""What the passes that emulate fixed-function state are meant to do.
-
-Such a pass is judged against its source with the effect applied, in place of the source itself.
-"""
+"""The effects that replace one instruction at a time."""
 
 from collections.abc import Callable, Mapping
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeAlias
 
-from ...interp.lowering.graphics.code import Code
-from ...interp.lowering.graphics.expansions import stage_variable
-from ...interp.lowering.rewriting import rewrite
-from ...ir.clone import clone, clone_instr
-from ...ir.flags import Mode
-from ...ir.nodes import Instr, Intrinsic, Shader, Tex
-from ...ir.slots import IoIndices
-from ..model.parameters import Argument
-from ..model.pass_spec import PassCall
-from .texture_effects import as_the_device_samples
+from ....interp.lowering.graphics.code import Code, known
+from ....interp.lowering.graphics.expansions import stage_variable
+from ....interp.lowering.rewriting import rewrite
+from ....ir.clone import clone_instr
+from ....ir.flags import Mode
+from ....ir.nodes import Instr, Intrinsic, Shader, Tex
+from ....ir.slots import IoIndices
+from ...model.parameters import Argument
+from .of_textures import as_the_device_samples
 
 _COLOURS = ("VARYING_SLOT_COL", "VARYING_SLOT_BFC", "FRAG_RESULT_COLOR", "FRAG_RESULT_D")
 _NO_COLOUR = "FRAG_RESULT_DEPTH"
+_LARGEST_INVERSE = 2.0**14
 _OFF_CENTRE = ("centroid", "sample", "at_sample")
+
+Effect: TypeAlias = Callable[[Shader, Mapping[str, Argument], Mapping[str, int]], None]
+"""Changes one stage, by the pass's arguments and the compiler's options."""
+
+
+def number_in(arguments: Mapping[str, Argument], parameter: str) -> int:
+    value = arguments.get(parameter, 0)
+    assert isinstance(value, int)
+    return value
 
 
 class _Site(NamedTuple):
@@ -33,9 +39,7 @@ class _Site(NamedTuple):
         return self.instr.op.name if isinstance(self.instr, Intrinsic) else ""
 
     def number(self, parameter: str) -> int:
-        value = self.arguments.get(parameter, 0)
-        assert isinstance(value, int)
-        return value
+        return number_in(self.arguments, parameter)
 
     def again(self) -> Instr:
         self.code.builder.add(twin := clone_instr(self.instr))
@@ -132,14 +136,72 @@ def _single_sampled(site: _Site) -> Instr | None:
     return None
 
 
+def _wpos_center(site: _Site) -> Instr | None:
+    """The position moves by that of the sample."""
+    if site.name != "load_frag_coord":
+        return None
+    code, position = site.code, site.again()
+    sample = code.builder.stage_intrinsic("load_sample_pos_or_center", width=2)
+    return code("fadd", position, code.parts(code.vector(sample, 0.0, 0.0), *range(position.width)))
+
+
+def _viewport_transform(site: _Site) -> Instr | None:
+    """The position is divided by w, scaled and moved. Releases differ where w is tiny."""
+    code = site.code
+
+    def on_screen(position: Instr) -> Instr:
+        scale, offset = (
+            code.builder.stage_intrinsic(f"load_viewport_{part}", width=3)
+            for part in ("scale", "offset")
+        )
+        inverse = code("frcp", code.parts(position, 3))
+        inverse = code.only_if(code("flt", code("fabs", inverse), _LARGEST_INVERSE), inverse)
+        divided = code("fmul", code.parts(position, 0, 1, 2), inverse)
+        return code.vector(code("fadd", code("fmul", divided, scale), offset), inverse)
+
+    return site.storing(on_screen) if site.output == "VARYING_SLOT_POS" else None
+
+
+def _sysval(site: _Site) -> Instr | None:
+    names = site.arguments["op"]
+    is_inlined = isinstance(names, frozenset) and site.name.removeprefix("load_") in names
+    return site.code.value(site.number("imm"), site.instr.bits) if is_inlined else None
+
+
+def _uniforms(site: _Site) -> Instr | None:
+    """A load of words from a constant place in the first buffer gets those that are known."""
+    code, load = site.code, site.instr
+    if site.name != "load_ubo" or load.bits != 32:
+        return None
+    buffer, offset = map(known, load.srcs)
+    if buffer != 0 or not isinstance(offset, int):
+        return None
+    words, value, loaded = site.number("words"), site.number("value"), site.again()
+    return code.vector(
+        *(
+            (value + place) % 2**32 if words >> place & 1 else code.parts(loaded, lane)
+            for lane, place in enumerate(range(offset // 4, offset // 4 + load.width))
+        )
+    )
+
+
 def _tex(site: _Site) -> Instr | None:
     if not isinstance(site.instr, Tex):
         return None
     return as_the_device_samples(site.code, site.instr, site.number)
 
 
-EFFECTS: Final[dict[str, Callable[[_Site], Instr | None]]] = {
-    effect.__name__.removeprefix("_"): effect
+def _everywhere(effect: Callable[[_Site], Instr | None]) -> Effect:
+    def apply(stage: Shader, arguments: Mapping[str, Argument], options: Mapping[str, int]) -> None:
+        rewrite(stage, lambda b, i: effect(_Site(Code(b).inexact, i, arguments, options)))
+        for var in stage.variables if effect is _single_sampled else ():
+            var.slot = var.slot._replace(sampling="")
+
+    return apply
+
+
+OF_INSTRUCTIONS: Final = {
+    effect.__name__.removeprefix("_"): _everywhere(effect)
     for effect in (
         _clip_halfz,
         _point_size,
@@ -148,16 +210,10 @@ EFFECTS: Final[dict[str, Callable[[_Site], Instr | None]]] = {
         _frag_coord_to_pixel_coord,
         _patch_vertices,
         _single_sampled,
+        _wpos_center,
+        _viewport_transform,
+        _sysval,
+        _uniforms,
         _tex,
     )
 }
-
-
-def with_effect(shader: Shader, call: PassCall) -> Shader:
-    """A copy, which means what the result of `call` should."""
-    effect, arguments, whole = EFFECTS[call.spec.effect], call.named_arguments, clone(shader)
-    for stage in (stage for stage in whole.stages if stage.stage in call.spec.stages):
-        rewrite(stage, lambda b, i: effect(_Site(Code(b).inexact, i, arguments, whole.options)))
-        for var in stage.variables if effect is _single_sampled else ():
-            var.slot = var.slot._replace(sampling="")
-    return whole

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ...interp.lowering.graphics.code import Code
-from ...interp.lowering.graphics.sampler import FACES, OWN_BIAS
-from ...ir.clone import clone_instr
-from ...ir.errors import UnsupportedError
-from ...ir.nodes import Instr, Tex
-from ...ir.textures import COUNTS, NO_GATHER_OFFSETS
-from ..passes.textures import PLANES, SWIZZLES
+from ....interp.lowering.graphics.code import Code
+from ....interp.lowering.graphics.sampler import FACES, OWN_BIAS
+from ....ir.clone import clone_instr
+from ....ir.errors import UnsupportedError
+from ....ir.nodes import Instr, Tex
+from ....ir.textures import COUNTS, NO_GATHER_OFFSETS
+from ...passes.textures import PLANES, SWIZZLES
 
 Options: TypeAlias = Callable[[str], int]
 """The value of each of the pass's options. Most are masks of textures or of samplers."""

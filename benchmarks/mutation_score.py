@@ -6,7 +6,8 @@ python benchmarks/mutation_score.py --target mesa-26.1 --count 100 --time 20
 
 A campaign runs the default passes and analyses of the changed file, first on the plain build and
 then on the sanitized one. Its time is CPU time, with that of Mesa and z3. A failure counts only if
-the unchanged Mesa passes the same check. For each survivor it prints whether any output differed
+the unchanged Mesa passes the same check. It is not aimed at the change, as `--baseline` would be.
+For each survivor it prints whether any output differed
 from the unchanged pass's, which is the start of classifying it.
 """
 

@@ -37,8 +37,14 @@ _FAMILIES = {
     "fdot_replicates lower_pack_64_2x32 lower_pack_64_4x16 lower_pack_32_2x16 "
     "lower_pack_half_2x16 lower_unpack_half_2x16": 3,
 }
+_EXTRAS = (
+    "has_imul24 has_umad24 has_umul_16x16 has_rotate8 has_sudot_4x8_sat has_fmulz has_f2i_sat "
+    "has_f2u_sat has_f2i32_rtne has_pack_half_2x16_rtz has_fused_comp_and_csel has_cs_global_id "
+    "avoid_ternary_with_fabs optimize_sample_mask_in lower_mul_high16"
+)
+"""These go with any family."""
 _INT64_LOWERINGS = 28
-DRAWN_OPTIONS: Final = frozenset(" ".join(_FAMILIES).split())
+DRAWN_OPTIONS: Final = frozenset(" ".join([*_FAMILIES, _EXTRAS]).split())
 
 
 EXACTNESS_OPTIONS: Final = frozenset(
@@ -52,6 +58,8 @@ def draw_options(choices: Choices, limits: Limits) -> dict[str, int]:
         needed = {name: 1 for name in limits.options if limits.knows(name)}
         return needed | dict(limits.recorded_options)
     options = dict.fromkeys(choices.weighted(_FAMILIES).split(), 1)
+    if options and choices.chance(0.5):
+        options |= {name: choices.choose(2) for name in _EXTRAS.split()}
     options |= dict.fromkeys(limits.options, 1)
     if options:
         every = (1 << _INT64_LOWERINGS) - 1

@@ -129,6 +129,7 @@ PROFILES: Final = {
     "flattening": Profile(
         _skewed(alu=50, load_offset=8, texture=2, if_=30), bare_ifs=0.7, subgroup_share=0.2
     ),
+    "calls": Profile(_skewed(alu=20, load_offset=30, call=24, if_=10, loop=5)),
     "lanes": Profile(
         _skewed(alu=60, near_duplicate=30, vector=10, if_=12, loop=6), sibling_phis=0.6
     ),
@@ -170,7 +171,9 @@ PROFILES: Final = {
     ),
     "loops": Profile(_skewed(alu=20, load=10, store=10, table=3, store_offset=4, if_=12, loop=30)),
     "phis": Profile(_skewed(alu=20, if_=30, loop=8), shaped_phis=0.8, odd_sizes=2),
-    "ranges": Profile(_skewed(alu=10, integer_range=60, float_range=12, if_=4, loop=3)),
+    "ranges": Profile(
+        _skewed(alu=10, integer_range=60, float_range=12, if_=4, loop=3), subgroup_share=0.15
+    ),
     "rules": Profile(_skewed(alu=14, rule=90, float_range=14, integer_range=6, partial_read=6)),
     "idioms": Profile(_skewed(alu=16, idiom=40, if_=4)),
     "floats": Profile(

@@ -10,6 +10,13 @@ _WIDTHS = {1: 32, 2: 12, 4: 12, 3: 4, 8: 1, 16: 1}
 
 def draw_shape(choices: Choices, name: str, limits: Limits, depth: int = 0) -> Type:
     """A type without layout."""
+    if not depth and choices.chance(0.06):
+        # Mesa keeps a path of up to seven derefs on the stack.
+        shape = draw_shape(choices, name, limits, 1)
+        for level in range(choices.pick((1, 1, 1, 7))):
+            wrapper = Struct(f"{name}w{level}", (Field("only", shape),))
+            shape = wrapper if choices.chance(0.5) else Array(shape, 1)
+        return shape
     kind = choices.weighted({"leaf": 3 + 8 * depth, "array": 6, "struct": 3, "matrix": 1})
     if kind == "leaf" or depth == 2:
         leaf = Vector(choices.weighted(_BASES), min(choices.weighted(_WIDTHS), limits.widest))

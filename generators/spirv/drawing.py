@@ -65,7 +65,7 @@ def draw_for_spirv(
         shader = generate(choices, profile, size, limits, stages=stages)
         preserves = "SignedZeroInfNanPreserve" not in lacks and choices.chance(0.6)
         for stage in shader.stages:
-            _say_only_what_spirv_can(stage, preserves)
+            say_only_what_spirv_can(stage, preserves)
         with suppress(NotExpressibleError):
             needed = {c for stage in shader.stages for c in _CAPABILITY.findall(write_spirv(stage))}
             if needed.isdisjoint(lacks):
@@ -75,7 +75,7 @@ def draw_for_spirv(
     raise NotExpressibleError(f"any of {_MOST_ATTEMPTS} shaders of the profile '{profile}'")
 
 
-def _say_only_what_spirv_can(stage: Shader, preserves: bool) -> None:
+def say_only_what_spirv_can(stage: Shader, preserves: bool) -> None:
     """Changes what the generator has no need to keep: flags, layouts and samplers' numbers."""
     stage.float_controls, stage.options = 0, {}
     for var in stage.all_variables():

@@ -43,6 +43,9 @@ class Fragments:
             value = ordinary_float(choices.between(1, 4))
             name = choices.pick(DERIVATIVES)
             scope.add(builder.stage_intrinsic(name, value, width=value.width), risky=True)
+        elif kind == "helper" and choices.chance(0.3):
+            mask, name = self.system_values.load("sample_mask_in"), choices.pick(("ieq", "ine"))
+            scope.add(builder.alu(name, mask, scope.constant(choices.pick((0, 0, 1)))))
         elif kind == "helper":
             scope.add(builder.stage_intrinsic("is_helper_invocation", bits=1))
         elif kind == "pixel":

@@ -155,6 +155,11 @@ class Sampling:
                 kind: self.builder.stage_intrinsic(kind + how, place, width=place.width)
                 for kind in ("ddx", "ddy")
             }
+        elif op == "txd" and choices.chance(0.15):
+            steps = [choices.pick((0, 0, 0, 0, 1 << 31, 0x3E80_0000)) for _ in range(6)]
+            axes = TEX_DIMS[params.dim]
+            sources = {"ddx": self.builder.const(32, *steps[:axes])}
+            sources["ddy"] = self.builder.const(32, *steps[-axes:])
         elif op == "txd":
             sources = {kind: self._float(TEX_DIMS[params.dim]) for kind in ("ddx", "ddy")}
         elif op in ("txl", "txb"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...interp.alu.ieee import float_bits
 from ...ir.flags import AluFlag
-from ...ir.nodes import Instr
+from ...ir.nodes import Instr, block_at
 from ...ir.opcodes import ALU_OPS
 from ..scope import Scope
 
@@ -61,6 +61,13 @@ class Counter:
         return scope.builder.alu(self.comparison, *operands, flags=flags)
 
 
+def _either(scope: Scope, first: Instr, second: Instr) -> Instr:
+    """A phi, whose bound only an analysis can tell."""
+    node = scope.builder.add_if(scope.value(1, safe=True, constant=0))
+    arms = (block_at(body, 0) for body in (node.then_body, node.else_body))
+    return scope.builder.phi(32, 1, dict(zip(arms, (first, second), strict=True)))
+
+
 def _to_an_input(scope: Scope) -> Counter:
     choices = scope.choices
     bound = choices.between(2, 5)
@@ -77,6 +84,8 @@ def _to_an_input(scope: Scope) -> Counter:
         # The limit is a plain `imin`, which only the signed tests may read.
         operands = scope.value(32, safe=True, constant=0), scope.constant(bound - 1)
         limit, comparison = scope.builder.alu("imin", *operands), "i" + comparison[1:]
+    elif choices.chance(0.3):
+        limit = _either(scope, scope.below(bound), scope.constant(choices.choose(bound)))
     else:
         limit = scope.below(bound)
     if swapped := choices.chance(0.25):

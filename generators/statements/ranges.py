@@ -9,6 +9,7 @@ from ...interp.concrete.arithmetic import evaluate
 from ...interp.concrete.numpy_floats import UNSIGNED, Lanes
 from ...ir.nodes import Instr
 from ...ir.opcodes import ALU_OPS
+from ...ir.traits import Trait
 from ..edge_values import integer_edges
 from ..scope import Scope
 from .expressions import Expressions
@@ -34,6 +35,13 @@ _SYSTEM_VALUES = (
     "load_base_workgroup_id", "load_base_global_invocation_id",
 )  # fmt: skip
 
+_OF_A_SUBGROUP = (
+    "load_subgroup_invocation", "first_invocation", "load_subgroup_size", "load_subgroup_id",
+    "load_num_subgroups",
+)  # fmt: skip
+_SCANS = ("reduce", "inclusive_scan", "exclusive_scan")
+_SCANNED = ("iadd", "iadd", "umin", "umax", "imin", "imax", "iand", "ior", "ixor")
+
 
 @cache
 def _any_values(bits: int) -> Lanes:
@@ -50,6 +58,12 @@ class Ranges:
         self.choices = scope.choices
         self.builder = scope.builder
         self.expressions = expressions
+
+    @property
+    def _has_subgroups(self) -> bool:
+        """Gotos have no loop to reconverge after."""
+        program = self.scope.program
+        return bool(program.profile.statements["subgroup"]) and not program.wants(Trait.GOTOS)
 
     def system_value(self) -> Instr:
         if self.scope.stage_value:
@@ -71,6 +85,8 @@ class Ranges:
         """A safe scalar, with samples of what it can be."""
         scope, choices = self.scope, self.choices
         if depth == 0:
+            if bits == 32 and self._has_subgroups and choices.chance(0.3):
+                return self.builder.intrinsic(choices.pick(_OF_A_SUBGROUP)), _any_values(bits) & 3
             if bits == 32 and choices.chance(0.1):
                 return self.system_value(), _any_values(bits) & 1
             return scope.value(bits, safe=True, constant=0), _any_values(bits)
@@ -85,6 +101,12 @@ class Ranges:
             inner = self._bounded(choices.pick((8, 16, 32, 64)), depth - 1)
             return self._apply(choices.pick(("u2u", "u2u", "i2i")) + str(bits), inner)
         inner = self._bounded(bits, depth - 1)
+        if form == 12 and self._has_subgroups and choices.chance(0.7):
+            op, (value, samples) = choices.pick(_SCANNED), inner
+            scan = self.builder.intrinsic(choices.pick(_SCANS), value, bits=bits, reduction_op=op)
+            return scan, samples << 2 * (op == "iadd")
+        if form == 11 and bits == 32 and not scope.program.limits.is_for_spirv:
+            return self._of_fields(inner)
         if form == 13 and bits == 32:
             if choices.chance(0.3):
                 return self._apply(choices.pick(("bit_count", "ufind_msb", "find_lsb")), inner)
@@ -99,6 +121,17 @@ class Ranges:
             return self._apply(name, inner, self._bounded(other_bits, 1))
         number = scope.draw_bits(other_bits) or 3
         return self._apply(name, inner, self._constant(number, other_bits))
+
+    def _of_fields(self, inner: tuple[Instr, Lanes]) -> tuple[Instr, Lanes]:
+        name = self.choices.pick(("bfm", "bfi", "bitfield_select"))
+        operands = [inner]
+        for _ in ALU_OPS[name].inputs[1:]:
+            is_known = self.choices.chance(0.6)
+            other = (
+                self._constant(self.scope.draw_bits(32), 32) if is_known else self._bounded(32, 1)
+            )
+            operands.insert(self.choices.choose(len(operands) + 1), other)
+        return self._apply(name, *operands)
 
     def integer(self) -> None:
         scope, choices = self.scope, self.choices

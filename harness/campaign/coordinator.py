@@ -9,16 +9,19 @@ from ..support.files import write_whole
 from ..workers.pool import Pool, WorkerRefusedError
 from .ledger import Ledger
 from .schedule import Schedule
+from .searches import Searches
 from .settings import Budget, Settings
 from .store import EXPOSED_CASE, Store
-from .tasks import Batch, Reduction, Result, Task
+from .tasks import Batch, Reduction, Result, Search, Task
 
 _SECONDS_BETWEEN_COMMITS = 1
 _SECONDS_TO_WAIT = 0.1
 _URGENT_SHARE = 0.5
 """The most of the workers' time that goes to the first reductions of new findings."""
+_SEARCH_SHARE = 0.1
+"""The most of their time that goes to finding out the reach of findings."""
 _OVERTIME_SECONDS = 12
-"""How long past its time a campaign may take to reduce its last findings."""
+"""How long past its time a campaign may take over its last findings."""
 _LOSSES_TO_GIVE_UP = 2
 
 
@@ -35,6 +38,7 @@ class Coordinator:
         self.planned_cases = (budget.cases or 0) / settings.shards
         self._is_interrupted = False
         self._schedule = Schedule(names, settings, store.fact("schedule"))
+        self._searches = Searches(store)
         self._running: list[Task] = []
         self._losses = Counter[object]()
         self._tracebacks: dict[str, str] = store.fact("tracebacks") or {}
@@ -79,7 +83,10 @@ class Coordinator:
     def _is_overdue(self) -> bool:
         """A batch is always waited for: the slow one may be the one that holds a hang."""
         has_batch = any(isinstance(task, Batch) for task in self._running)
-        return (self.seconds_left or 0) < -_OVERTIME_SECONDS and not has_batch
+        return self._is_past_overtime() and not has_batch and not self.budget.needs_reach
+
+    def _is_past_overtime(self) -> bool:
+        return (self.seconds_left or 0) < -_OVERTIME_SECONDS
 
     def _is_out_of_time(self) -> bool:
         return self.seconds_left is not None and self.seconds_left <= 0
@@ -90,9 +97,14 @@ class Coordinator:
         if not self._is_out_of_time():
             may_reduce = share and used < max(share, _URGENT_SHARE)
             reduction = self._next_reduction(only_urgent=used >= share) if may_reduce else None
-            if task := reduction or self._schedule.next_batch(self.tally, self.budget.cases):
-                return task
-        return self._next_reduction(only_urgent=True) if share else None
+            may_search = seconds["reaching"] < _SEARCH_SHARE * seconds["fuzzing"]
+            task = reduction or (self._next_search() if may_search else None)
+            if found := task or self._schedule.next_batch(self.tally, self.budget.cases):
+                return found
+        return (self._next_reduction(only_urgent=True) if share else None) or self._next_search()
+
+    def _next_search(self) -> Search | None:
+        return self._searches.next(self._is_past_overtime()) if self.budget.seeks_reach else None
 
     def _next_reduction(self, only_urgent: bool) -> Reduction | None:
         running = [task for task in self._running if isinstance(task, Reduction)]
@@ -116,6 +128,8 @@ class Coordinator:
     def _file(self, task: Task, result: Result | None) -> None:
         if isinstance(task, Batch):
             self._schedule.finish(task, result.unfinished if result else task.numbers)
+        if isinstance(task, Search) and result is None:
+            self._searches.retry(task)
         if result is None:
             return
         now = self.tally.seconds["wall"]
@@ -127,12 +141,15 @@ class Coordinator:
             self.ledger.count(symptom, hits)
         for sample in result.samples:
             self.ledger.add_hit(sample, now)
-        if isinstance(task, Reduction) and result.reduced and result.is_exposed:
+        if isinstance(task, Search):
+            self._searches.finish(task, result.reached)
+        elif isinstance(task, Reduction) and result.reduced and result.is_exposed:
             self.tally.baseline["exposed"] += 1
             write_whole(self.store.folder / EXPOSED_CASE, result.reduced.text)
             self.ledger.withdraw(task)
         elif isinstance(task, Reduction):
             self.ledger.finish(task, result.reduced, result.tally.seconds["reducing"], now)
+            self._searches.findings_changed()
             if result.reduced is None and not result.tally.errors:
                 self.tally.undecided[f"not reduced: {task.symptom.label} did not recur"] += 1
 

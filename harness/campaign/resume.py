@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from itertools import combinations, product, starmap
 
 from ...ir.errors import NirfuzzError
+from ..model.reach import Reach
 from .ledger import Ledger
 from .settings import Settings
 from .store import Store
@@ -42,6 +43,8 @@ def begin(store: Store, settings: Settings, has_seed: bool) -> Settings:
     """Refuses another campaign's store. Without a seed of the user's, the stored one goes on."""
     if stored := store.settings:
         settings = settings if has_seed else replace(settings, seed=stored.seed)
+        # A tree may have been edited since it was built.
+        settings = replace(settings, differences=stored.differences)
         reason = "it is a merge" if store.fact("parts") else _difference(stored, settings, _NAMES)
         if reason:
             raise NirfuzzError(f"cannot resume {store.folder}: {reason}; choose another --out")
@@ -64,8 +67,11 @@ def merge(sources: Sequence[Store], into: Store) -> None:
     into.set_fact("parts", [part for source in sources for part in _parts(source)])
     into.set_fact("tracebacks", tracebacks)
     into.set_fact("finished", all(summary.is_finished for summary in summaries))
-    for name in ("description", "known", "omissions"):
+    for name in ("description", "known", "omissions", "least_reach"):
         into.set_fact(name, sources[0].fact(name))
+    sought = [entry for source in sources for entry in (source.fact("reached") or {}).items()]
+    # Of two searches for one finding, the one that got farther stands.
+    into.set_fact("reached", dict(sorted(sought, key=lambda e: -Reach(e[1]["reach"]).rank)))
     into.commit()
 
 
@@ -78,7 +84,7 @@ def _parts(store: Store) -> list[list[int]]:
 def check_can_merge(sources: Sequence[Store]) -> None:
     first, *others = map(summarise, sources)
     for other in others:
-        ignored = (*_NAMES, "seed", "shard", "shards")
+        ignored = (*_NAMES, "seed", "shard", "shards", "differences")
         if reason := _difference(other.settings, first.settings, ignored):
             raise NirfuzzError(f"cannot merge {other.folder} with {first.folder}: {reason}")
     for one, another in combinations(sources, 2):

@@ -37,6 +37,8 @@ class Settings:
     """As `read_stages` gives them."""
     presets: tuple[str, ...] = ()
     """The text of each `Preset`."""
+    differences: str = ""
+    """The text of the `Differences` from the baseline."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Budget:
     seconds: float | None = None
     cases: int | None = None
     reduce_share: float = 0
+    seeks_reach: bool = False
+    needs_reach: bool = False
+    """Whether it runs over its time until the reach of each new finding is known."""
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,9 @@ _WITH_PEERS = _PIPELINES | {
 }
 """These run once for each vertex that the next stage reads."""
 _TO_COMPUTE = 9
+MOSTLY_COMPUTE: Final = (*["compute"] * 24, *["fragment"] * 3, "vertex", "tess_ctrl", "geometry")
+"""For a few passes that suit every stage. Graphics then take about a third of the time."""
+MOSTLY_GRAPHICS: Final = (*_PIPELINES, *["compute", "fragment"] * 3)
 NAMES: Final = (*_PIPELINES, "all")
 
 

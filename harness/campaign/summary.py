@@ -1,22 +1,29 @@
 """All that a report says of a campaign, read from its store."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from ...ir.errors import NirfuzzError
+from ..model.driver import DRIVER_MARK
 from ..model.omissions import Omissions
+from ..model.reach import Reach, Reached
 from ..model.target import Target
 from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
 from .buckets import Bucket, buckets_of
+from .harm import Harm, harm_of
 from .known import KnownDefect
 from .ledger import Ledger
 from .settings import Settings
 from .store import Store
 from .tally import Tally
 from .tasks import Sample
+
+_STAGE_LINE = re.compile(r"^shader: MESA_SHADER_([A-Z_]+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,10 @@ class Finding:
     path: Path
     related: list[Path]
     known: KnownDefect | None
+    reached: Reached | None = None
+    """`None` until its reach has been sought."""
+    least_reach: Reach = Reach.NIR
+    """That which fails the campaign."""
 
     @property
     def name(self) -> str:
@@ -42,7 +53,35 @@ class Finding:
 
     @property
     def is_new_defect(self) -> bool:
-        return self.known is None and self.sample.symptom.verdict.is_defect
+        is_far_enough = self.reach.rank <= self.least_reach.rank
+        return self.known is None and self.sample.symptom.verdict.is_defect and is_far_enough
+
+    @property
+    def reach(self) -> Reach:
+        return Reach(self.reached.reach) if self.reached else Reach.NIR
+
+    @property
+    def drivers(self) -> list[str]:
+        return self.reached.drivers if self.reached else []
+
+    @property
+    def awaits_a_search(self) -> bool:
+        return bool(self.bucket.reductions) and not (self.reached and self.reached.is_final)
+
+    @property
+    def harm(self) -> Harm:
+        return harm_of(self.sample)
+
+    @property
+    def stages(self) -> list[str]:
+        return [name.lower() for name in _STAGE_LINE.findall(self.sample.text)]
+
+    @property
+    def urgency(self) -> tuple[object, ...]:
+        """The lowest comes first in a report."""
+        is_unclear = not self.sample.symptom.verdict.is_defect
+        ranks = self.reach.rank, self.harm.rank, -self.bucket.count
+        return self.known is not None, is_unclear, *ranks, self.name
 
 
 @dataclass(frozen=True)
@@ -55,6 +94,7 @@ class Summary:
     """Of the target."""
     tally: Tally
     findings: list[Finding]
+    """The most urgent first."""
     known: Sequence[KnownDefect]
     tracebacks: dict[str, str]
     is_finished: bool
@@ -75,8 +115,10 @@ class Summary:
         """A campaign in which no pass did anything has checked nothing."""
         if self.settings.baseline is not None:
             return bool(self.tally.baseline["ran"])
-        is_known = any(finding.known for finding in self.findings)
-        return is_known or bool(self.tally.changed.total() and self.tally.verdicts[Verdict.OK])
+        is_excused = any(
+            finding.known or finding.least_reach is not Reach.NIR for finding in self.findings
+        )
+        return is_excused or bool(self.tally.changed.total() and self.tally.verdicts[Verdict.OK])
 
     def state_of(self, defect: KnownDefect) -> str:
         if defect.is_gone:
@@ -128,8 +170,27 @@ def why_no_result(settings: Settings, tally: Tally) -> str:
     return f"no check compared a changed shader ({counts or 'none ran'})"
 
 
-def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summary:
-    """Without `known`, it goes by the defects that the campaign last ran with."""
+def _reached(sample: Sample, sought: Mapping[str, Any], target: str) -> Reached | None:
+    found = Reached(**sought[sample.key]) if sample.key in sought else None
+    if (modules := sample.detail.get("spirv")) and not (found and found.drivers):
+        own = [target.rpartition(DRIVER_MARK)[2]]
+        return Reached(Reach.DRIVER, own, modules, is_final=found is not None)
+    return found
+
+
+def _doubts_of_reach(findings: Sequence[Finding]) -> list[str]:
+    spared = (f for f in findings if not f.known and not f.is_new_defect)
+    unsure = sum(
+        f.sample.symptom.verdict.is_defect and not (f.reached and f.reached.is_final)
+        for f in spared
+    )
+    return [f"the reach of {unsure:,} new defects has not been sought"] * bool(unsure)
+
+
+def summarise(
+    store: Store, known: Sequence[KnownDefect] | None = None, least_reach: Reach | None = None
+) -> Summary:
+    """Without `known` or `least_reach`, it goes by what the campaign last ran with."""
     if (settings := store.settings) is None:
         raise NirfuzzError(f"the campaign in {store.folder} never started")
     defects = [KnownDefect(**f) for f in store.fact("known") or ()] if known is None else known
@@ -137,15 +198,19 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
     def match(sample: Sample) -> KnownDefect | None:
         return next((defect for defect in defects if defect.matches(sample)), None)
 
+    sought = store.fact("reached") or {}
     findings = [
         Finding(
             bucket,
             store.case_path(bucket.example.name),
             [store.case_path(example.name) for example in bucket.related],
             match(bucket.example.sample),
+            _reached(bucket.example.sample, sought, settings.target),
+            least_reach or Reach(store.fact("least_reach") or Reach.NIR),
         )
         for bucket in buckets_of(store, lambda sample: match(sample) is not None)
     ]
+    findings.sort(key=lambda finding: finding.urgency)
     summary = Summary(
         store.folder,
         settings,
@@ -155,7 +220,7 @@ def summarise(store: Store, known: Sequence[KnownDefect] | None = None) -> Summa
         defects,
         store.fact("tracebacks") or {},
         bool(store.fact("finished")),
-        list(_doubts(store, tally)),
+        [*_doubts(store, tally), *_doubts_of_reach(findings)],
         Omissions(**store.fact("omissions") or {}),
     )
     if summary.has_result or summary.exit_code != EXIT_NO_RESULT:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..check.failing import Failing, Symptom
 from ..check.render import outcome_detail
+from ..model.reach import Reached
 from ..reduction.shape import Shape, shape_of
 from .tally import Tally
 
@@ -42,6 +43,11 @@ class Sample:
         shape = shape_of(failing, is_reduced)
         return cls(failing.symptom, origin, text, failing.size, shape, detail)
 
+    @property
+    def key(self) -> str:
+        """It stays the same while the case is reduced further, and when stores are merged."""
+        return " ".join([self.symptom.label, *sorted(self.shape)])
+
 
 class Batch(NamedTuple):
     """A task: run the cases with these numbers."""
@@ -61,7 +67,16 @@ class Reduction(NamedTuple):
     text: str
 
 
-Task: TypeAlias = Batch | Reduction
+class Search(NamedTuple):
+    """A task: find the reach of this reduced case."""
+
+    key: str
+    """That of its sample."""
+    symptom: Symptom
+    text: str
+
+
+Task: TypeAlias = Batch | Reduction | Search
 
 
 @dataclass
@@ -82,3 +97,4 @@ class Result:
     """`None` if the case of a reduction did not fail again."""
     is_exposed: bool = False
     """Whether `reduced` shows a defect that the baseline has, and does not reach on that shader."""
+    reached: Reached | None = None

@@ -22,17 +22,18 @@ from ..check.oracle import Oracle
 from ..check.subject import Subject
 from ..check.vm.screen import Screening
 from ..model.outcome import Outcome
-from ..model.pass_spec import PassCall, PassRequest, PassSpec
+from ..model.pass_spec import EVERY_STAGE, PassCall, PassRequest, PassSpec
 from ..model.step import QUICK, THOROUGH, ChainRequest
 from ..model.target import NotAcceptedError, Target
 from ..passes.catalogue import LOWERINGS
 from ..passes.driver_loops import CLEAN_UPS, DRIVER_LOOP, MAIN_LOOP_CLEAN_UPS, SHAPERS
 from ..passes.lists import requested_passes
+from .differences import Differences
 from .presets import Preset
 from .requested import requested_of
 from .seeds import Seed
 from .settings import Settings
-from .stages import draw_pipeline, pipelines_for
+from .stages import MOSTLY_COMPUTE, MOSTLY_GRAPHICS, Pipeline, draw_pipeline, pipelines_for
 
 _CHAINS_FOR_A_SHADER = 64
 """Making a shader and its inputs costs as much as a dozen chains."""
@@ -41,7 +42,7 @@ _CHAINS_FOR_A_STAGE = 112
 _CHAINS_FOR_THE_INTERPRETER = 2
 """The native VM is thirty times as fast, but declines loose uniforms and large workgroups."""
 _MOST_NATIVE_INVOCATIONS = 32
-_MOST_REDRAWS = 4
+_MOST_REDRAWS, _MOST_COSTLY_REDRAWS = 12, 4
 """Of the arguments of a shader's own pass."""
 _SUITED_SHARE = 0.6
 _THOROUGH_SHARE = 1 / 8
@@ -52,6 +53,7 @@ _MUTATIONS = {0: 1, 1: 6, 2: 2, 4: 1}
 _CAPTURED_SHARE = 0.1
 """Small, as the native VM declines their descriptors."""
 _MENTIONS_SHARE = 0.3
+_AIMED_SHARE = 0.5
 _SHAPED_CHAINS = 6
 """With few passes to make chains of, a shader's own pass also runs after some that shape it."""
 _LOOP_SHARE = 0.04
@@ -111,6 +113,7 @@ class Trials:
         self.wanted = {request.spec.name for request in self.passes}
         self._baseline = baseline or target
         self._requested, self._requested_weight = requested_of(target, settings.opcodes)
+        self._differences = Differences.read(settings.differences)
         self._pools: dict[tuple[str, tuple[str, ...]], _Pool] = {}
         self._looped = [r for name in DRIVER_LOOP for r in self.passes if r.spec.name == name]
         shapers = (target.passes.get(name) for name in SHAPERS if target.origin)
@@ -146,10 +149,7 @@ class Trials:
         limits = self.limits(choices, focus)
         if self._seeds:
             return self._mutant_of_a_seed(choices, focus, self._seeds, limits)
-        stages, preset = (
-            draw_pipeline(choices, pipelines_for(focus.spec, self.settings.stages)),
-            None,
-        )
+        stages, preset = draw_pipeline(choices, self._pipelines(focus.spec)), None
         if self._presets:
             preset = self._presets[key := choices.pick(self.settings.presets)]
             captured = self._captured[key] if Stage.COMPUTE in stages else []
@@ -160,6 +160,15 @@ class Trials:
             limits = replace(limits, recorded_options=tuple(preset.options_for(stages[0]).items()))
         shader = generate(choices, profile, self.settings.size, limits, stages=stages)
         return Trial(shader, focus, profile, choices, preset=preset)
+
+    def _pipelines(self, spec: PassSpec) -> list[list[Pipeline]]:
+        """Whoever names a few of Mesa's passes wants their faults, in whichever stage."""
+        is_few = self.target.origin and len(self.passes) <= max(_CHAIN_LENGTHS)
+        is_for_any = spec.stages == EVERY_STAGE and not spec.needs_peers
+        is_aimed = self.settings.profile or self.settings.rules or self.settings.opcodes
+        mix = MOSTLY_GRAPHICS if self._differences.is_about_stages else MOSTLY_COMPUTE
+        unasked = mix if is_few and is_for_any and not is_aimed else ()
+        return pipelines_for(spec, self.settings.stages or unasked)
 
     @staticmethod
     def _mutant_of_a_seed(
@@ -220,7 +229,23 @@ class Trials:
         if focus.spec.mentions and not self.settings.rules and choices.chance(_MENTIONS_SHARE):
             words = Vocabulary(focus.spec.mentions)
             limits = replace(limits, template=lambda c, _: words.expression(c), favoured=("rule",))
-        return replace(limits, requested=self._requested, requested_weight=self._requested_weight)
+        limits = replace(limits, requested=self._requested, requested_weight=self._requested_weight)
+        is_aimed = self.settings.differences and choices.chance(_AIMED_SHARE)
+        return self._aimed(limits, choices, focus.spec) if is_aimed else limits
+
+    def _aimed(self, limits: Limits, choices: Choices, spec: PassSpec) -> Limits:
+        aim = self._differences
+        limits = replace(limits, options=(*limits.options, *aim.options))
+        if aim.operations and not self.settings.opcodes:
+            requested, weight = requested_of(self.target, aim.operations)
+            limits = replace(limits, requested=requested, requested_weight=weight)
+        if aim.rules and not (aim.opcodes and choices.chance(0.3)):
+            template = self.target.aimed_template(aim.rules, spec.name, choices)
+            return replace(limits, template=template, favoured=("rule",))
+        if aim.opcodes:
+            words = Vocabulary(aim.opcodes, spec.mentions, aim.numbers)
+            return replace(limits, template=lambda c, _: words.expression(c), favoured=("rule",))
+        return limits
 
     def _chains(self, trial: Trial, checker: Checker) -> Iterator[list[PassCall]]:
         """One shader and its runs serve several chains, mostly of the passes that suit it.
@@ -230,7 +255,8 @@ class Trials:
         choices, focus = trial.choices, trial.focus
         pool = self._pool(trial.profile, checker.subject.stages)
         passes = pool.passes
-        for _ in range(1 + min(_MOST_REDRAWS, len(focus.spec.parameters) - len(focus.given))):
+        most_redraws = _MOST_REDRAWS if focus in passes else _MOST_COSTLY_REDRAWS
+        for _ in range(1 + min(most_redraws, 2 * (len(focus.spec.parameters) - len(focus.given)))):
             yield self.own_chain(choices, focus)
         if 1 < len(passes) <= max(_CHAIN_LENGTHS):
             yield from self._if_accepted([request.call(choices) for request in passes], checker)
@@ -241,7 +267,8 @@ class Trials:
                 yield from self._if_accepted(shaping + self.own_chain(choices, focus), checker)
         # A step that has been taken before checks nothing, so no pass leads twice or runs twice.
         led = {focus}
-        most = _most_chains(trial.shader)
+        # A pass that joins no other's chains has only its own shaders, and needs their time.
+        most = _most_chains(trial.shader) if focus in passes else _CHAINS_FOR_THE_INTERPRETER
         for _ in range(min(most, len(passes) - (focus in passes))):
             leader = pool.another(choices, led)
             if chain := self._chain_from(leader, trial, pool, checker.subject):

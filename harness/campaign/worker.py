@@ -3,7 +3,7 @@
 import gc
 import logging
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 
 import psutil
@@ -13,15 +13,17 @@ from ...ir.text.scanner import Source
 from ..check.failing import Failing, Symptom
 from ..check.replay import run_case
 from ..model.case import Case
+from ..model.reach import Reached
 from ..model.step import NO_RETURN
 from ..model.target import Target
+from ..reach.search import ReachFinder
 from ..reduction.reducer import Reducer
 from ..support.children import Child
 from ..targets.registry import open_target
 from .baseline import Blame
 from .runner import Runner
 from .settings import Job
-from .tasks import Batch, Reduction, Result, Sample, Task
+from .tasks import Batch, Reduction, Result, Sample, Search, Task
 
 _log = logging.getLogger(__name__)
 
@@ -49,6 +51,7 @@ class Worker:
             self.target.count_lines_into(job.line_counts)
         self.runner = self.make_runner(baseline)
         self._resources.enter_context(self.runner.proofs)
+        self._reach_finder = self._resources.enter_context(closing(ReachFinder(self.target)))
         self._counted = {"cpu": 0.0, "target": 0.0}
         gc.freeze()
 
@@ -71,10 +74,14 @@ class Worker:
         started = time.monotonic()
         if isinstance(task, Batch):
             self._fuzz(task, started + _MOST_SECONDS_FOR_A_BATCH)
-        else:
-            with self.runner.surviving(f"the reduction of {task.symptom.label}"):
-                self._reduce(task)
-        return self.finish("fuzzing" if isinstance(task, Batch) else "reducing", started)
+            return self.finish("fuzzing", started)
+        if isinstance(task, Search):
+            with self.runner.surviving(f"the search for the reach of {task.symptom.label}"):
+                self._search(task)
+            return self.finish("reaching", started)
+        with self.runner.surviving(f"the reduction of {task.symptom.label}"):
+            self._reduce(task)
+        return self.finish("reducing", started)
 
     def finish(self, activity: str, started: float) -> Result:
         """The result so far, with the time that it took."""
@@ -130,6 +137,11 @@ class Worker:
         for other in reducer.others.values():
             if runner.trials.is_asked_about(other.outcome) and self._is_reportable(other):
                 runner.add_hit(other, task.origin._replace(case=None))
+
+    def _search(self, task: Search) -> None:
+        failing = self._failure_of(task.text, task.symptom)
+        lost = Reached(obstacle="its case did not fail again")
+        self.runner.result.reached = self._reach_finder.find(failing) if failing else lost
 
     def _is_only_exposed(self, smallest: Failing) -> bool:
         """Whether the patch only leads to an old defect, which remains once that lead is cut."""

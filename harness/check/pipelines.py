@@ -1,29 +1,52 @@
 """Takes a shader through a long chain, where a step without a verdict must not hide the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
+from typing import Final
 
+from ...interp.concrete.run import DEFAULT_FUEL
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Shader
+from ..model.driver import WHOLE_DRIVER, Trace
 from ..model.outcome import Outcome
 from ..model.pass_spec import PassCall
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
 from ..passes.driver_loops import DEFAULT_CHAIN
 from .checker import Checker
+from .driver_steps import StepJudge, fitting_oracles
 from .oracle import Oracle
 from .subject import Subject
 
+PIPELINE_INPUTS: Final = 128
+"""Fewer than `check` tries, as there are dozens of steps."""
+
 
 def default_chain(shader: Shader, target: Target) -> list[PassCall]:
-    """Those of `DEFAULT_CHAIN` that the target has, and that can run on the shader."""
-    subject = Subject(target, shader)
+    return chain_of_those_that_run(DEFAULT_CHAIN, Subject(target, shader))
+
+
+def chain_of_those_that_run(names: Iterable[str], subject: Subject) -> list[PassCall]:
+    """It leaves out a pass that the target lacks, or that could not run on the shader."""
     chain: list[PassCall] = []
-    for spec in (target.passes[name] for name in DEFAULT_CHAIN if name in target.passes):
+    for spec in filter(None, map(subject.target.passes.get, names)):
         with suppress(NotAcceptedError):
             subject.plan([*chain, call := spec.with_defaults()])
-            chain.append(call)
+            chain += [call] * (spec.in_default_set and not call.has_effect)
     return chain
+
+
+def steps_in_a_driver(
+    target: Target,
+    trace: Trace,
+    names: Set[str],
+    seed: int = 0,
+    inputs: int = PIPELINE_INPUTS,
+    fuel: int = DEFAULT_FUEL,
+) -> Iterator[Outcome]:
+    """Those of the named passes, and last any failure of the driver itself."""
+    judge = StepJudge(target, trace, fitting_oracles(seed, inputs, fuel))
+    return judge.outcomes(lambda step: not names.isdisjoint((step.name, WHOLE_DRIVER)))
 
 
 def each_step(

@@ -29,14 +29,16 @@ from ..campaign.worker import Worker
 from ..check.vm.machine import machine_of
 from ..model.driver import DRIVER_MARK, with_driver
 from ..model.pass_spec import PassRequest
+from ..model.reach import Reach
 from ..model.target import Target
 from ..passes.lists import requested_passes
 from ..report.as_json import summary_json
 from ..report.as_text import change_rates, summary_lines
 from ..report.driver_files import write_driver_files
+from ..review.between_builds import differences_between
 from ..support.spirv_tools import require_programs
 from ..targets.mesa.line_coverage import FileCoverage, LineCounter, UnreadableCountsError
-from ..targets.registry import open_target
+from ..targets.registry import drivers_beside, open_target
 from ..workers.cluster import ClusterPool
 from ..workers.pool import LocalPool, Pool
 from . import options
@@ -60,6 +62,7 @@ class _Request:
     jobs: int
     out: Path | None
     known: Path | None
+    reach: Reach | None
     baseline: str | None
     shard: tuple[int, int]
     scheduler: str | None
@@ -112,6 +115,7 @@ def _shard(text: str) -> tuple[int, int]:
     help="The campaign's folder. One that is there is resumed.  [default: under nirfuzz-out]",
 )  # fmt: skip
 @options.known
+@options.reach
 @click.option("--baseline", metavar="T0", help="Report only what does not fail on this target too.")
 @click.option(
     "--shard", type=click.types.FuncParamType(_shard), default="1/1", metavar="I/N",
@@ -218,6 +222,19 @@ def _refuse_for_a_driver(request: _Request) -> None:
     require_programs("spirv-as", "spirv-val", "spirv-cross")
 
 
+def _require_a_way_to(reach: Reach, target: Target, request: _Request) -> None:
+    """Or else no defect could fail the campaign."""
+    if reach is Reach.NIR or target.driver:
+        return
+    if not target.reads_spirv:
+        raise NirfuzzError(f"--reach {reach} needs a Mesa target that reads SPIR-V")
+    if reach is Reach.DRIVER and not drivers_beside(target):
+        raise NirfuzzError(f"--reach driver needs drivers: build {target.name} with --drivers")
+    if not request.reduce_share:
+        raise NirfuzzError("--reach needs reduced findings, so --reduce-share may not be 0")
+    require_programs("spirv-as", "spirv-val", "spirv-cross")
+
+
 def _passes_to_fuzz(
     pass_list: str | None, target: Target, stages: tuple[str, ...]
 ) -> list[PassRequest]:
@@ -232,12 +249,13 @@ def _passes_to_fuzz(
 
 
 def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> Settings:
-    baseline_build = ""
+    baseline_build = differences = ""
     if request.baseline is not None:
         with open_target(request.baseline) as baseline:
             baseline_build = baseline.build
             if bool(baseline.driver) != bool(target.driver):
                 raise NirfuzzError("a driver's baseline must be a driver too: give --driver")
+            differences = differences_between(target, baseline).text()
         target.lend_names()
     return Settings(
         target.name,
@@ -256,6 +274,7 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         if request.opcodes is None
         else read_opcodes(request.opcodes, target, options.note),
         stages=request.stages,
+        differences=differences,
         presets=tuple(_preset(name.strip(), target) for name in request.presets.split(","))
         if request.presets is not None
         else (),
@@ -269,7 +288,9 @@ def _preset(driver: str, target: Target) -> str:
 
 def _default_folder(settings: Settings, seed: int | None) -> Path:
     """One for each build and set of options, so that the default is never refused."""
-    digest = hashlib.sha256(repr((replace(settings, seed=0), seed)).encode()).hexdigest()
+    digest = hashlib.sha256(
+        repr((replace(settings, seed=0, differences=""), seed)).encode()
+    ).hexdigest()
     return Path(
         "nirfuzz-out", f"{Path(settings.target).name.replace(DRIVER_MARK, '-')}-{digest[:8]}"
     )
@@ -282,6 +303,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         target = resources.enter_context(open_target(request.target_name))
         if target.driver:
             _refuse_for_a_driver(request)
+        _require_a_way_to(reach := request.reach or Reach.NIR, target, request)
         passes = _passes_to_fuzz(request.pass_list, target, request.stages)
         if request.engine == "atheris":
             check_can_guide(target)
@@ -302,9 +324,13 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         # Reports get passed around, so the path of the user's tree stays out.
         store.set_fact("description", target.description.partition(" from ")[0])
         remember_known(store, known)
+        store.set_fact("least_reach", reach)
         remember_target(store, target, {request.spec.name for request in passes})
         seconds = None if request.cases else request.seconds or _DEFAULT_SECONDS
-        budget = Budget(seconds, request.cases, request.reduce_share)
+        seeks_reach = target.reads_spirv or bool(target.driver)
+        budget = Budget(
+            seconds, request.cases, request.reduce_share, seeks_reach, reach is not Reach.NIR
+        )
         coordinator = Coordinator(store, settings, [r.spec.name for r in passes], budget)
         share = request.prove_share
         if share is None:

@@ -12,6 +12,7 @@ from ...generators.program import DEFAULT_SIZE
 from ...interp.concrete.run import DEFAULT_FUEL
 from ..campaign.stages import NAMES, read_stages
 from ..check.proof_limits import ProofLimits
+from ..model.reach import Reach
 from ..passes.lists import EXAMPLE
 from ..support.printable import printable
 from ..targets.registry import DEFAULT_TARGET
@@ -64,6 +65,11 @@ jobs = click.option(
 known = click.option(
     "--known", type=FILE, metavar="FILE", help="Known defects, which do not count as a failure."
 )
+reach = click.option(
+    "--reach", type=click.Choice([str(each) for each in Reach]),
+    callback=lambda _context, _option, text: text and Reach(text),
+    help="The least reach at which a new defect counts as a failure.  [default: nir]",
+)  # fmt: skip
 fuel = click.option(
     "--fuel", type=click.IntRange(1), default=DEFAULT_FUEL, show_default=True, metavar="N",
     help="Drop a run of the source after this many loop iterations.",

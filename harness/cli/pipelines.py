@@ -7,9 +7,8 @@ from pathlib import Path
 import click
 
 from ...ir.errors import NirfuzzError, UnsupportedError
-from ..check.driver_steps import StepJudge, fitting_oracles
 from ..check.oracle import Oracle
-from ..check.pipelines import each_step
+from ..check.pipelines import PIPELINE_INPUTS, each_step, steps_in_a_driver
 from ..check.render import outcome_json, outcome_lines
 from ..importing.reader import read_pipeline
 from ..importing.whole_pipelines import read_whole_pipeline, require_usual_limits
@@ -22,9 +21,6 @@ from ..targets.registry import open_target
 from . import options
 from .operands import Effort, chain_for
 
-_INPUTS = 128
-"""Fewer than `check` tries, as there are dozens of steps."""
-
 
 @click.command()
 @options.files
@@ -33,7 +29,7 @@ _INPUTS = 128
 @options.driver
 @options.input_seed
 @click.option(
-    "--inputs", type=click.IntRange(1), default=_INPUTS, show_default=True, metavar="N",
+    "--inputs", type=click.IntRange(1), default=PIPELINE_INPUTS, show_default=True, metavar="N",
     help="How many inputs to try.",
 )  # fmt: skip
 @options.fuel
@@ -109,15 +105,14 @@ def _in_a_driver(
     except NotAcceptedError as refusal:
         yield Outcome(Verdict.SKIPPED, str(refusal))
         return
-    make_oracle = fitting_oracles(effort.seed or 0, effort.inputs, effort.fuel)
     if trace.failure:
         notes.append("not checked: that the shaders keep to all of the device's limits")
     idle = (names & target.passes.keys()) - {WHOLE_DRIVER, *(step.name for step in trace.steps)}
     yield from (
         Outcome(Verdict.OK, chain=(target.passes[n].with_defaults(),)) for n in sorted(idle)
     )
-    judge = StepJudge(target, trace, make_oracle)
-    for outcome in judge.outcomes(lambda step: not names.isdisjoint((step.name, WHOLE_DRIVER))):
+    tries = effort.seed or 0, effort.inputs, effort.fuel
+    for outcome in steps_in_a_driver(target, trace, names, *tries):
         if outcome.witness and outcome.reference:
             Oracle(outcome.reference, 0, 0, fuel=effort.fuel).simplify(outcome)
         yield outcome

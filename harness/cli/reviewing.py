@@ -240,7 +240,8 @@ def _fuzz(store: Store, plan: Plan, request: _Request) -> Summary:
     settings = store.settings
     assert settings
     names = list(plan.aim.priors)
-    coordinator = Coordinator(store, settings, names, Budget(request.seconds, None, _REDUCE_SHARE))
+    budget = Budget(request.seconds, None, _REDUCE_SHARE, seeks_reach=True)
+    coordinator = Coordinator(store, settings, names, budget)
     if not names:
         store.set_fact("finished", True)
         store.commit()

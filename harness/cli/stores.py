@@ -16,6 +16,7 @@ from ..campaign.regenerate import regenerate as regenerate_case
 from ..campaign.settings import Settings
 from ..campaign.store import Store, reading, writing
 from ..campaign.summary import as_last_tried, summarise
+from ..model.reach import Reach
 from ..model.target import Target
 from ..report.as_json import summary_json
 from ..report.as_text import summary_lines
@@ -40,8 +41,11 @@ def _same_build(settings: Settings) -> Target:
 @_folder
 @click.option("--out", type=options.FILE, metavar="DIR", help="Where to.  [default: DIR/report]")
 @options.known
+@options.reach
 @options.as_json
-def report(folder: Path, out: Path | None, known: Path | None, as_json: bool) -> int:
+def report(
+    folder: Path, out: Path | None, known: Path | None, reach: Reach | None, as_json: bool
+) -> int:
     """Write HTML, JUnit and JSON reports, and a bug report and C++ test for each finding.
 
     It exits as the campaign did. One that is still running, or was cut short, gives 1 or 3.
@@ -59,7 +63,7 @@ def report(folder: Path, out: Path | None, known: Path | None, as_json: bool) ->
             target = get_target()
         if defects and target:
             defects = [defect.retried_on(target) for defect in defects]
-        summary = summarise(store, defects)
+        summary = summarise(store, defects, reach)
         # The folder may be read-only, as the artifact of a CI job is.
         with suppress(NirfuzzError, OSError):
             store.restore_cases()

@@ -111,7 +111,7 @@ PASSES: Final = (
     ),
     declare("repair_ssa", "control", rejects=CONSTRUCTS),
     declare(
-        "minimize_call_live_states", "control", rejects=CONSTRUCTS, footprint=Footprint.DUPLICATES
+        "minimize_call_live_states", "calls", rejects=CONSTRUCTS, footprint=Footprint.DUPLICATES
     ),
     declare(
         "lower_goto_ifs",

@@ -23,6 +23,14 @@ BEFORE_EXPORT: Final[tuple[tuple[Expression, ...], ...]] = (
 """The word stream has no place for the slots of a block's members, or for all system values."""
 
 INTO_SSA: Final = "lower_vars_to_ssa,opt_copy_prop,opt_dce"
+WAYS_IN: Final = (
+    "",
+    INTO_SSA,
+    f"{INTO_SSA},opt_constant_folding,opt_cse,opt_dce",
+    f"{INTO_SSA},opt_algebraic,opt_copy_prop,opt_constant_folding,opt_cse,opt_dce",
+    f"{INTO_SSA},lower_explicit_io(modes=ssbo),opt_constant_folding,opt_copy_prop,opt_cse,opt_dce",
+)
+"""Chains that take an imported shader ever nearer to the forms that the generator makes."""
 
 _LEFT_IDLE = ("lower_returns", "inline_functions", "lower_variable_initializers")
 

@@ -1,6 +1,7 @@
 """One HTML page that needs no script and no other file."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..check.failing import check_command
 from ..support.printable import printable
 from .as_json import pass_counts
 from .as_text import conclusion, count_lines
+from .wording import effect_of, reach_of
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 600, 110
 
@@ -64,15 +66,41 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _by_urgency(finding: Finding) -> tuple[bool, bool, bool]:
-    return finding.known is not None, not finding.is_new_defect, not finding.sample.shape
+def _facets(finding: Finding) -> dict[str, Sequence[str]]:
+    """What the page can filter by."""
+    return {
+        "reach": [finding.reach],
+        "driver": finding.drivers,
+        "stage": finding.stages,
+        "pass": [finding.sample.symptom.pass_name],
+    }
+
+
+class _Filters:
+    """Gives each value a class of its own, so that no text of a store's becomes CSS."""
+
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        self.counts = Counter(
+            (facet, value)
+            for finding in findings
+            for facet, values in _facets(finding).items()
+            for value in set(values)
+        )
+        self.classes = {pair: f"v{number}" for number, pair in enumerate(sorted(self.counts))}
+
+    def of(self, finding: Finding) -> str:
+        facets = _facets(finding).items()
+        return " ".join(self.classes[facet, value] for facet, values in facets for value in values)
 
 
 def html_page(summary: Summary, files: Mapping[str, list[str]]) -> str:
     """`files` has the names of the files beside the page, by finding."""
     page = _template().render(
         summary=summary,
-        findings=sorted(summary.findings, key=_by_urgency),
+        findings=summary.findings,
+        filters=_Filters(summary.findings),
+        effect_of=effect_of,
+        reach_of=reach_of,
         files=files,
         conclusion=conclusion(summary),
         counts=count_lines(summary),

@@ -4,7 +4,9 @@ from dataclasses import asdict
 
 from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
+from ..model.reach import Reached
 from ..model.verdict import Verdict
+from .wording import effect_of
 
 _ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
 _BASELINE_COUNTS = (
@@ -37,6 +39,10 @@ def pass_counts(tally: Tally) -> dict[str, dict[str, float]]:
     }
 
 
+def _reached_json(reached: Reached) -> dict[str, object]:
+    return {name: getattr(reached, name) for name in ("spirv", "passes", "options", "obstacle")}
+
+
 def _finding_json(finding: Finding) -> dict[str, object]:
     sample, bucket = finding.sample, finding.bucket
     return {
@@ -48,6 +54,12 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "reduced": bucket.reductions,
         "instructions": sample.size,
         "known": finding.known is not None,
+        "reach": finding.reach,
+        "drivers": finding.drivers,
+        "reached": finding.reached and _reached_json(finding.reached),
+        "harm": finding.harm,
+        "stages": finding.stages,
+        "effect": effect_of(finding),
         "found_at": round(bucket.found_at, 3),
         "origin": sample.origin._asdict(),
         "case": str(finding.path.resolve()),
@@ -76,6 +88,7 @@ def summary_json(summary: Summary) -> dict[str, object]:
         "target_seconds": round(tally.seconds["target"], 3),
         "proof_seconds": round(tally.seconds["proof"], 3),
         "reduce_seconds": round(tally.seconds["reducing"], 3),
+        "reach_seconds": round(tally.seconds["reaching"], 3),
         "cases": tally.totals["cases"],
         "checks": tally.checks.total(),
         "changed": tally.changed.total(),

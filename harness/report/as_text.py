@@ -6,6 +6,7 @@ from ..campaign.tally import Tally
 from ..check.failing import check_command
 from ..check.render import detail_lines
 from ..model.driver import DRIVER_MARK, WHOLE_DRIVER
+from ..model.reach import Reach
 from .as_json import proof_counts
 from .driver_files import folder_of
 
@@ -90,7 +91,9 @@ def conclusion(summary: Summary) -> str:
     new = sum(finding.is_new_defect for finding in findings)
     if not new and summary.doubts:
         return f"no result: no new defect, but {summary.doubts[0]}"
-    others = {"suspects": len(findings) - known - new, "known": known}
+    unclear = sum(not (f.known or f.sample.symptom.verdict.is_defect) for f in findings)
+    rest = len(findings) - known - new - unclear
+    others = {"of less reach": rest, "suspects": unclear, "known": known}
     return ", ".join([f"defects: {new}", *(f"{kind}: {n}" for kind, n in others.items() if n)])
 
 
@@ -103,6 +106,8 @@ def summary_lines(summary: Summary, brief: bool) -> list[str]:
         name, verdict, _ = finding.sample.symptom
         marks = ["known"] * bool(finding.known) + ["not reduced"] * (not finding.bucket.reductions)
         marks += [f"{len(finding.related)} related"] * bool(finding.related)
+        if finding.reach is not Reach.NIR:
+            marks.append(f"reach: {', '.join(finding.drivers) or finding.reach}")
         lines.append(f"  {verdict:<10} {name:<30} {finding.bucket.count:>6}x  {finding.path}")
         lines.append(f"{'':<13}{finding.headline}" + "".join(f" ({mark})" for mark in marks))
         if folder := folder_of(finding, summary.folder):

@@ -12,11 +12,11 @@ from ..targets.mesa.tracing import Block
 from .c_source import Definition
 from .changed_code import ChangedCode, Place
 
-_LINES_BEFORE, _LINES_AFTER = 12, 4
+LINES_BEFORE, LINES_AFTER = 12, 4
 _FAR_STEPS = 4
 _NUMBER = re.compile(r"(?<![\w.])(0x[0-9a-fA-F]+|\d+\.\d*|\d+)[uUlLfF]*(?![\w.])")
 _CONDITIONAL = re.compile(r"\s*#\s*(?:if|el|endif)")
-_OPTION = re.compile(r"options\s*->\s*(\w+)")
+OPTION = re.compile(r"options\s*->\s*(\w+)")
 _ON_A_CHANGED_LINE, _IN_A_CHANGED_FUNCTION, _ON_THE_WAY = 8.0, 1.0, 0.2
 
 
@@ -81,9 +81,7 @@ def _blocks_of(
 def _nearby_text(code: ChangedCode) -> str:
     numbers: dict[Definition, set[int]] = defaultdict(set)
     for line in code.lines:
-        numbers[line.definition] |= {
-            *range(line.number - _LINES_BEFORE, line.number + _LINES_AFTER)
-        }
+        numbers[line.definition] |= {*range(line.number - LINES_BEFORE, line.number + LINES_AFTER)}
     return "\n".join(
         code.graph.files[definition.path].lines[number]
         for definition, near in numbers.items()
@@ -92,21 +90,24 @@ def _nearby_text(code: ChangedCode) -> str:
     )
 
 
-def _opcodes_in(text: str) -> tuple[str, ...]:
+def opcodes_in(text: str) -> tuple[str, ...]:
     return tuple(sorted(set(re.findall(r"\bnir_op_(\w+)", text))))
+
+
+def numbers_in(text: str) -> tuple[float, ...]:
+    return tuple(sorted({int(n, 16) if "x" in n else float(n) for n in _NUMBER.findall(text)}))
 
 
 def vocabulary_of(code: ChangedCode, opcodes: Iterable[str]) -> Vocabulary:
     changed = "\n".join(code.graph.files[n.definition.path].lines[n.number] for n in code.lines)
     near = _nearby_text(code)
     far = "\n".join(d.text for d, steps in code.steps.items() if steps <= _FAR_STEPS)
-    numbers = {int(n, 16) if "x" in n else float(n) for n in _NUMBER.findall(near)}
-    own = (*opcodes, *_opcodes_in(changed))
-    return Vocabulary((*own, *own, *_opcodes_in(near)), _opcodes_in(far), tuple(sorted(numbers)))
+    own = (*opcodes, *opcodes_in(changed))
+    return Vocabulary((*own, *own, *opcodes_in(near)), opcodes_in(far), numbers_in(near))
 
 
 def options_of(code: ChangedCode, is_new: Iterable[str]) -> tuple[str, ...]:
     """One that may let a pass change exact floats is only set if the change is right beside it."""
-    around = {name for function in code.functions for name in _OPTION.findall(function.text)}
-    wanted = {*is_new, *_OPTION.findall(_nearby_text(code)), *(around & DRAWN_OPTIONS)}
+    around = {name for function in code.functions for name in OPTION.findall(function.text)}
+    wanted = {*is_new, *OPTION.findall(_nearby_text(code)), *(around & DRAWN_OPTIONS)}
     return tuple(sorted(wanted))

@@ -8,6 +8,7 @@ from ...generators.rules.changes import opcodes_of
 from ...interp.concrete.refinement import Difference
 from ..check.render import outcome_json
 from ..model.outcome import Outcome
+from ..model.reach import Reach
 from ..model.verdict import Verdict
 from .confirm import Refutation
 from .runner import Judgement
@@ -135,6 +136,8 @@ def finding_json(judgement: Judgement) -> dict[str, object]:
         "shape": sorted(opcodes_of(rule)),
         "count": 1,
         "reduced": 1,
+        "reach": Reach.NIR,
+        "drivers": [],
         "instructions": sum(1 for _ in refutation.shader.instructions()),
         "related": [str(judgement.replaced)] if judgement.replaced else [],
     }

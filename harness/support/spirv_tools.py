@@ -61,3 +61,8 @@ def as_glsl(module: bytes) -> str:
     """For OpenGL 4.5, with the module's bindings."""
     arguments = "-", "--version", "450", "--no-es", "--glsl-emit-push-constant-as-ubo"
     return _through(module, "spirv-cross", *arguments).decode(errors="replace")
+
+
+def as_vulkan_glsl(module: bytes) -> str:
+    arguments = "-", "--version", "460", "--no-es", "--vulkan-semantics"
+    return _through(module, "spirv-cross", *arguments).decode(errors="replace")

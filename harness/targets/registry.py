@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ...ir.errors import NirfuzzError, nearest_hint
-from ..model.driver import DRIVER_MARK
+from ..model.driver import DRIVER_MARK, with_driver
 from ..model.target import Target
 from ..passes.own import OWN_TARGETS
+from .drivers.home import built_drivers, fingerprint
 from .drivers.roster import shipped_drivers
 from .drivers.target import DriverTarget
 from .mesa.drift.parts import SPIRV
@@ -54,6 +55,14 @@ def open_target(name: str) -> Target:
     else:
         advice = nearest_hint(name, known)
     raise NirfuzzError(f"unknown target '{name}' (there are: {', '.join(known)}){advice}")
+
+
+def drivers_beside(target: Target) -> list[str]:
+    """The names of the other targets that are usable drivers of the same tree."""
+    tree = target.name.rpartition(DRIVER_MARK)[0] if target.driver else target.name
+    built = built_drivers(tree) if tree in built_targets() else {}
+    current = (name for name, driver in built.items() if driver.fingerprint == fingerprint(tree))
+    return [name for driver in current if (name := with_driver(tree, driver)) != target.name]
 
 
 def newest_mesa(like: Path | None = None) -> str | None:

@@ -39,7 +39,7 @@ def _derefs_of_modes(order: Order) -> Forms:
 
 
 def _indirect_accesses(order: Order) -> Forms:
-    """One behind a cast has no variable, and the pass leaves those."""
+    """The pass leaves one behind a cast, and goes by the compiler's options for a compact array."""
     limit = order.arguments["max_length"]
     assert isinstance(limit, int)
     for instr, deref in _through_derefs(order):
@@ -49,7 +49,8 @@ def _indirect_accesses(order: Order) -> Forms:
             if not isinstance(link.srcs[1], Const):
                 whole = as_deref(link.srcs[0]).type
                 cases *= whole.length if isinstance(whole, Indexable) else 1
-        if cases > 1 and first.var and instr.op.action in ("load", "store"):
+        is_plain = first.var and "compact" not in first.var.slot.flags
+        if cases > 1 and is_plain and instr.op.action in ("load", "store"):
             is_asked = _is_of_the_modes(order, deref.modes)
             if not is_asked or cases <= limit:
                 yield f"an indirect {instr.op.name} of {_NAMES[deref.modes]}", if_asked(is_asked)

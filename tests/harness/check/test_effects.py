@@ -11,18 +11,30 @@ from nirfuzz.harness.check.rules_in_force import flag_policy
 from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.lists import parse_passes
 from nirfuzz.harness.passes.textures import PLANES
+from nirfuzz.ir.errors import UnsupportedError
 from stage_text import FRAGMENT, VERTEX, load, pipeline, smooth, store
 
 SIZE = load("32 %1", "GENERIC0")
 CLAMPED = SIZE + "32 %2 = fmax %1, #0x3f800000\n32 %3 = fmin %2, #0x42800000\n"
 CALLS = {
     **{name: name for name, spec in CATALOGUE.items() if spec.effect},
+    # With more planes or targets, they meet defects that the corpus has.
+    "lower_clip_fs": "lower_clip_fs(ucp_enables=3)",
+    "lower_fragcolor": "lower_fragcolor(max_draw_buffers=1)",
     "lower_tex": "lower_tex(saturate_s=3, lower_tg4_broadcom_swizzle=true)",
 }
 
 
 def chain_of(text, known=CATALOGUE):
     return [request.call() for request in parse_passes(text, list(known.values()))]
+
+
+def differs(before, after, policy):
+    """In a value, or in the outputs that there are."""
+    try:
+        return Oracle(before, 0, 8).judge(after, policy, True).verdict == "miscompile"
+    except UnsupportedError as error:
+        return "only its pipeline knows" in str(error) or "only the driver knows" in str(error)
 
 
 def test_each_effect_belongs_to_a_pass():
@@ -51,8 +63,7 @@ def test_mesa_has_each_effect_and_it_changes_the_meaning(name, new_mesa):
         *_, last = Checker(new_mesa, Oracle(shader, 0, 8)).check(chain)
         assert not last.verdict.is_defect
         if last.verdict == "ok" and last.reference:
-            plain = Oracle(last.before, 0, 8).judge(last.after, flag_policy(new_mesa), True)
-            if differing := plain.verdict == "miscompile":
+            if differing := differs(last.before, last.after, flag_policy(new_mesa)):
                 break
     assert differing
 
@@ -69,7 +80,7 @@ def test_the_passes_after_an_effect_start_from_its_result(new_mesa):
 
 def test_a_pass_whose_effect_is_not_stated_is_not_blamed(new_mesa):
     source = pipeline((FRAGMENT, smooth("32x4 %1", "VAR0") + store("%1", "DATA0", mask="xyzw")))
-    chain = chain_of("lower_sample_shading", new_mesa.passes)
+    chain = chain_of("lower_bitmap", new_mesa.passes)
     (outcome,) = Checker(new_mesa, Oracle(source, 0, 32)).check(chain)
     assert outcome.verdict == "unsupported" and "meant to change" in outcome.message
 

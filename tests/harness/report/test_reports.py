@@ -103,7 +103,8 @@ def test_a_bug_report_holds_its_case_and_no_markup_of_the_shaders(report):
     for finding in summary["findings"]:
         text = (folder / f"{finding['name']}.md").read_text()
         fenced = re.compile(r"^(`{3,})\w*\n(.*?)^\1$", re.DOTALL | re.MULTILINE)
-        assert not re.search(r"<|\x1b|# heading", fenced.sub("", text))
+        outside = re.sub(r"(`+).+?\1", "", fenced.sub("", text))
+        assert not re.search(r"<|\x1b|# heading", outside)
         assert Case.parse(Source(fenced.findall(text)[-1][1])).passes == finding["pass"]
 
 

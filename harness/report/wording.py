@@ -1,0 +1,46 @@
+"""What a finding does and where it shows, each in one sentence."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from ..campaign.harm import Harm
+from ..campaign.summary import Finding
+from ..model.reach import Reach
+from ..model.verdict import Verdict
+
+Quote: TypeAlias = Callable[[str], str]
+"""Marks the text that comes from a case or from Mesa."""
+
+_DEEDS = {
+    Verdict.CRASH: "crashes on a valid {}",
+    Verdict.HANG: "does not return from a valid {}",
+    Verdict.INVALID: "turns a valid {} into invalid NIR",
+    Verdict.CONTRACT: "breaks a rule of NIR on a valid {}",
+    Verdict.SUSPECT: "changes the result of a {} in a way that may be allowed",
+}
+_WRONG_RESULT = "changes what a {} does"
+
+
+def effect_of(finding: Finding, quote: Quote = str) -> str:
+    name, verdict, _ = finding.sample.symptom
+    shader = f"{' and '.join(finding.stages)} {'pipeline' if finding.stages[1:] else 'shader'}"
+    is_wrong = finding.harm in (Harm.WRONG_CODE, Harm.LAST_BIT)
+    deed = f"{quote(name)} {(_WRONG_RESULT if is_wrong else _DEEDS[verdict]).format(shader)}"
+    if is_wrong and (found := finding.sample.detail["difference"]):
+        slightly = ", in a last bit or the sign of a zero" * (finding.harm is Harm.LAST_BIT)
+        place, wrong, right = (quote(found[key]) for key in ("location", "target", "source"))
+        return f"{deed}{slightly}: {place} is {wrong} where it should be {right}."
+    return f"{deed}: {quote(finding.headline.rstrip('.'))}."
+
+
+def reach_of(finding: Finding, quote: Quote = str) -> str:
+    if not (reached := finding.reached):
+        return "Its reach has not been sought."
+    if finding.reach is Reach.DRIVER:
+        return f"It recurs from valid SPIR-V inside {', '.join(map(quote, reached.drivers))}."
+    if finding.reach is Reach.NIR:
+        return f"Only hand-built NIR is known to show it: {quote(reached.obstacle)}."
+    chain = f"through {quote(reached.passes)}"
+    if options := ", ".join(f"{name}={value}" for name, value in reached.options.items()):
+        chain += f", with the options {quote(options)}"
+    return f"It recurs from valid SPIR-V {chain}. No driver is known to show it."

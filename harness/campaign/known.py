@@ -36,6 +36,8 @@ class KnownDefect:
     case: str = ""
     is_gone: bool = False
     """Whether its case has been seen to pass. It then excuses nothing."""
+    is_shipped: bool = False
+    """Whether it comes from nirfuzz's corpus, and not from the user's file."""
 
     def matches(self, sample: Sample) -> bool:
         name, verdict, signature = sample.symptom

@@ -193,7 +193,9 @@ def summarise(
     """Without `known` or `least_reach`, it goes by what the campaign last ran with."""
     if (settings := store.settings) is None:
         raise NirfuzzError(f"the campaign in {store.folder} never started")
-    defects = [KnownDefect(**f) for f in store.fact("known") or ()] if known is None else known
+    defects = [KnownDefect(**fields) for fields in store.fact("known") or ()]
+    if known is not None:
+        defects = [*known, *(defect for defect in defects if defect.is_shipped)]
 
     def match(sample: Sample) -> KnownDefect | None:
         return next((defect for defect in defects if defect.matches(sample)), None)

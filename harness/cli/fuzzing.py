@@ -22,6 +22,7 @@ from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
 from ..campaign.seeds import read_seeds
 from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
+from ..campaign.shipped import shipped_defects
 from ..campaign.stages import is_fuzzed_by_default, pipelines_for
 from ..campaign.store import writing
 from ..campaign.summary import Summary, remember_known, remember_target, summarise
@@ -62,6 +63,7 @@ class _Request:
     jobs: int
     out: Path | None
     known: Path | None
+    shipped_known: bool
     reach: Reach | None
     baseline: str | None
     shard: tuple[int, int]
@@ -115,6 +117,10 @@ def _shard(text: str) -> tuple[int, int]:
     help="The campaign's folder. One that is there is resumed.  [default: under nirfuzz-out]",
 )  # fmt: skip
 @options.known
+@click.option(
+    "--shipped-known", is_flag=True,
+    help="Also take as known the defects of nirfuzz's own corpus that the target still has.",
+)  # fmt: skip
 @options.reach
 @click.option("--baseline", metavar="T0", help="Report only what does not fail on this target too.")
 @click.option(
@@ -316,6 +322,9 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
             hint = nearest_hint(name, target.passes)
             options.note(f"note: {request.known} names '{name}', which the target lacks{hint}")
         known = [defect.retried_on(target) for defect in known]
+        if request.shipped_known:
+            is_narrow = request.pass_list and not target.driver
+            known += shipped_defects(target, [r.spec.name for r in passes] if is_narrow else None)
         target.close()
 
         out = request.out or _default_folder(settings, request.seed)

@@ -62,9 +62,9 @@ def test_mesa_has_each_effect_and_it_changes_the_meaning(name, new_mesa):
             continue
         *_, last = Checker(new_mesa, Oracle(shader, 0, 8)).check(chain)
         assert not last.verdict.is_defect
-        if last.verdict == "ok" and last.reference:
-            if differing := differs(last.before, last.after, flag_policy(new_mesa)):
-                break
+        is_right = last.verdict == "ok" and last.reference
+        if differing := is_right and differs(last.before, last.after, flag_policy(new_mesa)):
+            break
     assert differing
 
 

@@ -37,11 +37,14 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(autouse=True)
 def _names_of_its_own(request):
-    """An open target lends its names to the whole process, and so to tests that use no Mesa."""
+    """An open target lends its names to the whole process, so each test starts with its own."""
     with ExitStack() as hidden:
         if not _MESA_FIXTURES.intersection(request.fixturenames):
             for names in (ALU_OPS.borrowed, BORROWED_INTRINSICS):
                 hidden.enter_context(patch.dict(names, clear=True))
+        for name in ("old_mesa", "new_mesa", "mesa"):
+            if name in request.fixturenames:
+                request.getfixturevalue(name).lend_names()
         yield
 
 

@@ -31,7 +31,8 @@ def _operand(scope: Scope, base: str, bits: int, width: int) -> Instr:
 
 
 def conversion(scope: Scope) -> None:
-    if (record := BORROWED_INTRINSICS.get(CONVERSION)) is None:
+    record = BORROWED_INTRINSICS.get(CONVERSION)
+    if record is None or not scope.program.limits.knows(CONVERSION):
         return
     choices = scope.choices
     source, result = choices.pick(_BASES), choices.pick(_BASES)

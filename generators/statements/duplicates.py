@@ -5,6 +5,7 @@ from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Instr, Intrinsic, Tex
 from ...ir.opcodes import ALU_OPS
 from ...ir.textures import TEX_DIMS, TexParams
+from ...ir.types import VECTOR_WIDTHS
 from ..scope import Scope
 from .expressions import WRAPPING, is_risky
 
@@ -117,7 +118,7 @@ class Duplicates:
             indices["base"] += 16
             indices["align_offset"] = (indices["align_offset"] + 16) % indices["align_mul"]
         elif twin.op.result_width == 0 and "offset" in twin.op.sources and self.choices.chance(0.4):
-            twin.width = self.choices.between(1, twin.width)
+            twin.width = self.choices.pick([n for n in VECTOR_WIDTHS if n <= twin.width])
 
 
 def _is_plain_load(value: Instr) -> bool:

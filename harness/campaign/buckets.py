@@ -33,12 +33,14 @@ class Bucket:
         self.count += other.count
 
 
-def buckets_of(store: Store, is_known: Callable[[Sample], bool] = lambda _: False) -> list[Bucket]:
+def buckets_of(
+    store: Store, stays_apart: Callable[[Sample], bool] = lambda _: False
+) -> list[Bucket]:
     buckets, settings = _without_echoes(_by_shape(Ledger(store))), store.settings
     if not (settings and settings.baseline):
         return buckets
-    known = [bucket for bucket in buckets if is_known(bucket.example.sample)]
-    return known + _one_for_a_pass([bucket for bucket in buckets if bucket not in known])
+    apart = [bucket for bucket in buckets if stays_apart(bucket.example.sample)]
+    return apart + _one_for_a_pass([bucket for bucket in buckets if bucket not in apart])
 
 
 def _by_shape(ledger: Ledger) -> list[Bucket]:

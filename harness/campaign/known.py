@@ -50,7 +50,7 @@ class KnownDefect:
             return False
         # Tonight's reduction may have got rid of one more thing than the one in the file.
         is_plainer = explains(sample.shape, shape) and len(shape - sample.shape) == 1
-        return explains(shape, sample.shape) or is_plainer
+        return explains(shape, sample.shape) or (is_plainer and not self.is_shipped)
 
     def retried_on(self, target: Target) -> "KnownDefect":
         if not self.case:

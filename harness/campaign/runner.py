@@ -161,6 +161,9 @@ class Runner:
             self._record(checker, outcome, may_prove=len(outcome.chain) == len(parting))
             for outcome in checker.check(*request)
         ]
+        # A patch to a pass that only prepares the shader is not one to those that were named.
+        if not checker.of_a_driver and parting[-1].spec.name not in self.trials.wanted:
+            return []
         judged = [outcome for outcome in outcomes if len(outcome.chain) <= len(parting)]
         tally.baseline["checks"] += 1
         tally.baseline["unsupported"] += any(o.verdict is Verdict.UNSUPPORTED for o in judged)

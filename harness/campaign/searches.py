@@ -23,8 +23,8 @@ class Searches:
         if self._waiting is None:
             unsought = (f for f in summarise(self._store).findings if f.awaits_a_search)
             self._waiting = [
-                (Search(f.sample.key, f.sample.symptom, f.sample.text), f.known is None)
-                for f in unsought
+                (Search(s.key, s.symptom, s.text, f.may_reach_farther and not f.known), not f.known)
+                for f, s in ((finding, finding.sample) for finding in unsought)
             ]
         for search, is_new in self._waiting:
             if search.key not in self._issued and (is_new or not only_new):

@@ -9,16 +9,10 @@ from ...ir.text.scanner import Source
 from ..check.failing import Failing
 from ..check.replay import SHIPPED_CORPUS, case_files, run_case
 from ..model.case import Case, remarks
-from ..model.driver import DRIVER_MARK
 from ..model.target import Target
 from ..model.verdict import Verdict
 from ..reduction.shape import shape_of
 from .known import KnownDefect
-
-
-def _is_for(case: Case, target: Target) -> bool:
-    """A driver picks its own passes, so most cases would only cost it time."""
-    return any((DRIVER_MARK in name) == bool(target.driver) for name in case.expected)
 
 
 def shipped_defects(
@@ -32,7 +26,7 @@ def shipped_defects(
         case = Case.parse(source := Source.read(path))
         expected = case.expected_on(target.name, target.release)
         is_wanted = passes is None or any(name in case.passes for name in passes)
-        if expected is Verdict.OK or not is_wanted or not _is_for(case, target):
+        if expected is Verdict.OK or not is_wanted:
             continue
         with suppress(NirfuzzError):
             failing = Failing(case.shader, run_case(case, target))

@@ -65,8 +65,15 @@ class Finding:
         return self.reached.drivers if self.reached else []
 
     @property
+    def may_reach_farther(self) -> bool:
+        """Whether it is spared only because a search is missing, or was cut short."""
+        is_spared = self.reach.rank > self.least_reach.rank
+        return is_spared and not (self.reached and self.least_reach in self.reached.settles)
+
+    @property
     def awaits_a_search(self) -> bool:
-        return bool(self.bucket.reductions) and not (self.reached and self.reached.is_final)
+        is_unsettled = not (self.reached and self.reached.settles) or self.may_reach_farther
+        return bool(self.bucket.reductions) and is_unsettled
 
     @property
     def harm(self) -> Harm:
@@ -174,17 +181,14 @@ def _reached(sample: Sample, sought: Mapping[str, Any], target: str) -> Reached 
     found = Reached(**sought[sample.key]) if sample.key in sought else None
     if (modules := sample.detail.get("spirv")) and not (found and found.drivers):
         own = [target.rpartition(DRIVER_MARK)[2]]
-        return Reached(Reach.DRIVER, own, modules, is_final=found is not None)
+        return Reached(Reach.DRIVER, own, modules, settles=found.settles if found else [])
     return found
 
 
 def _doubts_of_reach(findings: Sequence[Finding]) -> list[str]:
-    spared = (f for f in findings if not f.known and not f.is_new_defect)
-    unsure = sum(
-        f.sample.symptom.verdict.is_defect and not (f.reached and f.reached.is_final)
-        for f in spared
-    )
-    return [f"the reach of {unsure:,} new defects has not been sought"] * bool(unsure)
+    new = (f for f in findings if not f.known and f.sample.symptom.verdict.is_defect)
+    unsure = sum(finding.may_reach_farther for finding in new)
+    return [f"the reach of {unsure:,} new defects is not settled"] * bool(unsure)
 
 
 def summarise(
@@ -200,6 +204,7 @@ def summarise(
     def match(sample: Sample) -> KnownDefect | None:
         return next((defect for defect in defects if defect.matches(sample)), None)
 
+    least = least_reach or Reach(store.fact("least_reach") or Reach.NIR)
     sought = store.fact("reached") or {}
     findings = [
         Finding(
@@ -208,9 +213,10 @@ def summarise(
             [store.case_path(example.name) for example in bucket.related],
             match(bucket.example.sample),
             _reached(bucket.example.sample, sought, settings.target),
-            least_reach or Reach(store.fact("least_reach") or Reach.NIR),
+            least,
         )
-        for bucket in buckets_of(store, lambda sample: match(sample) is not None)
+        # The failures of one patch may differ in their reach.
+        for bucket in buckets_of(store, lambda s: least is not Reach.NIR or match(s) is not None)
     ]
     findings.sort(key=lambda finding: finding.urgency)
     summary = Summary(

@@ -74,6 +74,8 @@ class Search(NamedTuple):
     """That of its sample."""
     symptom: Symptom
     text: str
+    is_decisive: bool
+    """Whether the campaign's exit code rests on it."""
 
 
 Task: TypeAlias = Batch | Reduction | Search

@@ -258,8 +258,11 @@ class Trials:
         most_redraws = _MOST_REDRAWS if focus in passes else _MOST_COSTLY_REDRAWS
         for _ in range(1 + min(most_redraws, 2 * (len(focus.spec.parameters) - len(focus.given)))):
             yield self.own_chain(choices, focus)
-        if 1 < len(passes) <= max(_CHAIN_LENGTHS):
-            yield from self._if_accepted([request.call(choices) for request in passes], checker)
+        if len(self.passes) <= max(_CHAIN_LENGTHS):
+            named = [r for r in self.passes if r.spec.suits(checker.subject.stages)]
+            # One that is slow to check joins only on its own shaders.
+            if (in_order := [r for r in named if r in passes or r is focus])[1:]:
+                yield from self._if_accepted([r.call(choices) for r in in_order], checker)
         if len(self.passes) <= max(_CHAIN_LENGTHS) and self._shapers:
             for _ in range(1 if focus.spec.is_costly else _SHAPED_CHAINS):
                 count = choices.between(1, 4)

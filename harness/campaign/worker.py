@@ -16,7 +16,7 @@ from ..model.case import Case
 from ..model.reach import Reached
 from ..model.step import NO_RETURN
 from ..model.target import Target
-from ..reach.search import ReachFinder
+from ..reach.search import USUAL_SECONDS, ReachFinder
 from ..reduction.reducer import Reducer
 from ..support.children import Child
 from ..targets.registry import open_target
@@ -30,6 +30,7 @@ _log = logging.getLogger(__name__)
 REDUCTION_SECONDS = 10
 _SECONDS_PAST_THE_PATCH = 2
 _MOST_SECONDS_FOR_A_BATCH = 2
+_SECONDS_FOR_A_DECISIVE_SEARCH = 60
 
 
 class Worker:
@@ -140,8 +141,9 @@ class Worker:
 
     def _search(self, task: Search) -> None:
         failing = self._failure_of(task.text, task.symptom)
-        lost = Reached(obstacle="its case did not fail again")
-        self.runner.result.reached = self._reach_finder.find(failing) if failing else lost
+        lost = Reached(obstacle="its case did not fail again", settles=[])
+        seconds = _SECONDS_FOR_A_DECISIVE_SEARCH if task.is_decisive else USUAL_SECONDS
+        self.runner.result.reached = self._reach_finder.find(failing, seconds) if failing else lost
 
     def _is_only_exposed(self, smallest: Failing) -> bool:
         """Whether the patch only leads to an old defect, which remains once that lead is cut."""

@@ -16,7 +16,7 @@ from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign.coordinator import Coordinator
 from ..campaign.driver_trials import require_spirv_profile, spirv_pipelines
 from ..campaign.guided import GuidedWorker, check_can_guide
-from ..campaign.known import read_known
+from ..campaign.known import KnownDefect, read_known
 from ..campaign.presets import record_preset
 from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
@@ -292,6 +292,16 @@ def _preset(driver: str, target: Target) -> str:
         return record_preset(of_a_driver, target).text()
 
 
+def _shipped(target: Target, passes: list[PassRequest], request: _Request) -> list[KnownDefect]:
+    if not target.driver:
+        return [
+            *shipped_defects(target, [r.spec.name for r in passes] if request.pass_list else None)
+        ]
+    # A case names its passes, which only the driver's tree can run.
+    with open_target(target.name.rpartition(DRIVER_MARK)[0]) as tree:
+        return [*shipped_defects(tree)]
+
+
 def _default_folder(settings: Settings, seed: int | None) -> Path:
     """One for each build and set of options, so that the default is never refused."""
     digest = hashlib.sha256(
@@ -322,9 +332,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
             hint = nearest_hint(name, target.passes)
             options.note(f"note: {request.known} names '{name}', which the target lacks{hint}")
         known = [defect.retried_on(target) for defect in known]
-        if request.shipped_known:
-            is_narrow = request.pass_list and not target.driver
-            known += shipped_defects(target, [r.spec.name for r in passes] if is_narrow else None)
+        known += _shipped(target, passes, request) if request.shipped_known else []
         target.close()
 
         out = request.out or _default_folder(settings, request.seed)

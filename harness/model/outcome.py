@@ -14,6 +14,7 @@ from .step import Failure
 from .verdict import Basis, Verdict
 
 NOTHING_OBSERVED = "nothing was compared: the source stores no defined value that can be observed"
+_NO_FACT_TESTED = "nothing was compared: the analysis claims no fact that a run could test"
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ class Outcome:
         """
         if self.verdict is not Verdict.OK or not self.is_unobserved:
             return self
-        return replace(self, verdict=Verdict.VACUOUS, message=NOTHING_OBSERVED, compared=False)
+        is_analysis = self.chain and self.chain[-1].spec.is_analysis
+        message = _NO_FACT_TESTED if is_analysis else NOTHING_OBSERVED
+        return replace(self, verdict=Verdict.VACUOUS, message=message, compared=False)
 
     def about(self, step: "Outcome") -> "Outcome":
         """This verdict, on the passes and shaders of `step`."""

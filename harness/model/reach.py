@@ -32,5 +32,5 @@ class Reached:
     """The compiler options that this chain ran with."""
     obstacle: str = ""
     """For `nir`: why no more is known."""
-    is_final: bool = True
-    """False if some drivers are still to be tried."""
+    settles: list[str] = field(default_factory=lambda: [Reach.DRIVER, Reach.FRONT_END])
+    """The reaches that were searched for to the end. Time, a tool or a driver may have lacked."""

@@ -197,6 +197,7 @@ PASSES: Final = (
         "variables",
         takes={"modes": modes(f"{TEMPS} shared")},
         rejects=Trait.COPIES | Trait.INITIALIZERS | _BY_LAYOUT,
+        adds=Trait.SHARED_WITHOUT_LAYOUT,
         contracts=lowers("triples"),
         footprint=Footprint.NEW_INTERFACE,
     ),

@@ -29,13 +29,12 @@ from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
 from ..passes.front_end import WAYS_IN, needs_raw_import
 from ..passes.lists import saved_chain
-from ..support.spirv_tools import as_vulkan_glsl, assemble, require_valid
+from ..support.spirv_tools import as_vulkan_glsl, assemble, require_programs, require_valid
 from ..targets.registry import drivers_beside, open_target
 from .hardening import hardened
 from .spelling import as_assembly
 
-MOST_SECONDS: Final = 6
-"""No further attempt begins after these."""
+USUAL_SECONDS: Final = 6
 
 _Modules = Sequence[StageSource]
 _REFUSALS = NirfuzzError, NotAcceptedError
@@ -75,30 +74,38 @@ class ReachFinder:
     def _in_time(self) -> bool:
         return time.monotonic() < self._deadline
 
-    def find(self, failing: Failing) -> Reached:
-        self._deadline = time.monotonic() + MOST_SECONDS
+    def find(self, failing: Failing, seconds: float = USUAL_SECONDS) -> Reached:
+        """After `seconds`, each driver gets just one attempt, and no chain is tried."""
+        self._deadline = time.monotonic() + seconds
+        try:
+            require_programs("spirv-as", "spirv-val", "spirv-cross")
+            return self._search(failing)
+        except (NirfuzzError, OSError) as error:
+            return Reached(obstacle=str(error), settles=[])
+
+    def _search(self, failing: Failing) -> Reached:
         try:
             versions = self._versions(failing)
         except _REFUSALS as refusal:
             return Reached(obstacle=str(refusal))
         traces: list[Trace] = []
-        try:
-            shown = {
-                driver.driver.name: modules
-                for driver in self._drivers
-                if driver.driver and (modules := self._inside(driver, versions, failing, traces))
-            }
-        except (NirfuzzError, OSError) as error:
-            return Reached(obstacle=f"a driver could not be used: {error}", is_final=False)
+        shown = {
+            driver.driver.name: modules
+            for driver in self._drivers
+            if driver.driver and (modules := self._inside(driver, versions, failing, traces))
+        }
         if own := self._target.driver:
             shown = {own.name: failing.outcome.sources} | shown
         if shown:
             return _showing(next(iter(shown.values())), Reached(Reach.DRIVER, sorted(shown)))
+        settles = [Reach.DRIVER] * bool(self._drivers and self._in_time) + [Reach.FRONT_END]
         for modules in versions:
             with suppress(*_REFUSALS):
                 if reached := self._through_a_chain(modules, failing, traces[:1]):
-                    return _showing(modules, reached)
-        return Reached(obstacle="its SPIR-V does not fail" if self._in_time else "time ran out")
+                    return _showing(modules, replace(reached, settles=[*settles]))
+        if not self._in_time:
+            return Reached(obstacle="time ran out", settles=[])
+        return Reached(obstacle="its SPIR-V does not fail", settles=[*settles])
 
     def _versions(self, failing: Failing) -> list[_Modules]:
         def still_fails(shader: Shader) -> bool:

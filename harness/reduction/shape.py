@@ -7,9 +7,23 @@ import re
 from collections.abc import Iterator
 from typing import Final, TypeAlias
 
-from ...ir.nodes import Alu, Block, Deref, Instr, Intrinsic, Jump, Loop, Tex, Undef, blocks, walk
+from ...ir.nodes import (
+    Alu,
+    Block,
+    Const,
+    Deref,
+    Instr,
+    Intrinsic,
+    Jump,
+    Loop,
+    Tex,
+    Undef,
+    blocks,
+    walk,
+)
 from ...ir.types import Matrix, Vector
 from ..check.failing import Failing
+from ..model.facts import Kind
 
 Shape: TypeAlias = frozenset[str]
 
@@ -35,7 +49,9 @@ def explains(known: Shape, other: Shape) -> bool:
 
 def shape_of(failing: Failing, is_reduced: bool) -> Shape:
     """Empty for a failure that has a signature good enough to go by."""
-    if failing.outcome.witness is None or failing.outcome.facts:
+    facts = failing.outcome.facts
+    is_of_a_value = facts and all(kind != Kind.TRIPS for kind, *_ in facts.numbers)
+    if failing.outcome.witness is None or is_of_a_value:
         return frozenset()
     shader = failing.outcome.before or failing.shader
     words = {word for instr in shader.instructions() for word in _words(instr)}
@@ -49,7 +65,13 @@ def shape_of(failing: Failing, is_reduced: bool) -> Shape:
         words.add("exits")
     if not words or not is_reduced:
         words.add(_PLAIN)
+    if loops and any(map(_is_near_a_wrap, shader.every(Const))):
+        words.add("large")
     return frozenset(words | {"loop"} if loops else words)
+
+
+def _is_near_a_wrap(constant: Const) -> bool:
+    return constant.bits > 1 and max(constant.values) >> constant.bits - 2 > 0
 
 
 def _breaks(block: Block) -> bool:

@@ -38,6 +38,8 @@ def reach_of(finding: Finding, quote: Quote = str) -> str:
         return "Its reach has not been sought."
     if finding.reach is Reach.DRIVER:
         return f"It recurs from valid SPIR-V inside {', '.join(map(quote, reached.drivers))}."
+    if finding.reach is Reach.NIR and not reached.settles:
+        return f"The search for its reach was cut short: {quote(reached.obstacle)}."
     if finding.reach is Reach.NIR:
         return f"Only hand-built NIR is known to show it: {quote(reached.obstacle)}."
     chain = f"through {quote(reached.passes)}"

@@ -1,6 +1,7 @@
 """Turns a `memcpy_deref` into something that other passes understand."""
 
 from ..builder import Builder
+from ..flags import Access
 from ..nodes import Const, Deref, Instr, Intrinsic, Shader, as_deref, blocks
 from ..ownership import nir_pass
 from ..types import Array, Matrix, Struct, Type, Vector, nested_types
@@ -97,7 +98,9 @@ class MemcpyOptimizer:
     def _lower(self, memcpy: Intrinsic) -> list[Instr] | None:
         dst, src = map(as_deref, memcpy.srcs[:2])
         size, builder = self.size_of(memcpy), Builder.detached()
-        if self.does_nothing(dst, src, size):
+        flags = memcpy.indices["dst_access"] | memcpy.indices["src_access"]
+        is_observable = size != 0 and flags & (Access.VOLATILE | Access.COHERENT)
+        if self.does_nothing(dst, src, size) and not is_observable:
             return []
         if size is None:
             return None

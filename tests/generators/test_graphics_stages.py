@@ -46,7 +46,9 @@ def test_few_of_their_runs_are_dropped(name):
 @pytest.mark.slow
 def test_they_reach_each_kind_of_operation():
     seen = Counter()
-    for shader in (shader for name in GRAPHICS for shader in shaders(name, 60)):
+    for shader in (
+        shader for name in GRAPHICS for shader in shaders(name, 200 if name == "fragment" else 50)
+    ):
         seen.update(instr.op.name for instr in shader.every(Intrinsic))
         seen.update(tex.params.op for tex in shader.every(Tex))
         seen.update("xfb" for instr in shader.every(Intrinsic) if instr.op.io.captures)

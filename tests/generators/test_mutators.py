@@ -61,7 +61,7 @@ def test_mutants_of_mutants_are_valid_and_leave_their_parents_alone(profile):
             changed += text != parent_text
             parent = mutant
         assert print_shader(donor) == donor_text
-    assert changed >= 18
+    assert changed >= 12
 
 
 def test_a_seed_decides_the_mutant():

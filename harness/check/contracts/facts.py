@@ -2,6 +2,7 @@
 
 from ...model.outcome import Outcome
 from ...model.pass_spec import PassSpec
+from ...model.verdict import Verdict
 from ..facts.judging import judge_facts
 from .contract import Contract, Evidence
 
@@ -13,8 +14,10 @@ class TrueFacts(Contract):
         return spec.is_analysis
 
     def judge(self, evidence: Evidence) -> Outcome | None:
-        if not (facts := evidence.step.facts) or not evidence.live:
+        if not evidence.live:
             return None
+        if not (facts := evidence.step.facts):
+            return Outcome(Verdict.OK, is_unobserved=True)
         oracle = evidence.oracle.like(evidence.before) if evidence.chain[1:] else evidence.oracle
         outcome = judge_facts(facts, oracle, evidence.live.subject.target)
         outcome.reference = oracle.shader if evidence.chain[1:] else None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from ....ir.flags import AluFlag
+from ....ir.foreign import indices_in
 from ....ir.intrinsics import ENUM_INDICES
 from ....ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Tex, as_deref
 from ....ir.stage_intrinsics import STAGE_INTRINSICS
@@ -129,6 +130,11 @@ class Instructions:
         name = instr.op.name
         if name in STAGE_INTRINSICS:
             self._generic(instr, index_settings(instr, self.dialect))
+            return
+        if instr.op.index_text is not None:
+            # Only the tree knows what its indices mean, so they go in as the words that they are.
+            words = enumerate(indices_in(instr.op).values())
+            self._generic(instr, [f"@->const_index[{place}] = {word}" for place, word in words])
             return
         # C++ wants designated initialisers in the order of the fields.
         indices = {

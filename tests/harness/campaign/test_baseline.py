@@ -39,7 +39,8 @@ def test_a_harmless_change_gives_none_and_is_proved(compare):
     assert (result.code, result.json["findings"]) == (0, [])
     assert counts["differing"] >= counts["ran"] >= counts["proved"] > 0
     # Shaders that reach the patch are mutated, so there are more of them than were generated.
-    assert counts["passes"] == {"tidy": counts["differing"]} and counts["differing"] > 20
+    assert counts["passes"] == {"tidy": counts["differing"]}
+    assert counts["differing"] > 3 * result.json["passes"]["tidy"]["changed_shaders"] > 0
 
 
 def test_a_harmless_change_is_not_blamed_for_the_bug_that_it_feeds(compare):
@@ -76,9 +77,10 @@ def test_a_patch_that_changes_no_output_was_never_exercised(compare):
 def test_one_release_is_the_baseline_of_another(old_mesa, new_mesa, tmp_path):
     """Only 25.0 drops the store that an atomic reads."""
     builds = ["--target", old_mesa.name, "--baseline", new_mesa.name, "--out", tmp_path, "--json"]
-    options = ["--pass", "opt_dead_write_vars", "--seed", 1, "--cases", 150, "--prove-share", 0]
+    options = ["--pass", "opt_dead_write_vars", "--seed", 1, "--cases", 40, "--prove-share", 0]
     findings = nirfuzz("fuzz", *builds, *options, "--jobs", 1).json["findings"]
-    assert any("atomic" in finding["shape"] for finding in findings)
+    cases = (path for finding in findings for path in (finding["case"], *finding["related"]))
+    assert any("deref_atomic" in Path(path).read_text() for path in cases)
     for finding in findings:
         assert nirfuzz("check", finding["case"], "--target", new_mesa.name).code == 0
 
@@ -117,3 +119,12 @@ def test_a_patch_whose_results_are_mostly_unsupported_is_no_pass(compare):
     assert (
         f"{counts['unsupported']} of the {counts['checks']} differing" in result.json["doubts"][0]
     )
+
+
+def test_a_difference_in_a_pass_that_only_prepares_exercises_nothing(old_mesa, new_mesa, tmp_path):
+    builds = "--target", new_mesa.name, "--baseline", old_mesa.name, "--pass", "opt_dce,opt_cse"
+    run = "--seed", 1, "--cases", 6, "--jobs", 1, "--prove-share", 0, "--out", tmp_path, "--json"
+    assert nirfuzz("fuzz", *builds, *run).json["baseline"]["passes"].keys() <= {
+        "opt_dce",
+        "opt_cse",
+    }

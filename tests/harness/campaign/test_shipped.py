@@ -6,7 +6,10 @@ import pytest
 
 from faulty_modules import ONE_BUG, QUICK, TWO_BUGS, module
 from nirfuzz.harness.campaign.shipped import shipped_defects
+from nirfuzz.harness.campaign.tasks import Origin, Sample
+from nirfuzz.harness.check.failing import Symptom
 from nirfuzz.harness.cli import fuzzing
+from nirfuzz.harness.model.verdict import Verdict
 from support import nirfuzz, shader_text
 
 MINIMUM = "32 %1 = in 0\n32 %2 = umin %1, #5\nout 0 %2"
@@ -53,3 +56,14 @@ def test_a_release_has_its_own_defects(old_mesa, new_mesa):
         for each in (old_mesa, new_mesa)
     )
     assert "opt_dead_write_vars-element-outside-the-mask" in new < old
+
+
+def test_a_loop_that_does_not_wrap_is_no_known_defect_of_unrolling(new_mesa):
+    def is_known(name, *shape):
+        own = [d for d in shipped_defects(new_mesa, [name]) if d.shape and d.pass_name == name]
+        symptom = Symptom(name, Verdict(own[0].verdict), own[0].signature)
+        sample = Sample(symptom, Origin(0, 0, ""), "", 1, frozenset(shape), {})
+        return any(defect.matches(sample) for defect in own)
+
+    for name in ("opt_loop_unroll", "loop_analyze"):
+        assert is_known(name, "loop", "plain", "large") and not is_known(name, "loop", "plain")

@@ -89,12 +89,22 @@ def test_the_kept_module_fails_inside_the_driver(new_mesa, radv, tmp_path):
 
 
 @needs_tools
-def test_a_defect_of_less_reach_is_shown_and_fails_no_campaign(new_mesa, tmp_path):
+def test_less_reach_fails_no_campaign_unless_the_search_was_cut_short(
+    new_mesa, tmp_path, monkeypatch
+):
     case = SHIPPED_CORPUS / "opt_shrink_vectors-replicated-dot.nir"
     (seeds := tmp_path / "seeds").mkdir()
     shutil.copy(case, seeds)
     fixed = "--target", new_mesa.name, "--pass", "opt_shrink_vectors", "--seeds", seeds, "--seed", 1
     out = "--cases", 12, "--jobs", 1, "--prove-share", 0, "--out", tmp_path / "out"
+    (tools := tmp_path / "tools").mkdir()
+    for name in filter(shutil.which, ("cc", "gcc", "addr2line")):
+        (tools / name).symlink_to(shutil.which(name))
+    with monkeypatch.context() as without_spirv_tools:
+        without_spirv_tools.setenv("PATH", str(tools))
+        assert nirfuzz("fuzz", *fixed, *out).code == 1
+    unsettled = nirfuzz("report", tmp_path / "out", "--reach", "front-end")
+    assert unsettled.code == 3 and "is not settled" in unsettled.out
     result = nirfuzz("fuzz", *fixed, *out, "--reach", "front-end", "--json")
     assert {(f["reach"], f["verdict"]) for f in result.json["findings"]} == {("nir", "miscompile")}
     assert result.code == 0

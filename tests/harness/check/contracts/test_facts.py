@@ -74,3 +74,10 @@ def test_z3_finds_the_one_input_that_refutes_a_bound(tmp_path, mesa, monkeypatch
     body = "32 %2 = bitfield_reverse %1\n32 %3 = iadd %2, #0x51ed270b\n32 %9 = ushr %3, #1"
     result = proved(tmp_path, mesa, body)
     assert result.code == 1 and "is at most 0x7ffffffe, but it is 0x7fffffff" in result.out
+
+
+def test_an_analysis_that_claims_nothing_proves_nothing(tmp_path, new_mesa):
+    (path := tmp_path / "straight.nir").write_text(shader_text("32 %1 = in 0\nout 0 %1"))
+    for command in ("check", "prove"):
+        result = nirfuzz(command, path, "--target", new_mesa.name, "--pass", "loop_analyze")
+        assert result.code == 3 and result.out.startswith("vacuous")

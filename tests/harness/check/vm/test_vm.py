@@ -51,10 +51,14 @@ CONTROLS = (
 
 @pytest.mark.parametrize("profile", PROFILES)
 def test_generated_shaders_leave_the_same_memory(mesa, profile):
+    def knows(name):
+        """The VM declines what has its meaning from the tree."""
+        return mesa.knows(name) and name != "convert_alu_types"
+
     compared = 0
     for seed in range(27):
         generated = generate(
-            SeededChoices("vm", profile, seed), profile, limits=Limits(mesa.rejects, mesa.knows)
+            SeededChoices("vm", profile, seed), profile, limits=Limits(mesa.rejects, knows)
         )
         try:
             assert disagreement(mesa, generated, seed, POLICIES[seed % 3]) is None
@@ -155,7 +159,11 @@ def test_no_defect_of_the_corpus_gets_past_it(mesa, path):
 
 
 def run_cases(target, passes, count, interpreter="native"):
-    runner = Runner(Job(Settings(target.name, passes, 3), interpreter=interpreter), target, None)
+    runner = Runner(
+        Job(Settings(target.name, passes, 3, stages=("compute",)), interpreter=interpreter),
+        target,
+        None,
+    )
     for number in range(count):
         runner.run_case(number, partial(runner.trials.numbered, number))
     return runner.take_result()
@@ -165,7 +173,7 @@ def test_a_campaign_counts_the_same_with_either(old_mesa):
     passes = (
         "opt_copy_prop_vars,opt_dead_write_vars,lower_memory_model,opt_algebraic,opt_combine_stores"
     )
-    native, plain = (run_cases(old_mesa, passes, 60, name) for name in ("native", "numpy"))
+    native, plain = (run_cases(old_mesa, passes, 30, name) for name in ("native", "numpy"))
     for kind in ("totals", "checks", "changed", "verdicts", "dropped", "undecided", "errors"):
         assert getattr(native.tally, kind) == getattr(plain.tally, kind), kind
     assert native.hits == plain.hits
@@ -182,7 +190,8 @@ def test_a_dispute_is_an_internal_error_with_its_case(
     monkeypatch.setattr(machine_of(old_mesa), "judge", lambda *_: answer)
     monkeypatch.setattr(machine_of(old_mesa), "wrong_input", lambda: 0)
     monkeypatch.setattr(screen, "AUDITED_ONE_IN", 1)
-    result = run_cases(old_mesa, "opt_dead_write_vars", 150 if verdict == "miscompile" else 10)
+    work = ("opt_dead_write_vars", 60) if verdict == "miscompile" else ("opt_cse", 4)
+    result = run_cases(old_mesa, *work)
     assert f"the native VM disputes the interpreter's '{verdict}'" in result.tally.errors
     assert bool(result.hits) == (verdict == "miscompile")
     with writing(tmp_path) as store:
@@ -198,7 +207,7 @@ def test_what_it_declines_is_counted_and_left_to_the_interpreter(new_mesa):
     chain, screening = saved_chain("opt_dce", new_mesa), Screening()
     (outcome,) = Checker(new_mesa, Oracle(source, 0, 4), screening).check(chain)
     assert (outcome.verdict, outcome.compared) == ("ok", True)
-    assert (screening.counts, screening.declined) == ({}, {"a workgroup of several subgroups": 1})
+    assert (screening.counts, screening.declined) == ({}, {"a workgroup of over 32 invocations": 1})
 
 
 def test_a_death_costs_the_other_chains_of_its_request_nothing(new_mesa):

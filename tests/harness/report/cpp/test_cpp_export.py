@@ -193,7 +193,16 @@ def files_for_both(old_mesa, new_mesa):
 def programs(old_mesa, new_mesa, compilers):
     """The same files, compiled in the old tree and in the new."""
     text = joined(files_for_both(old_mesa, new_mesa))
-    return [compiler.build("findings", text) for compiler in compilers.values()]
+
+    def for_tree(features):
+        """A test that copies one of our callbacks says which features its own tree has."""
+        flag = re.compile(r"(?<=#define HAVE_)(\w+) [01]")
+        return flag.sub(lambda found: f"{found[1]} {int(found[1] in features)}", text)
+
+    return [
+        compilers[mesa.name].build("findings", for_tree(mesa.origin.features))
+        for mesa in (old_mesa, new_mesa)
+    ]
 
 
 @pytest.mark.long

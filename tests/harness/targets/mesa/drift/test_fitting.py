@@ -55,7 +55,7 @@ def test_what_does_not_fit_is_left_out_by_name(new_mesa, tmp_path, monkeypatch):
             "importing SPIR-V": "this Mesa has no field 'gone'",
         }
         lost = new_mesa.passes.keys() - target.passes.keys()
-        assert lost == {"lower_bit_size", "split_conversions"}
+        assert lost == {"lower_bit_size"}
         assert all("nir_op_gone" in target.unavailable[name] for name in lost)
 
     def check(path, passes):

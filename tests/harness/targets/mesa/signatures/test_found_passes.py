@@ -162,10 +162,10 @@ def test_what_drops_out_is_in_every_report(workplace, tmp_path):
 def test_a_fault_under_some_options_is_found_and_its_test_outlasts_a_rebuild(
     workplace, new_mesa, tmp_path
 ):
-    findings = fuzz("wrong_rewrite", 150, tmp_path).json["findings"]
-    # In a loop's counter the fault is a hang, which has its own bucket if its reduction stops early.
-    [finding] = (finding for finding in findings if finding["verdict"] != "hang")
-    assert finding["verdict"] == "miscompile"
+    findings = fuzz("wrong_rewrite", 60, tmp_path).json["findings"]
+    # A reduction that a slow machine stops early leaves the one fault in several buckets.
+    wrong = [finding for finding in findings if finding["verdict"] == "miscompile"]
+    finding = min(wrong, key=lambda finding: finding["instructions"])
     for other in findings:
         assert "style=swapped, vectors_too=true" in Path(other["case"]).read_text()
 

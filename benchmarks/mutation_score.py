@@ -201,6 +201,9 @@ def main() -> None:
         "--graphics", action="store_true", help="of only the passes for those stages"
     )
     parser.add_argument("--plain", action="store_true", help="without the sanitized build")
+    parser.add_argument(
+        "--part", type=int, nargs=2, default=(1, 1), metavar=("I", "N"), help="every Nth mutant"
+    )
     arguments = parser.parse_args()
     results = Counter[str]()
     with ExitStack() as stack:
@@ -210,6 +213,7 @@ def main() -> None:
             for kind in ([Flavour.PLAIN] if arguments.plain else _SHARES_OF_TIME)
         ]
         drawn = mutants(builders[0].original, arguments.seed, arguments.graphics)
+        drawn = islice(drawn, arguments.part[0] - 1, None, arguments.part[1])
         for mutant in islice(drawn, _MOST_DRAWS_FOR_A_MUTANT * arguments.count):
             is_wanted = not arguments.only or mutant.place in arguments.only
             if is_wanted and (result := judge(mutant, builders, arguments.time)):

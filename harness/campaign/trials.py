@@ -12,8 +12,9 @@ from ...generators.mutators import mutate
 from ...generators.profiles import Limits
 from ...generators.program import generate
 from ...generators.vocabulary import Vocabulary
+from ...interp.lowering.conversions import CONVERSION
 from ...ir.flags import Mode
-from ...ir.nodes import Shader
+from ...ir.nodes import Intrinsic, Shader
 from ...ir.stages import Stage
 from ...ir.traits import Trait
 from ...ir.types import Struct
@@ -40,7 +41,8 @@ _CHAINS_FOR_A_SHADER = 64
 _CHAINS_FOR_A_STAGE = 112
 """Its frame makes that twice as costly."""
 _CHAINS_FOR_THE_INTERPRETER = 2
-"""The native VM is thirty times as fast, but declines loose uniforms and large workgroups."""
+"""The native VM is thirty times as fast, but declines loose uniforms, large workgroups and
+conversions with a rounding mode."""
 _MOST_NATIVE_INVOCATIONS = 32
 _MOST_REDRAWS, _MOST_COSTLY_REDRAWS = 12, 4
 """Of the arguments of a shader's own pass."""
@@ -93,6 +95,8 @@ class _Pool(NamedTuple):
 
 
 def _most_chains(shader: Shader) -> int:
+    if any(instr.op.name == CONVERSION for instr in shader.every(Intrinsic)):
+        return _CHAINS_FOR_THE_INTERPRETER
     if shader.stage == Stage.COMPUTE:
         is_large = math.prod(shader.workgroup_size) > _MOST_NATIVE_INVOCATIONS
         return _CHAINS_FOR_THE_INTERPRETER if is_large else _CHAINS_FOR_A_SHADER

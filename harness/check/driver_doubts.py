@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Final
 
+from ...interp.lowering.graphics.usage import used_variables
 from ...ir.flags import AluFlag, Mode
 from ...ir.nodes import Alu, Const, Intrinsic, Shader
 from ...ir.stages import Stage
@@ -37,6 +38,16 @@ def _uses_of_sizes(shader: Shader) -> Counter[str]:
     return Counter(alu.op.name for alu in shader.every(Alu) if not sizes.isdisjoint(alu.srcs))
 
 
+def _loose_arrays(shader: Shader) -> set[tuple[str, int, str]]:
+    """The slots with distances that are not yet packed, as OpenGL's front end declares them."""
+    return {
+        (stage.stage, var.mode, str(var.slot.location))
+        for stage in shader.stages
+        for var in used_variables(stage)
+        if "_DIST" in str(var.slot.location) and "compact" not in var.slot.flags
+    }
+
+
 def _reason(name: str, before: Shader, after: Shader) -> str | None:
     if name == FRONT_END:
         return None
@@ -50,6 +61,8 @@ def _reason(name: str, before: Shader, after: Shader) -> str | None:
         return None
     if _bindings(after) - _bindings(before) or _layouts(after) - _layouts(before):
         return "the pass numbers or lays out resources, and only the driver knows how"
+    if _loose_arrays(before) - _loose_arrays(after):
+        return "the pass packs an array of distances, whose slots meant nothing before"
     if _uses_of_sizes(after) - _uses_of_sizes(before):
         return "the pass computes with a resource's size, which the device may give in other units"
     if before.stage != Stage.COMPUTE and not (name == UNTRACED and before.consumer):

@@ -11,7 +11,7 @@ from ....ir.flags import Mode
 from ....ir.locations import is_arrayed, locations_of, slot_count
 from ....ir.nodes import Alu, Const, Deref, Instr, Intrinsic, Shader, Tex, as_deref, blocks
 from ....ir.stages import Stage
-from ....ir.types import Struct, Vector
+from ....ir.types import Struct, Vector, leaves
 from ...model.facts import SUMMARIES, Fact
 from .watching import Sight, Trial, Watched, name_of
 
@@ -95,8 +95,16 @@ def _slots(instr: Intrinsic, stage: Shader, constants: Mapping[str, int]) -> Ite
     elif var and var.mode != Mode.SYSTEM and var.slot.location and "compact" not in var.slot.flags:
         location, is_input = var.slot.location, var.mode == Mode.SHADER_IN
         links = as_deref(instr.srcs[0]).path()[1 + is_arrayed(var, stage.stage) :]
-        # A double of a vertex's input takes one location, however many components it has.
-        extra = 0 if is_input and stage.stage == Stage.VERTEX else _steps(links, indices)
+        # Whether a vertex's input of wide doubles takes one location or two depends on the API.
+        is_wide = any(slot_count(leaf) > 1 for _, leaf in leaves(var.type))
+        if (
+            is_wide
+            and is_input
+            and stage.stage == Stage.VERTEX
+            and not isinstance(var.type, Vector)
+        ):
+            return
+        extra = _steps(links, indices)
     else:
         return
     mode = Mode.SHADER_IN if is_input else Mode.SHADER_OUT

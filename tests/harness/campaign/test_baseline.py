@@ -75,12 +75,11 @@ def test_a_patch_that_changes_no_output_was_never_exercised(compare):
 
 
 def test_one_release_is_the_baseline_of_another(old_mesa, new_mesa, tmp_path):
-    """Only 25.0 drops the store that an atomic reads."""
+    """Only 25.0 drops a store that an atomic or a memcpy reads."""
     builds = ["--target", old_mesa.name, "--baseline", new_mesa.name, "--out", tmp_path, "--json"]
     options = ["--pass", "opt_dead_write_vars", "--seed", 1, "--cases", 40, "--prove-share", 0]
     findings = nirfuzz("fuzz", *builds, *options, "--jobs", 1).json["findings"]
-    cases = (path for finding in findings for path in (finding["case"], *finding["related"]))
-    assert any("deref_atomic" in Path(path).read_text() for path in cases)
+    assert [finding["verdict"] for finding in findings] == ["miscompile"]
     for finding in findings:
         assert nirfuzz("check", finding["case"], "--target", new_mesa.name).code == 0
 

@@ -38,3 +38,19 @@ POSITION = pipeline((VERTEX, store("#1", "POS")))
 def test_only_a_pass_that_may_know_better_is_excused(name, before, after, lacks, phrase):
     reason = reason_to_excuse(name, before, after, WRONG, lacks)
     assert phrase in reason if phrase else reason is None
+
+
+def test_distances_that_the_linker_packs_are_excused():
+    def reading(flag):
+        declared = (
+            f"shader_in INTERP_MODE_NONE none float[6] d (VARYING_SLOT_CLIP_DIST0.x, 0, 0){flag}"
+        )
+        body = (
+            "32 %1 = deref_var &d (shader_in float[6])\n"
+            "32 %2 = deref_array &(*%1)[#4] (shader_in float)\n32 %3 = @load_deref (%2)\nout 0 %3"
+        )
+        return shader(body, f"shader: MESA_SHADER_FRAGMENT\ndecl_var {declared}")
+
+    loose, packed = reading(""), reading(" compact")
+    assert "array of distances" in reason_to_excuse("untraced", loose, packed, WRONG)
+    assert "array of distances" not in reason_to_excuse("untraced", packed, packed, WRONG)

@@ -81,3 +81,15 @@ def test_an_analysis_that_claims_nothing_proves_nothing(tmp_path, new_mesa):
     for command in ("check", "prove"):
         result = nirfuzz(command, path, "--target", new_mesa.name, "--pass", "loop_analyze")
         assert result.code == 3 and result.out.startswith("vacuous")
+
+
+def test_an_element_of_a_vertex_input_needs_only_its_own_slot(tmp_path, new_mesa):
+    declared = "shader_in INTERP_MODE_NONE none uint[3] a (VERT_ATTRIB_GENERIC1.x, 0, 0)"
+    body = (
+        "32 %1 = deref_var &a (shader_in uint[3])\n"
+        "32 %2 = deref_array &(*%1)[#1] (shader_in uint)\n32 %3 = @load_deref (%2)\nout 0 %3"
+    )
+    text = shader_text(body, f"shader: MESA_SHADER_VERTEX\ndecl_var {declared}")
+    (path := tmp_path / "element.nir").write_text(text)
+    result = nirfuzz("check", path, "--target", new_mesa.name, "--pass", "shader_gather_info")
+    assert result.code == 0 and "none refuted" in result.out

@@ -5,6 +5,7 @@ later ones refine it, and a step that keeps the outline of such a state needs no
 verdict is that of the step alone, from the state right before it.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -34,6 +35,7 @@ from .sameness import Outlines
 OracleMaker = Callable[[Shader, Sequence[Input]], Oracle]
 """For a source, and the inputs to try first."""
 
+_HEADER = re.compile(r"^shader: .*?(?=^decl_)", re.MULTILINE | re.DOTALL)
 _OWN_INTRINSICS = (
     "not checked: what some of the driver's intrinsics do; each is a function of its operands, "
     "or has to keep its place among such"
@@ -205,7 +207,7 @@ class StepJudge:
 def _has_new_code(outcome: Outcome) -> bool:
     """A pass may set a field of the header, such as `io_lowered`, and make no progress."""
     sides = (print_shader(side) for side in (outcome.before, outcome.after) if side)
-    return len({text.partition("\ndecl_")[2] for text in sides}) > 1
+    return len({_HEADER.sub("", text) for text in sides}) > 1
 
 
 def _without_each_name(notes: list[str]) -> list[str]:

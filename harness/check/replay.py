@@ -93,6 +93,9 @@ class Replayer:
         expected = case.expected_on(*self._names)
         if not case.passes:
             return Replayed(path, "", Verdict.SKIPPED, expected, "the file names no pass", [])
+        if not case.suits(self.target.driver and self.target.driver.name):
+            reason = f"it is for {', '.join(case.expected)}"
+            return Replayed(path, "", Verdict.SKIPPED, expected, reason, [])
         try:
             outcome = run_case(case, self.target)
         except NirfuzzError as error:

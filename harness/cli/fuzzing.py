@@ -297,9 +297,9 @@ def _shipped(target: Target, passes: list[PassRequest], request: _Request) -> li
         return [
             *shipped_defects(target, [r.spec.name for r in passes] if request.pass_list else None)
         ]
-    # A case names its passes, which only the driver's tree can run.
+    # Most cases name passes that only the driver's tree can run alone.
     with open_target(target.name.rpartition(DRIVER_MARK)[0]) as tree:
-        return [*shipped_defects(tree)]
+        return [*shipped_defects(target), *shipped_defects(tree)]
 
 
 def _default_folder(settings: Settings, seed: int | None) -> Path:

@@ -13,6 +13,7 @@ from ...ir.text.loader import load
 from ...ir.text.printer import print_shader
 from ...ir.text.scanner import Line, Source
 from ..support.printable import printable
+from .driver import DRIVER_MARK
 from .verdict import Verdict
 
 _DIRECTIVES = ("format", "pass", "seed", "expect", "input", "alias", "size", "undef", "workgroup")
@@ -95,8 +96,13 @@ class Case:
 
         alike = [name for name in self.expected if stem(name) == stem(target)]
         older = [name for name in self.expected if () < series(name) <= series(release)]
-        names = [target, *alike, *sorted(older, key=series, reverse=True)]
+        names = [target, *alike, release, *sorted(older, key=series, reverse=True)]
         return next((self.expected[name] for name in names if name in self.expected), Verdict.OK)
+
+    def suits(self, driver: str | None) -> bool:
+        """One that was made for drivers names their steps, which no other target has."""
+        own = {name.rpartition(DRIVER_MARK)[2] for name in self.expected if DRIVER_MARK in name}
+        return not own or driver in own or any(DRIVER_MARK not in name for name in self.expected)
 
     def text(self, comment: str = "") -> str:
         format_line, code = print_shader(self.shader).split("\n", 1)

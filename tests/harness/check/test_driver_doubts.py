@@ -3,10 +3,11 @@
 import pytest
 
 from nirfuzz.harness.check.driver_doubts import reason_to_excuse
+from nirfuzz.harness.check.driver_steps import _has_new_code
 from nirfuzz.harness.model.driver import FUSION
 from nirfuzz.harness.model.outcome import Outcome
 from nirfuzz.harness.model.verdict import Verdict
-from stage_text import VERTEX, pipeline, store
+from stage_text import FRAGMENT, VERTEX, pipeline, store
 from support import shader
 
 WRONG = Outcome(Verdict.MISCOMPILE, "the results differ", "wrong result")
@@ -54,3 +55,14 @@ def test_distances_that_the_linker_packs_are_excused():
     loose, packed = reading(""), reading(" compact")
     assert "array of distances" in reason_to_excuse("untraced", loose, packed, WRONG)
     assert "array of distances" not in reason_to_excuse("untraced", packed, packed, WRONG)
+
+
+def test_a_later_stages_header_is_no_code():
+    def step(change):
+        before, after = (pipeline((VERTEX, store("#1", "POS")), (FRAGMENT, "")) for _ in range(2))
+        change(after.consumer)
+        (outcome := Outcome(Verdict.OK)).set_shaders(before, after)
+        return _has_new_code(outcome)
+
+    assert not step(lambda stage: setattr(stage, "info", stage.info._replace(io_lowered=False)))
+    assert step(lambda stage: setattr(stage, "functions", POSITION.functions))

@@ -129,7 +129,6 @@ PROFILES: Final = {
     "flattening": Profile(
         _skewed(alu=50, load_offset=8, texture=2, if_=30), bare_ifs=0.7, subgroup_share=0.2
     ),
-    "calls": Profile(_skewed(alu=20, load_offset=30, call=24, if_=10, loop=5)),
     "lanes": Profile(
         _skewed(alu=60, near_duplicate=30, vector=10, if_=12, loop=6), sibling_phis=0.6
     ),

@@ -111,9 +111,6 @@ PASSES: Final = (
     ),
     declare("repair_ssa", "control", rejects=CONSTRUCTS),
     declare(
-        "minimize_call_live_states", "calls", rejects=CONSTRUCTS, footprint=Footprint.DUPLICATES
-    ),
-    declare(
         "lower_goto_ifs",
         "control",
         removes=Trait.GOTOS,

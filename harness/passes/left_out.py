@@ -12,7 +12,8 @@ _PASSES = {
     ),
     "it is for ray tracing, task shaders, cooperative matrices or pixel local storage": (
         "downgrade_pls_vars lower_cooperative_matrix_flexible_dimensions lower_shader_calls "
-        "lower_task_shader opt_ray_queries opt_ray_query_ranges remove_non_cmat_call_entrypoints"
+        "lower_task_shader minimize_call_live_states opt_ray_queries opt_ray_query_ranges "
+        "remove_non_cmat_call_entrypoints"
     ),
     "it holds integers and booleans in floats, which keeps only the small ones": (
         "lower_bool_to_float lower_int_to_float"

@@ -18,6 +18,7 @@ _PATH = re.compile(r"(?<![\w.>])[A-Za-z_]\w*(?:(?:->|\.)\w+|\[[^\]]*\])*(?![\w\s
 _CONSTANT = re.compile(r"[A-Z][A-Z0-9_]*|nir_\w+|true|false|unsigned|int|u?int\d+_t")
 _HOLDS_OPTIONS = re.compile(r"\w*(opt|state|param|cfg|conf|data|ctx|key|settings)\w*|[os]|st")
 _SHADER_INFO = re.compile(r"(\w+(->|\.))*info\.[\w.]+")
+_FORM_OF_IO = re.compile(r"!?\w+->info\.io_lowered")
 _UNLOWERED = re.compile(
     r"^!nir_loop_has_continue_construct\(\w+\)$|^\w+->structured$"
     r"|^[\w.>-]+ != nir_(intrinsic_(copy|memcpy)_deref|jump_(halt|return)|instr_type_call)$"
@@ -39,9 +40,11 @@ def as_refusal(failure: Failure, spec: PassSpec, fails_on_nothing: Callable[[], 
     file, line, _, condition = found.groups()
     paths = [p for p in _PATH.findall(_STRING.sub("", condition)) if not _CONSTANT.fullmatch(p)]
     others = [path for path in paths if not _is_argument(path, spec)]
-    if spec.is_guessed and (
-        _UNLOWERED.search(condition) or (others and all(map(_SHADER_INFO.fullmatch, others)))
-    ):
+    is_of_the_shader = _UNLOWERED.search(condition) or (
+        others and all(map(_SHADER_INFO.fullmatch, others))
+    )
+    # Releases differ in the form of I/O that even a declared pass takes.
+    if (spec.is_guessed and is_of_the_shader) or _FORM_OF_IO.fullmatch(condition):
         what = "this shader"
     elif spec.c_names and all(path.isidentifier() for path in others):
         # A plain variable may hold an argument, or something of the shader's.

@@ -14,6 +14,7 @@ from .code import known
 from .setting import Site
 from .system_values import NAMES, name_of_variable, shaped, system_value
 
+_PASSED_ON = "no semantics for an input or an output that is passed on"
 _WRITES = ("store", "atomic", "copy", "memcpy")
 
 
@@ -31,7 +32,7 @@ def expand(site: Site, instr: Instr) -> Instr | None:
         return sampler.sample(site, instr) if sampler.is_modelled(instr) else None
     if not isinstance(instr, Intrinsic):
         if not isinstance(instr, Deref) and any(map(stage_variable, instr.srcs)):
-            raise UnsupportedError("no semantics for an input or an output that is passed on")
+            raise UnsupportedError(_PASSED_ON)
         return None
     op = instr.op
     if op.action in _WRITES and site.setting.stage == Stage.FRAGMENT:
@@ -39,6 +40,8 @@ def expand(site: Site, instr: Instr) -> Instr | None:
         if modes & Mode.OBSERVABLE:
             return raster.unless_a_helper(site, lambda: _unguarded(site, instr))
     if any(map(stage_variable, instr.srcs)):
+        if not isinstance(instr.srcs[0], Deref):
+            raise UnsupportedError(_PASSED_ON)
         return _through_derefs(site, instr)
     if op.name in STAGE_INTRINSICS and not any(isinstance(src, Deref) for src in instr.srcs):
         return _of_the_stage(site, instr)

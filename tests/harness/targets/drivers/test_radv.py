@@ -11,12 +11,13 @@ from nirfuzz.harness.campaign.driver_baseline import narrow_to_the_patch
 from nirfuzz.harness.campaign.driver_trials import DriverTrials
 from nirfuzz.harness.campaign.presets import record_preset
 from nirfuzz.harness.campaign.settings import Settings
+from nirfuzz.harness.campaign.shipped import shipped_defects
 from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.failing import Failing
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.render import outcome_json
-from nirfuzz.harness.check.replay import run_case
+from nirfuzz.harness.check.replay import SHIPPED_CORPUS, run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.step import Failure
 from nirfuzz.harness.model.verdict import Verdict
@@ -183,3 +184,17 @@ def test_a_preset_gives_options_orders_and_shaders(radv, new_mesa):
     assert {trial.seed is None for trial in drawn} == {True, False}
     assert all(trial.shader.options["has_bfm"] for trial in drawn)
     assert {outcome.verdict for _, outcome in trials.outcomes(0)} == {"ok"}
+
+
+def test_the_corpus_of_drivers_runs_on_its_own_driver_alone(radv):
+    counts = nirfuzz("replay", SHIPPED_CORPUS / "drivers", "--target", radv.name, "--json").json[
+        "counts"
+    ]
+    assert (
+        counts["as expected"] >= 3
+        and counts["skipped"]
+        and not counts["unexpected"] + counts["fixed"]
+    )
+    assert {defect.pass_name for defect in shipped_defects(radv, ["opt_loop_unroll"])} == {
+        "opt_loop_unroll"
+    }

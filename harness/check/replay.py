@@ -93,7 +93,7 @@ class Replayer:
         expected = case.expected_on(*self._names)
         if not case.passes:
             return Replayed(path, "", Verdict.SKIPPED, expected, "the file names no pass", [])
-        if not case.suits(self.target.driver and self.target.driver.name):
+        if not case.suits(self.target.driver.name if self.target.driver else None):
             reason = f"it is for {', '.join(case.expected)}"
             return Replayed(path, "", Verdict.SKIPPED, expected, reason, [])
         try:

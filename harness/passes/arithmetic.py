@@ -102,6 +102,8 @@ PASSES: Final = (
         "narrow",
         call("nir_lower_bit_size", WIDENING, AddressOf("bits")),
         takes={"bits": Number((32, 16), closed=True)},
+        # A reduction of halves then rounds only once.
+        rewrites_floats=True,
         footprint=Footprint.INTEGER_CODE | Footprint.FLOAT_CODE,
         is_repeated=True,
     ),

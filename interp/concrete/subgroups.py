@@ -202,6 +202,10 @@ class Subgroups:
             total = np.where(takes_part[:, column], np.where(has_begun, value, alone), total)
             total_mark = np.where(takes_part[:, column], new, total_mark)
             has_begun = has_begun | takes_part[:, column]
+        # With no float flags, even an operand that an exclusive scan leaves out must be finite.
+        is_odd = part & infinity_bits(self.instr.bits) == infinity_bits(self.instr.bits)
+        if op == "fadd" and self.instr.op.name == "exclusive_scan":
+            total_mark = np.where(is_odd, state.unmarked | INDETERMINATE, total_mark)
         return total, total_mark if state.is_source else None
 
     def _combine(self, part: Lanes) -> Lanes:

@@ -1,12 +1,12 @@
 #include "claims.h"
 
-/* It gathers on a copy, as that also recounts the images. */
+/* The header is put back afterwards, as gathering also recounts the images. */
 static inline bool
 claim_summaries(nir_shader *shader)
 {
-   nir_shader *copy = nir_shader_clone(NULL, shader);
-   nir_shader_gather_info(copy, nir_shader_get_entrypoint(copy));
-   const shader_info *info = &copy->info;
+   const shader_info given = shader->info;
+   nir_shader_gather_info(shader, nir_shader_get_entrypoint(shader));
+   const shader_info *info = &shader->info;
    bool is_fragment = info->stage == MESA_SHADER_FRAGMENT;
    /* In the order of `SUMMARIES` in model/facts.py. */
    const uint64_t fields[] = {
@@ -32,6 +32,6 @@ claim_summaries(nir_shader *shader)
    nir_block *first = nir_start_block(nir_shader_get_entrypoint(shader));
    for (unsigned i = 0; i < ARRAY_SIZE(fields); i++)
       nirfuzz_claim(CLAIM_SUMMARY, first, NULL, i, fields[i], 0);
-   ralloc_free(copy);
+   shader->info = given;
    return false;
 }

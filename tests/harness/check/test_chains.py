@@ -289,3 +289,13 @@ def test_what_a_pass_only_may_add_is_looked_up(has_pointer_phi, new_mesa):
         "skipped" if has_pointer_phi else "ok",
         "convert_from_ssa",
     )
+
+
+def test_a_widened_reduction_of_halves_may_round_less(new_mesa):
+    body = "16 %1 = load_const (0x3e80)\n16 %2 = @reduce (%1) (reduction_op=fmul)\n"
+    body += "32 %3 = @load_local_invocation_index\n32 %4 = ishl %3, #2\n"
+    body += "@store_ssbo (%2, #1, %4) (wrmask=x, align_mul=2)"
+    source = shader(body, "workgroup_size: 4, 1, 1\napi_subgroup_size: 4")
+    chain = [new_mesa.passes["lower_bit_size"].with_defaults()]
+    (outcome,) = Checker(new_mesa, Oracle(source, 0, 4)).check(chain)
+    assert (outcome.verdict, outcome.compared) == ("ok", True)

@@ -239,3 +239,9 @@ def test_a_sum_of_floats_may_take_any_order_but_no_other_terms():
 def test_a_lone_nan_may_come_back_with_any_bits():
     alone = "32 %9 = @reduce (#0xffffffff) (reduction_op=fmax)\nout 0 %9\nout 1 #1"
     assert verdict(alone, "out 0 #0xffffffff\nout 1 #1") == "ok"
+
+
+@pytest.mark.parametrize(("term", "expected"), [("0x7f800000", "ok"), ("0x40000000", "miscompile")])
+def test_an_empty_sum_is_open_only_beside_a_term_that_is_not_finite(term, expected):
+    scan = f"32 %9 = @exclusive_scan (#{term}) (reduction_op=fadd)\nout 0 %9\nout 1 #1"
+    assert verdict(scan, "out 0 #0x7fc00000\nout 1 #1") == expected

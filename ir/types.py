@@ -135,8 +135,7 @@ class Array:
 
     @cached_property
     def step(self) -> int:
-        """A stride that would make scalars overlap is none: Mesa gives some temporaries one."""
-        is_usable = self.stride >= (self.element.size if isinstance(self.element, Vector) else 1)
+        is_usable = self.stride and not _is_crowded(self)
         return self.stride if is_usable else _round_up(self.element.size, self.element.align)
 
     @cached_property
@@ -169,10 +168,10 @@ class Struct:
 
     @cached_property
     def offsets(self) -> tuple[int, ...]:
-        offsets, end = [], 0
+        offsets, end, is_crowded = [], 0, _is_crowded(self)
         for field in self.fields:
             natural = _round_up(end, 1 if self.packed else field.type.align)
-            offsets.append(natural if field.offset is None else field.offset)
+            offsets.append(natural if field.offset is None or is_crowded else field.offset)
             end = max(end, offsets[-1] + field.type.size)
         return tuple(offsets)
 
@@ -211,6 +210,18 @@ class Opaque:
 
 Type: TypeAlias = Vector | Matrix | Array | Struct | Image | Opaque
 Indexable: TypeAlias = Vector | Matrix | Array
+
+
+def _is_crowded(type_: Type) -> bool:
+    """Whether a stride in it would make vectors overlap, as Mesa leaves in some temporaries.
+
+    Such a stride is ignored, and so is the layout around it, which had no room for the change.
+    """
+    if isinstance(type_, Struct):
+        return any(_is_crowded(field.type) for field in type_.fields)
+    if isinstance(type_, Array) and isinstance(type_.element, Vector):
+        return 0 < type_.stride < type_.element.size
+    return isinstance(type_, Array) and _is_crowded(type_.element)
 
 
 def members(type_: Type) -> list[tuple[int, Type]]:

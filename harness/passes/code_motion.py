@@ -92,6 +92,7 @@ PASSES: Final = (
         "default",
         call("nir_schedule", options("nir_schedule_options", threshold=Arg("threshold"))),
         takes={"threshold": Number((24, 4, 200))},
+        declarations=('#include "nir_schedule.h"',),
         # It would have a driver add the dependencies of its own intrinsics.
         undrawn=("intrinsic_cb", "instr_delay_cb", "stages_with_shared_io_memory"),
         runs_after=(("convert_from_ssa", {}),),

@@ -61,6 +61,7 @@ class _Facts(TypedDict, total=False):
 
     was_void: bool
     helper_files: tuple[str, ...]
+    declarations: tuple[str, ...]
     undrawn: tuple[str, ...]
     adds: Trait
     rewrites_floats: bool

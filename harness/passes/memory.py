@@ -221,6 +221,7 @@ PASSES: Final = (
         "legacy_trivialize",
         "floats",
         takes={"fuse_fabs": Switch()},
+        declarations=('#include "nir_legacy.h"',),
         runs_after=(("convert_from_ssa", {}),),
         accepts=LATE_FORMS,
         was_void=True,

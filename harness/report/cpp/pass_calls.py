@@ -85,6 +85,8 @@ class PassCalls:
         if origin and call.spec.name in origin.extra_passes:
             self.extra_files.add(origin.extra_passes[call.spec.name])
         self.file.declare(*call.spec.declarations)
+        if call.spec.is_analysis:
+            self.file.helper("claimed")
         writer, forms = _FromArguments(self, call), call.spec.calls
         writer.shader = "it"
         texts = list(dict.fromkeys(map(writer.write, forms)))

@@ -17,6 +17,7 @@ from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.store import writing
 from nirfuzz.harness.campaign.tally import Tally
 from nirfuzz.harness.model.case import Case
+from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import parse
 from support import ROOT, assert_refused, command, contents, nirfuzz
 
@@ -184,6 +185,11 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     }
     assert nirfuzz("replay", tmp_path / "findings", "--target", "historic", "--strict").code == 0
     same = "--target", "historic", "--pass", "opt_memcpy", "--size", 40, "--reduce-share", 0
+    # The historic passes have changed since, and only its own build resumes a campaign.
+    assert_refused(nirfuzz("fuzz", *same, "--out", tmp_path), "was historic build 4e178d107f97")
+    with open_target("historic") as target, writing(tmp_path) as store:
+        store.set_fact("settings", store.fact("settings") | {"target_build": target.build})
+        store.commit()
     assert nirfuzz("fuzz", *same, "--out", tmp_path, "--cases", 82, "--json").json["cases"] == 82
 
 

@@ -83,7 +83,7 @@ def test_a_killed_worker_loses_no_case(cluster):
     (finding,) = far["findings"]
     assert finding["shape"] == ["umin"]
     # The reducer's own hits count too, and how much it does depends on the clock.
-    assert finding["count"] >= near["checks"] - near["verdicts"]["ok"] > 0
+    assert finding["count"] >= near["verdicts"]["miscompile"] > 0
     assert not far["errors"] and not still_running(children)
 
 

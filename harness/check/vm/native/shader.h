@@ -28,6 +28,8 @@ struct type {
    /* Of a vector. */
    unsigned bits, scalar_size;
    bool is_interface;
+   /* Whether its layout is ignored, as a stride in it would make vectors overlap. */
+   bool is_crowded;
    /* How many components, columns, elements or fields. */
    uint32_t length;
    int64_t step, size, align;

@@ -61,7 +61,9 @@ read_array(struct type_reader *reader)
    type.length = below(get(&reader->words), MOST_BYTES);
    type.align = type.element->align;
    type.step = get(&reader->words);
-   if (type.step < (type.element->kind == VECTOR ? type.element->size : 1))
+   type.is_crowded = type.element->kind == VECTOR ? type.step && type.step < type.element->size
+                                                  : type.element->is_crowded;
+   if (!type.step || type.is_crowded)
       type.step = round_up(type.element->size, type.align);
    type.size = type.step * ((type.length ?: RUNTIME_ARRAY_LENGTH) - 1) + type.element->size;
    return new_type(reader, type);
@@ -81,10 +83,11 @@ read_struct(struct type_reader *reader)
       fields[i].type = get_type(reader);
       fields[i].offset = get(&reader->words);
       has_offsets |= fields[i].offset != 0;
+      type.is_crowded |= fields[i].type->is_crowded;
    }
    for (struct field *field = fields; field < fields + type.length; field++) {
       int64_t align = is_packed ? 1 : field->type->align;
-      if (!has_offsets || field->offset == NO_OFFSET)
+      if (!has_offsets || type.is_crowded || field->offset == NO_OFFSET)
          field->offset = round_up(type.size, align);
       type.size = MAX(type.size, field->offset + field->type->size);
       type.align = MAX(type.align, align);

@@ -164,6 +164,8 @@ def files_for_both(old_mesa, new_mesa):
 
     source = shader(COPY)
     shared = [spec for spec in new_mesa.passes.values() if spec.name in old_mesa.passes]
+    # Its signature differs, and its call is fitted to one tree.
+    shared = [spec for spec in shared if spec.name != "lower_wrmasks"]
     calls = [spec.with_defaults() for spec in shared if spec.in_default_set]
     chain = tuple(call for call in calls if call.spec.suits(["COMPUTE"]))
     source.options = {"has_ldexp": 1, "lower_int64_options": 3, "force_indirect_unrolling": 2048}

@@ -180,7 +180,7 @@ def test_a_preset_gives_options_orders_and_shaders(radv, new_mesa):
     followers = {preset.stretch(SeededChoices(n), "COMPUTE", "opt_copy_prop")[0] for n in range(9)}
     assert "opt_dce" in followers or "opt_remove_phis" in followers
     trials = Trials(new_mesa, Settings(new_mesa.name, "opt_cse,opt_dce", presets=(preset.text(),)))
-    drawn = [trials.numbered(number) for number in range(40)]
+    drawn = [trials.numbered(number) for number in range(120)]
     assert {trial.seed is None for trial in drawn} == {True, False}
     assert all(trial.shader.options["has_bfm"] for trial in drawn)
     assert {outcome.verdict for _, outcome in trials.outcomes(0)} == {"ok"}

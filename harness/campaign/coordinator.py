@@ -7,12 +7,14 @@ from collections.abc import Callable, Sequence
 from ..support.children import ChildLostError
 from ..support.files import write_whole
 from ..workers.pool import Pool, WorkerRefusedError
+from .inquiries import keep_suspects, open_inquiries
 from .ledger import Ledger
 from .schedule import Schedule
 from .searches import Searches
 from .settings import Budget, Settings
 from .store import EXPOSED_CASE, Store
-from .tasks import Batch, Reduction, Result, Search, Task
+from .summary import summarise
+from .tasks import Batch, Inquiry, Reduction, Result, Search, Task
 
 _SECONDS_BETWEEN_COMMITS = 1
 _SECONDS_TO_WAIT = 0.1
@@ -20,6 +22,9 @@ _URGENT_SHARE = 0.5
 """The most of the workers' time that goes to the first reductions of new findings."""
 _SEARCH_SHARE = 0.1
 """The most of their time that goes to finding out the reach of findings."""
+_TRACING_SHARE = 0.05
+_SECONDS_FOR_A_TRACING = 4
+"""It takes about that, so a short campaign leaves it all to `report`."""
 _OVERTIME_SECONDS = 12
 """How long past its time a campaign may take over its last findings."""
 _LOSSES_TO_GIVE_UP = 2
@@ -39,6 +44,8 @@ class Coordinator:
         self._is_interrupted = False
         self._schedule = Schedule(names, settings, store.fact("schedule"))
         self._searches = Searches(store)
+        self._inquired: set[str] = set()
+        self._may_have_inquiries = True
         self._running: list[Task] = []
         self._losses = Counter[object]()
         self._tracebacks: dict[str, str] = store.fact("tracebacks") or {}
@@ -98,10 +105,22 @@ class Coordinator:
             may_reduce = share and used < max(share, _URGENT_SHARE)
             reduction = self._next_reduction(only_urgent=used >= share) if may_reduce else None
             may_search = seconds["reaching"] < _SEARCH_SHARE * seconds["fuzzing"]
-            task = reduction or (self._next_search() if may_search else None)
+            task: Task | None = reduction or (self._next_search() if may_search else None)
+            task = task or self._next_inquiry()
             if found := task or self._schedule.next_batch(self.tally, self.budget.cases):
                 return found
         return (self._next_reduction(only_urgent=True) if share else None) or self._next_search()
+
+    def _next_inquiry(self) -> Inquiry | None:
+        seconds = self.tally.seconds
+        is_due = seconds["tracing"] + _SECONDS_FOR_A_TRACING < _TRACING_SHARE * seconds["fuzzing"]
+        if not (is_due and self.budget.traces and self._may_have_inquiries):
+            return None
+        waiting = (i for i in open_inquiries(summarise(self.store)) if i.key not in self._inquired)
+        if inquiry := next(waiting, None):
+            self._inquired.add(inquiry.key)
+        self._may_have_inquiries = inquiry is not None
+        return inquiry
 
     def _next_search(self) -> Search | None:
         return self._searches.next(self._is_past_overtime()) if self.budget.seeks_reach else None
@@ -143,6 +162,8 @@ class Coordinator:
             self.ledger.add_hit(sample, now)
         if isinstance(task, Search):
             self._searches.finish(task, result.reached)
+        elif isinstance(task, Inquiry) and result.suspects:
+            keep_suspects(self.store, task, result.suspects)
         elif isinstance(task, Reduction) and result.reduced and result.is_exposed:
             self.tally.baseline["exposed"] += 1
             write_whole(self.store.folder / EXPOSED_CASE, result.reduced.text)
@@ -150,6 +171,7 @@ class Coordinator:
         elif isinstance(task, Reduction):
             self.ledger.finish(task, result.reduced, result.tally.seconds["reducing"], now)
             self._searches.findings_changed()
+            self._may_have_inquiries = True
             if result.reduced is None and not result.tally.errors:
                 self.tally.undecided[f"not reduced: {task.symptom.label} did not recur"] += 1
 

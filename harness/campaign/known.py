@@ -10,14 +10,16 @@ import tomli_w
 
 from ...ir.errors import NirfuzzError, nearest_hint
 from ...ir.text.scanner import Source
+from ..check.failing import Symptom
 from ..check.replay import run_case
 from ..model.case import Case
 from ..model.target import Target
 from ..model.verdict import Verdict
 from ..passes.catalogue import BY_ANY_NAME
-from ..reduction.shape import explains
+from ..reduction.shape import explains, needs_unreachable_code, without_details
 from ..support.files import read_toml, write_whole
 from .buckets import is_echo
+from .kinds import is_of_kind
 from .tasks import Sample
 
 FORMAT: Final = 1
@@ -38,19 +40,28 @@ class KnownDefect:
     """Whether its case has been seen to pass. It then excuses nothing."""
     is_shipped: bool = False
     """Whether it comes from nirfuzz's corpus, and not from the user's file."""
+    cause: str = ""
+    """Of a shipped one: the name that it shares with the other symptoms of its cause."""
 
     def matches(self, sample: Sample) -> bool:
         name, verdict, signature = sample.symptom
-        if self.is_gone or name != self.pass_name:
-            return False
         shape = frozenset(self.shape or ())
-        if is_echo(sample, self.verdict, shape):
-            return True
-        if self.verdict not in (None, verdict) or self.signature not in (None, signature):
+        if self.is_gone:
             return False
+        if name == self.pass_name and is_echo(sample, self.verdict, shape):
+            return True
+        own = Symptom(self.pass_name, Verdict(self.verdict or verdict), self.signature or signature)
+        if self.is_shipped:
+            if needs_unreachable_code(shape):
+                return needs_unreachable_code(sample.shape)
+            return is_of_kind(sample.symptom, own) and explains(shape, sample.shape)
+        words = without_details(sample.shape)
         # Tonight's reduction may have got rid of one more thing than the one in the file.
-        is_plainer = explains(sample.shape, shape) and len(shape - sample.shape) == 1
-        return explains(shape, sample.shape) or (is_plainer and not self.is_shipped)
+        is_plainer = explains(words, shape) and len(shape - words) == 1
+        has_no_shape = verdict is Verdict.CONTRACT and not words
+        return sample.symptom == own and (
+            explains(shape, sample.shape) or is_plainer or has_no_shape
+        )
 
     def retried_on(self, target: Target) -> "KnownDefect":
         if not self.case:
@@ -68,10 +79,10 @@ def read_known(path: Path) -> list[KnownDefect]:
         raise NirfuzzError(f"{path} has format {version}, and this nirfuzz reads up to {FORMAT}")
     if table or not isinstance(entries, list) or not all(isinstance(e, dict) for e in entries):
         raise NirfuzzError(f"{path}: after the format, there may only be [[defect]] tables")
-    return [_entry(fields, f"{path}: defect {n}") for n, fields in enumerate(entries, 1)]
+    return [read_entry(fields, f"{path}: defect {n}") for n, fields in enumerate(entries, 1)]
 
 
-def _entry(fields: dict[str, Any], place: str) -> KnownDefect:
+def read_entry(fields: dict[str, Any], place: str) -> KnownDefect:
     for key, value in fields.items():
         if key not in _KINDS:
             raise NirfuzzError(f"{place}: unknown key '{key}'{nearest_hint(key, _KINDS)}")
@@ -96,7 +107,7 @@ def add_known(path: Path, samples: Sequence[Sample], note: str) -> None:
     for sample in samples:
         name, verdict, signature = sample.symptom
         fields: dict[str, object] = {"pass": name, "verdict": str(verdict), "signature": signature}
-        fields |= {"shape": sorted(sample.shape)} if sample.shape else {}
+        fields |= {"shape": sorted(words)} if (words := without_details(sample.shape)) else {}
         fields |= {"note": note, "case": sample.text}
         text = f"{text.rstrip()}\n\n[[defect]]\n{tomli_w.dumps(fields, multiline_strings=True)}"
     try:

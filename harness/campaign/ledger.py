@@ -8,7 +8,7 @@ from itertools import count
 
 from ..check.failing import Symptom
 from ..model.verdict import Verdict
-from ..reduction.shape import Shape, explains
+from ..reduction.shape import Shape, explains, goes_by_its_signature
 from .store import Store
 from .tasks import Origin, Reduction, Sample
 
@@ -81,10 +81,12 @@ class Ledger:
         is_kept = self.keep(sample, 0, now, sample.text)
         query = "SELECT key FROM queue WHERE label = ? ORDER BY urgent, key"
         queued = self._run(query, (label,)).fetchall()
-        if not sample.shape and not is_kept:
-            first = self._kept(sample.symptom)[0]
+        if not is_kept and goes_by_its_signature(sample.shape):
+            kept = self._kept(sample.symptom)
+            first = next((row for row in kept if explains(_shape(row), sample.shape)), kept[0])
             is_done = first["size"] <= _SMALL_ENOUGH or first["reductions"] >= _MOST_TRIES
-            if queued or (first["reductions"] and is_done):
+            is_explained = self._is_explained(sample.symptom, sample.shape)
+            if queued or (is_explained and is_done):
                 return
         is_urgent = is_kept or not self._is_explained(sample.symptom, sample.shape)
         if len(queued) >= _MOST_QUEUED:
@@ -105,9 +107,8 @@ class Ledger:
 
     def unsorted(self) -> int:
         """How many wrong results wait to be reduced, and fit no bucket."""
-        return int(
-            self._run("SELECT count(*) FROM queue WHERE urgent AND shape != '[]'").fetchone()[0]
-        )
+        rows = self._run("SELECT shape FROM queue WHERE urgent")
+        return sum(not goes_by_its_signature(_shape(row)) for row in rows)
 
     def next_reduction(self, only_urgent: bool, running: Collection[Reduction]) -> Reduction | None:
         """That of the symptom that has had the least time, among those not being reduced."""

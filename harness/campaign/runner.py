@@ -23,6 +23,7 @@ from ..model.outcome import Outcome
 from ..model.step import NO_RETURN, QUICK, ChainRequest
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
+from ..reduction.shape import Shape, goes_by_its_signature, shape_of
 from .baseline import Baseline, Blame
 from .driver_baseline import narrow_to_the_patch
 from .driver_trials import trials_for
@@ -64,7 +65,7 @@ class Runner:
         self.result = Result()
         self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
         self.resting = frozenset[str]()
-        self._hits_so_far = Counter[Symptom]()
+        self._hits_so_far = Counter[tuple[Symptom, Shape]]()
         self._last_cases: dict[Symptom, int | None] = {}
         self.keeps_every_hit = False
 
@@ -277,10 +278,11 @@ class Runner:
     def add_hit(self, failing: Failing, origin: Origin) -> None:
         symptom = failing.symptom
         self.result.hits[symptom] += 1
-        self._hits_so_far[symptom] += 1
-        # Only a wrong result has a shape, which may show a later hit to be another defect.
-        is_wanted = failing.outcome.witness or self._hits_so_far[symptom] <= 4 * _MOST_SAMPLES
-        is_wanted = is_wanted and self.result.hits[symptom] <= _MOST_SAMPLES
+        is_wanted = self.result.hits[symptom] <= _MOST_SAMPLES
+        # A richer shape may show a later hit to be another defect.
+        if is_wanted and goes_by_its_signature(shape := shape_of(failing, is_reduced=False)):
+            self._hits_so_far[symptom, shape] += 1
+            is_wanted = self._hits_so_far[symptom, shape] <= 4 * _MOST_SAMPLES
         if self.keeps_every_hit or (is_wanted and not self._is_repeat(symptom, origin)):
             self.result.samples.append(
                 Sample.of(failing, self.target.name, origin, is_reduced=False)

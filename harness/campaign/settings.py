@@ -51,6 +51,8 @@ class Budget:
     seeks_reach: bool = False
     needs_reach: bool = False
     """Whether it runs over its time until the reach of each new finding is known."""
+    traces: bool = False
+    """Whether it seeks the suspect lines of new findings."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ...ir.errors import NirfuzzError
 from ..model.driver import DRIVER_MARK
 from ..model.omissions import Omissions
 from ..model.reach import Reach, Reached
+from ..model.suspects import Suspects
 from ..model.target import Target
 from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
 from .buckets import Bucket, buckets_of
@@ -38,6 +39,7 @@ class Finding:
     """`None` until its reach has been sought."""
     least_reach: Reach = Reach.NIR
     """That which fails the campaign."""
+    suspects: Suspects | None = None
 
     @property
     def name(self) -> str:
@@ -130,7 +132,7 @@ class Summary:
     def state_of(self, defect: KnownDefect) -> str:
         if defect.is_gone:
             return "gone"
-        is_seen = any(defect.matches(finding.sample) for finding in self.findings)
+        is_seen = any(defect.matches(e.sample) for f in self.findings for e in f.bucket)
         return "seen" if is_seen else "not seen"
 
 
@@ -201,11 +203,22 @@ def summarise(
     if known is not None:
         defects = [*known, *(defect for defect in defects if defect.is_shipped)]
 
+    # A cause is known by the closest of its symptoms. The user's own entries come first.
+    closest = sorted(defects, key=lambda d: (d.is_shipped, -len(d.shape or ())))
+    matched: dict[str, KnownDefect | None] = {}
+
     def match(sample: Sample) -> KnownDefect | None:
-        return next((defect for defect in defects if defect.matches(sample)), None)
+        if sample.key not in matched:
+            matched[sample.key] = next((d for d in closest if d.matches(sample)), None)
+        return matched[sample.key]
+
+    def cause_of(sample: Sample) -> str:
+        defect = match(sample)
+        return defect.cause if defect else ""
 
     least = least_reach or Reach(store.fact("least_reach") or Reach.NIR)
     sought = store.fact("reached") or {}
+    suspects = {key: Suspects.read(kept) for key, kept in (store.fact("suspects") or {}).items()}
     findings = [
         Finding(
             bucket,
@@ -214,9 +227,12 @@ def summarise(
             match(bucket.example.sample),
             _reached(bucket.example.sample, sought, settings.target),
             least,
+            suspects.get(bucket.example.sample.key),
         )
         # The failures of one patch may differ in their reach.
-        for bucket in buckets_of(store, lambda s: least is not Reach.NIR or match(s) is not None)
+        for bucket in buckets_of(
+            store, lambda s: least is not Reach.NIR or bool(match(s)), cause_of, suspects
+        )
     ]
     findings.sort(key=lambda finding: finding.urgency)
     summary = Summary(

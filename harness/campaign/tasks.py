@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from ..check.failing import Failing, Symptom
 from ..check.render import outcome_detail
 from ..model.reach import Reached
+from ..model.suspects import Suspects
 from ..reduction.shape import Shape, shape_of
 from .tally import Tally
 
@@ -78,7 +79,15 @@ class Search(NamedTuple):
     """Whether the campaign's exit code rests on it."""
 
 
-Task: TypeAlias = Batch | Reduction | Search
+class Inquiry(NamedTuple):
+    """A task: find the suspect lines of this reduced case."""
+
+    key: str
+    symptom: Symptom
+    text: str
+
+
+Task: TypeAlias = Batch | Reduction | Search | Inquiry
 
 
 @dataclass
@@ -100,3 +109,4 @@ class Result:
     is_exposed: bool = False
     """Whether `reduced` shows a defect that the baseline has, and does not reach on that shader."""
     reached: Reached | None = None
+    suspects: Suspects | None = None

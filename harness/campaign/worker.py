@@ -21,9 +21,10 @@ from ..reduction.reducer import Reducer
 from ..support.children import Child
 from ..targets.registry import open_target
 from .baseline import Blame
+from .inquiries import inquire
 from .runner import Runner
 from .settings import Job
-from .tasks import Batch, Reduction, Result, Sample, Search, Task
+from .tasks import Batch, Inquiry, Reduction, Result, Sample, Search, Task
 
 _log = logging.getLogger(__name__)
 
@@ -80,6 +81,10 @@ class Worker:
             with self.runner.surviving(f"the search for the reach of {task.symptom.label}"):
                 self._search(task)
             return self.finish("reaching", started)
+        if isinstance(task, Inquiry):
+            with self.runner.surviving(f"the tracing of {task.symptom.label}"):
+                self.runner.result.suspects = inquire(self.target, task)
+            return self.finish("tracing", started)
         with self.runner.surviving(f"the reduction of {task.symptom.label}"):
             self._reduce(task)
         return self.finish("reducing", started)

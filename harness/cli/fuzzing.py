@@ -292,11 +292,9 @@ def _preset(driver: str, target: Target) -> str:
         return record_preset(of_a_driver, target).text()
 
 
-def _shipped(target: Target, passes: list[PassRequest], request: _Request) -> list[KnownDefect]:
+def _shipped(target: Target) -> list[KnownDefect]:
     if not target.driver:
-        return [
-            *shipped_defects(target, [r.spec.name for r in passes] if request.pass_list else None)
-        ]
+        return [*shipped_defects(target)]
     # Most cases name passes that only the driver's tree can run alone.
     with open_target(target.name.rpartition(DRIVER_MARK)[0]) as tree:
         return [*shipped_defects(target), *shipped_defects(tree)]
@@ -332,7 +330,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
             hint = nearest_hint(name, target.passes)
             options.note(f"note: {request.known} names '{name}', which the target lacks{hint}")
         known = [defect.retried_on(target) for defect in known]
-        known += _shipped(target, passes, request) if request.shipped_known else []
+        known += _shipped(target) if request.shipped_known else []
         target.close()
 
         out = request.out or _default_folder(settings, request.seed)
@@ -346,7 +344,12 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
         seconds = None if request.cases else request.seconds or _DEFAULT_SECONDS
         seeks_reach = target.reads_spirv or bool(target.driver)
         budget = Budget(
-            seconds, request.cases, request.reduce_share, seeks_reach, reach is not Reach.NIR
+            seconds,
+            request.cases,
+            request.reduce_share,
+            seeks_reach,
+            reach is not Reach.NIR,
+            traces=bool(target.origin and not target.driver),
         )
         coordinator = Coordinator(store, settings, [r.spec.name for r in passes], budget)
         share = request.prove_share

@@ -10,6 +10,7 @@ import click
 
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign import resume
+from ..campaign.inquiries import inquire, keep_suspects, open_inquiries
 from ..campaign.known import add_known, read_known
 from ..campaign.ledger import Example, Ledger
 from ..campaign.regenerate import regenerate as regenerate_case
@@ -23,6 +24,7 @@ from ..report.as_text import summary_lines
 from ..targets.registry import open_target, target_names
 from . import options
 
+_MOST_INQUIRIES = 3
 _folder = click.argument("folder", type=options.FILE, metavar="DIR")
 
 
@@ -63,6 +65,10 @@ def report(
             target = get_target()
         if defects and target:
             defects = [defect.retried_on(target) for defect in defects]
+        if target and target.origin and not target.driver:
+            # The store is a copy, so this changes nothing in the folder.
+            for inquiry in open_inquiries(summarise(store, defects, reach))[:_MOST_INQUIRIES]:
+                keep_suspects(store, inquiry, inquire(target, inquiry))
         summary = summarise(store, defects, reach)
         # The folder may be read-only, as the artifact of a CI job is.
         with suppress(NirfuzzError, OSError):

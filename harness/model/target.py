@@ -19,6 +19,7 @@ from .omissions import Omissions
 from .opcode_record import OpcodeRecord
 from .pass_spec import PassSpec
 from .step import ChainRequest, Step
+from .suspects import LineTracer
 
 
 class NotAcceptedError(Exception):
@@ -177,6 +178,13 @@ class Target(ABC):
         raise NirfuzzError(
             f"{self.name} has no algebraic rules; give a Mesa build with --target, or --file"
         )
+
+    def built_rules(self) -> RuleBook:
+        """Those that its passes were built with."""
+        return RuleBook([], {}, [])
+
+    def trace_lines(self, passes: Sequence[str]) -> LineTracer:
+        raise NirfuzzError("only a Mesa target's own passes can be traced")
 
     def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         """An expression that one of its algebraic rules looks for, if it has any."""

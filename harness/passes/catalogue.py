@@ -55,3 +55,7 @@ RELIES_ON: Final = {
 MAIN_RULE_PASS: Final = CATALOGUE["opt_algebraic"]
 RULE_SCRIPT: Final = f"nir_{MAIN_RULE_PASS.name}.py"
 """The file of a tree that holds the rules of all its algebraic passes."""
+
+
+def is_made_of_rules(name: str) -> bool:
+    return name.startswith(MAIN_RULE_PASS.name)

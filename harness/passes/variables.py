@@ -12,11 +12,11 @@ from .declaring import (
     EVERY_MODE,
     NATURAL_LAYOUT,
     REGISTERS,
+    REMOVES_DEAD_CODE,
     TEMPS,
     declare,
     lowers,
     modes,
-    qualifiers,
 )
 
 _UNSPLIT = Trait.WHOLE_COPIES
@@ -112,7 +112,7 @@ PASSES: Final = (
         call("nir_remove_dead_variables", Arg("modes"), None),
         takes={"modes": modes(f"{TEMPS} shared")},
         # A copy into a dead variable goes, with its load.
-        contracts={**qualifiers(leaves_loads_unused=True), **lowers("variables_of_other_modes")},
+        contracts={**REMOVES_DEAD_CODE, **lowers("variables_of_other_modes")},
         footprint=Footprint.ONLY_MOVES,
         is_repeated=True,
     ),

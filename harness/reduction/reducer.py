@@ -103,6 +103,28 @@ def _is_declared(shader: Shader, instr: Instr) -> bool:
     return not isinstance(binding, Const) or binding.values[0] < declared
 
 
+def _edited(shader: Shader, edits: Edits, position: int) -> Shader | None:
+    """A copy with one of these edits made. `None` if there are not so many."""
+    candidate = clone(shader)
+    # Later stages first, as what they no longer read is dead in the earlier ones.
+    every = (edit for stage in reversed(candidate.stages) for edit in edits(stage))
+    if (edit := next(islice(every, position, None), None)) is None:
+        return None
+    spared = dead_ends(candidate)
+    edit()
+    tidy(candidate, spared)
+    return candidate
+
+
+def neighbours(shader: Shader) -> Iterator[Shader]:
+    """Those that are one edit away. Not all are valid."""
+    for edits in (*_COARSE, *_FINE):
+        position = 0
+        while candidate := _edited(shader, edits, position):
+            yield candidate
+            position += 1
+
+
 class Reducer:
     """Finds a small case that shows the same failure as a given one.
 
@@ -248,16 +270,7 @@ class Reducer:
 
     def _apply_all(self, edits: Edits) -> bool:
         shrank, position, weight = False, 0, _weight(self.best.shader)
-        while self.in_time:
-            candidate = clone(self.best.shader)
-            # Later stages first, as what they no longer read is dead in the earlier ones.
-            every = (edit for stage in reversed(candidate.stages) for edit in edits(stage))
-            edit = next(islice(every, position, None), None)
-            if edit is None:
-                break
-            spared = dead_ends(candidate)
-            edit()
-            tidy(candidate, spared)
+        while self.in_time and (candidate := _edited(self.best.shader, edits, position)):
             new_weight = _weight(candidate)
             is_simpler = new_weight < weight or edits is detail_edits.drop_details
             if is_simpler and self._try(candidate, self._chain):

@@ -1,21 +1,26 @@
-"""The shape of a wrong result: the unusual things in its shader, each as a word.
+"""The shape of a failure: the unusual things in its shader, each as a word.
 
 The reducer replaces all that it can by plain code, so what is left of a case hints at its cause.
+A word that starts with `+` is a detail. A known-defects file need not list those.
 """
 
 import re
 from collections.abc import Iterator
 from typing import Final, TypeAlias
 
+from ...ir.cfg import Cfg
 from ...ir.nodes import (
     Alu,
     Block,
     Const,
     Deref,
+    Function,
+    If,
     Instr,
     Intrinsic,
     Jump,
     Loop,
+    Shader,
     Tex,
     Undef,
     blocks,
@@ -24,12 +29,21 @@ from ...ir.nodes import (
 from ...ir.types import Matrix, Vector
 from ..check.failing import Failing
 from ..model.facts import Kind
+from ..model.outcome import Outcome
+from ..passes.catalogue import is_made_of_rules
+from ..passes.composites import RUNS
 
 Shape: TypeAlias = frozenset[str]
 
 PLAIN_OPS: Final = ("iadd", "ine", "ult", "mov")
 """The reducer turns every opcode that it can into one of these."""
 
+_UNREACHABLE, _FUNCTIONS, _UNREDUCED = "+unreachable", "+functions", "+unreduced"
+_OF_A_CRASH = frozenset({_UNREACHABLE, _FUNCTIONS, _UNREDUCED})
+_LOSS_OF_A_FLAG = re.compile(r"a (coherent|volatile) \w+ is |the pass drops a float flag")
+"""A pass that forgets a flag does so for whichever operation has it."""
+_MOST_GENERAL_PARAMETERS = 8
+"""A pass with more is a bundle of lowerings, each with its own switch."""
 _PLAIN = "plain"
 """Stands for the lack of other words, so that a bare shape does not explain every other."""
 _GLUE = re.compile(r"mov|vec\d+|b2[ifb]\d+")
@@ -47,18 +61,75 @@ def explains(known: Shape, other: Shape) -> bool:
     return known <= other
 
 
+def without_details(shape: Shape) -> Shape:
+    return frozenset(word for word in shape if not word.startswith("+"))
+
+
+def goes_by_its_signature(shape: Shape) -> bool:
+    return shape <= _OF_A_CRASH
+
+
+def needs_unreachable_code(shape: Shape) -> bool:
+    """Mesa's validator lets such code through, and many passes are not written for it."""
+    return _UNREACHABLE in shape and _UNREDUCED not in shape
+
+
 def shape_of(failing: Failing, is_reduced: bool) -> Shape:
-    """Empty for a failure that has a signature good enough to go by."""
-    facts = failing.outcome.facts
+    """A failure whose signature is good enough to go by has only the words for odd structure."""
+    outcome, facts = failing.outcome, failing.outcome.facts
     is_of_a_value = facts and all(kind != Kind.TRIPS for kind, *_ in facts.numbers)
-    if failing.outcome.witness is None or is_of_a_value:
+    is_of_rules = any(map(is_made_of_rules, (outcome.pass_name, *RUNS.get(outcome.pass_name, ()))))
+    is_general = _LOSS_OF_A_FLAG.match(outcome.signature) and not is_of_rules
+    if is_of_a_value or is_general:
         return frozenset()
-    shader = failing.outcome.before or failing.shader
+    shader = outcome.before or failing.shader
+    if outcome.witness is None:
+        return _shape_of_a_crash(shader, is_reduced)
+    return _shape_of_a_run(shader, is_reduced) | frozenset(_details(shader, outcome, is_reduced))
+
+
+def _functions(shader: Shader) -> list[Function]:
+    return [function for stage in shader.stages for function in stage.functions if function.body]
+
+
+def _shape_of_a_crash(shader: Shader, is_reduced: bool) -> Shape:
+    functions = _functions(shader)
+    words = {_FUNCTIONS} if len(functions) > len(shader.stages) else set()
+    if any(map(_has_unreachable_code, functions)):
+        words |= {_UNREACHABLE} if is_reduced else {_UNREACHABLE, _UNREDUCED}
+    return frozenset(words)
+
+
+def _has_unreachable_code(function: Function) -> bool:
+    """An empty block at the end of a list is no code: every list must end in a block."""
+    graph = Cfg(function)
+    lost = set(graph.blocks) - set(graph.reverse_postorder)
+    nested = (node for node in walk(function.body) if not isinstance(node, Block))
+    entries = (node.body[0] if isinstance(node, Loop) else node.then_body[0] for node in nested)
+    return any(block.instrs for block in lost) or not lost.isdisjoint(entries)
+
+
+def _details(shader: Shader, outcome: Outcome, is_reduced: bool) -> Iterator[str]:
+    kinds = {type(node) for function in _functions(shader) for node in walk(function.body)}
+    if If in kinds and not (Loop in kinds and is_reduced):
+        yield "+branch"
+    if outcome.witness and outcome.witness.input.aliases:
+        yield "+aliased"
+    for instr in shader.instructions():
+        yield from ["+wide"] * (instr.width > 4)
+        if isinstance(instr, Deref) and not all(isinstance(s, Const) for s in instr.srcs[1:]):
+            yield "+indirect"
+    spec, arguments = outcome.chain[-1].spec, outcome.chain[-1].arguments
+    if len(spec.parameters) > _MOST_GENERAL_PARAMETERS:
+        settings = zip(spec.parameters, arguments, spec.with_defaults().arguments, strict=True)
+        yield from (f"+{name}" for name, given, default in settings if given != default)
+
+
+def _shape_of_a_run(shader: Shader, is_reduced: bool) -> Shape:
     words = {word for instr in shader.instructions() for word in _words(instr)}
     if sum(bool(function.body) for function in shader.functions) > 1:
         words.add("functions")
-    functions = (function for stage in shader.stages for function in stage.functions)
-    loops = [node for f in functions for node in walk(f.body) if isinstance(node, Loop)]
+    loops = [node for f in _functions(shader) for node in walk(f.body) if isinstance(node, Loop)]
     if loops and is_reduced:
         words -= _COUNTER_OPS
     if any(sum(map(_breaks, blocks(loop.body))) > 1 for loop in loops):

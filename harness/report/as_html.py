@@ -15,7 +15,7 @@ from ..check.failing import check_command
 from ..support.printable import printable
 from .as_json import pass_counts
 from .as_text import conclusion, count_lines
-from .wording import effect_of, reach_of
+from .wording import effect_of, reach_of, suspect_lines
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 600, 110
 
@@ -101,6 +101,7 @@ def html_page(summary: Summary, files: Mapping[str, list[str]]) -> str:
         filters=_Filters(summary.findings),
         effect_of=effect_of,
         reach_of=reach_of,
+        suspect_lines=suspect_lines,
         files=files,
         conclusion=conclusion(summary),
         counts=count_lines(summary),

@@ -5,7 +5,9 @@ from dataclasses import asdict
 from ..campaign.summary import Finding, Summary
 from ..campaign.tally import Tally
 from ..model.reach import Reached
+from ..model.suspects import Suspects
 from ..model.verdict import Verdict
+from ..reduction.shape import without_details
 from .wording import effect_of
 
 _ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
@@ -49,14 +51,17 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         **{key: value for key, value in sample.detail.items() if key not in _ONLY_FOR_PEOPLE},
         "name": finding.name,
         "signature": sample.symptom.signature,
-        "shape": sorted(sample.shape),
+        "shape": sorted(words := without_details(sample.shape)),
+        "details": sorted(sample.shape - words),
         "count": bucket.count,
         "reduced": bucket.reductions,
         "instructions": sample.size,
         "known": finding.known is not None,
+        "cause": (finding.known and finding.known.cause) or None,
         "reach": finding.reach,
         "drivers": finding.drivers,
         "reached": finding.reached and _reached_json(finding.reached),
+        "suspects": [line._asdict() for line in (finding.suspects or Suspects()).lines],
         "harm": finding.harm,
         "stages": finding.stages,
         "effect": effect_of(finding),

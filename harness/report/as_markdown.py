@@ -8,7 +8,7 @@ from ..check.render import detail_lines
 from ..model.verdict import Verdict
 from ..support.printable import printable
 from .markdown import block, code
-from .wording import effect_of, reach_of
+from .wording import effect_of, reach_of, suspect_lines
 
 
 def _releases(finding: Finding, verdicts: Mapping[str, Verdict]) -> list[str]:
@@ -41,6 +41,7 @@ def bug_report(
         *(block(text, "glsl") for text in sources.values()),
         "## What goes wrong",
         block("\n".join(detail_lines(sample.detail)), "diff"),
+        *([block("\n".join(suspects))] if (suspects := suspect_lines(finding)) else []),
         "## To reproduce",
         unit_test,
         f"With nirfuzz, save this case, and run {code(command)}.",

@@ -9,12 +9,13 @@ from ..model.driver import DRIVER_MARK, WHOLE_DRIVER
 from ..model.reach import Reach
 from .as_json import proof_counts
 from .driver_files import folder_of
+from .wording import suspect_lines
 
 _DIFF_LINES_SHOWN = 40
 
 
 def finding_lines(finding: Finding, target_name: str) -> list[str]:
-    lines = detail_lines(finding.sample.detail, _DIFF_LINES_SHOWN)
+    lines = detail_lines(finding.sample.detail, _DIFF_LINES_SHOWN) + suspect_lines(finding)
     return [*lines, f"to see it again: {check_command(finding.path, target_name)}", ""]
 
 

@@ -1,6 +1,7 @@
 """What a finding does and where it shows, each in one sentence."""
 
 from collections.abc import Callable
+from itertools import groupby
 from typing import TypeAlias
 
 from ..campaign.harm import Harm
@@ -46,3 +47,15 @@ def reach_of(finding: Finding, quote: Quote = str) -> str:
     if options := ", ".join(f"{name}={value}" for name, value in reached.options.items()):
         chain += f", with the options {quote(options)}"
     return f"It recurs from valid SPIR-V {chain}. No driver is known to show it."
+
+
+def suspect_lines(finding: Finding) -> list[str]:
+    """A heading, and then each line of Mesa's under the name of its function."""
+    if not (suspects := finding.suspects):
+        return []
+    if not suspects.lines:
+        return [f"No suspect lines: {suspects.basis}."]
+    lines = [f"Suspect lines: {suspects.basis}."]
+    for (file, function), run in groupby(suspects.lines, lambda line: (line.file, line.function)):
+        lines += [f"{file}, {function}", *(f"{line.line:>7}  {line.text}" for line in run)]
+    return lines

@@ -17,7 +17,7 @@ from ..passes.catalogue import CONSTANT_FOLDER
 from ..support.programs import Progress
 from ..targets.drivers.build import build_drivers
 from ..targets.drivers.home import driver_folder, load_driver
-from ..targets.mesa.build import Built
+from ..targets.mesa.relinking import Built
 from ..targets.mesa.tracing import build_tracer
 from ..targets.mesa.workshop import Revision, Workshop
 from .aim import Aim, blocks_to_watch, options_of, vocabulary_of

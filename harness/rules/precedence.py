@@ -39,6 +39,11 @@ def earlier_rule(
     return None
 
 
+def may_match(pattern: Pattern, root: Instr) -> bool:
+    """Whatever the pattern asks of a value that is no constant is taken to hold."""
+    return next(_matches(pattern, root, "u", {}, True), None) is not None
+
+
 def _may_be_on(rule: Rule, setting: Setting, flags: Mapping[str, int]) -> bool:
     if is_met(rule.condition, setting, flags):
         return True
@@ -52,16 +57,18 @@ def _is_same(first: Instr, second: Instr) -> bool:
     return first is second
 
 
-def _suits(variable: Variable, value: Instr, kind: str) -> bool:
+def _suits(variable: Variable, value: Instr, kind: str, is_lenient: bool) -> bool:
     fact = fact_of(variable.predicate, isinstance(value, Const))
     if not isinstance(value, Const):
-        return not variable.is_constant and not fact
+        return not variable.is_constant and (is_lenient or not fact)
     if fact:
         return is_true(fact([const(part, value.bits) for part in value.values], kind))
     return variable.predicate != "is_not_const"
 
 
-def _matches(pattern: Pattern, value: Instr, kind: str, bound: _Bound) -> Iterator[_Bound]:
+def _matches(
+    pattern: Pattern, value: Instr, kind: str, bound: _Bound, is_lenient: bool = False
+) -> Iterator[_Bound]:
     if isinstance(pattern, Literal):
         can_hold = value.bits >= 16 or not isinstance(pattern.value, float)
         if isinstance(value, Const) and can_hold:
@@ -69,18 +76,27 @@ def _matches(pattern: Pattern, value: Instr, kind: str, bound: _Bound) -> Iterat
     elif pattern.bits not in (0, value.bits):
         return
     elif isinstance(pattern, Variable):
-        if _is_same(bound.get(pattern.name, value), value) and _suits(pattern, value, kind):
+        is_same = _is_same(bound.get(pattern.name, value), value)
+        if is_same and _suits(pattern, value, kind, is_lenient):
             yield {**bound, pattern.name: value}
     elif isinstance(value, Alu) and not value.flags & pattern.lacks:
         size = str(value.bits) * (pattern.name in CONVERSION_SIZES)
         if pattern.name + size == value.op.name:
-            yield from _all_match(pattern, value.srcs, bound)
+            yield from _all_match(pattern, value.srcs, bound, is_lenient)
             if value.op.commutative:
-                yield from _all_match(pattern, [*value.srcs[1::-1], *value.srcs[2:]], bound)
+                yield from _all_match(
+                    pattern, [*value.srcs[1::-1], *value.srcs[2:]], bound, is_lenient
+                )
 
 
-def _all_match(pattern: Operation, values: Sequence[Instr], bound: _Bound) -> list[_Bound]:
+def _all_match(
+    pattern: Operation, values: Sequence[Instr], bound: _Bound, is_lenient: bool
+) -> list[_Bound]:
     ways = [bound]
     for source, value, operand in zip(pattern.sources, values, pattern.op().inputs, strict=True):
-        ways = [way for so_far in ways for way in _matches(source, value, operand.kind, so_far)]
+        ways = [
+            way
+            for so_far in ways
+            for way in _matches(source, value, operand.kind, so_far, is_lenient)
+        ]
     return ways

@@ -12,7 +12,7 @@ from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.tracing import Touch
 from ....interp.lowering.core import READ, UPDATE, WRITE
 from ....ir.flags import Access, Mode, Semantics
-from ....ir.nodes import Intrinsic, Shader
+from ....ir.nodes import Deref, Instr, Intrinsic, Shader
 from .accesses import Site
 from .pair import Doubt, Findings, Pair, Runs, Trace, byte_positions, joined
 
@@ -61,7 +61,17 @@ class _Cells:
 
 
 def _is_coherent(site: Site) -> bool:
-    return site.action == UPDATE or bool(site.flags & _AS_GOOD_AS_COHERENT)
+    is_flagged = bool(site.flags & _AS_GOOD_AS_COHERENT)
+    return site.action == UPDATE or (is_flagged and not _is_onto_itself(site))
+
+
+def _is_onto_itself(site: Site) -> bool:
+    """`nir_opt_memcpy.c` lets any pass remove such a copy, whatever its flags."""
+
+    def uncast(end: Instr) -> Instr:
+        return uncast(end.srcs[0]) if isinstance(end, Deref) and end.kind == "cast" else end
+
+    return site.is_copy and uncast(site.instr.srcs[0]) is uncast(site.instr.srcs[1])
 
 
 def _is_atomic(site: Site) -> bool:

@@ -23,7 +23,7 @@ _MODES = Mode.OBSERVABLE | Mode.SHARED
 _LANES_LOOKED_AT = 64
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _FLAGLESS = {"access", "atomic_op"}
-_SPLIT = "a volatile access is split"
+_SPLIT, _WIDENED = "a volatile access is split", "a volatile load is widened"
 
 _Bytes = Counter[tuple[int, int]]
 """Each with its action. All of shared memory has the position -1."""
@@ -96,6 +96,14 @@ def _match(owed: list[_Event], made: list[_Event]) -> _Event | str | None:
     return _SPLIT if is_split else None
 
 
+def _only_widens_loads(owed: list[_Event], made: list[_Event]) -> bool:
+    """`shader_enums.h` forbids removing, repeating and combining, and says nothing of this."""
+    return len(owed) == len(made) and all(
+        old.bytes == new.bytes or (old.site.action == READ and old.bytes <= new.bytes)
+        for old, new in zip(owed, made, strict=True)
+    )
+
+
 def _total(events: list[_Event]) -> _Bytes:
     total = _Bytes()
     for event in events:
@@ -158,6 +166,8 @@ def _judge_lane(pair: Pair, runs: Runs, lane: int, used: set[Instr]) -> str | No
         needed = [e for e in before if e.site.action != READ or e.site.instr in used]
         made = [e for e in made if e.site.action != READ or e.bytes & _total(needed)]
         found = _match(list(_owed(needed)), made)
+    if isinstance(found, _Event) and _only_widens_loads(list(_owed(before)), made):
+        return _WIDENED
     if isinstance(found, _Event):
         return _reason(found, before, after)
     is_invented = _total([event for event in made if event.is_volatile]) - _total(before)
@@ -174,7 +184,9 @@ def judge(pair: Pair) -> Findings:
             continue
         used = set() if pair.terms.leaves_loads_unused else feeding_effects(pair.before.core)
         for lane in differing[:: -(-len(differing) // _LANES_LOOKED_AT)]:
-            if (reason := _judge_lane(pair, runs, lane, used)) is not _SPLIT:
+            if (reason := _judge_lane(pair, runs, lane, used)) is _WIDENED:
+                yield Doubt("whether a volatile load may be widened")
+            elif reason is not _SPLIT:
                 yield from [runs.breach(reason, lane)] if reason else ()
             elif not pair.terms.splits_accesses:
                 yield Doubt("whether a volatile access may be split")

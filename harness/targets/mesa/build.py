@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -32,18 +31,12 @@ from .home import (
 )
 from .libraries import Flavour, Toolchain, build_libraries
 from .process import SANITIZER_SETTINGS, Bridge, BridgeDiedError
+from .relinking import Built
 from .rule_loader import extract_rules
 from .signatures.saved import to_json
 from .tree import MesaTree
 from .tree_tables import add_tables
 from .user_files import as_options, check_user_files, with_earlier
-
-
-class Built(NamedTuple):
-    """What it takes to link a target's bridge again."""
-
-    toolchain: Toolchain
-    objects: list[Path]
 
 
 def build_from_debian(
@@ -178,7 +171,8 @@ def _install(
     (folder / RULES_FILE).write_text(rules)
     bridge.executable.replace(folder / "bridge")
     manifest.save(folder)
-    return Built(toolchain, bridge.objects)
+    (built := Built(toolchain, bridge.objects)).save(folder)
+    return built
 
 
 def _accepts(executable: Path, dialect: Dialect, jump: str) -> bool:

@@ -18,6 +18,7 @@ from ....ir.stages import Stage
 from ....ir.traits import Trait
 from ...model.omissions import Omissions
 from ...model.opcode_record import OpcodeRecord
+from ...model.suspects import LineTracer
 from ...model.target import ChainRunner, Mend, MesaOrigin, RuleBook, Target
 from ...passes.catalogue import MAIN_RULE_PASS
 from ..folding import ask
@@ -146,6 +147,16 @@ class MesaTarget(Target):
         """The rules are those that the build kept, so that they are the ones that its pass has."""
         saved = (target_folder(self.name) / RULES_FILE).read_text()
         return Templates(rules_from_json(saved), self.manifest.option_flags, MAIN_RULE_PASS.name)
+
+    def built_rules(self) -> RuleBook:
+        return RuleBook(list(self._templates.by_key.values()), self.manifest.option_flags, [])
+
+    def trace_lines(self, passes: Sequence[str]) -> LineTracer:
+        # It brings in all that builds a bridge, which few commands need.
+        from .pass_tracer import PassTracer
+
+        specs = [self.passes[name] for name in passes if name in self.passes]
+        return PassTracer(self.name, MesaTree(Path(self.manifest.source)), specs)
 
     def template(self, pass_name: str, choices: Choices, shader: Shader) -> Instr | None:
         return self._templates.draw(pass_name, choices, shader)

@@ -23,16 +23,17 @@ from ....ir.nodes import Shader
 from ...model.step import ChainRequest
 from ...support.programs import failure, run
 from .bridge_build import link_flags
-from .build import Built
 from .client import BridgeClient
 from .home import Manifest, target_folder
 from .libraries import compile_command
 from .process import Bridge, BridgeDiedError
+from .relinking import Built
 
 _BLOCK_COUNT = 1 << 23
 """The traced code lies together, and is smaller."""
 _CALLBACK = Path(__file__).parent / "tracer/blocks.c"
-_TRACED = ["-O0", "-g1", "-U_FORTIFY_SOURCE", "-fsanitize-coverage=trace-pc"]
+_TRACED = ["-O0", "-gdwarf-4", "-g1", "-U_FORTIFY_SOURCE", "-fsanitize-coverage=trace-pc"]
+"""With DWARF 5, objdump 2.40 puts the lines of a file's first header down to the file itself."""
 _LISTING = re.compile(
     r"^[0-9a-f]+ <(?P<function>[^>]+)>:$|^(?P<file>\S.*):(?P<line>\d+)(?: \(discriminator \d+\))?$"
     r"|^ +(?P<address>[0-9a-f]+):\t(?P<code>.*)$",
@@ -49,15 +50,17 @@ class Block(NamedTuple):
     """Each by its file, relative to the source or the build folder."""
 
 
-def _executable(name: str) -> Path:
-    return target_folder(name) / "traced/bridge"
+def _executable(name: str, folder: Path | None) -> Path:
+    return (folder or target_folder(name) / "traced") / "bridge"
 
 
-def build_tracer(name: str, built: Built, source: Path, files: Iterable[str]) -> list[Block]:
+def build_tracer(
+    name: str, built: Built, source: Path, files: Iterable[str], into: Path | None = None
+) -> list[Block]:
     """`files` are relative to `source` or the build folder. Only linked ones count."""
     if not shutil.which("objdump"):
         raise NirfuzzError("tracing lines needs objdump, which comes with binutils")
-    tools, folder = built.toolchain, _executable(name).parent
+    tools, folder = built.toolchain, (executable := _executable(name, into)).parent
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
 
@@ -92,10 +95,10 @@ def build_tracer(name: str, built: Built, source: Path, files: Iterable[str]) ->
     make("tracing", *tools.compile, size, "-c", _CALLBACK, "-o", callback)
     # The copies come before the libraries, so the originals are left out.
     inputs: list[str | Path] = [*built.objects, *objects, callback, *link_flags(tools)]
-    make("linking the tracer", *tools.link, "-no-pie", "-o", _executable(name), *inputs)
+    make("linking the tracer", *tools.link, "-no-pie", "-o", executable, *inputs)
     disassemble = ("objdump", "--disassemble", "--line-numbers", "--no-show-raw-insn")
-    span = _span(make("tracing", "nm", "-S", _executable(name)), make("tracing", "nm", *objects))
-    listing = make("tracing", *disassemble, *span, _executable(name))
+    span = _span(make("tracing", "nm", "-S", executable), make("tracing", "nm", *objects))
+    listing = make("tracing", *disassemble, *span, executable)
     paths = {path: relative(path) for path in set(re.findall(r"^(\S.*):\d+", listing, re.M))}
     return list(_blocks(listing, paths))
 
@@ -134,13 +137,13 @@ def _blocks(listing: str, paths: dict[str, str]) -> Iterator[Block]:
 class Tracer:
     """Runs chains in a target's traced bridge."""
 
-    def __init__(self, name: str, slots: Iterable[int]) -> None:
+    def __init__(self, name: str, slots: Iterable[int], folder: Path | None = None) -> None:
         self._slots = np.fromiter(slots, np.intp)
         self._file = os.memfd_create("nirfuzz-blocks")
         os.ftruncate(self._file, _BLOCK_COUNT)
         self._marks = np.frombuffer(mmap.mmap(self._file, 0), np.uint8)
         self._client = BridgeClient(name, Manifest.load(name))
-        self._client.bridge = Bridge(_executable(name))
+        self._client.bridge = Bridge(_executable(name, folder))
         self._client.bridge.shared_files["NIRFUZZ_BLOCKS"] = self._file
         self._encoded: tuple[Shader, list[int], bytes] | None = None
 

@@ -18,9 +18,10 @@ from ....ir.errors import NirfuzzError
 from ...support.files import write_whole
 from ...support.home import home
 from ...support.programs import Progress, require_compilers
-from .build import Built, build_in
+from .build import build_in
 from .checkout import Checkout, Edit, Entry
 from .home import Manifest, target_folder
+from .relinking import Built
 from .tree import MesaTree
 
 _CONTENT_FILE = "content.txt"

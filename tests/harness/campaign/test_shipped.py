@@ -52,15 +52,17 @@ def test_a_defect_that_has_come_back_is_new(fuzz):
 
 def test_a_release_has_its_own_defects(old_mesa, new_mesa):
     old, new = (
-        {defect.note.partition(":")[0] for defect in shipped_defects(each, ["opt_dead_write_vars"])}
+        {d.cause for d in shipped_defects(each) if d.pass_name == "opt_dead_write_vars"}
         for each in (old_mesa, new_mesa)
     )
     assert "opt_dead_write_vars-element-outside-the-mask" in new < old
 
 
 def test_a_loop_that_does_not_wrap_is_no_known_defect_of_unrolling(new_mesa):
+    known = list(shipped_defects(new_mesa))
+
     def is_known(name, *shape):
-        own = [d for d in shipped_defects(new_mesa, [name]) if d.shape and d.pass_name == name]
+        own = [d for d in known if d.shape and d.pass_name == name]
         symptom = Symptom(name, Verdict(own[0].verdict), own[0].signature)
         sample = Sample(symptom, Origin(0, 0, ""), "", 1, frozenset(shape), {})
         return any(defect.matches(sample) for defect in own)

@@ -195,6 +195,4 @@ def test_the_corpus_of_drivers_runs_on_its_own_driver_alone(radv):
         and counts["skipped"]
         and not counts["unexpected"] + counts["fixed"]
     )
-    assert {defect.pass_name for defect in shipped_defects(radv, ["opt_loop_unroll"])} == {
-        "opt_loop_unroll"
-    }
+    assert {defect.pass_name for defect in shipped_defects(radv)} >= {"opt_loop_unroll"}

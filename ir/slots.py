@@ -130,3 +130,8 @@ class IoIndices(NamedTuple):
     streams: int = 0
     """Two bits for each component of a stored value. Of an `emit_vertex`, its stream."""
     captures: tuple[Capture, ...] = ()
+
+    def span(self, is_offset_constant: bool) -> int:
+        """`nir_lower_clip.c` reaches the second slot of distances by an offset, and claims one."""
+        may_go_on = is_offset_constant and str(self.slot.location) == "VARYING_SLOT_CLIP_DIST0"
+        return max(self.slot_count or 1, 1 + may_go_on)

@@ -9,7 +9,7 @@ from ..check.failing import Symptom
 from ..model.suspects import Suspects
 from ..model.verdict import Verdict
 from ..passes.composites import RUNS
-from ..reduction.shape import Shape, explains, needs_unreachable_code, without_details
+from ..reduction.shape import OLD, Shape, explains, needs_unreachable_code, without_details
 from .kinds import is_of_kind
 from .ledger import Example, Ledger
 from .store import Store
@@ -61,7 +61,8 @@ def buckets_of(
 
 
 def _has_the_shape(home: Bucket, sample: Sample) -> bool:
-    return explains(without_details(home.example.sample.shape), sample.shape)
+    own = home.example.sample.shape
+    return explains(without_details(own), sample.shape) and (OLD in own) == (OLD in sample.shape)
 
 
 def _by_shape(ledger: Ledger, cause_of: Callable[[Sample], str]) -> list[Bucket]:
@@ -112,7 +113,8 @@ def _by_kind(buckets: list[Bucket]) -> list[Bucket]:
     def is_like(home: Bucket, bucket: Bucket) -> bool:
         lead, sample = home.example.sample, bucket.example.sample
         if needs_unreachable_code(lead.shape) or needs_unreachable_code(sample.shape):
-            return all(needs_unreachable_code(e.sample.shape) for e in (*home, *bucket))
+            shapes = [example.sample.shape for example in (*home, *bucket)]
+            return all(map(needs_unreachable_code, shapes)) and len({OLD in s for s in shapes}) == 1
         return is_of_kind(sample.symptom, lead.symptom) and _has_the_shape(home, sample)
 
     return _gathered(buckets, is_like)

@@ -44,7 +44,7 @@ def begin(store: Store, settings: Settings, has_seed: bool) -> Settings:
     if stored := store.settings:
         settings = settings if has_seed else replace(settings, seed=stored.seed)
         # A tree may have been edited since it was built.
-        settings = replace(settings, differences=stored.differences)
+        settings = replace(settings, differences=stored.differences, release=stored.release)
         reason = "it is a merge" if store.fact("parts") else _difference(stored, settings, _NAMES)
         if reason:
             raise NirfuzzError(f"cannot resume {store.folder}: {reason}; choose another --out")

@@ -5,6 +5,7 @@ import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,10 +24,11 @@ from ..model.outcome import Outcome
 from ..model.step import NO_RETURN, QUICK, ChainRequest
 from ..model.target import NotAcceptedError, Target
 from ..model.verdict import Verdict
-from ..reduction.shape import Shape, goes_by_its_signature, shape_of
+from ..reduction.shape import OLD, Shape, goes_by_its_signature, shape_of
 from .baseline import Baseline, Blame
 from .driver_baseline import narrow_to_the_patch
 from .driver_trials import trials_for
+from .precedent import is_regression
 from .proof_budget import ProofBudget
 from .recurrence import Recurrence
 from .settings import Job
@@ -60,6 +62,8 @@ class Runner:
         if job.interpreter != "native":
             self.trials.screening = None
         self.baseline = Baseline(target, baseline) if baseline else None
+        self.release: Baseline | None = None
+        """Beside the settings' release."""
         self.proofs = ProofBudget(target, 0 if target.driver else job.prove_share)
         self._recurrence = Recurrence(target)
         self.result = Result()
@@ -284,7 +288,10 @@ class Runner:
             self._hits_so_far[symptom, shape] += 1
             is_wanted = self._hits_so_far[symptom, shape] <= 4 * _MOST_SAMPLES
         if self.keeps_every_hit or (is_wanted and not self._is_repeat(symptom, origin)):
-            self.result.samples.append(
-                Sample.of(failing, self.target.name, origin, is_reduced=False)
-            )
+            self.result.samples.append(self.sample_of(failing, origin, is_reduced=False))
         self._last_cases[symptom] = origin.case
+
+    def sample_of(self, failing: Failing, origin: Origin, is_reduced: bool) -> Sample:
+        sample = Sample.of(failing, self.target.name, origin, is_reduced)
+        is_old = self.release and not is_regression(self.release, failing)
+        return replace(sample, shape=sample.shape | {OLD}) if is_old else sample

@@ -39,6 +39,8 @@ class Settings:
     """The text of each `Preset`."""
     differences: str = ""
     """The text of the `Differences` from the baseline."""
+    release: str = ""
+    """The target that a failure must recur on, to be taken for a shipped defect."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ..model.reach import Reach, Reached
 from ..model.suspects import Suspects
 from ..model.target import Target
 from ..model.verdict import EXIT_DEFECT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT, Verdict
+from ..reduction.shape import OLD, without_details
 from .buckets import Bucket, buckets_of
 from .harm import Harm, harm_of
 from .known import KnownDefect
@@ -40,6 +41,8 @@ class Finding:
     least_reach: Reach = Reach.NIR
     """That which fails the campaign."""
     suspects: Suspects | None = None
+    passes_on: str = ""
+    """The release beside which the campaign ran, if that lacks this failure."""
 
     @property
     def name(self) -> str:
@@ -52,6 +55,10 @@ class Finding:
     @property
     def headline(self) -> str:
         return str(self.sample.detail["message"]).partition("\n")[0]
+
+    @property
+    def words(self) -> list[str]:
+        return sorted(without_details(self.sample.shape))
 
     @property
     def is_new_defect(self) -> bool:
@@ -90,7 +97,7 @@ class Finding:
         """The lowest comes first in a report."""
         is_unclear = not self.sample.symptom.verdict.is_defect
         ranks = self.reach.rank, self.harm.rank, -self.bucket.count
-        return self.known is not None, is_unclear, *ranks, self.name
+        return self.known is not None, is_unclear, not self.passes_on, *ranks, self.name
 
 
 @dataclass(frozen=True)
@@ -207,9 +214,13 @@ def summarise(
     closest = sorted(defects, key=lambda d: (d.is_shipped, -len(d.shape or ())))
     matched: dict[str, KnownDefect | None] = {}
 
+    def is_regression(sample: Sample) -> bool:
+        return bool(settings.release) and OLD not in sample.shape
+
     def match(sample: Sample) -> KnownDefect | None:
         if sample.key not in matched:
-            matched[sample.key] = next((d for d in closest if d.matches(sample)), None)
+            usable = (d for d in closest if not (d.is_shipped and is_regression(sample)))
+            matched[sample.key] = next((d for d in usable if d.matches(sample)), None)
         return matched[sample.key]
 
     def cause_of(sample: Sample) -> str:
@@ -228,6 +239,7 @@ def summarise(
             _reached(bucket.example.sample, sought, settings.target),
             least,
             suspects.get(bucket.example.sample.key),
+            settings.release * is_regression(bucket.example.sample),
         )
         # The failures of one patch may differ in their reach.
         for bucket in buckets_of(

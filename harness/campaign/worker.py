@@ -20,11 +20,12 @@ from ..reach.search import USUAL_SECONDS, ReachFinder
 from ..reduction.reducer import Reducer
 from ..support.children import Child
 from ..targets.registry import open_target
-from .baseline import Blame
+from .baseline import Baseline, Blame
 from .inquiries import inquire
+from .precedent import is_regression
 from .runner import Runner
 from .settings import Job
-from .tasks import Batch, Inquiry, Reduction, Result, Sample, Search, Task
+from .tasks import Batch, Inquiry, Reduction, Result, Search, Task
 
 _log = logging.getLogger(__name__)
 
@@ -52,6 +53,10 @@ class Worker:
         if job.line_counts:
             self.target.count_lines_into(job.line_counts)
         self.runner = self.make_runner(baseline)
+        if settings.release:
+            release = self._resources.enter_context(open_target(settings.release))
+            self.runner.release = Baseline(self.target, release)
+            self.target.lend_names()
         self._resources.enter_context(self.runner.proofs)
         self._reach_finder = self._resources.enter_context(closing(ReachFinder(self.target)))
         self._counted = {"cpu": 0.0, "target": 0.0}
@@ -127,6 +132,9 @@ class Worker:
         runner, baseline = self.runner, self.runner.baseline
         if (failing := self._failure_of(task.text, task.symptom)) is None:
             return
+        if runner.release and is_regression(runner.release, failing):
+            # Or the reduction might slip to an old defect.
+            baseline = runner.release
         counts = baseline.is_spared if baseline else None
         reducer = Reducer(
             self.target, failing, REDUCTION_SECONDS, counts, bool(runner.trials.screening)
@@ -134,7 +142,7 @@ class Worker:
         best = reducer.reduce()
         for disputed in reducer.disputed[:1]:
             runner.report_dispute(disputed, task.origin._replace(case=None))
-        sample = Sample.of(best, self.target.name, task.origin, is_reduced=True)
+        sample = runner.sample_of(best, task.origin, is_reduced=True)
         # Some failures depend on addresses, which only a new process changes.
         self.target.close()
         if self._failure_of(sample.text, task.symptom) and self._is_reportable(best):

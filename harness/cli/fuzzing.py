@@ -17,6 +17,7 @@ from ..campaign.coordinator import Coordinator
 from ..campaign.driver_trials import require_spirv_profile, spirv_pipelines
 from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import KnownDefect, read_known
+from ..campaign.precedent import release_beside
 from ..campaign.presets import record_preset
 from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
@@ -281,6 +282,7 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         else read_opcodes(request.opcodes, target, options.note),
         stages=request.stages,
         differences=differences,
+        release=release_beside(target) if request.shipped_known and not baseline_build else "",
         presets=tuple(_preset(name.strip(), target) for name in request.presets.split(","))
         if request.presets is not None
         else (),
@@ -303,7 +305,7 @@ def _shipped(target: Target) -> list[KnownDefect]:
 def _default_folder(settings: Settings, seed: int | None) -> Path:
     """One for each build and set of options, so that the default is never refused."""
     digest = hashlib.sha256(
-        repr((replace(settings, seed=0, differences=""), seed)).encode()
+        repr((replace(settings, seed=0, differences="", release=""), seed)).encode()
     ).hexdigest()
     return Path(
         "nirfuzz-out", f"{Path(settings.target).name.replace(DRIVER_MARK, '-')}-{digest[:8]}"

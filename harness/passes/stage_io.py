@@ -18,6 +18,7 @@ from .declaring import (
     declare,
     lowers,
     modes,
+    qualifiers,
 )
 
 _PLAIN_ACCESSES = INLINED | Trait.COPIES | Trait.INDEXED_COMPONENTS
@@ -189,6 +190,7 @@ PASSES: Final = (
         call(Helper("unlower_inputs_and_outputs")),
         rejects=_LOWERED | _ONLY_OF_INTRINSICS,
         runs_after=_FOLDED,
+        contracts=qualifiers(removes_unused_loads=True),
         adds=Trait.IO_VARIABLES | Trait.INDEXED_COMPONENTS,
     ),
     _on_intrinsics(

@@ -39,7 +39,9 @@ PLAIN_OPS: Final = ("iadd", "ine", "ult", "mov")
 """The reducer turns every opcode that it can into one of these."""
 
 _UNREACHABLE, _FUNCTIONS, _UNREDUCED = "+unreachable", "+functions", "+unreduced"
-_OF_A_CRASH = frozenset({_UNREACHABLE, _FUNCTIONS, _UNREDUCED})
+OLD: Final = "+old"
+"""Marks a failure that the campaign's release has too."""
+_OF_A_CRASH = frozenset({_UNREACHABLE, _FUNCTIONS, _UNREDUCED, OLD})
 _LOSS_OF_A_FLAG = re.compile(r"a (coherent|volatile) \w+ is |the pass drops a float flag")
 """A pass that forgets a flag does so for whichever operation has it."""
 _MOST_GENERAL_PARAMETERS = 8

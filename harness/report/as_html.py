@@ -15,7 +15,7 @@ from ..check.failing import check_command
 from ..support.printable import printable
 from .as_json import pass_counts
 from .as_text import conclusion, count_lines
-from .wording import effect_of, reach_of, suspect_lines
+from .wording import age_of, effect_of, reach_of, suspect_lines
 
 _PLOT_WIDTH, _PLOT_HEIGHT = 600, 110
 
@@ -99,6 +99,7 @@ def html_page(summary: Summary, files: Mapping[str, list[str]]) -> str:
         summary=summary,
         findings=summary.findings,
         filters=_Filters(summary.findings),
+        age_of=age_of,
         effect_of=effect_of,
         reach_of=reach_of,
         suspect_lines=suspect_lines,

@@ -7,7 +7,6 @@ from ..campaign.tally import Tally
 from ..model.reach import Reached
 from ..model.suspects import Suspects
 from ..model.verdict import Verdict
-from ..reduction.shape import without_details
 from .wording import effect_of
 
 _ONLY_FOR_PEOPLE = ("before", "after", "input_lines")
@@ -51,8 +50,8 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         **{key: value for key, value in sample.detail.items() if key not in _ONLY_FOR_PEOPLE},
         "name": finding.name,
         "signature": sample.symptom.signature,
-        "shape": sorted(words := without_details(sample.shape)),
-        "details": sorted(sample.shape - words),
+        "shape": finding.words,
+        "details": sorted(sample.shape.difference(finding.words)),
         "count": bucket.count,
         "reduced": bucket.reductions,
         "instructions": sample.size,
@@ -62,6 +61,7 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "drivers": finding.drivers,
         "reached": finding.reached and _reached_json(finding.reached),
         "suspects": [line._asdict() for line in (finding.suspects or Suspects()).lines],
+        "passes_on": finding.passes_on or None,
         "harm": finding.harm,
         "stages": finding.stages,
         "effect": effect_of(finding),

@@ -107,6 +107,7 @@ def summary_lines(summary: Summary, brief: bool) -> list[str]:
         name, verdict, _ = finding.sample.symptom
         marks = ["known"] * bool(finding.known) + ["not reduced"] * (not finding.bucket.reductions)
         marks += [f"{len(finding.related)} related"] * bool(finding.related)
+        marks += [f"not on {finding.passes_on}"] * bool(finding.passes_on)
         if finding.reach is not Reach.NIR:
             marks.append(f"reach: {', '.join(finding.drivers) or finding.reach}")
         lines.append(f"  {verdict:<10} {name:<30} {finding.bucket.count:>6}x  {finding.path}")

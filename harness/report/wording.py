@@ -34,6 +34,10 @@ def effect_of(finding: Finding, quote: Quote = str) -> str:
     return f"{deed}: {quote(finding.headline.rstrip('.'))}."
 
 
+def age_of(finding: Finding, quote: Quote = str) -> str:
+    return f"Its case passes on {quote(finding.passes_on)}." * bool(finding.passes_on)
+
+
 def reach_of(finding: Finding, quote: Quote = str) -> str:
     if not (reached := finding.reached):
         return "Its reach has not been sought."

@@ -41,7 +41,8 @@ class Postconditions(Contract):
             return breach(f"the pass leaves {left.describe()}, which it is to lower")
         if "postconditions" not in call.spec.contracts:
             return None
-        before, after = (_forms(s, call, options) for s in (evidence.before, evidence.after))
+        sides = evidence.before, evidence.after
+        before, after = (_forms(side, evidence.before, call, options) for side in sides)
         for name, demand in sorted(after):
             if demand is Demand.GOES:
                 return breach(f"the pass leaves {name}, which it is to lower")
@@ -51,7 +52,9 @@ class Postconditions(Contract):
         return None
 
 
-def _forms(shader: Shader, call: PassCall, options: Mapping[str, int]) -> Counter[Form]:
+def _forms(
+    shader: Shader, source: Shader, call: PassCall, options: Mapping[str, int]
+) -> Counter[Form]:
     names = call.spec.contracts["postconditions"]["jobs"]
     assert isinstance(names, frozenset)
     return Counter(
@@ -59,7 +62,7 @@ def _forms(shader: Shader, call: PassCall, options: Mapping[str, int]) -> Counte
         for stage in shader.stages
         if stage.stage in call.spec.stages
         for name in names
-        for form in JOBS[name](Order(stage, call.named_arguments, options, call.has_effect))
+        for form in JOBS[name](Order(stage, call.named_arguments, options, call.has_effect, source))
     )
 
 

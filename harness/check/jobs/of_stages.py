@@ -147,7 +147,12 @@ def _texture_forms(tex: Tex, order: Order) -> Forms:
     if "projector" in kinds and isinstance(dims := given("lower_txp"), int):
         is_of_its_dim = dims >> _SAMPLER_DIMS.index(params.dim) & 1
         is_asked = is_of_its_dim or (params.is_array and given("lower_txp_array"))
-        yield "a projector", if_asked(is_asked, Demand.FREE)
+        # The option goes by the kind of sampler that an op arrives with.
+        arrivals = (t.params.dim for t in order.source.every(Tex) if "projector" in t.kinds)
+        may_be_spared = params.dim == "2D" and any(
+            dim in ("1D", "Rect") and not dims >> _SAMPLER_DIMS.index(dim) & 1 for dim in arrivals
+        )
+        yield "a projector", if_asked(is_asked and not may_be_spared, Demand.FREE)
     if params.op == "txf" and "offset" in kinds:
         yield "a fetch's offset", if_asked(given("lower_txf_offset"), Demand.FREE)
     if params.dim == "Rect" and params.uses_sampler:

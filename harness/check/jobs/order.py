@@ -30,6 +30,8 @@ class Order(NamedTuple):
     arguments: Mapping[str, Argument]
     options: Mapping[str, int]
     has_effect: bool
+    source: Shader
+    """All that the pass was given."""
 
     def has(self, parameter: str, flag: str) -> bool:
         flags = self.arguments.get(parameter)

@@ -109,7 +109,7 @@ class Usage:
             return
         data = instr.source("value") if instr.op.action == "output" else instr
         count = data.width * (1 + (data.bits == 64))
-        most = min(io.slot_count or 1, 64)
+        most = min(io.span(isinstance(offset, Const)), 64)
         offsets = [min(offset.values[0], most - 1)] if isinstance(offset, Const) else range(most)
         for slot in (slot_number(io.slot) + number for number in offsets):
             side.add_cells(slot, io.slot.component % COMPONENTS, count, data.bits)

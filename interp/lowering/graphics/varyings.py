@@ -67,7 +67,8 @@ def place_of_intrinsic(site: Site, instr: Intrinsic) -> Place:
     io, code = instr.op.io, site.code
     if not io.slot.location or io.slot_count is None or io.has_odd_component:
         raise UnsupportedError(f"no semantics for {instr.op.name} with ({instr.op.index_text})")
-    offset = code.below(known(instr.source("slot")), io.slot_count or 1)
+    given = known(instr.source("slot"))
+    offset = code.below(given, io.span(isinstance(given, int)))
     slot = code.sum(slot_number(io.slot), offset)
     cell = Cell(slot, io.slot.component, is_high="high_16bits" in io.slot.halves)
     vertex = known(instr.source("vertex")) if "vertex" in instr.op.sources else None

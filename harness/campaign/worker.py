@@ -19,6 +19,7 @@ from ..model.target import Target
 from ..reach.search import USUAL_SECONDS, ReachFinder
 from ..reduction.reducer import Reducer
 from ..support.children import Child
+from ..support.memory import return_free_memory
 from ..targets.registry import open_target
 from .baseline import Baseline, Blame
 from .inquiries import inquire
@@ -97,6 +98,7 @@ class Worker:
     def finish(self, activity: str, started: float) -> Result:
         """The result so far, with the time that it took."""
         result = self.runner.take_result()
+        return_free_memory()
         result.tally.seconds[activity] += time.monotonic() - started
         now = {"cpu": self._cpu_seconds(), "target": sum(t.target_seconds for t in self._builds)}
         for clock, seconds in now.items():

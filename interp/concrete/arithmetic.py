@@ -26,7 +26,7 @@ class _Kernel(NamedTuple):
     key: KernelKey
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def _kernel(
     op: AluOp,
     bits: int,
@@ -42,7 +42,7 @@ def _kernel(
     return _Kernel(run, terms.junk is not None, terms.can_mark, not op.inputs[0].width, key)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _with_marks(key: KernelKey) -> Compiled:
     """Takes the inputs and then their marks, and gives the outputs and then theirs."""
     terms = build_kernel(key)

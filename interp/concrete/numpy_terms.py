@@ -117,7 +117,7 @@ def compile_terms(inputs: Sequence[Term], outputs: Sequence[Term]) -> Compiled:
     return _load("\n".join(lines))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _load(source: str) -> Compiled:
     namespace = dict(_NAMESPACE)
     exec(source, namespace)

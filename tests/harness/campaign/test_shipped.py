@@ -4,7 +4,8 @@ from functools import partial
 
 import pytest
 
-from faulty_modules import ONE_BUG, QUICK, TWO_BUGS, module
+from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
+from nirfuzz.harness.campaign.precedent import release_beside
 from nirfuzz.harness.campaign.shipped import shipped_defects
 from nirfuzz.harness.campaign.tasks import Origin, Sample
 from nirfuzz.harness.check.failing import Symptom
@@ -45,6 +46,27 @@ def test_a_new_defect_in_the_same_pass_comes_first(fuzz):
     assert (result.code, found) == (1, [(["imax"], False), (["umin"], True)])
 
 
+@pytest.mark.parametrize(("code", "is_known"), [(ONE_BUG, True), (HARMLESS, False)])
+def test_what_looks_known_is_new_if_the_release_lacks_it(
+    fuzz, tmp_path, monkeypatch, code, is_known
+):
+    release = str(module(tmp_path / "release.py", first=code))
+    monkeypatch.setattr(fuzzing, "release_beside", lambda target: release)
+    (finding,) = fuzz(ONE_BUG, "miscompile").json["findings"]
+    assert (finding["known"], finding["passes_on"]) == (is_known, None if is_known else release)
+
+
+def test_a_release_is_not_set_beside_itself(old_mesa, new_mesa):
+    assert release_beside(old_mesa) == release_beside(new_mesa) == ""
+
+
+@pytest.mark.parametrize(("expected", "causes"), [("miscompile", ["minimum"]), ("ok", [None] * 2)])
+def test_other_symptoms_of_a_cause_are_known_while_its_case_fails(fuzz, tmp_path, expected, causes):
+    symptom = "{ pass = 'first', shape = ['imax'] }"
+    (tmp_path / "corpus/causes.toml").write_text(f"[minimum]\nshows_as = [{symptom}]\n")
+    assert [finding["cause"] for finding in fuzz(TWO_BUGS, expected).json["findings"]] == causes
+
+
 def test_a_defect_that_has_come_back_is_new(fuzz):
     result = fuzz(ONE_BUG, "ok")
     assert (result.code, result.json["known"]) == (1, [])
@@ -62,7 +84,7 @@ def test_a_loop_that_does_not_wrap_is_no_known_defect_of_unrolling(new_mesa):
     known = list(shipped_defects(new_mesa))
 
     def is_known(name, *shape):
-        own = [d for d in known if d.shape and d.pass_name == name]
+        own = [d for d in known if d.pass_name == name and "loop" in (d.shape or ())]
         symptom = Symptom(name, Verdict(own[0].verdict), own[0].signature)
         sample = Sample(symptom, Origin(0, 0, ""), "", 1, frozenset(shape), {})
         return any(defect.matches(sample) for defect in own)

@@ -66,7 +66,7 @@ def test_a_tree_that_was_edited_after_its_build_is_not_traced(tmp_path):
 
 @pytest.mark.slow
 def test_each_form_of_the_report_shows_them(new_mesa, tmp_path):
-    arguments = "--pass", "lower_atomics", "--seed", 1, "--cases", 40, "--jobs", 1
+    arguments = "--pass", "lower_atomics", "--seed", 1, "--cases", 150, "--jobs", 1
     assert nirfuzz("fuzz", "--target", new_mesa.name, *arguments, "--out", tmp_path).code == 1
     first = nirfuzz("report", tmp_path, "--json").json["findings"][0]
     assert "build_atomic" in {line["function"] for line in first["suspects"]}

@@ -13,7 +13,7 @@
 #endif
 
 #define ARENA_BYTES ((size_t)256 << 20)
-#define RESIDENT_BYTES ((size_t)16 << 20)
+#define RESIDENT_BYTES ((size_t)4 << 20)
 #define ALIGNMENT 32
 
 struct arena kept, work, scratch, kernel_store;

@@ -1,9 +1,10 @@
 /* Keeps and runs kernels. The VM knows no opcode: it asks for each kernel that it lacks. */
 #include "kernels.h"
 
-#define TABLE_SIZE (1 << 17)
+/* A campaign never stops meeting new kernels. These limits are reached in its first minutes. */
+#define TABLE_SIZE (1 << 14)
 #define MOST_KERNELS (TABLE_SIZE / 2)
-#define MOST_KERNEL_BYTES ((size_t)48 << 20)
+#define MOST_KERNEL_BYTES ((size_t)8 << 20)
 
 static struct entry {
    const struct kernel *kernel;

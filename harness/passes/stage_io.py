@@ -28,6 +28,7 @@ _LOWERED = INLINED | Trait.IO_VARIABLES | Trait.SYSTEM_VARIABLES
 _Steps: TypeAlias = tuple[tuple[str, dict[str, Argument]], ...]
 _FOLDED: _Steps = (("opt_constant_folding", {}), ("opt_dce", {}))
 """A constant offset must have become part of the location."""
+_SCALAR_ALU: _Steps = (("lower_alu_to_scalar", {}), ("opt_copy_prop", {}), *_FOLDED)
 _RESHAPES = Footprint.VARIABLES | Footprint.DEREF_ACCESSES | Footprint.NEW_INTERFACE
 _SCALAR_CLEAN_UPS: _Steps = tuple((name, {}) for name in ("opt_copy_prop", "opt_undef", "opt_cse"))
 """It asserts that no undefined value is stored."""
@@ -232,7 +233,7 @@ PASSES: Final = (
         "varyings",
         call(Helper("optimise_varyings"), NEXT_STAGE, Arg("ubos")),
         takes={"ubos": _MOST_UBOS},
-        runs_after=_FOLDED,
+        runs_after=_SCALAR_ALU,
     ),
     _linking_intrinsics(
         "opt_varyings",
@@ -242,6 +243,7 @@ PASSES: Final = (
             for rest in ((False,), ())
         ),
         takes={"spirv": Switch(True), "uniforms": Number((0, 4096)), "ubos": _MOST_UBOS},
-        runs_after=(*_FOLDED, ("lower_io_to_scalar", {}), *_SCALAR_CLEAN_UPS),
+        # Its header asks for scalar arithmetic too.
+        runs_after=(*_SCALAR_ALU, ("lower_io_to_scalar", {}), *_SCALAR_CLEAN_UPS),
     ),
 )

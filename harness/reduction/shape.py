@@ -96,10 +96,13 @@ def _functions(shader: Shader) -> list[Function]:
 
 def _shape_of_a_crash(shader: Shader, is_reduced: bool) -> Shape:
     functions = _functions(shader)
-    words = {_FUNCTIONS} if len(functions) > len(shader.stages) else set()
-    if any(map(_has_unreachable_code, functions)):
-        words |= {_UNREACHABLE} if is_reduced else {_UNREACHABLE, _UNREDUCED}
-    return frozenset(words)
+    words = [_FUNCTIONS] * (len(functions) > len(shader.stages))
+    return frozenset([*words, *_of_unreachable_code(shader, is_reduced)])
+
+
+def _of_unreachable_code(shader: Shader, is_reduced: bool) -> Iterator[str]:
+    if any(map(_has_unreachable_code, _functions(shader))):
+        yield from [_UNREACHABLE] if is_reduced else [_UNREACHABLE, _UNREDUCED]
 
 
 def _has_unreachable_code(function: Function) -> bool:
@@ -112,6 +115,7 @@ def _has_unreachable_code(function: Function) -> bool:
 
 
 def _details(shader: Shader, outcome: Outcome, is_reduced: bool) -> Iterator[str]:
+    yield from _of_unreachable_code(shader, is_reduced)
     kinds = {type(node) for function in _functions(shader) for node in walk(function.body)}
     if If in kinds and not (Loop in kinds and is_reduced):
         yield "+branch"

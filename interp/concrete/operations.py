@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...ir.nodes import Instr, Intrinsic
+from ...ir.edit import live_instructions
+from ...ir.nodes import If, Instr, Intrinsic, walk
 from ..lowering.addressing import lower_access
 from ..lowering.core import (
     Atomic,
@@ -88,7 +89,14 @@ class Operations:
 
     @cached_property
     def _used_values(self) -> Collection[Instr]:
-        return self.state.shader.used_values()
+        """A target gets the benefit of the doubt: only dead code may use its atomic's result."""
+        shader = self.state.shader
+        if self.state.is_source:
+            return shader.used_values()
+        live = (instr for function in shader.functions for instr in live_instructions(function))
+        nodes = (node for function in shader.functions for node in walk(function.body))
+        conditions = {node.condition for node in nodes if isinstance(node, If)}
+        return conditions.union(*(instr.srcs for instr in live))
 
     def _atomic(self, instr: Intrinsic, op: Atomic, base: Pointer, mask: Lanes) -> None:
         pointer = self.addresses.displaced(instr, base, op.displacement, mask)

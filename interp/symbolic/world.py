@@ -36,8 +36,14 @@ class Placement:
 class World:
     """The variables of one proof's input: its memory, where its buffers lie, and its invocation."""
 
-    def __init__(self, graph: Graph, shader: Shader, reading: Reading | None = None) -> None:
-        """`shader` is the source."""
+    def __init__(
+        self,
+        graph: Graph,
+        shader: Shader,
+        reading: Reading | None = None,
+        is_numbered: bool = False,
+    ) -> None:
+        """`shader` is the source. If workgroups are numbered, their count fits the number."""
         self.graph = graph
         self.reading = reading or Reading()
         self.interface = Interface(shader)
@@ -58,6 +64,11 @@ class World:
             graph(group + self._below(f"later workgroups {axis}", MAX_WORKGROUPS) + 1)
             for group, axis in zip(self.workgroup, "xyz", strict=True)
         ]
+        if is_numbered:
+            x, y, z = (count.resize(64) for count in self.workgroups)
+            fits = (x * y * z).ult(1 << 32)
+            self.workgroup = [graph(select(fits, group, 0)) for group in self.workgroup]
+            self.workgroups = [graph(select(fits, count, 1)) for count in self.workgroups]
         self.texture_seed = graph.variable("textures", 64)
         extents = (node for p in self.placements.values() for node in (p.start, p.size, *p.sides))
         self.watched = [*extents, *self.workgroup, *self.workgroups, self.texture_seed]

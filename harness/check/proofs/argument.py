@@ -19,6 +19,7 @@ from ....interp.symbolic.world import World
 from ....interp.symbolic.z3_process import Z3Process
 from ....interp.terms import Term
 from ....ir.errors import NirfuzzError, UnsupportedError
+from ....ir.nodes import Intrinsic
 from ...model.outcome import Outcome
 from ...model.verdict import Verdict
 from .claim import Claim
@@ -44,7 +45,8 @@ class Argument:
     ) -> None:
         self.claim = claim
         self.graph = graph = Graph(deadline)
-        self.world = World(graph, claim.before, reading)
+        names = {i.op.name for side in (claim.before, claim.after) for i in side.every(Intrinsic)}
+        self.world = World(graph, claim.before, reading, "load_workgroup_index" in names)
         self.source = SymbolicRun(self.world, claim.before, claim.policy, unroll, claim.fuel)
         self.needs_undefs = False
         """Whether a difference that did not replay involves undefined bits."""

@@ -32,6 +32,7 @@ struct races {
    /* For each kind: the phase of each input, and what each lane has done toward ending it. */
    uint16_t *phases[NUM_KINDS];
    uint8_t *steps[NUM_KINDS], *found;
+   bool has_used_atomic;
 };
 
 void
@@ -40,6 +41,7 @@ watch_races(struct run *run)
    struct races *races = run->races = NEW(run->arena, struct races, 1);
    races->granules = ZEROED(run->arena, struct place *, run->sink / GRANULE + 1);
    races->found = ZEROED(run->arena, uint8_t, run->inputs->count);
+   races->has_used_atomic = false;
    for (unsigned kind = 0; kind < NUM_KINDS; kind++) {
       races->phases[kind] = ZEROED(run->arena, uint16_t, run->inputs->count);
       races->steps[kind] = ZEROED(run->arena, uint8_t, run->lanes);
@@ -89,6 +91,7 @@ record_touch(struct run *run, size_t n, int64_t position, unsigned size, uint32_
    /* Part of a split barrier does not order an access. A target gets the benefit of the doubt. */
    if (run->is_source)
       races->steps[kind][n] = 0;
+   races->has_used_atomic |= action == UPDATE;
    size_t input = run->input_of[n];
    uint16_t phase = races->phases[kind][input];
    struct place before, after;
@@ -152,7 +155,9 @@ check_races(struct run *run)
          run->order_matters[input] = (found & ORDERED) != 0;
          run->inexact_path[input] |= run->order_matters[input];
       }
-      if (found & (run->is_source ? RACE : RACING_WRITES))
+      /* Only dead code may use what an atomic has read. */
+      bool may_be_excused = run->races->has_used_atomic && !run->observer;
+      if (found & (run->is_source ? RACE : RACING_WRITES * !may_be_excused))
          stop(run, input * run->invocations, "two invocations race");
       else if (found & RACE && !run->observer)
          decline("a load that races, and may go unused");

@@ -130,6 +130,8 @@ gather_summaries(nir_shader *shader)
    shader_info given = shader->info;
    nir_shader_gather_info(shader, nir_shader_get_entrypoint(shader));
    shader->info.num_images = given.num_images;
+   shader->info.clip_distance_array_size = given.clip_distance_array_size;
+   shader->info.cull_distance_array_size = given.cull_distance_array_size;
    if (given.stage == MESA_SHADER_GEOMETRY)
       shader->info.gs.active_stream_mask = given.gs.active_stream_mask;
    if (has_captures && shader->info.io_lowered)

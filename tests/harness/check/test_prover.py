@@ -165,6 +165,13 @@ def test_any_workgroup_may_run(prove):
     assert result["input"]["workgroup"][1] > 255
 
 
+def test_no_workgroups_index_has_wrapped(prove):
+    """Of over 2**32 workgroups, the last may have an index that is less than its own z."""
+    start = "32x3 %1 = @load_workgroup_id\n32 %2 = @load_workgroup_index\n"
+    before = start + "1 %3 = ult %2, %1.z\n32 %4 = b2i32 %3\nout 0 %4"
+    assert prove(before, "out 0 #0", "--timeout", 2)["verdict"] in ("proved", "unknown")
+
+
 @pytest.mark.parametrize(
     ("before", "after", "verdict"),
     [

@@ -1,7 +1,7 @@
 """Reads the lists of passes that users write, on the command line and in case files."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Final
 
 from ...ir.errors import NirfuzzError, nearest_hint
@@ -21,22 +21,34 @@ def requested_passes(text: str, target: Target) -> list[PassRequest]:
 
 
 def saved_chain(text: str, target: Target) -> list[PassCall]:
-    """That of a case file. Arguments for Mesa's pass are dropped for a namesake that takes none."""
+    """That of a case file.
+
+    Its arguments may be those of some Mesa tree, which the catalogue does not know. So they are
+    not read for a pass that the target lacks, nor for a namesake of Mesa's pass that takes none.
+    """
     known = {**target.passes, **CATALOGUE}
     # A Mesa tree's pass takes the catalogue's arguments, and may take more.
     known |= target.passes if target.origin else {}
-    return [
-        PassRequest(target.passes.get(request.spec.name, request.spec), request.given).call()
-        for request in parse_passes(text, list(known.values()))
-    ]
+    chain = []
+    for spec, arguments in _named_passes(text, list(known.values())):
+        own = target.passes.get(spec.name)
+        is_read = own is not None and (target.origin or own.parameters)
+        given = _parse_arguments(spec, arguments) if is_read else {}
+        chain.append(PassRequest(own or spec, given).call())
+    return chain
 
 
 def parse_passes(text: str, known: Sequence[PassSpec]) -> list[PassRequest]:
     """Read a list such as `EXAMPLE`. A `nir_` prefix is allowed."""
+    named = _named_passes(text, known)
+    return [PassRequest(spec, _parse_arguments(spec, arguments)) for spec, arguments in named]
+
+
+def _named_passes(text: str, known: Sequence[PassSpec]) -> Iterator[tuple[PassSpec, str]]:
+    """Each with the text between its brackets."""
     by_name = {name: spec for spec in known for name in (spec.name, *spec.aliases)}
-    requests: list[PassRequest] = []
     position = 0
-    while not requests or position < len(text):
+    while not position or position < len(text):
         found = _REQUEST.match(text, position)
         if found is None:
             raise NirfuzzError(
@@ -47,8 +59,7 @@ def parse_passes(text: str, known: Sequence[PassSpec]) -> list[PassRequest]:
         name = found[1] if found[1] in by_name else found[1].removeprefix("nir_")
         if name not in by_name:
             raise NirfuzzError(f"unknown pass '{found[1]}'{nearest_hint(name, by_name)}")
-        requests.append(PassRequest(by_name[name], _parse_arguments(by_name[name], found[2] or "")))
-    return requests
+        yield by_name[name], found[2] or ""
 
 
 def _parse_arguments(spec: PassSpec, text: str) -> dict[str, Argument]:

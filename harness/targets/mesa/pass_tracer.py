@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import cache
 from itertools import compress
 from pathlib import Path
@@ -34,10 +35,13 @@ class PassTracer(LineTracer):
         built = Built.load(target_folder(name), nir_folder.glob("*.[ch]"))
         paths = (nir_folder / file for file in _files_of(passes, nir_folder))
         files = {str(path.relative_to(tree.root)) for path in paths if path.exists()}
-        self._scratch = tempfile.TemporaryDirectory()
-        folder = Path(self._scratch.name, "traced")
-        if not (blocks := build_tracer(name, built, tree.root, files, folder)):
-            raise NirfuzzError("the pass has no C file of its own in NIR's folder")
+        with ExitStack() as opened:
+            folder = Path(opened.enter_context(tempfile.TemporaryDirectory()), "traced")
+            if not (blocks := build_tracer(name, built, tree.root, files, folder)):
+                raise NirfuzzError("the pass has no C file of its own in NIR's folder")
+            self._tracer = Tracer(name, (block.slot for block in blocks), folder)
+            opened.callback(self._tracer.close)
+            self._opened = opened.pop_all()
 
         @cache
         def texts(file: str) -> list[str]:
@@ -51,11 +55,9 @@ class PassTracer(LineTracer):
             ]
             for block in blocks
         ]
-        self._tracer = Tracer(name, (block.slot for block in blocks), folder)
 
     def lines_run(self, shader: Shader, request: ChainRequest) -> frozenset[SourceLine]:
         return frozenset().union(*compress(self._lines, self._tracer.run(shader, request)))
 
     def close(self) -> None:
-        self._tracer.close()
-        self._scratch.cleanup()
+        self._opened.close()

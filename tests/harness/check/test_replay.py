@@ -115,3 +115,10 @@ def test_promote_records_each_targets_verdict(old_mesa, new_mesa, tmp_path):
     assert "// | Why." in kept.read_text()
     assert_refused(nirfuzz("promote", *options), "exists")
     assert_refused(nirfuzz("promote", finding, "--name", "../up"), "cannot name a case")
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("opt_cse", "ok"), ("lower_tex", "skipped")])
+def test_arguments_that_only_some_tree_has_do_not_stop_a_replay_elsewhere(tmp_path, name, verdict):
+    path = case(tmp_path / "newer.nir", f"pass {name}(added_last_week=1)")
+    [replayed] = nirfuzz("replay", path, "--target", "builtin", "--json").json["cases"]
+    assert replayed["verdict"] == verdict

@@ -119,6 +119,8 @@ class _Search:
             _MOST_TRIALS, max(_LEAST_TRIALS, _LANES_IN_A_TRIAL // lanes_in_a_run(shader))
         )
         self.ran_out_of_fuel = False
+        self.always_runs_long = False
+        """Whether no ordinary input ends within the fuel, as when a loop has a constant bound."""
 
     def _run(self, inputs: Inputs) -> Run:
         run = run_source(self._shader, inputs, Policy.BIT_EXACT, self._fuel)
@@ -127,6 +129,9 @@ class _Search:
 
     def is_needless(self) -> bool:
         run = self._run(draw_inputs(self._shader, Interface(self._shader), self._count, 0))
+        self.always_runs_long = all(
+            run.stop_reason(lane) == OUT_OF_FUEL for lane in range(self._count)
+        )
         is_idle = not run.written()[run.finished].any()
         return not self.ran_out_of_fuel and not is_idle and bool(run.finished.mean() >= _ENOUGH)
 
@@ -234,6 +239,8 @@ def fit_inputs(shader: Shader, fuel: int) -> Fit | None:
     """`None` if ordinary inputs mostly do, or if none that it tries does."""
     search = _Search(shader, min(fuel, _TRIAL_FUEL))
     if search.is_needless():
+        return None
+    if search.always_runs_long and fuel > _TRIAL_FUEL and _Search(shader, fuel).is_needless():
         return None
     if (fit := search.run()) is None and search.ran_out_of_fuel and fuel > _TRIAL_FUEL:
         return _Search(shader, fuel).run()

@@ -1,6 +1,6 @@
 """Judges other shaders against one source. The source's runs are made once, and shared."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import product
@@ -13,6 +13,7 @@ from ...generators.inputs.image_sizes import SHAPES, reshaped
 from ...interp.concrete.agent import involves_agent
 from ...interp.concrete.folded_constants import may_have_left_the_range
 from ...interp.concrete.inputs import Input, Inputs
+from ...interp.concrete.numpy_floats import Lanes
 from ...interp.concrete.ordering import NOT_THE_SAME, OrderingCheck, Violation
 from ...interp.concrete.refinement import (
     Severity,
@@ -113,6 +114,8 @@ class Oracle:
         self.fuel = fuel
         self._recipe = seed, count, given, rival
         self.runs: dict[tuple[Policy, int], Run] = {}
+        self._stores: dict[Shader, dict[int, Callable[[], Lanes]]] = {}
+        """Of the last two shaders judged, by batch."""
         self._deciding: set[Policy] = set()
         self._observations: dict[Policy, bool] = {}
         self._ordering_checks: dict[tuple[Policy, int], OrderingCheck] = {}
@@ -246,13 +249,23 @@ class Oracle:
         loosest = max(self._deciding, key=lambda policy: policy.value, default=Policy.BIT_EXACT)
         return [run for (policy, _), run in self.runs.items() if policy is loosest]
 
+    def bytes_stored(self, shader: Shader, policy: Policy, batch: int) -> Lanes | None:
+        """As `Run.written`, of the source or of a shader that has just been judged."""
+        if shader is self.shader:
+            return self.source_run(policy, batch).written()
+        written = self._stores.get(shader, {}).get(batch)
+        return written() if written else None
+
     def _compare(self, after: Shader, policy: Policy) -> Outcome:
         worst, unfinished = Outcome(Verdict.VACUOUS), 0
+        self._stores = dict([*self._stores.items()][-1:])
+        stores = self._stores.setdefault(after, {})
         for batch in range(len(self.batches)):
             source = self.source_run(policy, batch)
             if source.stops and not source.finished.any():
                 continue
             target, weighing = self._weigh(source, after)
+            stores[batch] = target.written
             unfinished += (count := int(target.unfinished.sum()) if target.stops else 0)
             if count and count == source.finished.sum():
                 continue

@@ -14,6 +14,7 @@ from ..support.files import make_folder, write_whole
 from ..targets.registry import open_target
 from . import options
 from .operands import Effort, check_chain, check_files, extent_of, report_json
+from .progress import ProgressDisplay
 
 
 @click.command()
@@ -39,11 +40,14 @@ def check(
     apply the passes, or else a default chain, and check after each. A saved case brings its own
     passes and input.
     """
-    with open_target(target_name) as target:
-        report = check_files(files, pass_list, target, Effort(seed, inputs, fuel))
-    outcome = report.outcome
-    if report.oracle:
-        report.oracle.simplify(outcome)
+    with ProgressDisplay(announces_changes=False, delay=1) as progress:
+        effort = Effort(seed, inputs, fuel, progress=progress)
+        with open_target(target_name) as target:
+            report = check_files(files, pass_list, target, effort)
+        outcome = report.outcome
+        if report.oracle and outcome.witness:
+            progress("simplifying the input that fails")
+            report.oracle.simplify(outcome)
     extent = extent_of(report)
     if as_json:
         options.print_json(report_json(report, extent))

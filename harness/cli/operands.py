@@ -25,6 +25,7 @@ from ..model.pass_spec import PassCall
 from ..model.target import Target
 from ..model.verdict import Verdict
 from ..passes.lists import requested_passes, saved_chain
+from ..support.programs import Progress, no_progress
 
 _log = logging.getLogger(__name__)
 
@@ -39,11 +40,15 @@ class Effort:
     inputs: int = DEFAULT_INPUTS
     fuel: int = DEFAULT_FUEL
     first_input: Input | None = None
+    progress: Progress = no_progress
 
     def oracle(self, case: Case, rival: Shader | None = None) -> Oracle:
         seed = case.seed if self.seed is None else self.seed
         given = [input_ for input_ in (self.first_input, case.input) if input_]
-        return Oracle.fitted(case.shader, seed, self.inputs, given, self.fuel, rival)
+        self.progress("choosing inputs")
+        oracle = Oracle.fitted(case.shader, seed, self.inputs, given, self.fuel, rival)
+        self.progress("running the shaders")
+        return oracle
 
 
 @dataclass
@@ -102,9 +107,11 @@ def _check_pair(
 def check_chain(path: Path, pass_list: str | None, target: Target, effort: Effort) -> Report:
     case = read_case(path, target, pass_list)
     chain, oracle = chain_for(case, pass_list, target, True), effort.oracle(case)
-    steps = [step.strictly() for step in Checker(target, oracle).check(chain)]
-    for step in steps:
-        _log.debug("%s: %s", step.pass_name, step.verdict)
+    steps = []
+    for step in Checker(target, oracle).check(chain):
+        steps.append(step.strictly())
+        _log.debug("%s: %s", step.pass_name, steps[-1].verdict)
+        effort.progress("checking each pass", len(steps), max(len(chain), len(steps)))
     # Only a step that observed nothing is followed by others, and a later failure outranks it.
     outcome = next((s for s in reversed(steps) if s.verdict is not Verdict.OK), steps[-1])
     others = (text for step in steps if step is not outcome for text in step.notes)

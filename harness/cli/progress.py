@@ -1,6 +1,7 @@
 """Progress on standard error: a bar on a terminal, and an occasional line in a log."""
 
 import time
+from threading import Timer
 from typing import Self
 
 from rich.console import Console
@@ -14,8 +15,11 @@ _SECONDS_BETWEEN_LINES = 10
 class ProgressDisplay:
     """Shows how far a long command has got. It is a `Progress`."""
 
-    def __init__(self, announces_changes: bool) -> None:
-        """With `announces_changes`, each new activity gets a line that stays."""
+    def __init__(self, announces_changes: bool, delay: float = 0) -> None:
+        """With `announces_changes`, each new activity gets a line that stays.
+
+        A command that ends within `delay` seconds shows no bar.
+        """
         console = Console(stderr=True)
         columns = (
             TextColumn("{task.description}", markup=False),
@@ -28,15 +32,22 @@ class ProgressDisplay:
         )
         self._task = self._bar.add_task("", total=None)
         self._announces_changes = announces_changes
+        self._starter = Timer(delay, self._bar.start)
         self._activity = ""
         self._last_line = time.monotonic()
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        if self._starter.interval and not self._bar.disable:
+            self._starter.start()
+        else:
+            self._bar.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if not self._bar.disable:
+        if self._starter.is_alive():
+            self._starter.cancel()
+            self._starter.join()
+        if self._bar.live.is_started:
             self._bar.stop()
 
     def __call__(self, activity: str, done: int = 0, total: int | None = None) -> None:

@@ -21,6 +21,10 @@ class Progress(Protocol):
     def __call__(self, activity: str, done: int = 0, total: int | None = None) -> None: ...
 
 
+def no_progress(activity: str, done: int = 0, total: int | None = None) -> None:
+    """The `Progress` of a job that nobody watches."""
+
+
 def require_compilers() -> None:
     for variable, language, defaults in (
         ("CC", "C", ("cc", "gcc", "clang")),

@@ -58,8 +58,8 @@ class Visit(NamedTuple):
 class Accessor:
     """Moves a run's bytes and their marks.
 
-    Every access passes through `reach`, which checks its bounds and records it for promises and
-    races.
+    An access passes through `reach`, which checks its bounds and records it for promises and
+    races. Only `HeldWords` go round that, and none are held while an observer listens.
     """
 
     def __init__(
@@ -132,6 +132,8 @@ class Accessor:
     ) -> tuple[list[Lanes], Marks | None]:
         """A value for each offset. `instr` only picks the bits of a load that misses."""
         size = bits // 8
+        if held := self.memory.held.load(pointer, offsets, size):
+            return held, None
         positions, outside = self.reach(pointer, offsets, size, mask, READ, access)
         # A target may read too much and regroup the words, so each byte strays on its own.
         if outside is not None and size > 1 and not self.state.is_source:
@@ -164,6 +166,9 @@ class Accessor:
         mask: Lanes,
         access: int = 0,
     ) -> None:
+        is_plain = not (marks or access & Access.CAN_REORDER or self.on_reach or self.watcher)
+        if is_plain and self.memory.held.store(pointer, offsets, values, mask):
+            return
         size = values[0].itemsize
         if pointer.region is GLOBAL_SPACE and self._straddles_pages(pointer, offsets, size):
             values = list(np.array(values).T.copy().view(np.uint8).T)

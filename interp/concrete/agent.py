@@ -63,7 +63,9 @@ class Crossing:
 
     def holds(self, semantics: int, modes: Lanes) -> Lanes:
         """For each input and byte, whether it has one of `semantics` on the byte's mode."""
-        return np.asarray(modes & np.where(self.semantics & semantics, self.modes, 0)[:, None] != 0)
+        held = np.where(self.semantics & semantics, self.modes, 0)
+        kinds, rows = np.unique(held, return_inverse=True)
+        return np.asarray((modes & kinds[:, None] != 0)[rows])
 
 
 def byte_modes(inputs: Inputs) -> Lanes:
@@ -137,12 +139,13 @@ class Agent:
     def _cross(
         self,
         number: int,
-        rows: Lanes,
+        inputs: Lanes,
         semantics: int | Lanes,
         modes: int | Lanes,
         scope: int | Lanes,
     ) -> None:
         state, memory = self._state, self._memory.external
+        rows = slice(None) if len(inputs) == len(memory) else inputs
         if number not in self.crossings:
             flags, data = (
                 np.zeros((4, len(memory)), np.int64),
@@ -156,7 +159,7 @@ class Agent:
                 data[0],
                 data[1],
                 data[2],
-                np.zeros_like(self.counts),
+                np.zeros(self.counts.shape, np.uint16),
             )
         crossing = self.crossings[number]
         crossing.semantics[rows], crossing.modes[rows] = semantics, modes
@@ -175,17 +178,16 @@ class Agent:
         if number in self.spared:
             flips[self.spared[number][rows]] = 0
         memory[rows] ^= flips
-        if state.is_source:
-            marks[rows] = np.where(
-                (marks[rows] & LOOSE != 0) & (flips != 0), INDETERMINATE, marks[rows]
-            )
+        if state.is_source and (loose := marks[rows] & LOOSE).any():
+            marks[rows] = np.where((loose != 0) & (flips != 0), INDETERMINATE, marks[rows])
 
-    def _flips(self, number: int, rows: Lanes) -> Lanes:
+    def _flips(self, number: int, rows: Lanes | slice) -> Lanes:
         """Some inputs get only a word's lowest bits flipped, so that an index stays in range."""
         positions = np.arange(len(self._byte_modes), dtype=np.uint64)
         noise = (scramble(scramble(positions + (number + 1 << 32))) >> 40).astype(np.uint8)
         gentle = np.where(positions % 4 == 0, noise % 3 + 1, 0)
-        return np.where(self._state.inputs.undef[rows, None] <= UNDEF_ONES, gentle, noise | 1)
+        is_gentle = self._state.inputs.undef[rows] <= UNDEF_ONES
+        return np.asarray(np.stack([noise | 1, gentle])[is_gentle.astype(np.intp)])
 
 
 class Follower(Agent):

@@ -55,6 +55,7 @@ class Allocations:
 
     def enter(self, function: Function) -> None:
         """Each call has fresh locals. Nothing recurses, so no other lane holds live ones."""
+        self.memory.held.release()
         if self.state.calls and self.state.is_source:
             for owner in owned_by_call(function):
                 offsets = np.arange(self._sizes[owner][0])[:, None]

@@ -96,6 +96,7 @@ class _Entry:
         """Each has equal parts for the inputs, in their order."""
         allocations, rows = self._watch.allocations, []
         memory, modes = allocations.memory, 0
+        memory.held.release()
         regions = []
         for place_modes, owner in self._steering.places:
             if owner is None:

@@ -4,7 +4,7 @@ External memory comes first, a row for each input. Shared memory follows, a row 
 then private memory, a row for each lane. The last few bytes take the stores of inactive lanes.
 """
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ...ir.flags import Mode
 from ...ir.limits import MAX_MEMORY_BYTES
 from ..interface import GLOBAL_KEY, GLOBAL_PAGES, ResourceKey
 from ..policy import INDETERMINATE
+from .held_words import HeldWords
 from .numpy_floats import UNSIGNED, Lanes
 from .pointers import GLOBAL_SPACE, Pointer, Region
 from .state import State, any_lane, filled
@@ -27,6 +28,14 @@ def _word_views(buffer: Lanes) -> dict[int, Lanes]:
         size: np.ndarray((len(buffer) - size + 1,), UNSIGNED[8 * size], buffer, strides=(1,))
         for size in (1, 2, 4, 8)
     }
+
+
+def _write_defined(
+    words: dict[int, Lanes], marks: dict[int, Lanes] | None, positions: Lanes, values: Lanes
+) -> None:
+    words[values.itemsize][positions] = values
+    if marks:
+        marks[values.itemsize][positions] = 0
 
 
 def padded(size: int) -> int:
@@ -75,6 +84,8 @@ class Memory:
             junk = state.per_lane(inputs.junk).T
             self._fill(self.data[self._external_end : self._shared_end], junk[:: state.invocations])
             self._fill(self.data[self._shared_end : self.sink], junk)
+        marks = self.mark_words if state.is_source else None
+        self.held = HeldWords(partial(_write_defined, self.words, marks), state.everyone)
 
     @staticmethod
     def _fill(rows: Lanes, junk: Lanes) -> None:
@@ -117,6 +128,7 @@ class Memory:
         region, offset = pointer.region, pointer.offset
         if region is GLOBAL_SPACE:
             return self._translate(offset + offsets, size, mask)
+        self.held.release(region)
         if type(offset) is int and type(region.size) is int:
             furthest = offsets.item(-1) if size > 1 or len(offsets) == 1 else offsets.max()
             if 0 <= offset <= region.size - size - furthest:

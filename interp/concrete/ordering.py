@@ -20,6 +20,7 @@ from .agent import (
     READS,
     WRITES,
     Agent,
+    Crossing,
     Follower,
     Spared,
     byte_modes,
@@ -98,7 +99,9 @@ class _Round:
             ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
             released = ours.holds(Semantics.RELEASE, self._modes) & (ours.memory != theirs.memory)
             if released.any():
-                seen = np.where(released & ~self._risen(number), theirs.memory, ours.memory)
+                at = np.flatnonzero(released)
+                at, seen = at[~self._risen(number, at)], ours.memory.copy()
+                seen.put(at, theirs.memory.take(at))
                 before = replace(
                     self.source, memory=ours.memory, marks=ours.marks, details=ours.details
                 )
@@ -109,21 +112,27 @@ class _Round:
         reason = "a store is moved above an acquire barrier" if is_early else _REUSED
         yield reason, self.source, self.target
 
-    def _risen(self, number: int) -> Lanes:
-        """The bytes of plain stores that the target makes before this release, and not after.
+    def _risen(self, number: int, at: Lanes) -> Lanes:
+        """Whether the target makes a plain store to each byte before this release, and not after.
 
         An agent that read them there would race, up to the source's next acquire.
         """
-        ours_end, theirs_end, last = self.ours.counts, self.theirs.counts, self.source.memory
+
+        def counts(seen: Agent | Crossing) -> Lanes:
+            return seen.counts.reshape(len(seen.counts), -1)[:, at]
+
+        ours_end, theirs_end = counts(self.ours), counts(self.theirs)
+        last = self.source.memory.take(at)
         for later in reversed(self._numbers[number:]):
             ours, theirs = self.ours.crossings[later], self.theirs.crossings[later]
-            ends = ours.holds(Semantics.ACQUIRE, self._modes)
-            ours_end = np.where(ends, ours.counts, ours_end)
-            theirs_end = np.where(ends, theirs.counts, theirs_end)
-            last = np.where(ends, ours.memory, last)
+            ends = ours.holds(Semantics.ACQUIRE, self._modes).take(at)
+            ours_end = np.where(ends, counts(ours), ours_end)
+            theirs_end = np.where(ends, counts(theirs), theirs_end)
+            last = np.where(ends, ours.memory.take(at), last)
         ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
-        owed, made = ours_end - ours.counts, theirs_end - theirs.counts
-        is_ahead = (theirs.counts[WRITES] > ours.counts[WRITES]) | (theirs.memory == last)
+        owed, made = ours_end - counts(ours), theirs_end - counts(theirs)
+        is_ahead = counts(theirs)[WRITES] > counts(ours)[WRITES]
+        is_ahead |= theirs.memory.take(at) == last
         return np.asarray((owed[PLAIN_WRITES] > 0) & (made[WRITES] < owed[WRITES]) & is_ahead)
 
     def _early(self, number: int) -> Lanes:
@@ -140,7 +149,7 @@ class _Round:
     def spare_more(self, spared: Spared) -> bool:
         """Adds the bytes that an agent could write only by racing with the source."""
         grew = False
-        ours_start = theirs_start = np.zeros_like(self.ours.counts)
+        ours_start = theirs_start = np.zeros(self.ours.counts.shape, np.uint16)
         for number in self._numbers:
             ours, theirs = self.ours.crossings[number], self.theirs.crossings[number]
             # No load sinks past a release, which hands its bytes over.

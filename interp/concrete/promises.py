@@ -65,23 +65,28 @@ class _ByteSet:
     def __init__(self, size: int) -> None:
         self._size = size
         self._pending: list[_Entry] = []
-        self._bytes: Lanes | None = None
+        self._starts: dict[int, Lanes] = {}
+        """By the size of a word, where one starts. The last place stands for all other memory."""
         self.is_used = False
 
     def add(self, entry: _Entry) -> None:
         self.is_used = True
         self._pending.append(entry)
         if len(self._pending) > _LOG_LIMIT:
-            self.bytes()
+            self._enter_pending()
+
+    def _enter_pending(self) -> None:
+        for positions, size, mask in self._pending:
+            if size not in self._starts:
+                self._starts[size] = np.zeros(self._size + 1, bool)
+            taken = positions if mask.all() else positions.compress(mask, axis=1)
+            self._starts[size].put(taken, True, mode="clip")
+        self._pending.clear()
 
     def bytes(self) -> Lanes:
-        if self._bytes is None:
-            self._bytes = np.zeros(self._size + 16, bool)
-        for size in {size for _, size, _ in self._pending}:
-            starts = [
-                at.compress(mask, axis=1).ravel() for at, n, mask in self._pending if n == size
-            ]
-            inside = np.minimum(np.concatenate(starts), self._size)
-            self._bytes[inside + np.arange(size)[:, None]] = True
-        self._pending.clear()
-        return self._bytes[: self._size]
+        self._enter_pending()
+        found = np.zeros(self._size + 16, bool)
+        for size, starts in self._starts.items():
+            for byte in range(size):
+                found[byte : byte + len(starts)] |= starts
+        return found[: self._size]

@@ -56,7 +56,7 @@ def wrong_bytes(source: Run, target: Run) -> Lanes:
     wrong: Lanes = source.memory != target.memory
     if np.count_nonzero(wrong):
         wrong &= (source.marks & INDETERMINATE == 0) & source.finished[:, None]
-        by_bit = np.nonzero(wrong & (source.marks & SHAPE == LOOSE))
+        by_bit = np.divmod(np.flatnonzero(wrong & (source.marks & SHAPE == LOOSE)), wrong.shape[1])
         changed = source.memory[by_bit] ^ target.memory[by_bit]
         wrong[by_bit] = changed & ~source.details[by_bit] != 0
         for index, spans in loose_spans(source, wrong):

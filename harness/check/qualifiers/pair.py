@@ -205,10 +205,14 @@ class Pair:
         )
         return Runs(source, lanes, before, after, stops)
 
+    @property
+    def batches(self) -> range:
+        """Those of the oracle's that are traced."""
+        return range(min(_MOST_BATCHES, len(self.oracle.batches)))
+
     @cached_property
     def sources(self) -> list[Run]:
-        batches = range(min(_MOST_BATCHES, len(self.oracle.batches)))
-        runs = (self.oracle.source_run(self.policy, batch) for batch in batches)
+        runs = (self.oracle.source_run(self.policy, batch) for batch in self.batches)
         return [run for run in runs if run.finished.any()]
 
     @cached_property

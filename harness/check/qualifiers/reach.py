@@ -11,9 +11,22 @@ from .pair import Doubt, Findings, Pair, Side, byte_positions, joined
 _OBLIGATIONS = {Access.VOLATILE: "volatile", Access.COHERENT: "coherent", Access.ATOMIC: "atomic"}
 
 
+def _may_store_anew(pair: Pair) -> bool:
+    """By the runs that the oracle has made anyway, which spares most steps their traced ones."""
+    for batch in pair.batches:
+        old, new = (
+            pair.oracle.bytes_stored(side.shader, pair.policy, batch)
+            for side in (pair.before, pair.after)
+        )
+        finished = pair.oracle.source_run(pair.policy, batch).finished
+        if old is None or new is None or (new & ~old)[finished].any():
+            return True
+    return False
+
+
 def judge_new_stores(pair: Pair) -> Findings:
     """A store that writes a byte back as it was undoes another workgroup's write to it."""
-    for runs in pair.runs:
+    for runs in pair.runs if _may_store_anew(pair) else ():
         old, new = (
             joined(
                 byte_positions(t)

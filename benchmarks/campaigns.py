@@ -1,7 +1,7 @@
 """Measures the command line's campaigns and replays.
 
 python benchmarks/campaigns.py rate --time 120         changed checks a second, with 1 job and 2
-python benchmarks/campaigns.py memory --time 3600      memory and disk as a campaign goes on
+python benchmarks/campaigns.py memory --time 7200      memory and disk as a campaign goes on
 python benchmarks/campaigns.py replay                  1,000 cases, copied from the corpus
 python benchmarks/campaigns.py reduction --from DIR    the findings of a campaign, reduced again
 """
@@ -32,7 +32,7 @@ from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir.text.scanner import Source
 
 _NIRFUZZ = str(Path(sys.executable).with_name("nirfuzz"))
-_WINDOWS = 12
+_WINDOWS = 24
 _CASES_TO_REPLAY = 1000
 
 
@@ -72,8 +72,8 @@ def megabytes(root: psutil.Process) -> float:
 
 
 def memory(given: argparse.Namespace, folder: Path) -> None:
-    """The median of each window, since a bridge or z3 comes and goes."""
-    campaign = start_campaign(given, folder, "--jobs", 1)
+    """Of the README's nightly campaign. Each window's median, as a bridge or z3 comes and goes."""
+    campaign = start_campaign(given, folder, "--jobs", 1, "--stage", "all", "--shipped-known")
     root, started = psutil.Process(campaign.pid), time.monotonic()
     for window in range(1, _WINDOWS + 1):
         samples = []

@@ -23,6 +23,8 @@ from .promises import ANY_ATOMIC, REORDERABLE_STORE, AccessClaims
 from .races import Contested, RaceDetector
 from .state import Marks, State, any_lane, steered
 
+_MANY_INVOCATIONS = 64
+
 
 @lru_cache(maxsize=1024)
 def spaced(step: int, components: int) -> Lanes:
@@ -103,7 +105,9 @@ class Accessor:
         region, mode = pointer.region, _mode_of(pointer)
         is_constant = (access | region.access) & Access.NEVER_WRITTEN
         if mode & Mode.RESULTS:
-            self.claims.record(positions, size, mask, min(action, UPDATE), access | region.access)
+            step = self._lanes_alike(positions, mask)
+            entry = positions[:, ::step], size, mask[::step]
+            self.claims.record(*entry, min(action, UPDATE), access | region.access)
         if self.watcher:
             self.watcher(Visit(positions, size, mask, mode, action, access | region.access))
         # A write to what is claimed to be constant breaks that claim, and needs no race to show.
@@ -113,6 +117,14 @@ class Accessor:
                 action = ANY_ATOMIC if is_excused and action == WRITE else action
                 self.races.record(positions, size, mask, mode, action)
         return positions, outside
+
+    def _lanes_alike(self, positions: Lanes, mask: Lanes) -> int:
+        """A large workgroup's size, if all its invocations touch the same words, and else 1."""
+        count = self.state.invocations
+        if count < _MANY_INVOCATIONS or mask is not self.state.everyone:
+            return 1
+        groups = positions.reshape(-1, count)
+        return count if (groups == groups[:, :1]).all() else 1
 
     def _straddles_pages(self, pointer: Pointer, offsets: Lanes, size: int) -> bool:
         """A target may merge two stores from either side of a page's edge. It goes by bytes."""
@@ -141,9 +153,13 @@ class Accessor:
             rows = np.array(parts).T.copy().view(UNSIGNED[bits])
             return list(rows.T.copy()), None
         words = self.memory.words[size]
-        values = [words[positions[component]] for component in range(len(positions))]
+        if (step := self._lanes_alike(positions, mask)) > 1:
+            values = list(words[positions[:, ::step]].repeat(step, axis=1))
+        else:
+            values = [words[positions[component]] for component in range(len(positions))]
         if self.state.is_source:
-            return values, self._marks_at(positions, size)
+            is_plain = step > 1 and not self.memory.mark_words[size][positions[:, ::step]].any()
+            return values, None if is_plain else self._marks_at(positions, size)
         if self.races:
             values = self.races.spoil(values, positions, _mode_of(pointer))
         if outside is not None:

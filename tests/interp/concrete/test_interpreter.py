@@ -324,3 +324,13 @@ def test_the_remainder_of_an_overflowing_division_is_open_only_at_small_sizes(op
         32 %5 = u2u32 %4
         out 1 %5"""
     assert execute(shader(body))[:2] == [0, None]
+
+
+@pytest.mark.parametrize("size", [2, 64])
+def test_a_word_that_all_invocations_load_is_each_inputs_own(size):
+    source = shader(
+        "32 %1 = in 0\n32 %2 = @load_local_invocation_index\n32 %3 = ishl %2, #2\n"
+        "32 %4 = iadd %1, %2\n@store_ssbo (%4, #1, %3) (wrmask=x, access=restrict, align_mul=4)",
+        f"shader: MESA_SHADER_COMPUTE\nworkgroup_size: {size}, 1, 1",
+    )
+    assert [words[:2] for words in execute(source, [10], [20])] == [[10, 11], [20, 21]]

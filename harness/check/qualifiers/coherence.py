@@ -19,6 +19,7 @@ from .pair import Doubt, Findings, Pair, Runs, Trace, byte_positions, joined
 _AS_GOOD_AS_COHERENT = Access.COHERENT | Access.VOLATILE
 _KINDS = {READ: "load", WRITE: "store"}
 _COVERS = {READ: Semantics.MAKE_VISIBLE, WRITE: Semantics.MAKE_AVAILABLE}
+_REDIRECTED = "whether a new plain load stands for a flagged one, or for one of a copy of its bytes"
 
 _Test = Callable[[Site], object]
 
@@ -92,6 +93,17 @@ def _weakened(cells: _Cells, modes: int, action: int, is_strong: _Test) -> Lanes
     return np.asarray((strong < 0) & (plain > 0) & (plain + excused > 0))
 
 
+def _may_be_redirected(cells: _Cells, runs: Runs, modes: int, is_strong: _Test) -> Lanes:
+    """A load of what a plain copy wrote may be made from its origin, as `opt_copy_prop_vars` does.
+
+    So those bytes may gain plain loads, while a flagged one is removed for a reason of its own.
+    """
+    copies = cells.counts(
+        runs.before, modes, lambda s: s.action == READ and s.is_copy and not is_strong(s)
+    )
+    return copies > 0
+
+
 def _covering_barriers(shader: Shader, action: int) -> int:
     barriers = (instr for instr in shader.instructions() if isinstance(instr, Intrinsic))
     return sum(bool(b.indices.get("memory_semantics", 0) & _COVERS[action]) for b in barriers)
@@ -116,6 +128,11 @@ def judge_coherence(pair: Pair) -> Findings:
                     < 0
                 )
                 lost |= (old > 0) & (new < 0) & fewer
+            elif (
+                unclear := lost & _may_be_redirected(cells, runs, Mode.OBSERVABLE, _is_coherent)
+            ).any():
+                yield Doubt(_REDIRECTED)
+                lost &= ~unclear
             if not lost.any():
                 continue
             had, has = (_covering_barriers(s.shader, action) for s in (pair.before, pair.after))
@@ -163,7 +180,14 @@ def judge_atomicity(pair: Pair) -> Findings:
         ).any():
             yield runs.breach("an atomic becomes a load and a store", cells.lane(apart))
         for action, kind in _KINDS.items():
-            if (lost := _weakened(cells, modes, action, _is_atomic)).any():
+            lost = _weakened(cells, modes, action, _is_atomic)
+            if (
+                action == READ
+                and (unclear := lost & _may_be_redirected(cells, runs, modes, _is_atomic)).any()
+            ):
+                yield Doubt(_REDIRECTED)
+                lost &= ~unclear
+            if lost.any():
                 yield runs.breach(f"an atomic access becomes a plain {kind}", cells.lane(lost))
         had, has = _atomic_words(runs.before), _atomic_words(runs.after)
         gone, fresh = _bytes_of(np.setdiff1d(had, has)), _bytes_of(np.setdiff1d(has, had))

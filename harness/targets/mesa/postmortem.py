@@ -22,6 +22,8 @@ from .process import BridgeDiedError
 
 ASSERTION = re.compile(r"(?<![\w.+-])([\w.+-]+):(\d+): (\w+): Assertion [`'](.*)' failed")
 _VALIDATION = re.compile(r"\berror: (.*) \((?:.*/)?([\w.]+:\d+)\)$", re.MULTILINE)
+_CONSEQUENCE = "state->nr_tagged_srcs == 0"
+"""It follows from many other errors, and Mesa prints it before or after them by their addresses."""
 _BRIDGE_FRAMES = (
     "print_backtrace_and_die",
     "run_pass",
@@ -95,6 +97,7 @@ def _cause(death: BridgeDiedError, executable: Path) -> Failure:
         return Failure(Verdict.HANG, f"the pass did not return in time{trace}", NO_RETURN)
     verdict = Verdict.CRASH if death.stage == stream.STAGE_PASS else Verdict.INVALID
     if errors := list(dict.fromkeys(_VALIDATION.findall(_telling_lines(death.log)))):
+        errors.sort(key=lambda error: error[0] == _CONSEQUENCE)
         lines = [f"{rule} ({place})" for rule, place in errors[:3]]
         return Failure(verdict, "Mesa's validation failed: " + "\n".join(lines), errors[0][0])
     if assertion := ASSERTION.search(_telling_lines(death.log)):

@@ -219,6 +219,17 @@ def test_atomicity(before, after, wanted):
     expect(judged(before, after), wanted)
 
 
+@pytest.mark.parametrize("flag", [A, C])
+def test_a_load_that_is_made_from_a_copys_origin_is_no_weakened_one(flag):
+    start = "decl_var INTERP_MODE_NONE none uint v\n"
+    copy = "32 %1 = deref_var &v (function_temp uint)\n" + member("%2", "a", 0)
+    copy += "@copy_deref (%1, %2)\n32 %4 = @load_deref (%2) (access=none)\n"
+    before = f"32 %3 = @load_deref (%1) (access=none)\n32 %5 = @load_deref (%2) (access={flag})\n"
+    after = "32 %3 = @load_deref (%2) (access=none)\n32 %5 = mov %4\n"
+    bodies = (f"{start}{copy}{loads}out 0 %3\nout 1 %5" for loads in (before, after))
+    expect(judged(*bodies, BLOCKS.format("none", "none")), DOUBT)
+
+
 OTHER_GROUP = (
     "32x3 %5 = @load_workgroup_id\n1 %6 = ieq %5.x, #0\nif %6 {\nblock b1:\n"
     + store("#7", "OFFSET", "restrict")

@@ -211,3 +211,12 @@ def test_a_frame_tells_deaths_apart_only_if_it_is_the_passs(frames, stage, signa
     monkeypatch.setattr(postmortem, "frames_of", lambda *_: frames)
     death = BridgeDiedError(0, stage, -signal.SIGSEGV, "")
     assert postmortem.explain(death, None).signature == signature
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_validation_error_outranks_its_consequence_in_either_order(step, monkeypatch):
+    monkeypatch.setattr(postmortem, "frames_of", lambda *_: [])
+    rules = ["state->nr_tagged_srcs == 0", "phis come first"][::step]
+    log = "".join(f"error: {rule} (nir_validate.c:1)\n" for rule in rules)
+    death = BridgeDiedError(0, stream.STAGE_VALIDATE, -signal.SIGABRT, log)
+    assert postmortem.explain(death, None).signature == "phis come first"

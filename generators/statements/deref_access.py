@@ -200,6 +200,9 @@ class DerefAccess:
             return
         suffix, data, operation = draw_atomic(self.scope, leaf.bits)
         pointer, access = self.places.deref(place), self._access(place)
+        # Few drawn values equal the old one, so a swap that does not expect that would never write.
+        if is_watched := len(data) > 1 and self.choices.chance(0.6):
+            data[0] = self._load(place, pointer)
         if is_ordered:
             self._fence(Semantics.RELEASE, place.root.mode)
         old = self.builder.intrinsic(
@@ -209,6 +212,8 @@ class DerefAccess:
             self._fence(Semantics.ACQUIRE, place.root.mode)
         if self.choices.chance(0.2 if is_ordered else 0.8):
             self.scope.add(old, place.root.is_risky)
+        if is_watched:
+            self.scope.add(self._load(place, pointer), place.root.is_risky)
 
     def _fence(self, semantics: int, mode: int) -> None:
         """A workgroup's scope would order nothing where it has one invocation."""

@@ -46,7 +46,11 @@ def _unwrap(shader: Shader, var: Variable, part: Type) -> None:
 
 def drop_details(shader: Shader) -> Iterator[Edit]:
     for name, default in _HEADER_DEFAULTS.items():
-        if getattr(shader, name) != default:
+        # Mesa's passes assert that a load's range lies in the data, and its validator does not.
+        is_needed = name == "constant_data" and any(
+            instr.op.mode == Mode.CONSTANT for instr in shader.every(Intrinsic)
+        )
+        if getattr(shader, name) != default and not is_needed:
             yield partial(setattr, shader, name, default)
     if len(optional := [name for name in shader.options if name not in OF_THE_INTERFACE]) > 1:
         yield lambda: [shader.options.pop(name) for name in optional]

@@ -135,6 +135,14 @@ def test_bindings_stay_within_those_declared(tmp_path):
     assert store.source("block").values[0] < best.shader.num_ssbos
 
 
+@pytest.mark.parametrize(("needed", "is_kept"), [("load_constant", True), ("store_ssbo", False)])
+def test_constant_data_stays_while_it_is_loaded(tmp_path, needed, is_kept):
+    target = open_target(str(module(tmp_path / "mine.py", tidy=f"1 // (not {HAS(needed)})")))
+    source = shader("32 %1 = @load_constant (#0) (base=0, range=4, align_mul=4)\nout 0 %1")
+    source.constant_data = bytes(range(4))
+    assert bool(reducer_for(target, source, "tidy").reduce().shader.constant_data) == is_kept
+
+
 @pytest.mark.slow
 def test_a_pass_that_hangs_is_reduced_and_one_that_is_slow_is_not_blamed(tmp_path):
     slow = "[sum(range(10**4)) for _ in iter(lambda t=time.process_time(): time.process_time() < t + 0.2, False)]"

@@ -16,7 +16,13 @@ from ..model.case import Case
 from ..model.target import Target
 from ..model.verdict import Verdict
 from ..passes.catalogue import BY_ANY_NAME
-from ..reduction.shape import explains, needs_unreachable_code, without_details
+from ..reduction.shape import (
+    PLAIN,
+    explains,
+    needs_unreachable_code,
+    only_moves_stage_values,
+    without_details,
+)
 from ..support.files import read_toml, write_whole
 from .buckets import is_echo
 from .kinds import is_of_kind
@@ -54,7 +60,10 @@ class KnownDefect:
         if self.is_shipped:
             if needs_unreachable_code(shape):
                 return needs_unreachable_code(sample.shape)
-            return is_of_kind(sample.symptom, own) and explains(shape, sample.shape)
+            # A contract's signature says what a plain case has no words for.
+            is_bare = verdict is Verdict.CONTRACT or only_moves_stage_values(sample.shape)
+            seen = sample.shape | {PLAIN} if is_bare else sample.shape
+            return is_of_kind(sample.symptom, own) and explains(shape, seen)
         words = without_details(sample.shape)
         # Tonight's reduction may have got rid of one more thing than the one in the file.
         is_plainer = explains(words, shape) and len(shape - words) == 1

@@ -12,7 +12,7 @@ from ..model.case import series
 from ..model.step import NO_RETURN
 from ..model.target import Target
 from ..targets.registry import open_target, target_names
-from .baseline import Baseline
+from .baseline import Baseline, Blame
 from .kinds import DAMAGED_MEMORY, kind_of
 
 
@@ -29,7 +29,10 @@ def release_beside(target: Target) -> str:
 
 
 def is_regression(release: Baseline, failing: Failing) -> bool:
-    """Damage to the heap goes unnoticed by chance, and a hang is slow to repeat."""
+    """Damage to the heap goes unnoticed by chance, and a hang is slow to repeat.
+
+    It is asked several times, as a pass that goes by addresses fails only in some processes.
+    """
     symptom = failing.symptom
     is_dependable = kind_of(symptom) not in (DAMAGED_MEMORY, NO_RETURN)
-    return is_dependable and release.is_spared(failing)
+    return is_dependable and release.blame(failing) is Blame.PATCH

@@ -46,7 +46,7 @@ _LOSS_OF_A_FLAG = re.compile(r"a (coherent|volatile) \w+ is |the pass drops a fl
 """A pass that forgets a flag does so for whichever operation has it."""
 _MOST_GENERAL_PARAMETERS = 8
 """A pass with more is a bundle of lowerings, each with its own switch."""
-_PLAIN = "plain"
+PLAIN: Final = "plain"
 """Stands for the lack of other words, so that a bare shape does not explain every other."""
 _GLUE = re.compile(r"mov|vec\d+|b2[ifb]\d+")
 _COUNTER_OPS = frozenset({"ilt", "ige", "uge", "ieq", "isub"})
@@ -65,6 +65,11 @@ def explains(known: Shape, other: Shape) -> bool:
 
 def without_details(shape: Shape) -> Shape:
     return frozenset(word for word in shape if not word.startswith("+"))
+
+
+def only_moves_stage_values(shape: Shape) -> bool:
+    """Reading an input and writing an output are as plain in a stage as a buffer is elsewhere."""
+    return without_details(shape) <= {"function", "output"}
 
 
 def goes_by_its_signature(shape: Shape) -> bool:
@@ -141,7 +146,7 @@ def _shape_of_a_run(shader: Shader, is_reduced: bool) -> Shape:
     if any(sum(map(_breaks, blocks(loop.body))) > 1 for loop in loops):
         words.add("exits")
     if not words or not is_reduced:
-        words.add(_PLAIN)
+        words.add(PLAIN)
     if loops and any(map(_is_near_a_wrap, shader.every(Const))):
         words.add("large")
     return frozenset(words | {"loop"} if loops else words)

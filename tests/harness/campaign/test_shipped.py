@@ -5,13 +5,18 @@ from functools import partial
 import pytest
 
 from faulty_modules import HARMLESS, ONE_BUG, QUICK, TWO_BUGS, module
-from nirfuzz.harness.campaign.precedent import release_beside
+from nirfuzz.harness.campaign.baseline import Baseline
+from nirfuzz.harness.campaign.known import KnownDefect
+from nirfuzz.harness.campaign.precedent import is_regression, release_beside
 from nirfuzz.harness.campaign.shipped import shipped_defects
 from nirfuzz.harness.campaign.tasks import Origin, Sample
-from nirfuzz.harness.check.failing import Symptom
+from nirfuzz.harness.check.checker import Checker
+from nirfuzz.harness.check.failing import Failing, Symptom
+from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.cli import fuzzing
 from nirfuzz.harness.model.verdict import Verdict
-from support import nirfuzz, shader_text
+from nirfuzz.harness.targets.registry import open_target
+from support import nirfuzz, shader, shader_text
 
 MINIMUM = "32 %1 = in 0\n32 %2 = umin %1, #5\nout 0 %2"
 
@@ -54,6 +59,32 @@ def test_what_looks_known_is_new_if_the_release_lacks_it(
     monkeypatch.setattr(fuzzing, "release_beside", lambda target: release)
     (finding,) = fuzz(ONE_BUG, "miscompile").json["findings"]
     assert (finding["known"], finding["passes_on"]) == (is_known, None if is_known else release)
+
+
+def test_what_the_release_has_only_now_and_then_is_no_regression(tmp_path):
+    mark = repr(str(tmp_path / "has-run"))
+    has_run = f"os.path.exists({mark}) or bool(os.mkdir({mark}))"
+    target = open_target(str(module(tmp_path / "mine.py", first=ONE_BUG)))
+    release = open_target(str(module(tmp_path / "old.py", first=f"({has_run}) and {ONE_BUG}")))
+    source, chain = shader(MINIMUM), [target.passes["first"].with_defaults()]
+    (outcome,) = Checker(target, Oracle(source, 0, 32)).check(chain)
+    assert not is_regression(Baseline(target, release), Failing(source, outcome))
+
+
+@pytest.mark.parametrize(
+    ("verdict", "shape", "is_known"),
+    [
+        (Verdict.MISCOMPILE, {"output"}, True),
+        (Verdict.MISCOMPILE, {"output", "atomic"}, False),
+        (Verdict.CONTRACT, {"atomic"}, True),
+    ],
+)
+def test_a_plain_case_explains_only_what_is_as_plain_or_has_its_own_signature(
+    verdict, shape, is_known
+):
+    defect = KnownDefect("first", verdict, "it", ["plain"], is_shipped=True)
+    sample = Sample(Symptom("first", verdict, "it"), Origin(0, 0, ""), "", 1, frozenset(shape), {})
+    assert defect.matches(sample) == is_known
 
 
 def test_a_release_is_not_set_beside_itself(old_mesa, new_mesa):

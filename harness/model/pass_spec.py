@@ -99,6 +99,8 @@ class PassSpec:
     rewrites_floats: bool = False
     """False for a pass that only moves, copies and deletes float operations."""
     barriers: Barriers = Barriers.KEEPS
+    checks_bounds: bool = False
+    """Whether it discards all of an access that an earlier pass has left partly out of bounds."""
     is_repeated: bool = False
     """Whether its progress keeps a loop going in some driver, so that it must settle."""
     contracts: Mapping[str, Mapping[str, Argument]] = field(default_factory=dict)

@@ -66,6 +66,7 @@ class _Facts(TypedDict, total=False):
     adds: Trait
     rewrites_floats: bool
     barriers: Barriers
+    checks_bounds: bool
     is_repeated: bool
     is_costly: bool
     needs_peers: bool

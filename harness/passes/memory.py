@@ -174,6 +174,7 @@ PASSES: Final = (
         "buffers",
         call("nir_lower_robust_access", Helper("can_be_made_robust"), None),
         undrawn=("data",),
+        checks_bounds=True,
         contracts=lowers("unchecked_accesses"),
         footprint=Footprint.INTEGER_CODE | Footprint.BRANCHES,
     ),

@@ -299,3 +299,28 @@ def test_a_widened_reduction_of_halves_may_round_less(new_mesa):
     chain = [new_mesa.passes["lower_bit_size"].with_defaults()]
     (outcome,) = Checker(new_mesa, Oracle(source, 0, 4)).check(chain)
     assert (outcome.verdict, outcome.compared) == ("ok", True)
+
+
+def test_a_load_that_was_widened_past_its_buffer_is_no_fault_of_robust_access(new_mesa):
+    body = """32 %1 = @get_ssbo_size (#0)
+        32 %2 = iadd %1, #-1
+        8 %3 = @load_ssbo (#0, %2) (align_mul=1)
+        32 %4 = u2u32 %3
+        32 %5 = iadd %1, #-2
+        8x2 %6 = @load_ssbo (#0, %5) (align_mul=1)
+        32 %7 = u2u32 %6.y
+        out 0 %4
+        out 1 %7"""
+    passes = "lower_mem_access_bit_sizes(style=3),lower_robust_access"
+    chain = [request.call() for request in requested_passes(passes, new_mesa)]
+    first, second = Checker(new_mesa, Oracle(shader(body), 0, 16)).check(chain)
+    assert (first.verdict, second.verdict) == ("ok", "unsupported")
+    assert "partly out of bounds" in second.message
+
+
+def test_a_pass_that_checks_bounds_is_still_blamed_for_its_own_fault():
+    target = target_with(first=rewrites("iand", "ior"), lower_robust_access=rewrites("ior", "ixor"))
+    chain = [spec.with_defaults() for spec in target.passes.values()]
+    assert chain[-1].spec.checks_bounds
+    *_, last = Checker(target, Oracle(shader(SAME), 0, 16)).check(chain)
+    assert (last.verdict, last.pass_name) == ("miscompile", "lower_robust_access")

@@ -1,6 +1,6 @@
 """Times what a person waits for: the check of a heavy kernel, and the diff of a large failure.
 
-python benchmarks/latency.py --target mesa-26.1
+python benchmarks/latency.py --target mesa-26.1 --pass opt_cse,opt_dce
 """
 
 import argparse
@@ -33,11 +33,11 @@ _SIZES = (4_000, 40_000)
 _OPCODES = ("iadd", "ixor", "imul")
 
 
-def check_of_a_kernel(target: str) -> None:
+def check_of_a_kernel(target: str, passes: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "cipher.comp")).write_text(_KERNEL)
         started = time.monotonic()
-        report = report_of(start("check", path, "--target", target, "--pass", "opt_cse,opt_dce"))
+        report = report_of(start("check", path, "--target", target, "--pass", passes))
         seconds = time.monotonic() - started
     print(f"check: {report['verdict']} on {report['inputs']} inputs in {seconds:.1f} s")
 
@@ -63,7 +63,9 @@ def diff_of(size: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", default="mesa-26.1")
-    check_of_a_kernel(parser.parse_args().target)
+    parser.add_argument("--pass", dest="passes", required=True)
+    given = parser.parse_args()
+    check_of_a_kernel(given.target, given.passes)
     for size in _SIZES:
         diff_of(size)
 

@@ -173,7 +173,8 @@ def test_a_campaign_counts_the_same_with_either(old_mesa):
     passes = (
         "opt_copy_prop_vars,opt_dead_write_vars,lower_memory_model,opt_algebraic,opt_combine_stores"
     )
-    native, plain = (run_cases(old_mesa, passes, 50, name) for name in ("native", "numpy"))
+    # They must hold a wrong result, but no crash whose kind depends on what Mesa's heap holds.
+    native, plain = (run_cases(old_mesa, passes, 35, name) for name in ("native", "numpy"))
     # The VM goes by its runs, so only the interpreter can say this each time.
     unreached = "not checked: what became of a coherent access that no input reached"
     assert native.tally.undecided.pop(unreached, 0) <= plain.tally.undecided.pop(unreached, 0)

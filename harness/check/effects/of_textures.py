@@ -79,10 +79,11 @@ def _in_broadcom_order(code: Code, gather: Tex, splits_offsets: bool) -> Instr:
     offsets = gather.params.gather_offsets
     if not splits_offsets or offsets == NO_GATHER_OFFSETS:
         return code.parts(gather, *_BROADCOM_ORDER)
-    corner = NO_GATHER_OFFSETS[2 * _BROADCOM_ORDER[-1] :]
-    moved = tuple(offset + corner[n % 2] for n, offset in enumerate(offsets))
-    gather.params = gather.params._replace(gather_offsets=moved)
-    return gather
+    params = gather.params._replace(gather_offsets=NO_GATHER_OFFSETS)
+    sources = dict(zip(gather.kinds, gather.srcs, strict=True))
+    pairs = (code.vector(*map(code.value, offsets[n : n + 2])) for n in range(0, len(offsets), 2))
+    gathers = (code.builder.tex(params, gather.width, **sources, offset=pair) for pair in pairs)
+    return code.vector(*(code.parts(one, _BROADCOM_ORDER[-1]) for one in gathers))
 
 
 def _swizzled(code: Code, tex: Tex, value: Instr, choice: int) -> Instr:

@@ -109,12 +109,15 @@ def _own_row(site: Site, place: Place) -> Count:
     return 0 if site.setting.streams or site.setting.lanes == 1 else site.lane
 
 
-def load_output(site: Site, place: Place, like: Instr) -> Instr:
+def load_output(site: Site, place: Place, like: Instr, stream: int | None = None) -> Instr:
+    """A geometry shader reads its next vertex. A lowered load does not say of which `stream`."""
     if place.slot.flags & {"fb_fetch_output", "fbfetch"}:
         raise UnsupportedError("no semantics for a read of the framebuffer")
     window, cell = site.published, place.cell
     if site.setting.consumer or site.setting.shares_outputs:
         window, cell = site.passed, cell._replace(row=_own_row(site, place))
+    if site.setting.streams and (stream is not None or site.setting.streams == 1):
+        cell = cell._replace(row=_rows(site, stream or 0, 0)[-1])
     bits = 32 if like.bits == 1 else like.bits
     return site.truth(window.load(site.code, cell, bits, like.width), like.bits)
 
@@ -184,7 +187,7 @@ def load_variable(
     assert var and isinstance(leaf, Vector)
     place = place_of_deref(site, deref)
     if var.mode == Mode.SHADER_OUT:
-        return load_output(site, place, like)
+        return load_output(site, place, like, place.slot.stream)
     if where == "at_vertex" and operand:
         return load_input(site, place._replace(vertex=known(operand)), like)
     shares = None

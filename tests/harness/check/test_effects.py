@@ -96,3 +96,14 @@ def test_a_video_frame_is_decoded_as_its_layout_says(layout, new_mesa):
     assert (step.strictly().verdict, step.compared) == ("ok", True)
     other = chain_of(f"lower_tex(lower_{layout}_external=16)", new_mesa.passes)
     assert judge_pair(oracle, oracle.shader, step.after, other).verdict == "miscompile"
+
+
+@pytest.mark.parametrize("is_split", ["true", "false"])
+def test_four_offsets_go_with_a_clamp_and_another_order_of_texels(is_split, new_mesa):
+    offsets = "{ (2, 2), (3, 2), (-1, -2), (3, -2) } (offsets)"
+    gather = f"32x4 %2 = (float32)tg4 %1 (coord), 1 (gather_component), {offsets}, 2 (texture), 1 (sampler), 2D\n"
+    body = "32x2 %1 = unpack_snorm_2x16 %3\n" + gather + store("%2", "POS", mask="xyzw")
+    oracle = Oracle(pipeline((VERTEX, load("32 %3", "GENERIC0") + body)), 0, 32)
+    options = f"saturate_s=2, lower_tg4_broadcom_swizzle=true, lower_tg4_offsets={is_split}"
+    (step,) = Checker(new_mesa, oracle).check(chain_of(f"lower_tex({options})", new_mesa.passes))
+    assert (step.strictly().verdict, step.compared) == ("ok", True)

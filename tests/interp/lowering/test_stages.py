@@ -13,6 +13,7 @@ from nirfuzz.ir import UnsupportedError, parse, print_shader
 from nirfuzz.ir.foreign import FUNCTIONS, is_function
 from nirfuzz.ir.intrinsics import INTRINSICS
 from nirfuzz.ir.stage_intrinsics import DERIVATIVES
+from stage_text import GEOMETRY
 from support import execute, shader, shader_text
 
 VERTEX, FRAGMENT = "shader: MESA_SHADER_VERTEX", "shader: MESA_SHADER_FRAGMENT"
@@ -214,3 +215,19 @@ def test_mesa_agrees_on_what_is_a_function(mesa):
             assert "NIR_INTRINSIC_CAN_ELIMINATE" in flags, name
             assert name not in FUNCTIONS or "NIR_INTRINSIC_CAN_REORDER" in flags, name
     assert taken > 250
+
+
+@pytest.mark.parametrize(
+    ("between", "verdict"), [("", Verdict.MISCOMPILE), ("@emit_vertex (stream_id=0)", Verdict.OK)]
+)
+def test_an_output_that_is_read_back_after_an_emission_is_undefined(between, verdict):
+    output = "decl_var shader_out INTERP_MODE_FLAT none uint v (VARYING_SLOT_VAR0.x, 0, 0)"
+    body = f"""32 %1 = deref_var &v (shader_out uint)
+    @store_deref (%1, #7) (wrmask=x, access=none)
+    {between}
+    32 %2 = @load_deref (%1) (access=none)
+    @store_deref (%1, {{}}) (wrmask=x, access=none)
+    @emit_vertex (stream_id=0)
+    """
+    outcome = judged(f"{GEOMETRY}\n{output}", body.format("%2"), body.format("#9"))[1]
+    assert outcome.verdict is verdict

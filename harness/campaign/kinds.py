@@ -3,7 +3,9 @@
 import re
 from typing import Final
 
+from ...interp.concrete.ordering import CROSSINGS
 from ..check.failing import Symptom
+from ..model.step import FALSE_PROGRESS, STALE_METADATA
 from ..model.verdict import Verdict
 from ..passes.composites import RUNS
 
@@ -12,6 +14,8 @@ _BROKEN_LIST = re.compile(r"corrupted heap|list_validate: ")
 _KINDS = {
     "an access loses a flag": re.compile(r"a (coherent|volatile) \w+ is no longer \1"),
     "a volatile access changes": re.compile(r"a volatile \w+ is .*"),
+    "an access crosses a barrier": re.compile("|".join(CROSSINGS)),
+    "stale liveness": re.compile(rf"{STALE_METADATA}: .*live_(in|out).*"),
 }
 _OWN_ASSERTION = re.compile(r"(?!_?(nir|glsl|exec|list|validate)_)\w+: .*")
 """One in a function that few passes share."""
@@ -34,6 +38,9 @@ def may_run(name: str, inner: str) -> bool:
 def is_of_kind(symptom: Symptom, other: Symptom) -> bool:
     """Whether `symptom` may be how the defect behind `other` shows."""
     kind = kind_of(symptom)
+    # A pass that reports no progress keeps all metadata, whatever it has changed.
+    if other.signature == FALSE_PROGRESS and symptom.signature.startswith(STALE_METADATA):
+        return may_run(symptom.pass_name, other.pass_name)
     if kind != kind_of(other) or (symptom.verdict != other.verdict and kind != DAMAGED_MEMORY):
         return False
     is_one_place = symptom.verdict is Verdict.CRASH and _OWN_ASSERTION.fullmatch(kind)

@@ -21,11 +21,12 @@ from ..reduction.shape import (
     explains,
     needs_unreachable_code,
     only_moves_stage_values,
+    with_hidden_branch,
     without_details,
 )
 from ..support.files import read_toml, write_whole
 from .buckets import is_echo
-from .kinds import is_of_kind
+from .kinds import is_of_kind, may_run
 from .tasks import Sample
 
 FORMAT: Final = 1
@@ -54,7 +55,8 @@ class KnownDefect:
         shape = frozenset(self.shape or ())
         if self.is_gone:
             return False
-        if name == self.pass_name and is_echo(sample, self.verdict, shape):
+        is_within = may_run(name, self.pass_name) if self.is_shipped else name == self.pass_name
+        if is_within and is_echo(sample, self.verdict, shape):
             return True
         own = Symptom(self.pass_name, Verdict(self.verdict or verdict), self.signature or signature)
         if self.is_shipped:
@@ -63,7 +65,7 @@ class KnownDefect:
             # A contract's signature says what a plain case has no words for.
             is_bare = verdict is Verdict.CONTRACT or only_moves_stage_values(sample.shape)
             seen = sample.shape | {PLAIN} if is_bare else sample.shape
-            return is_of_kind(sample.symptom, own) and explains(shape, seen)
+            return is_of_kind(sample.symptom, own) and explains(shape, with_hidden_branch(seen))
         words = without_details(sample.shape)
         # Tonight's reduction may have got rid of one more thing than the one in the file.
         is_plainer = explains(words, shape) and len(shape - words) == 1

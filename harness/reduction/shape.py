@@ -67,6 +67,11 @@ def without_details(shape: Shape) -> Shape:
     return frozenset(word for word in shape if not word.startswith("+"))
 
 
+def with_hidden_branch(shape: Shape) -> Shape:
+    """A loop's exit is a branch, so a reduced loop does not say whether it needs another."""
+    return shape | {"+branch"} if "loop" in shape else shape
+
+
 def only_moves_stage_values(shape: Shape) -> bool:
     """Reading an input and writing an output are as plain in a stage as a buffer is elsewhere."""
     return without_details(shape) <= {"function", "output"}

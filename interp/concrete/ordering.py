@@ -36,6 +36,10 @@ OTHER_BARRIERS: Final = "both the barriers and the accesses differ, which may hi
 TOO_MANY_BARRIERS: Final = f"a run has over {MAX_BARRIERS} barriers"
 NOT_THE_SAME: Final = "the barriers that run are not the same"
 _REUSED = "a value is reused across an acquire or make-visible barrier"
+_EARLY = "a store is moved above an acquire barrier"
+_UNRELEASED = "memory differs at a release barrier"
+CROSSINGS: Final = (_REUSED, _EARLY, _UNRELEASED)
+"""One misplaced access may show as any of these, by the barriers that follow it."""
 
 
 @dataclass
@@ -106,11 +110,10 @@ class _Round:
                     self.source, memory=ours.memory, marks=ours.marks, details=ours.details
                 )
                 after = replace(self.target, memory=seen, stops=[])
-                yield "memory differs at a release barrier", before, after
+                yield _UNRELEASED, before, after
         wrong = wrong_bytes(self.source, self.target)
         is_early = wrong.any() and any((wrong & self._early(n)).any() for n in self._numbers)
-        reason = "a store is moved above an acquire barrier" if is_early else _REUSED
-        yield reason, self.source, self.target
+        yield _EARLY if is_early else _REUSED, self.source, self.target
 
     def _risen(self, number: int, at: Lanes) -> Lanes:
         """Whether the target makes a plain store to each byte before this release, and not after.

@@ -14,8 +14,10 @@ from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.failing import Failing, Symptom
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.cli import fuzzing
+from nirfuzz.harness.model.step import FALSE_PROGRESS, STALE_METADATA
 from nirfuzz.harness.model.verdict import Verdict
 from nirfuzz.harness.targets.registry import open_target
+from nirfuzz.interp.concrete.ordering import CROSSINGS
 from support import nirfuzz, shader, shader_text
 
 MINIMUM = "32 %1 = in 0\n32 %2 = umin %1, #5\nout 0 %2"
@@ -122,3 +124,24 @@ def test_a_loop_that_does_not_wrap_is_no_known_defect_of_unrolling(new_mesa):
 
     for name in ("opt_loop_unroll", "loop_analyze"):
         assert is_known(name, "loop", "plain", "large") and not is_known(name, "loop", "plain")
+
+
+@pytest.mark.parametrize(
+    ("known", "seen", "is_known"),
+    [
+        (("a", "contract", FALSE_PROGRESS, []), ("a", "contract", STALE_METADATA, []), True),
+        (("a", "contract", FALSE_PROGRESS, []), ("b", "contract", STALE_METADATA, []), False),
+        (("a", "contract", STALE_METADATA, []), ("a", "contract", FALSE_PROGRESS, []), False),
+        (("a", "contract", CROSSINGS[0], ["copy"]), ("a", "contract", CROSSINGS[2], ["copy"]), True),
+        (("a", "contract", CROSSINGS[0], ["copy"]), ("a", "contract", CROSSINGS[2], ["cast"]), False),
+        (("a", "miscompile", "", ["+branch", "copy"]), ("a", "miscompile", "", ["copy", "loop"]), True),
+        (("a", "miscompile", "", ["+branch", "copy"]), ("a", "miscompile", "", ["copy"]), False),
+        (("opt_varyings", "miscompile", "", ["fmul"]), ("opt_varyings_bulk", "suspect", "", ["fmul"]), True),
+        (("opt_varyings_bulk", "miscompile", "", ["fmul"]), ("opt_varyings", "suspect", "", ["fmul"]), False),
+    ],
+)  # fmt: skip
+def test_one_cause_is_known_by_its_other_symptoms(known, seen, is_known):
+    name, verdict, signature, shape = seen
+    symptom = Symptom(name, Verdict(verdict), signature)
+    sample = Sample(symptom, Origin(0, 0, ""), "", 1, frozenset(shape), {})
+    assert KnownDefect(*known, is_shipped=True).matches(sample) == is_known

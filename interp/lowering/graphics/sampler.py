@@ -225,9 +225,13 @@ class _Sampling:
         if "comparator" in self.sources:
             depth = total if params.op == "tg4" else code.parts(total, 0)
             lead = code("fsub", depth, self._projected("comparator"))
-            # From 0 to 1, as a filtered comparison is, but with no step at which bounds fail.
-            lead = code("fmul", lead, code("frcp", code("fadd", code("fabs", lead), 1.0)))
-            total = code("fadd", code("fmul", lead, 0.5), 0.5)
+            if params.op == "tg4":
+                # Nothing is filtered, and Mesa counts on each result being 0 or 1.
+                total = code(f"b2f{lead.bits}", code("fge", lead, 0.0))
+            else:
+                # From 0 to 1, as a filtered comparison is, but with no step at which bounds fail.
+                lead = code("fmul", lead, code("frcp", code("fadd", code("fabs", lead), 1.0)))
+                total = code("fadd", code("fmul", lead, 0.5), 0.5)
         if params.dest_type.startswith("float"):
             return total
         return code("f2i32", code("fadd", code("fmul", total, _INTEGER_SCALE), _OFF_THE_GRID))

@@ -93,3 +93,14 @@ def test_an_element_of_a_vertex_input_needs_only_its_own_slot(tmp_path, new_mesa
     (path := tmp_path / "element.nir").write_text(text)
     result = nirfuzz("check", path, "--target", new_mesa.name, "--pass", "shader_gather_info")
     assert result.code == 0 and "none refuted" in result.out
+
+
+def test_a_gather_that_compares_gives_zeros_and_ones(tmp_path, new_mesa):
+    body = (
+        "32 %1 = in 0\n32x2 %2 = unpack_unorm_2x16 %1\n32 %3 = mov %2.x\n"
+        "32x4 %4 = (float32)tg4 %2 (coord), %3 (comparator), 0 (gather_component), 0 (texture), 1 (sampler), 2D\n"
+        "32 %5 = mov %4.y\nout 0 %5"
+    )
+    (path := tmp_path / "gather.nir").write_text(shader_text(body, "shader: MESA_SHADER_VERTEX"))
+    result = nirfuzz("check", path, "--target", new_mesa.name, "--pass", "analyze_fp_class")
+    assert result.code == 0 and "none refuted" in result.out

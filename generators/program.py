@@ -223,7 +223,7 @@ class _FunctionGenerator:
             "binding": Bindings(scope, images).access,
             "distant_test": partial(idioms.distant_test, self.control.branch_on),
         }
-        self.stage = plan and StageBody(scope, plan, expressions, self.control)
+        self.stage = plan and StageBody(scope, plan, expressions, self.control, derefs)
         if self.stage:
             self.kinds |= self.stage.kinds
 

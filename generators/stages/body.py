@@ -13,6 +13,7 @@ from ...ir.traits import Trait
 from ...ir.types import FLOAT_SCALARS, Array
 from ..scope import Scope
 from ..statements.control_flow import ControlFlow
+from ..statements.deref_access import DerefAccess
 from ..statements.expressions import Expressions
 from ..statements.formulas import Formulas
 from .access import Leaf, Side, leaves_of
@@ -31,7 +32,12 @@ class StageBody:
     """Gives `kinds` of statement to the entry point of a stage, and writes its end."""
 
     def __init__(
-        self, scope: Scope, plan: StagePlan, expressions: Expressions, control: ControlFlow
+        self,
+        scope: Scope,
+        plan: StagePlan,
+        expressions: Expressions,
+        control: ControlFlow,
+        derefs: DerefAccess,
     ) -> None:
         self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
         self.plan, self.control = plan, control
@@ -60,7 +66,7 @@ class StageBody:
             "special": self.output,
         }
         if plan.stage == Stage.FRAGMENT:
-            fragments = Fragments(scope, self.inputs, expressions, self.system_values)
+            fragments = Fragments(scope, self.inputs, expressions, self.system_values, derefs)
             self.kinds["special"] = partial(fragments.add, self._ordinary_float)
         elif plan.stage == Stage.GEOMETRY:
             self.kinds["special"] = self.emit

@@ -7,6 +7,7 @@ from ...ir.nodes import Instr
 from ...ir.slots import Interpolation
 from ...ir.stage_intrinsics import DERIVATIVES
 from ..scope import Scope
+from ..statements.deref_access import DerefAccess
 from ..statements.expressions import Expressions
 from .access import Side
 from .system_values import SystemValues
@@ -20,10 +21,16 @@ class Fragments:
     """Adds discards, derivatives, interpolation at other places, and tests for helpers."""
 
     def __init__(
-        self, scope: Scope, inputs: Side, expressions: Expressions, system_values: SystemValues
+        self,
+        scope: Scope,
+        inputs: Side,
+        expressions: Expressions,
+        system_values: SystemValues,
+        derefs: DerefAccess,
     ) -> None:
         self.scope, self.choices, self.builder = scope, scope.choices, scope.builder
         self.inputs, self.expressions, self.system_values = inputs, expressions, system_values
+        self.derefs = derefs
         # What an atomic gives to a helper is undefined, and yet counts as safe.
         self._discards = ("terminate",) if inputs.plan.is_alone else ("demote", "terminate")
         self._discards_left = self.choices.between(1, 3)
@@ -38,7 +45,8 @@ class Fragments:
         )
         if kind == "discard" and self._discards_left:
             self._discards_left -= 1
-            self._discard()
+            with self.derefs.overwriting():
+                self._discard()
         elif kind == "derivative":
             value = ordinary_float(choices.between(1, 4))
             name = choices.pick(DERIVATIVES)

@@ -71,6 +71,10 @@ def draw_atomicity(scope: Scope, mode: int) -> int:
     return Access.ATOMIC | Access.COHERENT if is_atomic and is_known else 0
 
 
+def _is_a_writable_buffer(root: Root) -> bool:
+    return _is_writable(root) and bool(root.mode & (Mode.SSBO | Mode.GLOBAL))
+
+
 def _is_writable(root: Root) -> bool:
     return root.is_writable
 
@@ -176,6 +180,17 @@ class DerefAccess:
         self.builder.intrinsic(
             "store_deref", pointer, value, write_mask=write_mask, access=self._access(place)
         )
+
+    @contextmanager
+    def overwriting(self) -> Iterator[None]:
+        """Sometimes, store to one place of a buffer both before something and after it."""
+        is_wanted = self.choices.chance(0.3)
+        place = self.places.leaf(_is_a_writable_buffer) if is_wanted else None
+        if place:
+            self._store(place, self.places.deref(place))
+        yield
+        if place:
+            self._store(place, self.places.deref(place))
 
     @contextmanager
     def _watching(self, goal: Place) -> Iterator[None]:

@@ -10,7 +10,7 @@ from ..model.case import Case, series
 from ..model.outcome import Outcome
 from ..model.target import Target
 from ..model.verdict import Verdict
-from ..passes.lists import saved_chain
+from ..passes.lists import NoSuchArgumentError, saved_chain
 from ..targets.registry import open_target
 from .checker import Checker
 from .oracle import Oracle
@@ -99,6 +99,10 @@ class Replayer:
         try:
             outcome = run_case(case, self.target)
         except NirfuzzError as error:
+            # A case that has run on another release has no slip in it.
+            is_of_another_tree = any(map(series, case.expected.keys() - {self.target.name}))
+            if isinstance(error, NoSuchArgumentError) and is_of_another_tree:
+                return Replayed(path, "", Verdict.SKIPPED, expected, str(error), [])
             raise NirfuzzError(f"{path}: {error}") from error
         is_unexpected = _status(outcome.verdict, expected) is Status.UNEXPECTED
         report = outcome_lines(outcome) if is_unexpected else []

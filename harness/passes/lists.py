@@ -15,6 +15,10 @@ EXAMPLE: Final = "opt_cse,opt_peephole_select(limit=8)"
 _REQUEST = re.compile(r"\s*(\w+)\s*(?:\(([^()]*)\))?\s*(?:,|$)")
 
 
+class NoSuchArgumentError(NirfuzzError):
+    """A slip, or an option that only another tree's pass has."""
+
+
 def requested_passes(text: str, target: Target) -> list[PassRequest]:
     """A pass that nirfuzz knows and the target lacks is no error here: it is skipped later."""
     return parse_passes(text, list({**CATALOGUE, **target.passes}.values()))
@@ -68,7 +72,7 @@ def _parse_arguments(spec: PassSpec, text: str) -> dict[str, Argument]:
         name, _, value = (part.strip() for part in item.partition("="))
         if name not in spec.parameters:
             takes = ", ".join(f"{known}=" for known in spec.parameters) or "none"
-            raise NirfuzzError(f"{spec.name} has no argument '{name}'; it takes {takes}")
+            raise NoSuchArgumentError(f"{spec.name} has no argument '{name}'; it takes {takes}")
         try:
             given[name] = spec.parameters[name].parse(value)
         except ValueError as error:

@@ -48,7 +48,7 @@ def test_the_cases_of_one_cause_share_a_row():
 
 
 def test_the_headline_counts_the_shaders_that_drivers_fail_on():
-    listed = rows("corpus/drivers", "comp|spvasm")
+    listed = rows("corpus/drivers", "comp|frag|spvasm")
     assert listed.keys() == {path.stem for path in OF_DRIVERS}
     wrong = sum("| wrong code |" in row for row in listed.values())
     for text in (PAGE, (ROOT / "README.md").read_text()):

@@ -23,6 +23,7 @@ from .of_instructions import Effect, number_in
 _Arguments = Mapping[str, Argument]
 _Options = Mapping[str, int]
 _CLIP_VERTEX = "VARYING_SLOT_CLIP_VERTEX"
+_IN_EACH_COMPONENT = 0b01010101
 _ONE_COLOUR = Location("FRAG_RESULT_COLOR")
 _BLENDED = ("FRAG_RESULT_DATA", "FRAG_RESULT_DUAL_SRC_BLEND")
 
@@ -62,6 +63,9 @@ def _clip(stage: Shader, arguments: _Arguments, _: _Options) -> None:
     origin = _CLIP_VERTEX if _CLIP_VERTEX in outputs else "VARYING_SLOT_POS"
     if not planes or origin not in outputs or any("CLIP_DIST" in name for name in outputs):
         return
+    # The clip vertex is no longer an output, of whichever stream it was.
+    count = max(1, stage.info.active_stream_mask.bit_length()) * (origin == _CLIP_VERTEX)
+    clip_vertex_streams = [stream * _IN_EACH_COMPONENT for stream in range(count)]
 
     def measure(code: Code) -> None:
         point = code.builder.stage_intrinsic("load_output", code.value(0), width=4, io=_at(origin))
@@ -69,8 +73,8 @@ def _clip(stage: Shader, arguments: _Arguments, _: _Options) -> None:
             plane = (n + 1.0, -0.5, n / 4, 2.0)
             distance = code("fdot4", point, plane) if planes >> n & 1 else code.value(0.0)
             _store(code, distance, _distance(n))
-        if origin == _CLIP_VERTEX:
-            _store(code, code.builder.undef(32, 4), _at(origin))
+        for streams in clip_vertex_streams:
+            _store(code, code.builder.undef(32, 4), _at(origin)._replace(streams=streams))
 
     def before_an_emit(builder: Builder, instr: Instr) -> None:
         if _named([instr], "emit_vertex", "emit_vertex_with_counter"):

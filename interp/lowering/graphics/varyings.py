@@ -45,6 +45,8 @@ def place_of_deref(site: Site, deref: Deref) -> Place:
         raise UnsupportedError("no semantics for a cast of an input or an output")
     cell, vertex = Cell(slot_number(var.slot), var.slot.component), None
     if is_arrayed(var, site.setting.stage):
+        if not links:
+            raise UnsupportedError("no semantics for one access to the values of all vertices")
         vertex = known(links.pop(0).srcs[1])
     for link in links:
         whole = as_deref(link.srcs[0]).type

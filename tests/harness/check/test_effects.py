@@ -12,7 +12,7 @@ from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.lists import parse_passes
 from nirfuzz.harness.passes.textures import PLANES
 from nirfuzz.ir.errors import UnsupportedError
-from stage_text import FRAGMENT, VERTEX, load, pipeline, smooth, store
+from stage_text import FRAGMENT, GEOMETRY, VERTEX, load, pipeline, smooth, store
 
 SIZE = load("32 %1", "GENERIC0")
 CLAMPED = SIZE + "32 %2 = fmax %1, #0x3f800000\n32 %3 = fmin %2, #0x42800000\n"
@@ -106,4 +106,20 @@ def test_four_offsets_go_with_a_clamp_and_another_order_of_texels(is_split, new_
     oracle = Oracle(pipeline((VERTEX, load("32 %3", "GENERIC0") + body)), 0, 32)
     options = f"saturate_s=2, lower_tg4_broadcom_swizzle=true, lower_tg4_offsets={is_split}"
     (step,) = Checker(new_mesa, oracle).check(chain_of(f"lower_tex({options})", new_mesa.passes))
+    assert (step.strictly().verdict, step.compared) == ("ok", True)
+
+
+def test_a_clip_vertex_of_another_stream_is_no_longer_an_output(new_mesa):
+    point = store("%1", "CLIP_VERTEX", mask="xyzw").replace(
+        "slots=1", "slots=1 gs_streams(x=1 y=1 z=1 w=1)"
+    )
+    emits = (
+        "@emit_vertex (stream_id=1)\n"
+        + store("%1", "POS", mask="xyzw")
+        + "@emit_vertex (stream_id=0)"
+    )
+    body = "32x4 %1 = unpack_unorm_4x8 #0x80c04020\n" + point + emits
+    oracle = Oracle(pipeline((f"{GEOMETRY}\nactive_stream_mask: 3", body)), 0, 8)
+    chain = chain_of("lower_clip_gs(ucp_enables=3)", new_mesa.passes)
+    (step,) = Checker(new_mesa, oracle).check(chain)
     assert (step.strictly().verdict, step.compared) == ("ok", True)

@@ -6,7 +6,19 @@ from functools import partial
 from ...ir.builder import Builder
 from ...ir.clone import clone_instr
 from ...ir.edit import has_effect, replace_uses
-from ...ir.nodes import Alu, Block, Const, Deref, Function, Instr, Intrinsic, Phi, Shader, blocks
+from ...ir.nodes import (
+    Alu,
+    Block,
+    Const,
+    Deref,
+    Function,
+    Instr,
+    Intrinsic,
+    Phi,
+    Shader,
+    Tex,
+    blocks,
+)
 from ...ir.opcodes import ALU_OPS
 from .shape import PLAIN_OPS
 from .tidy import Edit, at_entry, placed
@@ -40,7 +52,9 @@ def bypass_values(shader: Shader) -> Iterator[Edit]:
     """Replace a value by one of its own operands, or by 0 or 1."""
     for function, _, instr in _values(shader):
         for operand in dict.fromkeys(instr.srcs):
-            if _have_one_shape(operand, instr):
+            # A load's address is no value of the kind that it loads.
+            is_address = isinstance(operand, Deref) and isinstance(instr, Intrinsic | Tex)
+            if _have_one_shape(operand, instr) and not is_address:
                 yield partial(_replace, function, instr, operand)
         for constant in (_splat(instr, 0), _splat(instr, 1)):
             yield partial(_replace, function, instr, constant, constant)
@@ -52,7 +66,7 @@ def substitute_values(shader: Shader) -> Iterator[Edit]:
         above = [instr]
         for _ in range(_SEARCH_DEPTH):
             above = list(dict.fromkeys(src for value in above for src in value.srcs))
-            for value in above:
+            for value in (value for value in above if not isinstance(value, Deref)):
                 if _have_one_shape(value, instr) and value not in instr.srcs:
                     yield partial(_replace, function, instr, value)
         if instr.bits == 1:

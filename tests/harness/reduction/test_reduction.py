@@ -12,10 +12,11 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.replay import run_case
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.passes.lists import requested_passes
-from nirfuzz.harness.reduction.reducer import Reducer
+from nirfuzz.harness.reduction.reducer import Reducer, neighbours
 from nirfuzz.harness.reduction.shape import shape_of
 from nirfuzz.harness.targets.registry import open_target
 from nirfuzz.ir import Loop, validate, walk
+from nirfuzz.ir.nodes import Alu, Deref
 from nirfuzz.ir.text.scanner import Source
 from support import DUMPS, ROOT, nirfuzz, outcomes, shader, shader_text
 
@@ -162,3 +163,13 @@ def test_other_failures_on_the_way_are_saved(tmp_path):
     assert "ZeroDivisionError" in result["message"] and result["instructions"] <= 5
     (other,) = result["others"]
     assert "IndexError" in nirfuzz("check", other, *target).out
+
+
+def test_no_edit_takes_an_address_for_the_value_at_it():
+    body = (
+        "32 %1 = deref_var &v (shared uint)\n32 %2 = @load_deref (%1) (access=none)\n"
+        "32 %3 = ixor %2, #5\n32 %4 = imul %3, %3\nout 0 %4"
+    )
+    near = list(neighbours(shader(body, "decl_var shared INTERP_MODE_NONE none uint v")))
+    operands = (src for each in near for alu in each.every(Alu) for src in alu.srcs)
+    assert len(near) > 20 and not any(isinstance(src, Deref) for src in operands)

@@ -49,6 +49,7 @@ from .simplify_input import simplify_input, simplify_violation
 
 _BATCH = 256
 _BYTES_IN_A_BATCH = 64 << 20
+_BYTES_BESIDE_AN_AGENT = 1 << 20
 _LANES_IN_A_BATCH = 8192
 _LEAST_IN_A_BATCH = 12
 _BATCHES_WHEN_LARGE = 2
@@ -356,12 +357,26 @@ class Oracle:
     ) -> Iterator[Violation | str | None]:
         source = self.source_run(policy, batch)
         if any(map(involves_agent, before.instructions())):
-            checks = self._ordering_checks if before is self.shader else {}
-            if (key := (source.policy, batch)) not in checks:
-                checks[key] = OrderingCheck(before, source.inputs, source.policy, self.fuel)
-            yield checks[key].violation(after, keeps_barriers)
+            for check in self._checks_beside_an_agent(before, source, batch):
+                yield check.violation(after, keeps_barriers)
         if licence:
             yield lost_order(before, after, source, licence)
+
+    def _checks_beside_an_agent(
+        self, before: Shader, source: Run, batch: int
+    ) -> Iterator[OrderingCheck]:
+        """An agent keeps many copies of memory at each barrier, so a large batch goes in parts."""
+        inputs, begin = source.inputs, partial(OrderingCheck, before)
+        step = max(1, _BYTES_BESIDE_AN_AGENT // max(1, inputs.interface.size))
+        if inputs.count > step:
+            for first in range(0, inputs.count, step):
+                part = inputs.take(range(first, min(first + step, inputs.count)))
+                yield begin(part, source.policy, self.fuel)
+            return
+        checks = self._ordering_checks if before is self.shader else {}
+        if (key := (source.policy, batch)) not in checks:
+            checks[key] = begin(inputs, source.policy, self.fuel)
+        yield checks[key]
 
     def simplify(self, outcome: Outcome) -> None:
         """Replace the witness by one with as few non-zero words as still fail."""

@@ -3,6 +3,7 @@
 import pytest
 
 from nirfuzz.harness import assert_refines
+from nirfuzz.harness.check import oracle
 from support import DUMPS, execute, nirfuzz, shader, shader_text
 
 GROUP = "workgroup_size: 4, 1, 1\nshared_size: 16"
@@ -57,7 +58,10 @@ def test_losing_a_control_barrier_is_a_defect(check):
         (barrier("ACQ", "shared"), "ok"),
     ],
 )
-def test_reusing_a_load_across_a_barrier(check, between, expected):
+@pytest.mark.parametrize("in_parts", [False, True])
+def test_reusing_a_load_across_a_barrier(check, between, expected, in_parts, monkeypatch):
+    if in_parts:
+        monkeypatch.setattr(oracle, "_BYTES_BESIDE_AN_AGENT", 1)
     body = f"32 %1 = in 0\nout 0 %1\n{between}\n32 %2 = in 0\nout 1 {{}}"
     assert check(body.format("%2"), body.format("%1"), "--pass", "opt_cse")["verdict"] == expected
 

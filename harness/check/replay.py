@@ -99,8 +99,9 @@ class Replayer:
         try:
             outcome = run_case(case, self.target)
         except NirfuzzError as error:
-            # A case that has run on another release has no slip in it.
-            is_of_another_tree = any(map(series, case.expected.keys() - {self.target.name}))
+            # A case that has run only on other releases has no slip in it.
+            releases = set(filter(series, case.expected))
+            is_of_another_tree = releases and not releases & {self.target.name, self.target.release}
             if isinstance(error, NoSuchArgumentError) and is_of_another_tree:
                 return Replayed(path, "", Verdict.SKIPPED, expected, str(error), [])
             raise NirfuzzError(f"{path}: {error}") from error

@@ -118,8 +118,8 @@ def load_output(site: Site, place: Place, like: Instr, stream: int | None = None
     window, cell = site.published, place.cell
     if site.setting.consumer or site.setting.shares_outputs:
         window, cell = site.passed, cell._replace(row=_own_row(site, place))
-    if site.setting.streams and (stream is not None or site.setting.streams == 1):
-        cell = cell._replace(row=_rows(site, stream or 0, 0)[-1])
+    if site.setting.streams and stream is not None:
+        cell = cell._replace(row=_rows(site, stream, 0)[-1])
     bits = 32 if like.bits == 1 else like.bits
     return site.truth(window.load(site.code, cell, bits, like.width), like.bits)
 

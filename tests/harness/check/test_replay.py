@@ -126,7 +126,7 @@ def test_arguments_that_only_some_tree_has_do_not_stop_a_replay_elsewhere(tmp_pa
 
 def test_an_argument_that_this_release_lacks_skips_a_case_of_another(tmp_path, old_mesa):
     call = "pass lower_sysvals_to_varyings(layer_id=true)"
-    slip = case(tmp_path / "slip.nir", call)
+    slip = case(tmp_path / "slip.nir", call, "expect mesa-25.0 ok", "expect mesa-26.1 crash")
     assert_refused(nirfuzz("replay", slip, "--target", old_mesa.name), "no argument 'layer_id'")
     newer = case(tmp_path / "newer.nir", call, "expect mesa-26.1 crash")
     result = nirfuzz("replay", newer, "--target", old_mesa.name, "--json")

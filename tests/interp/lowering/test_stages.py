@@ -231,3 +231,11 @@ def test_an_output_that_is_read_back_after_an_emission_is_undefined(between, ver
     """
     outcome = judged(f"{GEOMETRY}\n{output}", body.format("%2"), body.format("#9"))[1]
     assert outcome.verdict is verdict
+
+
+def test_a_lowered_load_gets_an_output_of_a_stream_that_nothing_emits_to():
+    stored = store("#7").replace("slots=2", "slots=1 gs_streams(x=1 y=0 z=0 w=0)")
+    loaded = "32 %1 = @load_output (#0) (base=0, component=0, dest_type=uint32, io location=VARYING_SLOT_VAR0 slots=1)\n"
+    body = stored + loaded + store("{}", 2) + "@emit_vertex (stream_id=0)"
+    header = f"{GEOMETRY}\nio_lowered: true"
+    assert judged(header, body.format("#7"), body.format("%1"))[1].verdict is Verdict.OK

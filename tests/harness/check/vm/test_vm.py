@@ -32,7 +32,7 @@ from nirfuzz.harness.check.vm.protocol import Answer
 from nirfuzz.harness.check.vm.screen import Screening
 from nirfuzz.harness.model.case import Case
 from nirfuzz.harness.model.step import QUICK, ChainRequest
-from nirfuzz.harness.passes.lists import saved_chain
+from nirfuzz.harness.passes.lists import NoSuchArgumentError, saved_chain
 from nirfuzz.harness.reduction.reducer import Reducer
 from nirfuzz.harness.targets.mesa.process import BridgeDiedError
 from nirfuzz.harness.wire.stream import STAGE_PASS
@@ -154,7 +154,12 @@ def test_the_comparison_can_fail(new_mesa, monkeypatch):
 def test_no_defect_of_the_corpus_gets_past_it(mesa, path):
     case = Case.read(path)
     oracle = Oracle(case.shader, case.seed, 256, [case.input] if case.input else [])
-    *_, screened = Checker(mesa, oracle, Screening()).check(saved_chain(case.passes, mesa))
+    try:
+        chain = saved_chain(case.passes, mesa)
+    except NoSuchArgumentError:
+        assert mesa.release not in case.expected
+        return
+    *_, screened = Checker(mesa, oracle, Screening()).check(chain)
     assert (screened.verdict, screened.is_disputed) == (run_case(case, mesa).verdict, False)
 
 

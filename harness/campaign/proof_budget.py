@@ -18,6 +18,15 @@ _LIMITS = ProofLimits(seconds=1)
 """Most proofs take milliseconds, and one that does not would take the time of a hundred."""
 
 
+def prove_passed(prover: Prover, oracle: Oracle, passed: Outcome, target: Target) -> Outcome:
+    """Proves a live check's result or facts, which the inputs of `oracle` have accepted."""
+    if (after := passed.after) is None:
+        return prove_facts(prover, oracle, passed, target)
+    oracle = oracle.like(passed.reference) if passed.reference else oracle
+    policy = policy_after(passed.chain, target)
+    return prover.prove(oracle, after, policy, flag_policy(target), passed.notes).about(passed)
+
+
 class ProofBudget:
     """Proves checks that passed, for as long as that stays within a share of the time."""
 
@@ -38,16 +47,9 @@ class ProofBudget:
             return None
         if sum(1 for _ in oracle.shader.instructions()) > MOST_INSTRUCTIONS:
             return None
-        proof = self._prove(oracle, passed)
+        proof = prove_passed(self._prover, oracle, passed, self._target)
         self.spent += time.monotonic() - now
         return proof
-
-    def _prove(self, oracle: Oracle, passed: Outcome) -> Outcome:
-        if (after := passed.after) is None:
-            return prove_facts(self._prover, oracle, passed, self._target)
-        oracle = oracle.like(passed.reference) if passed.reference else oracle
-        policy, of_flags = policy_after(passed.chain, self._target), flag_policy(self._target)
-        return self._prover.prove(oracle, after, policy, of_flags, passed.notes).about(passed)
 
     def close(self) -> None:
         self._prover.close()

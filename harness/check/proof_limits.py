@@ -11,4 +11,4 @@ class ProofLimits:
     unroll: int = 8
     """How often a loop may repeat, where that depends on the input."""
     memory_mib: int = 2048
-    """For z3."""
+    """For each solver."""

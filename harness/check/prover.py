@@ -1,6 +1,6 @@
-"""Decides with z3 whether one shader refines another on all inputs.
+"""Decides with a solver whether one shader refines another on all inputs.
 
-Nothing that z3 finds is reported until the interpreter has replayed it.
+Nothing that it finds is reported until the interpreter has replayed it.
 """
 
 import logging
@@ -13,7 +13,7 @@ from ...interp.lowering import to_core
 from ...interp.policy import Policy
 from ...interp.symbolic.graph import GaveUpError
 from ...interp.symbolic.solver import script
-from ...interp.symbolic.z3_process import Z3Process
+from ...interp.symbolic.solvers import Z3Process, solver_for_bits
 from ...ir.errors import UnsupportedError
 from ...ir.nodes import Shader
 from ..model.outcome import Outcome
@@ -30,11 +30,13 @@ _Result = TypeVar("_Result")
 
 
 class Prover:
-    """Decides claims, one at a time, with a z3 process that it keeps between them."""
+    """Decides claims, one at a time, with solvers that it keeps between them."""
 
     def __init__(self, limits: ProofLimits) -> None:
         self.limits = limits
-        self.process = Z3Process(limits.memory_mib)
+        self.process = solver_for_bits()(limits.memory_mib)
+        self.z3 = Z3Process(limits.memory_mib)
+        """For real arithmetic."""
 
     def _attempt(self, claim: Claim, task: Callable[[Strategy], _Result]) -> _Result | Outcome:
         try:
@@ -87,6 +89,7 @@ class Prover:
 
     def close(self) -> None:
         self.process.close()
+        self.z3.close()
 
     def __enter__(self) -> Self:
         return self

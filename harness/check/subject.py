@@ -123,6 +123,8 @@ class Subject:
             for call in _with_prerequisites(self.target, chain):
                 if not call.spec.suits(self.stages):
                     raise NotAcceptedError(_unsuited(call.spec))
+                if call.spec.unused and (lacked := call.lacked_effects):
+                    raise NotAcceptedError(f"this Mesa's {call.spec.name} has no '{lacked[0]}'")
                 found = _preparation(self.target, call.spec, traits)
                 if (
                     isinstance(found, str)

@@ -84,7 +84,7 @@ inputs = click.option(
 )  # fmt: skip
 memory = click.option(
     "--memory", "memory_mib", type=click.IntRange(64, 1 << 24), default=ProofLimits.memory_mib,
-    show_default=True, metavar="MIB", help="The most memory that z3 may use.",
+    show_default=True, metavar="MIB", help="The most memory that a solver may use.",
 )  # fmt: skip
 
 _Command = TypeVar("_Command", bound=Callable[..., int])

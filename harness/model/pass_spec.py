@@ -75,6 +75,8 @@ class PassSpec:
 
     added: frozenset[str] = frozenset()
     """The parameters that one tree has beyond those declared. They are spelt only when set."""
+    unused: frozenset[str] = frozenset()
+    """The declared parameters that one tree has no place for. They are never drawn."""
     c_names: frozenset[str] = frozenset()
     """Of the arguments and fields whose values are made up from their types."""
     c_arguments: frozenset[str] = frozenset()
@@ -177,6 +179,12 @@ class PassCall(NamedTuple):
             not switches or any(self.named_arguments.get(name) for name in switches)
         )
 
+    @property
+    def lacked_effects(self) -> list[str]:
+        """The parameters by which it asks for an effect that this tree's pass does not offer."""
+        lacked = self.spec.unused & self.spec.effect_parameters
+        return sorted(name for name in lacked if self.named_arguments[name])
+
     def __str__(self) -> str:
         spec = self.spec
         is_long = len(spec.parameters) - len(spec.added) > _MOST_SPELT
@@ -209,7 +217,7 @@ class PassRequest:
     def call(self, choices: Choices | None = None, draws_effect: bool = False) -> PassCall:
         if not self.spec.parameters:
             return self._only_call
-        kept = () if draws_effect else self.spec.effect_parameters
+        kept = self.spec.unused if draws_effect else self.spec.unused | self.spec.effect_parameters
         arguments = [
             self.given.get(
                 name, parameter.draw(choices) if choices and name not in kept else parameter.default

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ...generators.rules import instance
 from ...interp import terms
+from ...interp.symbolic.solvers import solver_for_bits
 from ...ir import nodes
 from ..check import prover
 from ..check.proof_limits import ProofLimits
@@ -21,10 +22,11 @@ _SECONDS_TO_WAIT = 30
 
 
 def _prover_fingerprint() -> str:
-    """Changes with z3, and with any of our code that a proof rests on."""
+    """Changes with the solvers, and with any of our code that a proof rests on."""
     packages = [Path(str(module.__file__)).parent for module in (nodes, terms, instance, prover)]
     folders = [*packages, Path(__file__).parent]
-    digest = hashlib.sha256(version("z3-solver").encode())
+    solvers = {"z3-solver", solver_for_bits().package}
+    digest = hashlib.sha256(repr([(name, version(name)) for name in sorted(solvers)]).encode())
     for path in (path for folder in folders for path in sorted(folder.rglob("*.py"))):
         digest.update(path.read_bytes())
     return digest.hexdigest()

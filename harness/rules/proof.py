@@ -161,7 +161,7 @@ class _Attempt:
     def _over_the_reals(self, claim: Claim, trial: Trial) -> Outcome:
         prover, reason = self.prover, _NOT_REAL
         try:
-            holds, values = RealClaim(self.instance, prover.process, prover.limits.seconds).decide()
+            holds, values = RealClaim(self.instance, prover.z3, prover.limits.seconds).decide()
         except GaveUpError as error:
             holds, values, reason = False, None, str(error)
         if holds:

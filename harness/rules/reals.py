@@ -17,7 +17,7 @@ from ...generators.rules.patterns import Pattern, Variable, parts_of
 from ...interp.alu import definition_of
 from ...interp.concrete.numpy_floats import FLOAT, UNSIGNED
 from ...interp.symbolic.graph import GaveUpError
-from ...interp.symbolic.z3_process import Z3Process
+from ...interp.symbolic.solvers import Z3Process
 from ...ir.flags import AluFlag
 from ...ir.nodes import Alu, Const, Instr
 

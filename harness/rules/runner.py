@@ -20,7 +20,7 @@ from ...generators.rules.conditions import (
 from ...generators.rules.instance import instances_of
 from ...generators.rules.rule import Rule
 from ...interp.policy import Policy
-from ...interp.symbolic.z3_process import DIED
+from ...interp.symbolic.solver_process import DIED
 from ...ir.errors import UnsupportedError
 from ...ir.opcodes import ALU_OPS
 from ..check.proof_limits import ProofLimits

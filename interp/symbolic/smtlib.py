@@ -6,7 +6,7 @@ The text holds only our own names and numbers, never text from a shader.
 from collections.abc import Sequence
 
 from ..alu.ieee import DOWN, MANTISSA_BITS, NEAREST, TOWARD_ZERO, UP, quiet_nan_bits
-from .nodes import Node
+from .nodes import FLOAT_STEPS, Node
 
 _OPERATORS = {
     "add": "bvadd", "sub": "bvsub", "mul": "bvmul", "udiv": "bvudiv", "urem": "bvurem",
@@ -21,7 +21,8 @@ _FLOAT_OPERATORS = {
     "fround": "fp.roundToIntegral", "to_signed": "(_ fp.to_sbv 64)",
     "to_unsigned": "(_ fp.to_ubv 64)",
 }  # fmt: skip
-_WIDE_EXPONENT = 15
+_WIDER = {16: (8, 23), 32: (11, 52), 64: (15, 112)}
+"""The bits of the exponent and of the mantissa. Bitwuzla has only IEEE's own formats."""
 
 
 def name_of(node: Node) -> str:
@@ -56,33 +57,40 @@ def _float(node: Node) -> str:
 
 
 def _ldexp(node: Node) -> str:
-    """Exact in a format with a wider exponent, and then rounded once."""
-    point, exponent = MANTISSA_BITS[node.bits], name_of(node.args[1])
-    bias = (1 << _WIDE_EXPONENT - 1) - 1
-    low, high = _number(-bias // 4, 32), _number(bias // 4, 32)
+    """Exact in the format of twice the size, and then rounded once."""
+    width, point = _WIDER[node.bits]
+    exponent, bias = name_of(node.args[1]), (1 << width - 1) - 1
+    low, high = _number(-bias // 2, 32), _number(bias // 2, 32)
     clamped = (
         f"(ite (bvslt {exponent} {low}) {low} (ite (bvsgt {exponent} {high}) {high} {exponent}))"
     )
-    biased = f"((_ extract {_WIDE_EXPONENT - 1} 0) (bvadd {clamped} {_number(bias, 32)}))"
-    wide = f"((_ to_fp {_WIDE_EXPONENT} {point + 1}) RNE {_float(node.args[0])})"
+    biased = f"((_ extract {width - 1} 0) (bvadd {clamped} {_number(bias, 32)}))"
+    wide = f"((_ to_fp {width} {point + 1}) RNE {_float(node.args[0])})"
     product = f"(fp.mul RNE {wide} (fp #b0 {biased} {_number(0, point)}))"
     return f"((_ to_fp {_format(node.bits)}) RNE {product})"
 
 
 def _float_step(node: Node) -> str:
+    """A float, but for a conversion to an integer."""
     op, mode = node.op, _MODES.get(node.detail, "RNE")
     if op in ("from_signed", "from_unsigned"):
         convert = "to_fp" if op == "from_signed" else "to_fp_unsigned"
-        text = f"((_ {convert} {_format(node.bits)}) {mode} {name_of(node.args[0])})"
-    elif op == "ldexp":
-        text = _ldexp(node)
-    else:
-        operator = _FLOAT_OPERATORS.get(op) or f"(_ to_fp {_format(node.bits)})"
-        text = f"({operator} {mode} {' '.join(map(_float, node.args))})"
-        if op in ("to_signed", "to_unsigned"):
-            return text
-    nan = _number(quiet_nan_bits(node.bits), node.bits)
-    return f"(let ((f {text})) (ite (fp.isNaN f) {nan} (fp.to_ieee_bv f)))"
+        return f"((_ {convert} {_format(node.bits)}) {mode} {name_of(node.args[0])})"
+    if op == "ldexp":
+        return _ldexp(node)
+    operator = _FLOAT_OPERATORS.get(op) or f"(_ to_fp {_format(node.bits)})"
+    return f"({operator} {mode} {' '.join(map(_float, node.args))})"
+
+
+def _bits_of_a_float(node: Node, lines: list[str], is_standard: bool) -> str:
+    """The standard has no way from a float to its bits, so a variable must read as it."""
+    text, nan = _float_step(node), _number(quiet_nan_bits(node.bits), node.bits)
+    if not is_standard:
+        return f"(let ((f {text})) (ite (fp.isNaN f) {nan} (fp.to_ieee_bv f)))"
+    bits = f"bits{node.number}"
+    lines.append(f"(declare-const {bits} {_sort(node)})")
+    lines.append(f"(assert (= {text} ((_ to_fp {_format(node.bits)}) {bits})))")
+    return f"(ite (fp.isNaN {text}) {nan} {bits})"
 
 
 def _expression(node: Node) -> str:
@@ -111,7 +119,7 @@ def _expression(node: Node) -> str:
     return _float_step(node)
 
 
-def definitions(nodes: Sequence[Node]) -> str:
+def definitions(nodes: Sequence[Node], is_standard: bool = False) -> str:
     """Commands that name each of `nodes`, which come operands first."""
     lines, functions = [], dict[tuple[object, ...], str]()
     applied = (node for node in nodes if node.op == "apply")
@@ -130,6 +138,8 @@ def definitions(nodes: Sequence[Node]) -> str:
                 functions[key] = f"{node.op}{len(functions)}"
                 lines.append(f"(declare-fun {functions[key]} {signature})")
             text = f"({functions[key]} {' '.join(map(name_of, node.args))})"
+        elif node.op in FLOAT_STEPS and node.op not in ("to_signed", "to_unsigned"):
+            text = _bits_of_a_float(node, lines, is_standard)
         else:
             text = _expression(node)
         lines.append(f"(define-fun {name_of(node)} () {_sort(node)} {text})")

@@ -10,14 +10,12 @@ from .abstraction import abstracted
 from .graph import GaveUpError, Graph
 from .nodes import Node, operands_first
 from .smtlib import definitions, name_of
-from .z3_process import Z3Process
+from .solver_process import SolverProcess
 
 Model: TypeAlias = dict[Node, int]
 """The value of each variable, and of each use of an unknown function and its operands."""
 
 _ABSTRACT_SHARE = 0.4
-_TACTIC = "(then simplify fpa2bv simplify ackermannize_bv (if is-qfbv (then bit-blast sat) smt))"
-"""z3's own strategies turn a negation into a multiplier, and then fail on 64-bit `iabs`."""
 _VALUE = re.compile(r"\(n(\d+) (?:#x(\w+)|#b(\d+)|(true)|false)\)")
 
 
@@ -26,7 +24,7 @@ def script(goal: Node) -> str:
     return f"{definitions(operands_first([goal]))}(assert {name_of(goal)})\n(check-sat)\n"
 
 
-def read_values(process: Z3Process, nodes: Sequence[Node], deadline: float) -> Model:
+def read_values(process: SolverProcess, nodes: Sequence[Node], deadline: float) -> Model:
     """In the model of the latest check."""
     model = {node: node.least for node in nodes if node.op == "const"}
     by_number = {node.number: node for node in nodes if node.op != "const"}
@@ -41,9 +39,9 @@ def read_values(process: Z3Process, nodes: Sequence[Node], deadline: float) -> M
 
 
 class Solver:
-    """Asks z3 about the nodes of one graph, trying a cheaper formula first."""
+    """Asks a solver about the nodes of one graph, trying a cheaper formula first."""
 
-    def __init__(self, process: Z3Process, graph: Graph) -> None:
+    def __init__(self, process: SolverProcess, graph: Graph) -> None:
         self._process = process
         self._graph = graph
 
@@ -79,12 +77,11 @@ class Solver:
         return read_values(self._process, [*unknowns, *operands, *watched], deadline)
 
     def _check(self, goal: Node, watched: Sequence[Node], deadline: float) -> list[Node]:
-        """The nodes that z3 now has values for, or none if `goal` is never true."""
+        """The nodes that the solver now has values for, or none if `goal` is never true."""
         if goal.is_zero:
             return []
         nodes = operands_first([goal, *watched])
-        query = f"(reset)\n{definitions(nodes)}(assert {name_of(goal)})\n"
-        answer = self._process.ask(f"{query}(check-sat-using {_TACTIC})\n", deadline).strip()
+        answer = self._process.ask(self._process.query(nodes, goal), deadline).strip()
         if answer not in ("sat", "unsat"):
-            raise GaveUpError("z3 gave up")
+            raise GaveUpError(f"{self._process.name} gave up")
         return nodes if answer == "sat" else []

@@ -1,4 +1,4 @@
-"""One argument for a claim: both shaders run under one reading, and z3 looks for a difference."""
+"""One argument for a claim: both shaders run under one reading, and a solver compares them."""
 
 import time
 from collections.abc import Callable
@@ -15,8 +15,8 @@ from ....interp.symbolic.reading import Reading
 from ....interp.symbolic.refinement import Comparison, defines_something
 from ....interp.symbolic.run import SymbolicRun
 from ....interp.symbolic.solver import Model, Solver
+from ....interp.symbolic.solver_process import SolverProcess
 from ....interp.symbolic.world import World
-from ....interp.symbolic.z3_process import Z3Process
 from ....interp.terms import Term
 from ....ir.errors import NirfuzzError, UnsupportedError
 from ....ir.nodes import Intrinsic
@@ -29,7 +29,7 @@ Search: TypeAlias = Callable[[Comparison], Outcome | None]
 """Gives `None` if it shows that there is no difference."""
 
 HOLDS = "it holds for all inputs"
-NO_REPLAY = "z3 found a counterexample that does not replay"
+NO_REPLAY = "the solver found a counterexample that does not replay"
 WITHIN_BOUNDS = "floats differ, though by no more than their error bounds where they have any"
 
 _LEAST_SECONDS_TO_MINIMISE = 1.0
@@ -38,10 +38,10 @@ _MOST_CONDITIONS = 8
 
 
 class Argument:
-    """The source's symbolic run under one reading, and the questions that z3 is asked of it."""
+    """The source's symbolic run under one reading, and what a solver is asked of it."""
 
     def __init__(
-        self, claim: Claim, reading: Reading, unroll: int, deadline: float, process: Z3Process
+        self, claim: Claim, reading: Reading, unroll: int, deadline: float, process: SolverProcess
     ) -> None:
         self.claim = claim
         self.graph = graph = Graph(deadline)
@@ -76,7 +76,9 @@ class Argument:
         except UnsupportedError:
             raise
         except NirfuzzError as error:
-            raise GaveUpError(f"z3 found an input that cannot be replayed: {error}") from error
+            raise GaveUpError(
+                f"the solver found an input that cannot be replayed: {error}"
+            ) from error
 
     def _find_input(self, goal: Term, share: float = 1) -> tuple[Input, Model] | None:
         started, node = time.monotonic(), self.graph(goal)
@@ -161,7 +163,7 @@ class Argument:
         elif outcome.verdict is Verdict.VACUOUS:
             reason = f"the interpreter drops its run, as {outcome.message}"
         elif any(node.op == "libm" for node in model):
-            reason = "z3 does not know the values of sin, cos, exp2, log2 and pow"
+            reason = "the solver does not know the values of sin, cos, exp2, log2 and pow"
         elif self.world.invocations > 1:
             reason = "it assumes too much of what the workgroup's other invocations may do"
         elif has_junk and not has_floats:
@@ -178,7 +180,7 @@ class Argument:
         )
 
     def rule_out_cheaply(self, fails: Node, share: float, reason: str) -> Outcome | None:
-        """As `rule_out`, with no float arithmetic for z3. Its input is then only a guess."""
+        """As `rule_out`, with no float arithmetic to solve. The input is then only a guess."""
         goal = self.graph(self.is_covered & fails)
         if (found := self._solver.guess(goal, self._until(share), self.world.watched)) is None:
             return None

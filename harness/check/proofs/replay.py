@@ -57,7 +57,7 @@ def replay_past_the_bound(claim: Claim, given: Input) -> Outcome | str:
         return outcome
     run = next(iter(oracle.runs.values()))
     if reason := run.stop_reason(0):
-        return f"z3's input that goes past the bound was dropped: {reason}"
+        return f"the solver's input that goes past the bound was dropped: {reason}"
     if outcome.verdict is Verdict.UNKNOWN or outcome.notes:
         return f"past the bound, {'; '.join(outcome.notes) or outcome.message}"
     return f"no difference on an input past the bound, or on {int(run.finished.sum()) - 1} near it"

@@ -9,7 +9,7 @@ from ....interp.policy import Policy
 from ....interp.symbolic.graph import GaveUpError
 from ....interp.symbolic.reading import Reading
 from ....interp.symbolic.refinement import Comparison, has_ordinary_floats
-from ....interp.symbolic.z3_process import Z3Process
+from ....interp.symbolic.solver_process import SolverProcess
 from ....ir.flags import AluFlag
 from ...model.outcome import Outcome
 from ...model.verdict import Basis, Verdict
@@ -37,7 +37,7 @@ def _or_unknown(attempt: Callable[[], Outcome]) -> Outcome:
 class Strategy:
     """All the arguments for one claim. They share its time."""
 
-    def __init__(self, claim: Claim, limits: ProofLimits, process: Z3Process) -> None:
+    def __init__(self, claim: Claim, limits: ProofLimits, process: SolverProcess) -> None:
         self._claim = claim
         self._unroll = limits.unroll
         self._deadline = time.monotonic() + limits.seconds

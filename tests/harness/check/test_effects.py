@@ -2,12 +2,14 @@
 
 import pytest
 
+from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.checker import Checker, judge_pair
 from nirfuzz.harness.check.effects import EFFECTS
 from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.rules_in_force import flag_policy
+from nirfuzz.harness.model.pass_spec import PassRequest
 from nirfuzz.harness.passes.catalogue import CATALOGUE
 from nirfuzz.harness.passes.lists import parse_passes
 from nirfuzz.harness.passes.textures import PLANES
@@ -123,3 +125,14 @@ def test_a_clip_vertex_of_another_stream_is_no_longer_an_output(new_mesa):
     chain = chain_of("lower_clip_gs(ucp_enables=3)", new_mesa.passes)
     (step,) = Checker(new_mesa, oracle).check(chain)
     assert (step.strictly().verdict, step.compared) == ("ok", True)
+
+
+def test_an_effect_that_a_tree_does_not_offer_is_skipped_and_never_drawn(old_mesa):
+    chain = chain_of("lower_tex(lower_sampler_lod_bias=true)", old_mesa.passes)
+    (outcome,) = Checker(old_mesa, Oracle(pipeline((FRAGMENT, "")), 0, 8)).check(chain)
+    assert outcome.verdict == "skipped"
+    assert outcome.message == "this Mesa's lower_tex has no 'lower_sampler_lod_bias'"
+    request = PassRequest(old_mesa.passes["lower_tex"])
+    calls = [request.call(SeededChoices(seed), draws_effect=True) for seed in range(50)]
+    assert any(call.has_effect for call in calls)
+    assert not any(call.lacked_effects for call in calls)

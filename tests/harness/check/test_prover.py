@@ -12,7 +12,7 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.proofs.claim import Claim
 from nirfuzz.interp.policy import Policy
 from nirfuzz.interp.symbolic.graph import GaveUpError
-from nirfuzz.interp.symbolic.z3_process import Z3Process, executable
+from nirfuzz.interp.symbolic.solvers import Z3Process, executable
 from nirfuzz.ir import UnsupportedError
 from support import DUMPS, GOTOS, SCALE, assert_refused, nirfuzz, shader, shader_text
 

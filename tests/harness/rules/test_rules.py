@@ -24,7 +24,7 @@ from nirfuzz.interp.concrete.numpy_floats import FLOAT, UNSIGNED
 from nirfuzz.interp.policy import Policy
 from nirfuzz.interp.symbolic.graph import Graph
 from nirfuzz.interp.symbolic.nodes import operands_first
-from nirfuzz.interp.symbolic.z3_process import Z3Process
+from nirfuzz.interp.symbolic.solvers import Z3Process
 from nirfuzz.ir import ALU_OPS, UnsupportedError
 from nirfuzz.ir.opcodes import is_vendor_opcode
 from support import assert_refused, nirfuzz

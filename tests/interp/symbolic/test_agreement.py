@@ -1,6 +1,6 @@
-"""z3 and the interpreter give the same values, and z3 leaves out only what the interpreter does.
+"""Both solvers give the interpreter's values, and leave out only what it does.
 
-Operands reach z3 as variables that an assertion pins, so that z3 computes, and not our folding.
+Operands reach them as variables that an assertion pins, so that they compute, and not our folding.
 """
 
 import math
@@ -31,10 +31,10 @@ from nirfuzz.interp.symbolic.graph import Graph
 from nirfuzz.interp.symbolic.nodes import operands_first
 from nirfuzz.interp.symbolic.reading import Reading
 from nirfuzz.interp.symbolic.run import SymbolicRun
-from nirfuzz.interp.symbolic.smtlib import definitions, name_of
+from nirfuzz.interp.symbolic.smtlib import name_of
 from nirfuzz.interp.symbolic.solver import read_values
+from nirfuzz.interp.symbolic.solvers import BitwuzlaProcess, Z3Process
 from nirfuzz.interp.symbolic.world import World
-from nirfuzz.interp.symbolic.z3_process import Z3Process
 from nirfuzz.interp.terms import Term, const, select
 from nirfuzz.ir import ALU_OPS
 from nirfuzz.ir.flags import AluFlag, FloatControl
@@ -56,9 +56,9 @@ MODES = [
 
 
 @pytest.fixture(scope="module")
-def z3():
-    with Z3Process(4096) as process:
-        yield process
+def solvers():
+    with Z3Process(4096) as first, BitwuzlaProcess(4096) as second:
+        yield first, second
 
 
 def folded(graph, nodes, leaf):
@@ -73,21 +73,24 @@ def folded(graph, nodes, leaf):
     return values
 
 
-def evaluate(z3, graph, roots, leaf):
-    """What z3 makes of `roots`. `leaf` gives the unknowns. z3 is told the results of libm too."""
+def evaluate(solvers, graph, roots, leaf):
+    """What each makes of `roots`. `leaf` gives the unknowns. They are told the results of libm too."""
     nodes = operands_first(roots)
     ours = folded(graph, nodes, leaf)
     unknowns = [node for node in nodes if node.op in ("input", "apply", "libm")]
     pins = "".join(f"(assert (= {name_of(node)} {name_of(ours[node])}))" for node in unknowns)
-    query = f"(reset){definitions(nodes)}{pins}"
-    tactic = "(then propagate-values solve-eqs simplify smt)"
-    assert z3.ask(f"{query}(check-sat-using {tactic})", z3_deadline()).strip() == "sat"
-    theirs = read_values(z3, roots, z3_deadline())
-    assert [theirs[root] for root in roots] == [ours[root].value for root in roots]
-    return [theirs[root] for root in roots]
+    expected = [ours[root].value for root in roots]
+    # z3's usual tactic would first turn every float operation into gates.
+    checks = "(check-sat-using (then propagate-values solve-eqs simplify smt))", "(check-sat)"
+    for solver, check in zip(solvers, checks, strict=True):
+        named = solver.query(nodes, graph.true).rpartition("(check-sat")[0]
+        assert solver.ask(f"{named}{pins}{check}", deadline()).strip() == "sat"
+        theirs = read_values(solver, roots, deadline())
+        assert [theirs[root] for root in roots] == expected, solver.name
+    return expected
 
 
-def z3_deadline():
+def deadline():
     return time.monotonic() + 300
 
 
@@ -99,7 +102,7 @@ def draw(rng, bits):
     return rng.choice(rng.choice(pools))
 
 
-def assert_terms_agree(z3, rng, inputs, outputs, draws):
+def assert_terms_agree(solvers, rng, inputs, outputs, draws):
     """Some inputs are constants from the start, which brings the rewrites into play."""
     columns = [np.array([draws(term)], UNSIGNED[term.bits]) for term in inputs]
     with np.errstate(all="ignore"):
@@ -114,13 +117,15 @@ def assert_terms_agree(z3, rng, inputs, outputs, draws):
         if rng.random() < 0.25
     }
     nodes = graph.instantiate(operands_first(outputs), given)
-    found = evaluate(z3, graph, [nodes[term] for term in outputs], lambda node: values[node.detail])
+    found = evaluate(
+        solvers, graph, [nodes[term] for term in outputs], lambda node: values[node.detail]
+    )
     assert found == expected, values
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("part", range(4))
-def test_every_opcode_at_every_size(z3, part):
+def test_every_opcode_at_every_size(solvers, part):
     for op in OPS[part::4]:
         rng = random.Random(op.name)
         for bits in op.sizes if op.name in ALU_OPS else (32, 64):
@@ -141,7 +146,7 @@ def test_every_opcode_at_every_size(z3, part):
 
                 try:
                     assert_terms_agree(
-                        z3, rng, inputs, kernel.outputs + (kernel.output_marks or []), draws
+                        solvers, rng, inputs, kernel.outputs + (kernel.output_marks or []), draws
                     )
                 except AssertionError as error:
                     error.add_note(f"{op.name} at {bits} bits, under {policy}")
@@ -194,14 +199,14 @@ def random_term(rng, pool):
 
 
 @pytest.mark.slow
-def test_folding_keeps_the_value_of_any_term(z3):
+def test_folding_keeps_the_value_of_any_term(solvers):
     for seed in range(400 * SCALE):
         rng = random.Random(seed)
         inputs = [Term("input", bits, detail=f"x{n}") for n, bits in enumerate([64, 1, 8, 8, 32])]
         pool = list(inputs)
         for _ in range(60):
             pool.append(random_term(rng, pool))
-        assert_terms_agree(z3, rng, inputs, pool, lambda term, rng=rng: draw(rng, term.bits))
+        assert_terms_agree(solvers, rng, inputs, pool, lambda term, rng=rng: draw(rng, term.bits))
 
 
 def external_words(world, run, lane):
@@ -229,7 +234,7 @@ def external_words(world, run, lane):
     return addresses, leaves
 
 
-def assert_runs_agree(z3, shader, seed, policy):
+def assert_runs_agree(solvers, shader, seed, policy):
     """Gives how many lanes it compared, and how many of those are dropped."""
     graph = Graph(math.inf)
     world = World(graph, shader, Reading(largest_count=LARGEST_COUNT))
@@ -274,7 +279,7 @@ def assert_runs_agree(z3, shader, seed, policy):
             )
         ]
         flags = [state.stopped, state.beyond, state.inexact_path]
-        stopped, beyond, inexact_path, *found = evaluate(z3, graph, flags + words, leaf)
+        stopped, beyond, inexact_path, *found = evaluate(solvers, graph, flags + words, leaf)
         assert not beyond
         if not run.finished[lane]:
             # The prover follows a branch that the interpreter has no bound for.
@@ -299,7 +304,7 @@ def assert_runs_agree(z3, shader, seed, policy):
 @pytest.mark.parametrize(
     "profile", [name for name, skew in PROFILES.items() if not skew.statements["exchange"]]
 )
-def test_whole_generated_shaders(z3, profile):
+def test_whole_generated_shaders(solvers, profile):
     compared = 0
     drawn = ((seed, generate(SeededChoices(seed), profile, 60)) for seed in count())
     # The prover has no subgroups.
@@ -307,7 +312,7 @@ def test_whole_generated_shaders(z3, profile):
     for seed, shader in islice(alone, 8 * SCALE):
         try:
             compared += assert_runs_agree(
-                z3, shader, seed, (Policy.BIT_EXACT, Policy.BY_FLAGS)[seed % 2]
+                solvers, shader, seed, (Policy.BIT_EXACT, Policy.BY_FLAGS)[seed % 2]
             )
         except AssertionError as error:
             error.add_note(f"seed {seed}")

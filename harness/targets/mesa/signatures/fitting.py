@@ -53,12 +53,14 @@ def fitted(
     for form, fit, source in sorted(fits, key=lambda pair: pair[1].distance):
         parameters = fit.drawer.parameters
         used = {part.name for part in parts_of(form) if isinstance(part, Arg | AddressOf)}
-        notes = [f"this Mesa has no use for '{n}'" for n in spec.parameters if n not in used]
+        unused = [name for name in spec.parameters if name not in used]
+        notes = [f"this Mesa has no use for '{name}'" for name in unused]
         changed = replace(
             spec,
             parameters=parameters,
             calls=(form,),
             added=frozenset(parameters.keys() - spec.parameters.keys()),
+            unused=frozenset(unused),
             c_names=frozenset(fit.drawer.c_names),
             c_arguments=frozenset(fit.new_arguments),
             source_file=source.name,

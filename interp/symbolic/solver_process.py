@@ -1,4 +1,4 @@
-"""z3 as a child process. It can overrun its own limits, so they are enforced from here."""
+"""A solver as a child process. It can overrun its own limits, so they are enforced from here."""
 
 import os
 import re
@@ -6,36 +6,42 @@ import resource
 import select
 import subprocess
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Final, Self
 
-from ..packaged import packaged_program
 from .graph import GaveUpError
+from .nodes import Node
 
-DIED: Final = "z3 died"
+DIED: Final = "the solver died"
 
-_END = b"end of reply\n"
+_END = re.compile(rb'"?end of reply"?\n\Z')
 _OUT_OF_MEMORY = 101
 _CHUNK = 1 << 16
 
 
-@cache
-def executable() -> Path:
-    return packaged_program("z3-solver", "z3")
+class SolverProcess(ABC):
+    """One process that answers many queries in SMT-LIB. It starts when it is first asked."""
 
-
-class Z3Process:
-    """One z3 that answers many queries. It starts when it is first asked."""
+    name: str
+    package: str
 
     def __init__(self, memory_mib: int) -> None:
         self.memory_mib = memory_mib
         self._child: subprocess.Popen[bytes] | None = None
 
+    @abstractmethod
+    def command(self) -> Sequence[str | Path]: ...
+
+    @abstractmethod
+    def query(self, nodes: Sequence[Node], goal: Node) -> str:
+        """The commands that ask afresh whether `goal` can be true, and name each of `nodes`."""
+
     def _start(self) -> subprocess.Popen[bytes]:
         child = subprocess.Popen(
-            [executable(), "-in", "-smt2"],
+            self.command(),
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -50,13 +56,13 @@ class Z3Process:
         return child
 
     def ask(self, commands: str, deadline: float) -> str:
-        """What z3 prints for `commands`. After a `GaveUpError`, it starts afresh."""
+        """What it prints for `commands`. After a `GaveUpError`, it starts afresh."""
         child = self._child = self._child or self._start()
         try:
-            # This ends a z3 that has lost its parent.
+            # This ends a solver that has lost its parent.
             seconds = _cpu_seconds(child) + deadline - time.monotonic()
             _limit(child, resource.RLIMIT_CPU, max(0, int(seconds)) + 2)
-            reply = self._exchange(child, f'{commands}(echo "{_END.decode()[:-1]}")\n', deadline)
+            reply = self._exchange(child, f'{commands}(echo "end of reply")\n', deadline)
         except BaseException:
             self.close()
             raise
@@ -67,19 +73,20 @@ class Z3Process:
         return reply
 
     def _out_of_memory(self) -> GaveUpError:
-        return GaveUpError(f"z3 needs over {self.memory_mib:,} MiB")
+        return GaveUpError(f"{self.name} needs over {self.memory_mib:,} MiB")
 
     def _exchange(self, child: subprocess.Popen[bytes], commands: str, deadline: float) -> str:
         assert child.stdin and child.stdout
         unsent, reply = memoryview(commands.encode()), b""
-        while not reply.endswith(_END):
+        while not (end := _END.search(reply, max(0, len(reply) - 16))):
             seconds = deadline - time.monotonic()
             writers = [child.stdin] if unsent else []
             readable, writable, _ = select.select([child.stdout], writers, [], max(0, seconds))
             if readable and not (chunk := child.stdout.read(_CHUNK)):
-                if child.wait() == _OUT_OF_MEMORY or b"bad_alloc" in reply:
+                if child.wait() == _OUT_OF_MEMORY or re.search(b"bad_alloc|MemoryError", reply):
                     raise self._out_of_memory()
-                raise GaveUpError(f"{DIED}, with status {child.returncode}")
+                last_words = reply.decode(errors="replace").strip().rpartition("\n")[2]
+                raise GaveUpError(f"{DIED}, with status {child.returncode} {last_words}".strip())
             if readable:
                 reply += chunk
             elif seconds <= 0:
@@ -87,7 +94,7 @@ class Z3Process:
             elif writable:
                 with suppress(BrokenPipeError):
                     unsent = unsent[child.stdin.write(unsent[:_CHUNK]) or 0 :]
-        return reply[: -len(_END)].decode(errors="replace")
+        return reply[: end.start()].decode(errors="replace")
 
     def close(self) -> None:
         if self._child is not None:

@@ -15,6 +15,8 @@ from .overlaps import overlap
 _SMALL, _ALIGNED, _TAME, _TAME_OTHER_SIZES, _EDGE, _FLOAT, _OWN, _RANDOM, _ZERO = range(9)
 _ORDINARY, _ORDINARY_OTHER_SIZES, _ORDINARY_AT_ANY_SIZE = range(9, 12)
 _POOL = 256
+_WORDS_AT_ONCE = 1 << 14
+"""Each takes ten times its size while it is drawn, and this many stay in the processor's cache."""
 _ALL_ONES = np.uint64(2**64 - 1)
 
 _RECIPES = np.array(
@@ -107,20 +109,23 @@ def draw_inputs(
     pools = _fixed_pools().copy()
     pools[_OWN] = _own_pool([shader, rival] if rival else [shader], raw(_POOL))
     lanes = np.arange(count)
-    noise = raw((count, interface.size // 8))
-    picks = (noise >> 53).astype(np.intp)
     has_floats = shader.stage in GRAPHICS_STAGES or any(
         isinstance(i, Alu) and i.op.float_flags for i in shader.instructions()
     )
     recipes = _WITH_FLOATS if has_floats else _RECIPES
-    kinds = recipes.ravel()[(lanes % len(recipes) * 8)[:, None] + (picks & 7)]
-    words = pools.ravel()[kinds * _POOL + (picks >> 3)]
-    # Half of the time the upper 32 bits are drawn again, so that any two neighbours can meet.
-    others = pools.ravel()[kinds * _POOL + (noise & _POOL - 1).astype(np.intp)]
-    words = np.where(noise & _POOL, words & 0xFFFFFFFF | others >> 32 << 32, words)
-    inputs.data[:] = (
-        np.where(kinds == _RANDOM, raw(noise.shape), words).astype("<u8").view(np.uint8)
-    )
+    words = inputs.data.view("<u8")
+    words[:] = raw(words.shape)
+    step = max(1, _WORDS_AT_ONCE // max(1, words.shape[1]))
+    for first in range(0, count, step):
+        rows = slice(first, first + step)
+        noise, firsts = words[rows], lanes[rows] % len(recipes) * 8
+        picks = (noise >> 53).astype(np.intp)
+        kinds = recipes.ravel()[firsts[:, None] + (picks & 7)]
+        drawn = pools.ravel()[kinds * _POOL + (picks >> 3)]
+        # Half of the time the upper 32 bits are drawn again, so that any two neighbours can meet.
+        others = pools.ravel()[kinds * _POOL + (noise & _POOL - 1).astype(np.intp)]
+        drawn = np.where(noise & _POOL, drawn & 0xFFFFFFFF | others >> 32 << 32, drawn)
+        words[rows] = np.where(kinds == _RANDOM, raw(noise.shape), drawn)
     inputs.undef[:] = raw(count)
     inputs.undef[0::4], inputs.undef[1::4] = UNDEF_ZEROS, UNDEF_ONES
     inputs.workgroup[:] = raw((3, count)) % WORKGROUPS * (lanes % 5 > 2)

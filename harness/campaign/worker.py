@@ -19,7 +19,7 @@ from ..model.target import Target
 from ..reach.search import USUAL_SECONDS, ReachFinder
 from ..reduction.reducer import Reducer
 from ..support.children import Child
-from ..support.memory import return_free_memory
+from ..support.memory import keep_free_memory, return_free_memory
 from ..targets.registry import open_target
 from .baseline import Baseline, Blame
 from .inquiries import inquire
@@ -42,6 +42,7 @@ class Worker:
     def __init__(self, job: Job) -> None:
         # A shader is thousands of objects, and most die without the collector's help.
         gc.set_threshold(5_000)
+        keep_free_memory()
         self.job = job
         self._resources = ExitStack()
         self._builds: dict[Target, str] = {}

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +16,7 @@ from ...ir.errors import NirfuzzError
 from ..check.render import detail_lines, outcome_detail
 from ..logs.findings import Tally, describe_shader, first_dump_json, save, step_json
 from ..logs.framing import Framer
+from ..logs.lookahead import Lookahead
 from ..logs.reading import LogFile
 from ..logs.steps import FirstDump, LogStep, StepChecker
 from ..model.verdict import Verdict, exit_code
@@ -45,6 +46,7 @@ _LINES_BETWEEN_UPDATES = 2048
 @options.input_seed
 @options.inputs
 @options.fuel
+@options.jobs
 @options.as_json
 def log(
     path: Path,
@@ -55,6 +57,7 @@ def log(
     seed: int | None,
     inputs: int,
     fuel: int,
+    jobs: int,
     as_json: bool,
 ) -> int:
     """Check each step of a NIR_DEBUG=print log, and name the first that changes behaviour.
@@ -78,7 +81,12 @@ def log(
             report.spools = [stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(2)]
         framer = Framer(file.name)
         with ProgressDisplay(announces_changes=False) as progress:
-            for result in checker.check(framer.events(_watched(file, report.tally, progress))):
+            events = framer.events(_watched(file, report.tally, progress))
+            # To read ahead in a pipe would hold back the verdicts on what has come.
+            if jobs > 1 and file.size:
+                ahead = stack.enter_context(closing(Lookahead(checker, lender, jobs)))
+                events, checker.passed_ahead = ahead.events(events), ahead.passed
+            for result in checker.check(events):
                 report.add(result)
                 if first and report.tally.blamed:
                     break

@@ -12,6 +12,7 @@ import click
 from ...ir.errors import NirfuzzError, UnsupportedError
 from ..model.verdict import EXIT_BAD_INPUT, EXIT_INTERNAL_ERROR, EXIT_NO_RESULT
 from ..support.files import cause_of
+from ..support.memory import keep_free_memory
 from ..support.printable import printable
 from ..support.verbosity import set_verbose
 from .commands import LazyGroup
@@ -52,6 +53,7 @@ def _drop_the_output() -> None:
 def run(arguments: Sequence[str], was_interrupted: Callable[[], bool]) -> int:
     """Click's own handling is bypassed, since it exits with 1, which here means a defect."""
     _buffer_the_output()
+    keep_free_memory()
     try:
         with nirfuzz.make_context("nirfuzz", list(arguments)) as context:
             code = int(nirfuzz.invoke(context) or 0)

@@ -71,6 +71,9 @@ class Dump:
     rows: list[Row] = field(default_factory=list)
     size: int = 0
 
+    def digest(self) -> int:
+        return hash(tuple([row.text.strip() for row in self.rows]))
+
     def source(self) -> Source:
         text = "".join([f"{row.text}\n" for row in self.rows])
         return Source(text, self.path, tuple(self.rows))

@@ -118,8 +118,8 @@ class Lineages:
 
     def candidates(self, version: Version) -> list[Lineage]:
         """The latest with this header. A far more similar one, if there is any, comes before it."""
-        key = _key(version.dump)
-        namesakes = [known for known in self._recent if _key(known.latest.dump) == key]
+        key = identity_of(version.dump)
+        namesakes = [known for known in self._recent if identity_of(known.latest.dump) == key]
         if not namesakes:
             # The start of a log may have lost a header.
             is_headless = self.count == 1 and not self._recent[0].latest.dump.header
@@ -174,5 +174,6 @@ class Lineages:
             recent[-_MOST_PARSED - 1].latest.forget_shader()
 
 
-def _key(dump: Dump) -> tuple[tuple[str, str], ...]:
+def identity_of(dump: Dump) -> tuple[tuple[str, str], ...]:
+    """What all dumps of one shader have in common."""
     return tuple(item for item in dump.header.items() if item[0] != "max_subgroup_size")

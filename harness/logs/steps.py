@@ -1,6 +1,6 @@
 """Judges each dump against the one before it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -67,6 +67,8 @@ class StepChecker:
     seed: int
     inputs: int
     fuel: int
+    passed_ahead: Callable[[Dump, Dump], list[str] | None] = lambda _before, _after: None
+    """The notes of a step, if another process has found it `ok`."""
     _passed: dict[tuple[int, int, PassSpec | None], list[str]] = field(default_factory=dict)
     """The notes of recent steps that passed. A test suite compiles one shader many times."""
 
@@ -96,14 +98,17 @@ class StepChecker:
             return Outcome(Verdict.OK)
         if (key := (before.digest, after.digest, spec)) in self._passed:
             return Outcome(Verdict.OK, notes=self._passed[key].copy())
-        outcome = self._judge(before, after, spec, as_check_does=False)
+        if (notes := self.passed_ahead(before.dump, after.dump)) is None:
+            outcome = self.judge(before, after, spec)
+        else:
+            outcome = Outcome(Verdict.OK, notes=notes)
         if outcome.verdict is Verdict.OK:
             self._passed[key] = outcome.notes
             if len(self._passed) > _MOST_REMEMBERED:
                 del self._passed[next(iter(self._passed))]
         # The saved files must give this very input and difference.
         is_defect = outcome.verdict.is_defect
-        return self._judge(before, after, spec, as_check_does=True) if is_defect else outcome
+        return self.judge(before, after, spec, as_check_does=True) if is_defect else outcome
 
     def _step(self, lineages: Lineages, candidates: list[Lineage], after: Version) -> LogStep:
         lineage, *rivals = candidates
@@ -141,7 +146,7 @@ class StepChecker:
 
         @cache
         def needs_the_contract() -> bool:
-            lenient = self._judge(lineage.latest, after, None, as_check_does=False)
+            lenient = self.judge(lineage.latest, after, None)
             return not lenient.verdict.is_defect
 
         found = Discrepancy(lineage, rivals, after, follows_another_shader, needs_the_contract)
@@ -154,8 +159,8 @@ class StepChecker:
             defect.notes.append(f"if threads mix or passes nest here, it may also be {names}")
         return None
 
-    def _judge(
-        self, before: Version, after: Version, spec: PassSpec | None, as_check_does: bool
+    def judge(
+        self, before: Version, after: Version, spec: PassSpec | None, as_check_does: bool = False
     ) -> Outcome:
         try:
             loaded = load(before.source, after.source) if as_check_does else before.load_with(after)

@@ -29,7 +29,7 @@ class Version:
     def __init__(self, dump: Dump) -> None:
         self.dump = dump
         self.source = dump.source()
-        self.digest = hash(tuple([row.text.strip() for row in dump.rows]))
+        self.digest = dump.digest()
         self._parsed: _Parsed | None = None
         self._error: UnsupportedError | None = None
 

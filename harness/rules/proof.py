@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -40,6 +41,8 @@ _REASONS = {
 _FEW_BOUNDS = "the sides differ in their bits, and too few samples have an error bound"
 _NOT_REAL = "the sides were not shown equal over the reals, though samples are within their bounds"
 _UNBOUNDED = "the sides differ where the replacement has no error bound"
+_SECONDS_FOR_LAWS = 1
+"""What follows from them takes milliseconds."""
 _EXAMPLES = 6
 """For each size. An earlier rule may take some of them from this one in the real pass."""
 
@@ -116,6 +119,11 @@ def prove_rule(
     return replace(proof, verdict=verdict, reason=_REASONS.get(basis, ""), basis=basis)
 
 
+def _resting_on_the_reals(of_fixed_bytes: Outcome) -> Outcome:
+    is_proved = of_fixed_bytes.verdict is Verdict.PROVED
+    return replace(of_fixed_bytes, basis=Basis.REALS) if is_proved else of_fixed_bytes
+
+
 class _Attempt:
     def __init__(self, instance: Instance, number: int, policy: Policy, prover: Prover) -> None:
         self.instance = instance
@@ -149,7 +157,13 @@ class _Attempt:
         return self._solve(claim, Strategy.decide)
 
     def _by_samples(self, claim: Claim, trial: Trial) -> Outcome:
-        """For roots, powers and the like, of which z3 knows too little."""
+        """For roots, powers and the like, of which z3 knows only a few laws."""
+        with suppress(GaveUpError):
+            seconds = min(self.prover.limits.seconds, _SECONDS_FOR_LAWS)
+            if trial.is_telling and RealClaim(self.instance, self.prover.z3, seconds).holds():
+                outcome = self._solve(claim, Strategy.decide_fixed_bytes)
+                if outcome.verdict is not Verdict.UNKNOWN:
+                    return _resting_on_the_reals(outcome)
         if not trial.differing:
             outcome = self._solve(claim, Strategy.decide_bit_for_bit)
             if outcome.verdict is not Verdict.UNKNOWN:
@@ -165,9 +179,7 @@ class _Attempt:
         except GaveUpError as error:
             holds, values, reason = False, None, str(error)
         if holds:
-            outcome = self._solve(claim, Strategy.decide_fixed_bytes)
-            is_proved = outcome.verdict is Verdict.PROVED
-            return replace(outcome, basis=Basis.REALS) if is_proved else outcome
+            return _resting_on_the_reals(self._solve(claim, Strategy.decide_fixed_bytes))
         if values and meets_predicates(self.instance, values):
             self._try(self._inputs(input_with(self.instance, values, 0)))
         if self.found:

@@ -1,7 +1,8 @@
 """Decides a rule over the reals, with z3's real arithmetic.
 
 An inexact operation has no rounding. An exact one rounds by an unknown function, and an opcode
-with no formula here is an unknown function itself.
+with no formula here is an unknown function itself. So are roots, powers and logarithms, of which
+z3 is told the laws that bear on the rule's own terms.
 """
 
 import re
@@ -27,6 +28,7 @@ PRELUDE = """(reset)(set-option :pp.decimal true)(set-option :pp.decimal_precisi
 (define-fun size ((a Real)) Real (ite (< a 0.0) (- a) a))
 (define-fun down ((a Real)) Real (to_real (to_int a)))
 (define-fun inward ((a Real)) Real (ite (< a 0.0) (- (down (- a))) (down a)))
+(declare-fun root (Real) Real)(declare-fun log2 (Real) Real)(declare-fun exp2 (Real) Real)
 """
 _ROUNDED = {
     **dict.fromkeys(("fadd", "fadd_rtne"), "(+ {0} {1})"),
@@ -50,13 +52,40 @@ FORMULAS = _ROUNDED | {
     **dict.fromkeys(("b2f16", "b2f32", "b2f64"), "(ite {0} 1.0 0.0)"),
     **dict.fromkeys(("fcanonicalize", "f2fmp", "f2f64"), "{0}"),
 }  # fmt: skip
+_FUNCTIONS = {
+    "fsqrt": "(root {0})", "frsq": "(/ 1.0 (root {0}))", "flog2": "(log2 {0})",
+    "fexp2": "(exp2 {0})", "fpow": "(ite (= {0} 0.0) 0.0 (exp2 (* (log2 {0}) {1})))",
+}  # fmt: skip
+DOMAINS = {
+    **dict.fromkeys(("fdiv", "fmod", "frem"), "(distinct {1} 0.0)"), "frcp": "(distinct {0} 0.0)",
+    "fsqrt": "(>= {0} 0.0)", "frsq": "(> {0} 0.0)", "flog2": "(> {0} 0.0)",
+    "fpow": "(or (> {0} 0.0) (and (= {0} 0.0) (> {1} 0.0)))",
+}  # fmt: skip
+"""Where each has a real value."""
+_OF_A_ROOT = (
+    "(=> (>= {0} 0.0) (and (>= (root {0}) 0.0) (= (* (root {0}) (root {0})) {0})))"
+    "(=> (> {0} 0.0) (= (* 2.0 (log2 (root {0}))) (log2 {0})))"
+)
+_OF_A_POWER = "(> (exp2 {0}) 0.0)(= (log2 (exp2 {0})) {0})"
+_OF_A_PRODUCT = (
+    "(=> (and (> {0} 0.0) (> {1} 0.0)) (= (log2 (* {0} {1})) (+ (log2 {0}) (log2 {1}))))"
+)
+_OF_A_RECIPROCAL = "(=> (> {0} 0.0) (= (log2 (/ 1.0 {0})) (- (log2 {0}))))"
+LAWS = {
+    "fsqrt": _OF_A_ROOT, "frsq": _OF_A_ROOT + _OF_A_RECIPROCAL.format("(root {0})"),
+    "fexp2": _OF_A_POWER, "fpow": _OF_A_POWER.format("(* (log2 {0}) {1})"),
+    "fmul": _OF_A_PRODUCT, "fmulz": _OF_A_PRODUCT, "frcp": _OF_A_RECIPROCAL,
+}  # fmt: skip
+"""What is true of any operands of each."""
+_ONE_TO_ONE = "(=> (and (> {0} 0.0) (> {1} 0.0) (= (log2 {0}) (log2 {1}))) (= {0} {1}))"
+_LOGARITHMS = "(= (log2 1.0) 0.0)(= (log2 2.0) 1.0)"
+_CALL = re.compile(r"\((?:root|log2|exp2) ")
 _LOGIC = {
     "iand": "(and {0} {1})",
     "ior": "(or {0} {1})",
     "ixor": "(xor {0} {1})",
     "inot": "(not {0})",
 }
-_DIVISIONS = ("fdiv", "frcp", "fmod", "frem")
 _RANGES = {
     "lt_zero": "(< {0} 0.0)", "gt_zero": "(> {0} 0.0)", "not_positive": "(<= {0} 0.0)",
     "not_negative": "(>= {0} 0.0)", "not_zero": "(distinct {0} 0.0)", "le_pos_one": "(<= {0} 1.0)",
@@ -99,7 +128,10 @@ class _Side:
         """`rounds` gets each operation that can, with its exact value."""
         self._declared = declared
         self._rounds = rounds
-        self.divisors: list[str] = []
+        self.domains: list[str] = []
+        self.laws: list[str] = []
+        self._taken = "true"
+        """When the selects above an operation let its value through."""
         self.rounded: set[str] = set()
         self._integers: dict[tuple[str, int], str] = {}
         """The bits behind each whole number that the search converts, by its text and size."""
@@ -135,7 +167,9 @@ class _Side:
         name = alu.op.name
         if name.startswith("vec"):
             return self._text(alu.srcs[lane], alu.swizzles[lane][0], kind)
-        moves = name in ("mov", "bcsel")
+        if name == "bcsel":
+            return self._selection(alu, lane, kind)
+        moves = name == "mov"
         operands = [
             [
                 self._text(src, n, kind if moves else operand.kind)
@@ -145,7 +179,7 @@ class _Side:
         ]
         texts = [text for operand in operands for text in operand]
         if moves:
-            return texts[0] if name == "mov" else f"(ite {' '.join(texts)})"
+            return texts[0]
         if name in _LOGIC and alu.bits == 1:
             return _LOGIC[name].format(*texts)
         if re.fullmatch(r"fsum\d|fdot\d+(_replicated)?|fdph(_replicated)?", name):
@@ -162,18 +196,32 @@ class _Side:
         if name in ("fmad", "fmadz"):
             product = self._rounded(alu, FORMULAS["fmul"].format(*texts))
             return self._rounded(alu, FORMULAS["fadd"].format(product, texts[2]))
+        if name in DOMAINS:
+            self.domains.append(f"(=> {self._taken} {DOMAINS[name].format(*texts)})")
+        self.laws.append(LAWS.get(name, "").format(*texts))
+        if name in _FUNCTIONS:
+            return _FUNCTIONS[name].format(*texts)
         if name not in FORMULAS:
             sizes = [src.bits for src, parts in zip(alu.srcs, operands, strict=True) for _ in parts]
             size = alu.operand_bits * (not name.startswith(("f2i", "f2u")))
             label = f"{name}_{size}_{lane * bool(alu.op.output.width)}"
             return self._unknown(label, alu.bits, *zip(texts, sizes, strict=True))
-        self.divisors += texts[-1:] * (name in _DIVISIONS)
         exact = FORMULAS[name].format(*texts)
         may_round = name in _ROUNDED and alu.bits <= alu.srcs[0].bits
         return self._rounded(alu, exact) if may_round else exact
 
+    def _selection(self, alu: Alu, lane: int, kind: str) -> str:
+        """The arm that is not taken need have no value."""
+        test, arms, outer = self._text(alu.srcs[0], alu.swizzles[0][lane], kind), [], self._taken
+        for place, way in ((1, test), (2, f"(not {test})")):
+            self._taken = f"(and {outer} {way})"
+            arms.append(self._text(alu.srcs[place], alu.swizzles[place][lane], kind))
+        self._taken = outer
+        return f"(ite {test} {' '.join(arms)})"
+
     def _rounded(self, alu: Alu, exact: str) -> str:
-        if not self._rounds(alu, exact):
+        # What is computed from an approximation has no exact result.
+        if _CALL.search(exact) or not self._rounds(alu, exact):
             return exact
         self.rounded.add(exact)
         size = self._unknown(f"round_{alu.bits}", alu.bits, (f"(size {exact})", alu.bits))
@@ -206,25 +254,39 @@ class RealClaim:
 
     def decide(self) -> Finding:
         """Raises `GaveUpError` if z3 cannot tell."""
+        sides = self._readings()
+        if any(map(self._holds_for, sides)):
+            return Finding(True)
+        return Finding(False, self._telling_values(sides[0]))
+
+    def holds(self) -> bool:
+        """As `decide`, with no search for operands."""
+        return any(map(self._holds_for, self._readings()))
+
+    def _holds_for(self, side: _Side) -> bool:
+        equal = (f"(= {a} {b})" for a, b in self._pairs(side))
+        fails = f"(not {_all([*equal, *side.domains])})"
+        return not self._is_possible(_all([*self._laws(side), fails]))
+
+    def _readings(self) -> list[_Side]:
+        """Of the replacement, which may round in several ways."""
         rounded = self._search.rounded
         readings: list[Callable[[Alu, str], bool]] = [lambda _, exact: exact in rounded]
         if rounded:
             readings.append(lambda alu, _: not alu.op.name.startswith("fmul"))
             readings.append(lambda *_: True)
         instance = self._instance
-        sides = [_Side(instance, instance.replace, self._declared, way) for way in readings]
-        for side in sides:
-            equal = (f"(= {a} {b})" for a, b in self._pairs(side))
-            if not self._is_possible(f"(not {_all([*equal, *self._divides(side)])})"):
-                return Finding(True)
-        return Finding(False, self._telling_values(sides[0]))
+        return [_Side(instance, instance.replace, self._declared, way) for way in readings]
 
     def _pairs(self, side: _Side) -> Iterable[tuple[str, str]]:
         return zip(self._search.components, side.components, strict=True)
 
-    @staticmethod
-    def _divides(side: _Side) -> list[str]:
-        return [f"(distinct {divisor} 0.0)" for divisor in side.divisors]
+    def _laws(self, side: _Side) -> list[str]:
+        if not any(map(_CALL.search, self._search.components + side.components)):
+            return []
+        is_boolean = self._instance.sizes[self._instance.search] == 1
+        pairs = [] if is_boolean else [_ONE_TO_ONE.format(*pair) for pair in self._pairs(side)]
+        return [_LOGARITHMS, *self._search.laws, *side.laws, *pairs]
 
     def _variables(self, sort: str = "") -> list[str]:
         return [n for n, s in self._declared.items() if n.startswith("v_") and s.endswith(sort)]
@@ -245,7 +307,7 @@ class RealClaim:
             if (variable := f"v_{part.name}_{'xyzw'.index(part.predicate[0])}") in self._declared
         ]
         declarations = "".join(f"(declare-fun {n} {s})" for n, s in self._declared.items())
-        claim = _all([*facts, *self._divides(self._search), goal])
+        claim = _all([*facts, *self._search.domains, goal])
         query = f"{PRELUDE}{declarations}(assert {claim})(check-sat)\n"
         answer = self._process.ask(query, self._deadline).strip()
         if answer not in ("sat", "unsat"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from ...ir.errors import UnsupportedError
 from ...ir.nodes import Intrinsic
 from ..lowering.addressing import ACCESS_LOWERINGS
 from ..terms import Term
@@ -11,16 +10,18 @@ from .access import Accessor
 from .addresses import Addresses
 from .operations import Operations
 from .state import State
+from .subgroups import Subgroups
 from .workgroup import Workgroup
-
-_KEPT_WHEN_ALONE = ("read_first_invocation", "vote_any", "vote_all")
 
 
 class Intrinsics:
     """Executes the intrinsics of one symbolic run, by their action."""
 
-    def __init__(self, state: State, addresses: Addresses, accessor: Accessor) -> None:
+    def __init__(
+        self, state: State, addresses: Addresses, accessor: Accessor, subgroups: Subgroups
+    ) -> None:
         self.state = state
+        self.subgroups = subgroups
         self.operations = Operations(state, addresses, accessor)
         self.workgroup = Workgroup(state, addresses.memory, accessor.footprint)
 
@@ -29,13 +30,6 @@ class Intrinsics:
             self.operations.execute(instr)
         else:
             _ACTIONS[action](self, instr)
-
-    def _subgroup(self, instr: Intrinsic) -> None:
-        """Only what an invocation on its own gives back unchanged, whatever a subgroup's size."""
-        name = instr.op.name
-        if self.state.world.invocations > 1 or name not in _KEPT_WHEN_ALONE:
-            raise UnsupportedError(f"no proof for the subgroup operation {name}")
-        self.state.define(instr, self.state.value(instr.srcs[0]))
 
     def _parameter(self, instr: Intrinsic) -> None:
         self.state.define(instr, self.state.value(argument_of(instr, self.state.calls)))
@@ -66,6 +60,6 @@ _ACTIONS: dict[str, Callable[[Intrinsics, Intrinsic], None]] = {
     "param": Intrinsics._parameter,
     "system_value": Intrinsics._system_value,
     "barrier": lambda self, instr: self.workgroup.cross(instr),
-    "subgroup": Intrinsics._subgroup,
+    "subgroup": lambda self, instr: self.subgroups.execute(instr),
     "nop": lambda self, instr: None,
 }

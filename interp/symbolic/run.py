@@ -19,6 +19,7 @@ from .intrinsics import Intrinsics
 from .memory import Memory
 from .paths import Path
 from .state import State
+from .subgroups import Subgroups
 from .world import World
 
 
@@ -53,7 +54,8 @@ class SymbolicRun:
         arithmetic = Arithmetic(state, self.floats)
         self.accessor = Accessor(state, arithmetic, self.footprint)
         addresses = Addresses(state, self.memory)
-        intrinsics = Intrinsics(state, addresses, self.accessor)
+        self.subgroups: Subgroups = Subgroups(state, source.subgroups if source else None)
+        intrinsics = Intrinsics(state, addresses, self.accessor, self.subgroups)
         self.workgroup = intrinsics.workgroup
         handlers: dict[type, Callable[[Any, Path], None]] = {
             Alu: lambda alu, _: arithmetic.execute(alu),

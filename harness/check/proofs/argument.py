@@ -127,6 +127,8 @@ class Argument:
         ends = self.graph(~beyond & ~target.state.beyond)
         if not claim.has_result and not self._happens(defines_something(self.source) | beyond):
             return Outcome(Verdict.VACUOUS, "the source stores nothing that is defined")
+        if not claim.has_result and self.source.subgroups.results:
+            raise GaveUpError("a subgroup operation may leave all that the source stores undefined")
         if ends is not self.graph.true and not self._happens(ends):
             raise GaveUpError(f"there is no run in which {bounds}; raise --unroll or --fuel")
         try:
@@ -164,6 +166,8 @@ class Argument:
             reason = f"the interpreter drops its run, as {outcome.message}"
         elif any(node.op == "libm" for node in model):
             reason = "the solver does not know the values of sin, cos, exp2, log2 and pow"
+        elif self.source.subgroups.results:
+            reason = "it takes subgroup operations to give any result"
         elif self.world.invocations > 1:
             reason = "it assumes too much of what the workgroup's other invocations may do"
         elif has_junk and not has_floats:

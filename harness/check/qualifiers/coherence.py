@@ -21,17 +21,36 @@ _KINDS = {READ: "load", WRITE: "store"}
 _COVERS = {READ: Semantics.MAKE_VISIBLE, WRITE: Semantics.MAKE_AVAILABLE}
 _REDIRECTED = "whether a new plain load stands for a flagged one, or for one of a copy of its bytes"
 
+_COUNTED = Mode.OBSERVABLE | Mode.SHARED
+
 _Test = Callable[[Site], object]
+_CellTrace = list[tuple[Site, int, Lanes]]
+"""Each access, with its mode and the cells that it touches."""
 
 
 class _Cells:
-    """Counts accesses: one cell for each external byte, and one for each input's shared memory."""
+    """Counts accesses: one cell for each external byte, and one for each input's shared memory.
+
+    Only those that either side touches are kept, as most of a large buffer is not.
+    """
 
     def __init__(self, runs: Runs) -> None:
         self._runs = runs
         self._inputs = runs.source.inputs
         self._external = self._inputs.data.size
         self._input_of = np.arange(len(runs.counted)) // runs.source.invocations
+        traces = [
+            [(site, t.mode, self._of(t)) for site, t in trace if t.mode & _COUNTED]
+            for trace in (runs.before, runs.after)
+        ]
+        is_touched = np.zeros(self._external + self._inputs.count, bool)
+        is_touched[joined(cells for trace in traces for *_, cells in trace)] = True
+        self._touched = np.flatnonzero(is_touched)
+        ranks = np.empty(len(is_touched), np.int32)
+        ranks[self._touched] = np.arange(len(self._touched))
+        self.before, self.after = (
+            [(site, mode, ranks[cells]) for site, mode, cells in trace] for trace in traces
+        )
 
     def _of(self, touch: Touch) -> Lanes:
         if touch.mode & Mode.OBSERVABLE:
@@ -39,24 +58,24 @@ class _Cells:
         cells = np.broadcast_to(self._external + self._input_of, touch.inside.shape)
         return np.asarray(cells[touch.inside].repeat(touch.size))
 
-    def counts(self, trace: Trace, modes: int, test: _Test) -> Lanes:
-        cells = joined(self._of(t) for site, t in trace if t.mode & modes and test(site))
-        return np.bincount(cells, minlength=self._external + self._inputs.count)
+    def counts(self, trace: _CellTrace, modes: int, test: _Test) -> Lanes:
+        cells = joined(cells for site, mode, cells in trace if mode & modes and test(site))
+        return np.bincount(cells, minlength=len(self._touched))
 
     def growth(self, modes: int, test: _Test) -> Lanes:
-        old, new = (self.counts(t, modes, test) for t in (self._runs.before, self._runs.after))
+        old, new = (self.counts(trace, modes, test) for trace in (self.before, self.after))
         return np.asarray(new - old)
 
-    def last_writes(self, trace: Trace, test: _Test) -> Lanes:
+    def last_writes(self, trace: _CellTrace, test: _Test) -> Lanes:
         """1 where the last write passes the test, and -1 where it does not."""
-        last = np.zeros(self._external + self._inputs.count, np.int8)
-        for site, touch in trace:
-            if touch.mode & Mode.OBSERVABLE and touch.action & WRITE:
-                last[byte_positions(touch)] = 1 if test(site) else -1
+        last = np.zeros(len(self._touched), np.int8)
+        for site, mode, cells in trace:
+            if mode & Mode.OBSERVABLE and site.action & WRITE:
+                last[cells] = 1 if test(site) else -1
         return last
 
     def lane(self, cells: Lanes) -> int:
-        cell, size = int(cells.argmax()), self._inputs.interface.size
+        cell, size = int(self._touched[cells.argmax()]), self._inputs.interface.size
         number = cell // size if cell < self._external else cell - self._external
         return number * self._runs.source.invocations
 
@@ -93,15 +112,21 @@ def _weakened(cells: _Cells, modes: int, action: int, is_strong: _Test) -> Lanes
     return np.asarray((strong < 0) & (plain > 0) & (plain + excused > 0))
 
 
-def _may_be_redirected(cells: _Cells, runs: Runs, modes: int, is_strong: _Test) -> Lanes:
+def _sure_losses(
+    cells: _Cells, modes: int, action: int, is_strong: _Test
+) -> tuple[Lanes, list[Doubt]]:
     """A load of what a plain copy wrote may be made from its origin, as `opt_copy_prop_vars` does.
 
     So those bytes may gain plain loads, while a flagged one is removed for a reason of its own.
     """
+    lost = _weakened(cells, modes, action, is_strong)
+    if action != READ or not lost.any():
+        return lost, []
     copies = cells.counts(
-        runs.before, modes, lambda s: s.action == READ and s.is_copy and not is_strong(s)
+        cells.before, modes, lambda s: s.action == READ and s.is_copy and not is_strong(s)
     )
-    return copies > 0
+    unclear = lost & (copies > 0)
+    return lost & ~unclear, [Doubt(_REDIRECTED)] if unclear.any() else []
 
 
 def _covering_barriers(shader: Shader, action: int) -> int:
@@ -119,20 +144,16 @@ def judge_coherence(pair: Pair) -> Findings:
     for runs in pair.runs:
         cells = _Cells(runs)
         for action, kind in _KINDS.items():
-            lost = _weakened(cells, Mode.OBSERVABLE, action, _is_coherent)
+            lost, doubts = _sure_losses(cells, Mode.OBSERVABLE, action, _is_coherent)
+            yield from doubts
             if action == WRITE:
-                old = cells.last_writes(runs.before, lambda s: s.flags & Access.COHERENT)
-                new = cells.last_writes(runs.after, lambda s: _is_coherent(s) or _cannot_matter(s))
+                old = cells.last_writes(cells.before, lambda s: s.flags & Access.COHERENT)
+                new = cells.last_writes(cells.after, lambda s: _is_coherent(s) or _cannot_matter(s))
                 fewer = (
                     cells.growth(Mode.OBSERVABLE, lambda s: s.action & WRITE and _is_coherent(s))
                     < 0
                 )
                 lost |= (old > 0) & (new < 0) & fewer
-            elif (
-                unclear := lost & _may_be_redirected(cells, runs, Mode.OBSERVABLE, _is_coherent)
-            ).any():
-                yield Doubt(_REDIRECTED)
-                lost &= ~unclear
             if not lost.any():
                 continue
             had, has = (_covering_barriers(s.shader, action) for s in (pair.before, pair.after))
@@ -180,13 +201,8 @@ def judge_atomicity(pair: Pair) -> Findings:
         ).any():
             yield runs.breach("an atomic becomes a load and a store", cells.lane(apart))
         for action, kind in _KINDS.items():
-            lost = _weakened(cells, modes, action, _is_atomic)
-            if (
-                action == READ
-                and (unclear := lost & _may_be_redirected(cells, runs, modes, _is_atomic)).any()
-            ):
-                yield Doubt(_REDIRECTED)
-                lost &= ~unclear
+            lost, doubts = _sure_losses(cells, modes, action, _is_atomic)
+            yield from doubts
             if lost.any():
                 yield runs.breach(f"an atomic access becomes a plain {kind}", cells.lane(lost))
         had, has = _atomic_words(runs.before), _atomic_words(runs.after)

@@ -12,7 +12,7 @@ from nirfuzz.harness.check.oracle import Oracle
 from nirfuzz.harness.check.proofs.claim import Claim
 from nirfuzz.interp.policy import Policy
 from nirfuzz.interp.symbolic.graph import GaveUpError
-from nirfuzz.interp.symbolic.solvers import Z3Process, executable
+from nirfuzz.interp.symbolic.solvers import Z3Process, executable, solver_for_bits
 from nirfuzz.ir import UnsupportedError
 from support import DUMPS, GOTOS, SCALE, assert_refused, nirfuzz, shader, shader_text
 
@@ -330,6 +330,76 @@ def test_a_load_that_races_only_in_the_target_is_not_proved(prover):
         for value in ("mov #0", "@load_ssbo (#0, %3) (align_mul=4)")
     )
     assert prover.decide(Claim(before, after, Policy.BIT_EXACT, True)).verdict.exit_code
+
+
+IN_A_BRANCH = """
+    32 %1 = @load_local_invocation_index
+    32 %2 = imul %1, #4
+    32 %3 = @load_ssbo (#0, %2) (access=readonly|restrict, align_mul=4)
+    {rare}
+    1 %4 = {test}
+    if %4 {{
+        block b1:
+        32 %5 = {operand}
+        32 %6 = @{operation}
+        32 %7 = mov {stored}
+        1 %8 = ult %1, #2
+        32 %9 = bcsel %8, %2, #64
+        if %8 {{
+            block b2:
+            @store_ssbo (%7, #1, %9) (wrmask=x, access=restrict, align_mul=4)
+        }} else {{
+            block b3:
+        }}
+        block b4:
+    }} else {{
+        block b5:
+    }}
+    block b6:
+"""
+SUMS = {
+    "rare": RARE.replace("%1,", "%3,"),
+    "test": "ult %1, #3",
+    "operand": "imul %3, #2",
+    "operation": "reduce (%5) (reduction_op=iadd, cluster_size=0)",
+    "stored": "%6",
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "is_proved"),
+    [
+        ({"operand": "iadd %3, %3"}, True),
+        ({"test": "uge #2, %1"}, True),
+        # Only the peers of the invocations that store are other ones, or bring other values.
+        ({"test": "ult %1, #2"}, False),
+        ({"test": "ult %1, #4"}, False),
+        ({"rare": SUMS["rare"] + "1 %103 = ieq %1, #2\n1 %104 = iand %102, %103\n32 %105 = imul %3, #2", "operand": "bcsel %104, #0, %105"}, False),
+        ({"operation": "reduce (%5) (reduction_op=ior, cluster_size=0)"}, False),
+        ({"operation": "reduce (%5) (reduction_op=iadd, cluster_size=2)"}, False),
+        ({"stored": "%5"}, False),
+    ],
+)  # fmt: skip
+def test_a_subgroup_operation_must_have_the_same_peers_and_operands(prover, change, is_proved):
+    before, after = (
+        shader(IN_A_BRANCH.format_map(parts), "workgroup_size: 4, 1, 1")
+        for parts in (SUMS, SUMS | change)
+    )
+    verdict = prover.decide(Claim(before, after, Policy.BIT_EXACT, True)).verdict
+    assert verdict in (["proved"] if is_proved else ["miscompile", "unknown"])
+
+
+@pytest.mark.parametrize("name", ["z3", "bitwuzla"])
+def test_either_solver_finds_the_rare_input(name, monkeypatch):
+    monkeypatch.setenv("NIRFUZZ_SOLVER", name)
+    result = nirfuzz("prove", *pair("wrong/uub-imul-wrap"), "--json")
+    assert solver_for_bits().name == name
+    assert result.json["input"]["words"] == {"ssbo0": {"0": 0x49249249}}
+
+
+def test_an_unknown_solver_is_refused(monkeypatch):
+    monkeypatch.setenv("NIRFUZZ_SOLVER", "cvc5")
+    assert_refused(nirfuzz("prove", *pair("wrong/uub-imul-wrap")), "installed are: bitwuzla, z3")
 
 
 def test_a_long_chain_of_selects(prove):

@@ -10,7 +10,7 @@ import pytest
 
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.program import generate
-from nirfuzz.harness.logs import versions
+from nirfuzz.harness.logs import lookahead, steps, versions
 from nirfuzz.ir import print_shader
 from pasting import MARGINS, dressed
 from support import DUMPS, assert_refused, command, nirfuzz, shader_text
@@ -387,3 +387,19 @@ def test_a_line_over_the_limit_costs_only_its_dump(check_log):
     )
     assert not_ok(result) == [("opt_dce", "unknown"), *BLAMED]
     assert "over the limit" in result.json["steps"][0]["message"]
+
+
+@pytest.mark.slow
+def test_several_jobs_give_the_report_of_one(check_log, monkeypatch):
+    monkeypatch.setattr(lookahead, "SECONDS_ALONE", 0)
+    bodies = ADDS + DEAD, ADDS, SUBTRACTS, SUBTRACTS + DEAD, "32 %1 = no_such_op #0"
+    text = WRONG + "".join(dump("nir_opt_dce", body, n) for body in bodies for n in (1, 2, 3))
+    judged, judge = [], steps.StepChecker.judge
+    monkeypatch.setattr(
+        steps.StepChecker, "judge", lambda *a, **k: judged.append(found := judge(*a, **k)) or found
+    )
+    alone = check_log(text, "--json", "--jobs=1")
+    assert alone.code == 1 and any(outcome.verdict == "ok" for outcome in judged)
+    judged.clear()
+    assert check_log(text, "--json", "--jobs=2").json == alone.json
+    assert judged and not any(outcome.verdict == "ok" for outcome in judged)

@@ -2,7 +2,10 @@
 
 import json
 import math
+import operator
+import re
 import time
+from functools import partial
 from itertools import islice, product
 from pathlib import Path
 
@@ -15,7 +18,7 @@ from nirfuzz.generators.rules.rule import Rule
 from nirfuzz.harness.check.proof_limits import ProofLimits
 from nirfuzz.harness.check.prover import Prover
 from nirfuzz.harness.rules.proof import prove_rule
-from nirfuzz.harness.rules.reals import FORMULAS, PRELUDE, RealClaim
+from nirfuzz.harness.rules.reals import FORMULAS, LAWS, PRELUDE, RealClaim
 from nirfuzz.harness.targets.mesa.home import target_folder
 from nirfuzz.harness.targets.mesa.rule_loader import load_rules
 from nirfuzz.interp.alu.ieee import float_bits
@@ -98,8 +101,11 @@ def test_a_rule_that_only_vectors_break(prove):
         (("~fadd@16", ("fmul", a, b), ("fmul", a, c)), ("fmul", a, ("fadd", b, c)), "proved", "reals"),
         (("~flt(nnan,ninf)", ("fadd@16(nnan,ninf)", a, b), a), ("flt", b, 0.0), "proved", "reals"),
         (("frcp@16", ("frcp", a)), a, "proved", "reals"),
-        (("~fsqrt@32", ("fmul", a, a)), ("fabs", a), "ok", "samples"),
-        (("~fexp2@32", ("flog2", a)), a, "ok", "samples"),
+        (("~fsqrt@32", ("fmul", a, a)), ("fabs", a), "proved", "reals"),
+        (("~fexp2@32", ("flog2", a)), a, "proved", "reals"),
+        (("~fpow@32", a, 3.0), ("fmul", ("fmul", a, a), a), "proved", "reals"),
+        (("~fsin@32", ("fneg", a)), ("fneg", ("fsin", ("fmul", a, 1.0))), "ok", "samples"),
+        (("fsqrt@32", a), ("frcp", ("frsq", a)), "ok", "samples"),
     ],
 )  # fmt: skip
 def test_a_result_says_what_it_rests_on(prove, search, replace, verdict, basis):
@@ -132,12 +138,40 @@ def test_a_wrong_inexact_rule_is_refuted(prove, search, replace):
         (("fmulz", ("fmulz", ("~fadd", a, a), b), c), ("fmulz", ("fadd", a, a), ("fmulz", b, c))),
         (("fadd@32(contract)", ("fadd", a, b), c), ("fadd", a, ("fadd", b, c))),
         (("fadd@32", ("fadd", ("~fmul", a, a), b), c), ("fadd", ("fmul", a, a), ("fadd", b, c))),
+        (("~fsqrt@32", ("fmul", a, a)), a),
+        (("~fmul@32", a, a), ("fpow", a, 2.0)),
+        (("~flog2@32", ("fmul", a, b)), ("fadd", ("flog2", a), ("flog2", b))),
+        (("~fpow@32", a, 2.0), ("fexp2", ("fmul", ("flog2", a), 2.0))),
+        (("~fpow@32", a, 0.25), ("fsqrt", a)),
     ],
 )
 def test_the_reals_excuse_no_new_pole_and_no_change_to_exact_steps(search, replace):
     (instance,) = instances_of(Rule("", search, replace), STRICTEST_MODE)
     with Z3Process(2048) as z3:
         assert not RealClaim(instance, z3, 60).decide().holds
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_a_law_is_true_of_the_real_functions(name):
+    functions = {
+        "root": math.sqrt, "log2": math.log2, "exp2": math.exp2, "*": operator.mul,
+        "/": operator.truediv, "+": operator.add, "-": operator.neg, ">": operator.gt,
+        ">=": operator.ge, "=": partial(math.isclose, abs_tol=1e-9), "and": lambda *all_: all(all_),
+    }  # fmt: skip
+
+    def value(tree):
+        if not isinstance(tree, list):
+            return tree
+        if tree[0] == "=>":
+            return not value(tree[1]) or value(tree[2])
+        return functions[tree[0]](*map(value, tree[1:]))
+
+    # These two speak of a logarithm or a root where it has no value, and may be any number.
+    for operands in product(
+        [0.3, 1.0, 7.0] + [-2.0, 0.0] * (name not in ("fpow", "frsq")), repeat=2
+    ):
+        text = re.sub(r"\((\S+) ", r'["\1" ', f"(and {LAWS[name].format(*operands)})")
+        assert value(json.loads(re.sub(r" |(?<=\])(?=\[)", ",", text.replace(")", "]")))), operands
 
 
 @pytest.mark.slow

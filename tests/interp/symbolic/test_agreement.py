@@ -307,7 +307,7 @@ def assert_runs_agree(solvers, shader, seed, policy):
 def test_whole_generated_shaders(solvers, profile):
     compared = 0
     drawn = ((seed, generate(SeededChoices(seed), profile, 60)) for seed in count())
-    # The prover has no subgroups.
+    # The prover does not compute what a subgroup gives.
     alone = (pair for pair in drawn if pair[1].workgroup_size == (1, 1, 1))
     for seed, shader in islice(alone, 8 * SCALE):
         try:

@@ -27,12 +27,14 @@ class Flavour(Enum):
     COVERAGE = "-cov"
 
 
+TRACING_FLAGS = ("-fsanitize-coverage=trace-pc", "-fsanitize-coverage=trace-cmp")
+_TRACING_HOOKS = ["pc", "switch", "cmpf", "cmpd"]
+_TRACING_HOOKS += [f"{kind}{size}" for kind in ("cmp", "const_cmp") for size in (1, 2, 4, 8)]
 _FLAVOUR_SETTINGS = {
     Flavour.PLAIN: {},
     Flavour.SANITIZERS: {"b_sanitize": "address,undefined", "b_lundef": "false"},
-    Flavour.COVERAGE: {"b_coverage": "true"},
+    Flavour.COVERAGE: {"b_coverage": "true", "c_args": " ".join(TRACING_FLAGS)},
 }
-_TRACED = "-fsanitize-coverage=trace-pc"
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,11 @@ def _configure(
     meson.empty()
     more = dict(_WITH_A_DRIVER) if needs_driver else {}
     if flavour is Flavour.COVERAGE:
-        # Meson's own test programs must link too, so they get a callback that does nothing.
+        # Meson's own test programs must link too, so they get callbacks that do nothing.
         stub = meson.folder / "untraced.c"
-        stub.write_text("void __sanitizer_cov_trace_pc(void) {}\n")
-        run([*shlex.split(os.environ.get("CC", "cc")), "-fPIC", "-c", stub], meson.folder)
-        more |= {"c_args": _TRACED, "c_link_args": str(stub.with_suffix(".o"))}
+        stub.write_text("".join(f"void __sanitizer_cov_trace_{h}() {{}}\n" for h in _TRACING_HOOKS))
+        run([*shlex.split(os.environ.get("CC", "cc")), "-fPIC", "-w", "-c", stub], meson.folder)
+        more |= {"c_link_args": str(stub.with_suffix(".o"))}
     meson.configure(settings, more, _UNUSED_TOOLS if needs_driver else {})
 
 
@@ -95,6 +97,8 @@ def compile_command(entry: dict[str, str]) -> list[str]:
     for word in words:
         if word in ("-o", "-c", "-MQ", "-MF"):
             next(words)
-        elif word not in ("-MD", _TRACED) and not word.startswith(("-W", "-fdiagnostics-color")):
+        elif word not in ("-MD", *TRACING_FLAGS) and not word.startswith(
+            ("-W", "-fdiagnostics-color")
+        ):
             command.append(word)
     return command

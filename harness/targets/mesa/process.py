@@ -28,6 +28,8 @@ SANITIZER_SETTINGS = {
 _STATUS = struct.Struct("QIIIIq")
 """As in `bridge.h`."""
 EDGE_COUNT = 1 << 16
+_RARITY_BYTES = 12 + (2 << 24)
+"""Of `struct rarity`. Only the pages that are written take memory."""
 _COUNT = struct.Struct("I")
 _MAX_LOG_BYTES = 1 << 20
 _PIPE_BYTES = 1 << 18
@@ -95,7 +97,7 @@ class Bridge:
     def _status_file(self) -> int:
         descriptor = os.memfd_create("nirfuzz-bridge")
         weakref.finalize(self, os.close, descriptor)
-        os.ftruncate(descriptor, _STATUS.size + EDGE_COUNT)
+        os.ftruncate(descriptor, _STATUS.size + EDGE_COUNT + _RARITY_BYTES)
         return descriptor
 
     @cached_property
@@ -105,7 +107,11 @@ class Bridge:
     @property
     def edges(self) -> memoryview:
         """A counter for each edge that passes take, in a build with coverage."""
-        return memoryview(self._status)[_STATUS.size :]
+        return memoryview(self._status)[_STATUS.size :][:EDGE_COUNT]
+
+    @property
+    def rarity(self) -> memoryview:
+        return memoryview(self._status)[_STATUS.size + EDGE_COUNT :]
 
     def _start(self) -> subprocess.Popen[bytes]:
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115

@@ -10,6 +10,7 @@
 #include "nir_builder.h"
 
 #define EDGE_COUNT 65536
+#define FEATURE_COUNT (1 << 24)
 
 enum tag {
    TAG_ALU,
@@ -62,12 +63,23 @@ enum stage {
    STAGE_KEPT_METADATA,
 };
 
+/* What the cases so far have met of the passes' blocks and comparisons, by address. */
+struct rarity {
+   uint32_t new_count, rare_count;
+   /* nirfuzz changes it for each case. Nothing is counted while it is 0. */
+   uint8_t mark;
+   struct feature {
+      uint8_t mark, cases;
+   } features[FEATURE_COUNT];
+};
+
 /* In a file that nirfuzz has mapped, and reads after a death. */
 extern volatile struct status {
    uint64_t busy_nanoseconds;
    uint32_t chain, step, stage, has_died;
    int64_t returncode;
    uint8_t edges[EDGE_COUNT];
+   struct rarity rarity;
 } *status;
 
 struct words {

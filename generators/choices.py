@@ -20,6 +20,9 @@ class Choices(ABC):
     def choose(self, count: int) -> int:
         """A number from 0 to `count - 1`. `count` is at most 2**32."""
 
+    def section(self) -> None:  # noqa: B027
+        """Marks the start of a statement, where a stream may be cut and joined to another."""
+
     def chance(self, probability: float) -> bool:
         return self.choose(_CHANCE_STEPS) >= _CHANCE_STEPS * (1 - probability)
 
@@ -66,3 +69,19 @@ class SeededChoices(Choices):
 
     def pick(self, options: Sequence[T]) -> T:
         return options[int(self._random() * len(options))]
+
+
+class SectionedChoices(SeededChoices):
+    """A stream with a seed for each section, so that changing one leaves the others' decisions."""
+
+    def __init__(self, seeds: Sequence[int]) -> None:
+        self._generator = random.Random(seeds[0])
+        self._random = self._generator.random
+        self._seeds = seeds
+        self.used = [seeds[0]]
+        """They give the same stream again. Past the given seeds, it draws its own."""
+
+    def section(self) -> None:
+        place = len(self.used)
+        self.used.append(self._seeds[place] if place < len(self._seeds) else self.bits(32))
+        self._generator.seed(self.used[-1])

@@ -254,6 +254,7 @@ class _FunctionGenerator:
                 self.program.may_stop_early and not self.choices.choose(32)
             ):
                 break
+            self.choices.section()
             kind = self.choices.weighted(self.weights)
             too_deep = control.depth >= MAX_DEPTH or (
                 kind == "loop" and len(control.loops) >= self._loop_depth

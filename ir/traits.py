@@ -82,6 +82,22 @@ class Trait(Flag):
     SHIFTED_OFFSETS = auto()
     """An access whose offset counts units larger than a byte."""
 
+    @classmethod
+    def _missing_(cls, value: object) -> "Trait":
+        """`Flag` would keep each set for ever, and a campaign never stops meeting new ones."""
+        if not isinstance(value, int):
+            raise TypeError(f"{value!r} is not a set of traits")
+        traits = object.__new__(cls)
+        traits._value_ = value & (1 << len(cls)) - 1 if value < 0 else value
+        vars(traits)["_name_"] = None
+        return traits
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trait) and self._value_ == other._value_
+
+    def __hash__(self) -> int:
+        return self._value_
+
     def describe(self) -> str:
         return " and ".join(str(trait.name).lower().replace("_", " ") for trait in self)
 

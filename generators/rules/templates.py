@@ -31,7 +31,7 @@ def _counts_with_booleans(instance: Instance) -> bool:
     )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=128)
 def _instances(rule: Rule, controls: int = 0, with_vectors: bool = False) -> list[Instance]:
     try:
         instances = instances_of(rule, controls, with_vectors)
@@ -40,7 +40,7 @@ def _instances(rule: Rule, controls: int = 0, with_vectors: bool = False) -> lis
         return []
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=32)
 def _matching_operands(instance: Instance, has_floats: bool) -> Inputs | None:
     samples = sample_operands(instance, Interface(instance.shader(instance.search)[0]), has_floats)
     return samples and samples.take(range(min(samples.count, 64)))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -31,7 +32,8 @@ from .driver_trials import trials_for
 from .precedent import is_regression
 from .proof_budget import ProofBudget
 from .recurrence import Recurrence
-from .settings import Job
+from .scouting import Scout
+from .settings import GUIDED, Job
 from .tasks import Origin, Result, Sample
 from .trials import Trial
 
@@ -61,6 +63,7 @@ class Runner:
         self.trials = trials_for(target, job.settings, baseline)
         if job.interpreter != "native":
             self.trials.screening = None
+        self._scout = Scout(self.trials) if job.settings.engine == GUIDED else None
         self.baseline = Baseline(target, baseline) if baseline else None
         self.release: Baseline | None = None
         """Beside the settings' release."""
@@ -70,11 +73,13 @@ class Runner:
         self.origin = Origin(job.settings.seed, None, version("nirfuzz"))
         self.resting = frozenset[str]()
         self._hits_so_far = Counter[tuple[Symptom, Shape]]()
-        self._last_cases: dict[Symptom, int | None] = {}
+        self._met_in_this_case: set[Symptom] = set()
         self.keeps_every_hit = False
 
     def take_result(self) -> Result:
         result, self.result = self.result, Result()
+        if self._scout:
+            result.tally.totals["passed_over"], self._scout.passed_over = self._scout.passed_over, 0
         if screening := self.trials.screening:
             result.tally.native, result.tally.declined = screening.counts, screening.declined
             self.trials.screening = Screening()
@@ -93,8 +98,16 @@ class Runner:
             self.result.tally.errors[place] += 1
             self.result.tracebacks.setdefault(place, f"in {what}:\n{traceback.format_exc()}")
 
+    def run_numbered(self, number: int) -> None:
+        if self._scout:
+            # What it picks depends on all that went before, so no number leads to it.
+            self.run_case(None, partial(self._scout.pick, number))
+        else:
+            self.run_case(number, partial(self.trials.numbered, number))
+
     def run_case(self, number: int | None, draw: Callable[[], Trial]) -> None:
         self.origin = self.origin._replace(case=number)
+        self._met_in_this_case.clear()
         with self.surviving(f"case {number} of seed {self.origin.seed}"):
             started = time.monotonic()
             trial = draw()
@@ -277,7 +290,7 @@ class Runner:
 
     def _is_repeat(self, symptom: Symptom, origin: Origin) -> bool:
         """The chains of one shader mostly fail for one cause."""
-        return origin.case is not None and self._last_cases.get(symptom) == origin.case
+        return origin is self.origin and symptom in self._met_in_this_case
 
     def add_hit(self, failing: Failing, origin: Origin) -> None:
         symptom = failing.symptom
@@ -289,7 +302,7 @@ class Runner:
             is_wanted = self._hits_so_far[symptom, shape] <= 4 * _MOST_SAMPLES
         if self.keeps_every_hit or (is_wanted and not self._is_repeat(symptom, origin)):
             self.result.samples.append(self.sample_of(failing, origin, is_reduced=False))
-        self._last_cases[symptom] = origin.case
+        self._met_in_this_case.add(symptom)
 
     def sample_of(self, failing: Failing, origin: Origin, is_reduced: bool) -> Sample:
         sample = Sample.of(failing, self.target.name, origin, is_reduced)

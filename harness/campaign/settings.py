@@ -7,6 +7,7 @@ from typing import Final
 from ...generators.program import DEFAULT_SIZE
 
 DEFAULT_INPUTS: Final = 32
+BLIND, GUIDED, ATHERIS = ENGINES = ("random", "guided", "atheris")
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Settings:
     inputs: int = DEFAULT_INPUTS
     size: int = DEFAULT_SIZE
     profile: str | None = None
-    engine: str = "random"
+    engine: str = BLIND
     baseline: str | None = None
     shard: int = 1
     shards: int = 1

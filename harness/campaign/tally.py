@@ -14,7 +14,8 @@ class Tally:
     """What has been checked, dropped and timed so far."""
 
     totals: Counter[str] = field(default_factory=Counter)
-    """`cases`, and `runs`: one for each input that a source ran on."""
+    """`cases`, and `runs`: one for each input that a source ran on. `passed_over` are the shaders
+    that the guided engine ran and did not check."""
     checks: Counter[str] = field(default_factory=Counter)
     """By pass."""
     changed: Counter[str] = field(default_factory=Counter)

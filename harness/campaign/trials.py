@@ -251,6 +251,12 @@ class Trials:
             return replace(limits, template=lambda c, _: words.expression(c), favoured=("rule",))
         return limits
 
+    def own_chain_count(self, trial: Trial, subject: Subject) -> int:
+        """How many of its first chains are its own pass alone, each with other arguments."""
+        focus, passes = trial.focus, self._pool(trial.profile, subject.stages).passes
+        most_redraws = _MOST_REDRAWS if focus in passes else _MOST_COSTLY_REDRAWS
+        return 1 + min(most_redraws, 2 * (len(focus.spec.parameters) - len(focus.given)))
+
     def _chains(self, trial: Trial, checker: Checker) -> Iterator[list[PassCall]]:
         """One shader and its runs serve several chains, mostly of the passes that suit it.
 
@@ -259,8 +265,7 @@ class Trials:
         choices, focus = trial.choices, trial.focus
         pool = self._pool(trial.profile, checker.subject.stages)
         passes = pool.passes
-        most_redraws = _MOST_REDRAWS if focus in passes else _MOST_COSTLY_REDRAWS
-        for _ in range(1 + min(most_redraws, 2 * (len(focus.spec.parameters) - len(focus.given)))):
+        for _ in range(self.own_chain_count(trial, checker.subject)):
             yield self.own_chain(choices, focus)
         if len(self.passes) <= max(_CHAIN_LENGTHS):
             named = [r for r in self.passes if r.spec.suits(checker.subject.stages)]

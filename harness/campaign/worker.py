@@ -4,7 +4,6 @@ import gc
 import logging
 import time
 from contextlib import ExitStack, closing, suppress
-from functools import partial
 
 import psutil
 
@@ -125,7 +124,7 @@ class Worker:
         runner.resting = batch.resting
         for number in numbers:
             _log.debug("case %d", number)
-            runner.run_case(number, partial(runner.trials.numbered, number))
+            runner.run_numbered(number)
             if time.monotonic() > deadline:
                 break
         runner.result.unfinished = list(numbers)

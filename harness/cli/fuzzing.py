@@ -15,14 +15,24 @@ from click.core import ParameterSource
 from ...ir.errors import NirfuzzError, nearest_hint
 from ..campaign.coordinator import Coordinator
 from ..campaign.driver_trials import require_spirv_profile, spirv_pipelines
-from ..campaign.guided import GuidedWorker, check_can_guide
 from ..campaign.known import KnownDefect, read_known
+from ..campaign.libfuzzer import AtherisWorker, check_atheris_can_guide
 from ..campaign.precedent import release_beside
 from ..campaign.presets import record_preset
 from ..campaign.requested import read_opcodes
 from ..campaign.resume import begin
+from ..campaign.scouting import rarity_of
 from ..campaign.seeds import read_seeds
-from ..campaign.settings import DEFAULT_INPUTS, Budget, Job, Settings
+from ..campaign.settings import (
+    ATHERIS,
+    BLIND,
+    DEFAULT_INPUTS,
+    ENGINES,
+    GUIDED,
+    Budget,
+    Job,
+    Settings,
+)
 from ..campaign.shipped import shipped_defects
 from ..campaign.stages import is_fuzzed_by_default, pipelines_for
 from ..campaign.store import writing
@@ -159,8 +169,8 @@ def _shard(text: str) -> tuple[int, int]:
     help="The share of the time for reducing more hits, to tell defects apart. 0 reduces nothing.",
 )  # fmt: skip
 @click.option(
-    "--engine", type=click.Choice(["random", "atheris"]), default="random", show_default=True,
-    help="With atheris, coverage picks shaders to mutate, and --out keeps them.",
+    "--engine", type=click.Choice(ENGINES), default=BLIND, show_default=True,
+    help="With guided or atheris, the coverage of the passes picks the shaders.",
 )  # fmt: skip
 @click.option(
     "--interpreter", type=click.Choice(["native", "numpy"]), default="native", show_default=True,
@@ -205,22 +215,22 @@ def fuzz(context: click.Context, /, **given: Any) -> int:
 def _refuse_conflicts(request: _Request) -> None:
     if request.seconds is not None and request.cases is not None:
         raise NirfuzzError("give --time or --cases, not both")
-    if request.seeds and (request.profile or request.engine == "atheris"):
+    if request.seeds and (request.profile or request.engine == ATHERIS):
         raise NirfuzzError("--seeds goes with neither --profile nor --engine atheris")
     if request.seeds and request.opcodes is not None:
         raise NirfuzzError("--seeds does not go with --opcode")
-    if request.presets is not None and (request.seeds or request.engine == "atheris"):
+    if request.presets is not None and (request.seeds or request.engine == ATHERIS):
         raise NirfuzzError("--preset goes with neither --seeds nor --engine atheris")
     if request.seeds and request.stages:
         raise NirfuzzError("--seeds does not go with --stage: each seed has its own")
     if request.scheduler is not None and not request.scheduler.strip():
         raise NirfuzzError("--scheduler is empty: give an address such as tcp://HOST:8786")
-    if request.scheduler is not None and (request.coverage or request.engine == "atheris"):
+    if request.scheduler is not None and (request.coverage or request.engine == ATHERIS):
         raise NirfuzzError("--scheduler goes with neither --coverage nor --engine atheris")
 
 
 def _refuse_for_a_driver(request: _Request) -> None:
-    if request.seeds or request.opcodes or request.coverage or request.engine == "atheris":
+    if request.seeds or request.opcodes or request.coverage or request.engine == ATHERIS:
         raise NirfuzzError("a driver goes with none of --seeds, --opcode, --coverage and atheris")
     if request.presets is not None:
         raise NirfuzzError("give --driver or --preset, not both")
@@ -321,8 +331,10 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
             _refuse_for_a_driver(request)
         _require_a_way_to(reach := request.reach or Reach.NIR, target, request)
         passes = _passes_to_fuzz(request.pass_list, target, request.stages)
-        if request.engine == "atheris":
-            check_can_guide(target)
+        if request.engine == ATHERIS:
+            check_atheris_can_guide(target)
+        if request.engine == GUIDED:
+            rarity_of(target)
         counter = resources.enter_context(LineCounter(target)) if request.coverage else None
         if request.interpreter == "native":
             # Compiled here, so that a failure is one message and not one for each worker.
@@ -367,7 +379,7 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
 
 
 def _drive(coordinator: Coordinator, job: Job, request: _Request) -> None:
-    make_worker = partial(GuidedWorker if request.engine == "atheris" else Worker, job)
+    make_worker = partial(AtherisWorker if request.engine == ATHERIS else Worker, job)
     with on_signals(coordinator.interrupt), Dashboard(coordinator) as dashboard:
         pool: Pool
         if request.scheduler is None:

@@ -18,6 +18,7 @@ from .driver import Driver, StageSource, Trace
 from .omissions import Omissions
 from .opcode_record import OpcodeRecord
 from .pass_spec import PassSpec
+from .rarity import Rarity
 from .step import ChainRequest, Step
 from .suspects import LineTracer
 
@@ -219,6 +220,10 @@ class Target(ABC):
     @property
     def edge_counters(self) -> memoryview | None:
         """A count for each edge that its passes take, if it keeps them itself."""
+        return None
+
+    @property
+    def rarity(self) -> Rarity | None:
         return None
 
     def count_lines_into(self, folder: Path) -> None:

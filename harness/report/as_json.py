@@ -95,6 +95,7 @@ def summary_json(summary: Summary) -> dict[str, object]:
         "reduce_seconds": round(tally.seconds["reducing"], 3),
         "reach_seconds": round(tally.seconds["reaching"], 3),
         "cases": tally.totals["cases"],
+        "passed_over": tally.totals["passed_over"],
         "checks": tally.checks.total(),
         "changed": tally.changed.total(),
         "runs": tally.totals["runs"],

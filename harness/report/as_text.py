@@ -35,6 +35,10 @@ def count_lines(summary: Summary, says_why: bool = True) -> list[str]:
         f"{tally.seconds['wall']:.0f} s; of {tally.checks.total():,} checks, "
         f"{tally.changed.total():,} had a change to compare"
     ]
+    if passed_over := tally.totals["passed_over"]:
+        lines.append(
+            f"{passed_over:,} more shaders met nothing rare in their pass, and were not checked"
+        )
     if tally.native or tally.declined:
         lines.append(
             f"the native VM passed {tally.native['passed']:,} steps; the interpreter checked "

@@ -18,7 +18,7 @@ from .state import State
 from .values import Scalar, Value, as_bits
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=256)
 def _kernel(key: KernelKey) -> tuple[Kernel, list[Term]]:
     """A target's kernel with the terms of its values, or a source's with those of its marks."""
     kernel = build_kernel(key)

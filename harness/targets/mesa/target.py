@@ -18,6 +18,7 @@ from ....ir.stages import Stage
 from ....ir.traits import Trait
 from ...model.omissions import Omissions
 from ...model.opcode_record import OpcodeRecord
+from ...model.rarity import Rarity
 from ...model.suspects import LineTracer
 from ...model.target import ChainRunner, Mend, MesaOrigin, RuleBook, Target
 from ...passes.catalogue import MAIN_RULE_PASS
@@ -117,6 +118,10 @@ class MesaTarget(Target):
     @property
     def edge_counters(self) -> memoryview | None:
         return self.client.bridge.edges if self.coverage_build else None
+
+    @property
+    def rarity(self) -> Rarity | None:
+        return Rarity(self.client.bridge.rarity) if self.coverage_build else None
 
     def count_lines_into(self, folder: Path) -> None:
         self.client.bridge.line_counts = folder

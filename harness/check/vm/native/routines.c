@@ -7,6 +7,8 @@
 
 #define TABLE_SIZE (1 << 15)
 #define MOST_ROUTINES (TABLE_SIZE / 4)
+/* A campaign never stops meeting new shapes, and reaches this in its first minutes. */
+#define MOST_ROUTINE_BYTES ((size_t)40 << 20)
 #define MOST_ARGUMENTS 32
 
 struct frame frame;
@@ -32,7 +34,7 @@ entry_for(uint64_t key)
 void
 trim_routines(void)
 {
-   if (num_routines > MOST_ROUTINES) {
+   if (num_routines > MOST_ROUTINES || store.used > MOST_ROUTINE_BYTES) {
       memset(table, 0, sizeof(table));
       release(&store, 0);
       num_routines = 0;

@@ -38,7 +38,7 @@ _REMEMBERED = 4096
 _MOST_GROWTH = 3
 
 
-def check_can_guide(target: Target) -> None:
+def check_atheris_can_guide(target: Target) -> None:
     if find_spec("atheris") is None:
         raise NirfuzzError("--engine atheris needs its extra: pip install 'nirfuzz[atheris]'")
     if not target.python_modules and target.edge_counters is None:
@@ -47,7 +47,7 @@ def check_can_guide(target: Target) -> None:
         )
 
 
-class GuidedWorker(Worker):
+class AtherisWorker(Worker):
     """It reduces by itself, so that libFuzzer does not see what the reducer reaches."""
 
     def __init__(self, job: Job) -> None:

@@ -2,21 +2,26 @@
 
 python benchmarks/log_scaling.py [MEGABYTES…]
 
-CPU time for each megabyte, and peak memory, should stay level. Every shader is drawn from a seed
-of its own, and several take turns. Their steps are those of the Python passes. With many inputs,
-the peak is that of the costliest shader, so a run with few shows better whether anything piles up.
+Time for each megabyte, and the peak memory of all its processes, should stay level. Every shader is
+drawn from a seed of its own, and several take turns. Their steps are those of the Python passes.
+With many inputs, the peak is that of the costliest shader, so a run with few shows better whether
+anything piles up.
 """
 
+import argparse
 import hashlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+
+import psutil
 
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import Limits
@@ -58,24 +63,36 @@ def write_log(path: Path, size: int) -> None:
             file.write(text or "")
 
 
+def mebibytes(root: psutil.Process) -> float:
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for process in (root, *root.children(recursive=True)):
+            total += process.memory_info().rss
+    return total / 2**20
+
+
 def measure(path: Path, inputs: int) -> tuple[dict[str, int], float, float]:
-    """The verdicts, CPU seconds and peak megabytes."""
-    result = path.with_suffix(".json")
+    """The verdicts, seconds and peak MiB."""
+    result, started, peak = path.with_suffix(".json"), time.monotonic(), 0.0
     command = [sys.executable, "-P", "-c", _START, "log", "--json", f"--inputs={inputs}", path.name]
     with result.open("w") as output:
-        child = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, cwd=path.parent)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    verdicts = json.loads(result.read_text())["verdicts"]
-    return verdicts, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        child = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, cwd=path.parent)
+        while child.poll() is None:
+            peak = max(peak, mebibytes(child))
+            time.sleep(0.05)
+    return json.loads(result.read_text())["verdicts"], time.monotonic() - started, peak
 
 
 def main() -> None:
-    print(f"{'MB':>5}{'inputs':>8}{'steps':>8}{'CPU s':>8}{'s/MB':>7}{'peak MiB':>10}  verdicts")
-    for megabytes in map(int, sys.argv[1:] or (10, 100)):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("megabytes", type=int, nargs="*", default=(10, 100))
+    parser.add_argument("--inputs", type=int, nargs="+", default=_INPUTS)
+    given = parser.parse_args()
+    print(f"{'MB':>5}{'inputs':>8}{'steps':>8}{'s':>8}{'s/MB':>7}{'peak MiB':>10}  verdicts")
+    for megabytes in given.megabytes:
         with tempfile.TemporaryDirectory() as folder:
             write_log(path := Path(folder, "print.log"), megabytes * 10**6)
-            for inputs in _INPUTS:
+            for inputs in given.inputs:
                 verdicts, seconds, peak = measure(path, inputs)
                 sizes = f"{megabytes:5}{inputs:8,}{sum(verdicts.values()):8,}"
                 costs = f"{seconds:8.1f}{seconds / megabytes:7.2f}{peak:10.1f}"

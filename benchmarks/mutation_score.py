@@ -28,6 +28,7 @@ from typing import NamedTuple
 import psutil
 
 from nirfuzz.harness.campaign.proof_budget import ProofBudget
+from nirfuzz.harness.campaign.scouting import Scout
 from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.checker import Checker
@@ -35,7 +36,7 @@ from nirfuzz.harness.model.outcome import Outcome
 from nirfuzz.harness.model.pass_spec import PassRequest, PassSpec
 from nirfuzz.harness.targets.mesa.bridge_build import build_bridge, link_flags
 from nirfuzz.harness.targets.mesa.home import target_folder
-from nirfuzz.harness.targets.mesa.libraries import Flavour, build_libraries
+from nirfuzz.harness.targets.mesa.libraries import TRACING_FLAGS, Flavour, build_libraries
 from nirfuzz.harness.targets.mesa.process import Bridge
 from nirfuzz.harness.targets.mesa.target import MesaTarget
 from nirfuzz.harness.targets.mesa.tree import MesaTree
@@ -122,8 +123,9 @@ class Builder:
         source, object_, bridge = folder / mutant.path.name, folder / "mutant.o", folder / "bridge"
         source.write_text(mutant.text)
         strict = ["-Werror=int-conversion", "-Werror=incompatible-pointer-types"]
+        traced = TRACING_FLAGS if tools.flavour is Flavour.COVERAGE else ()
         commands = (
-            [*tools.compile, *strict, "-c", source, "-o", object_],
+            [*tools.compile, *strict, *traced, "-c", source, "-o", object_],
             [*tools.link, "-o", bridge, object_, *self.glue, *link_flags(tools)],
         )
         results = (subprocess.run(c, cwd=tools.folder, capture_output=True) for c in commands)
@@ -143,16 +145,17 @@ def _text(outcome: Outcome) -> object:
 class Hunt:
     """The campaign against one mutant. Each build goes on with cases that the last did not see."""
 
-    def __init__(self, mutant: Mutant) -> None:
-        self.mutant = mutant
+    def __init__(self, mutant: Mutant, seed: int) -> None:
+        self.mutant, self._seed = mutant, seed
         self.differs = False
         self._numbers = count()
 
     def fuzz(self, changed: MesaTarget, original: MesaTarget, seconds: float) -> str | None:
-        """How the mutant failed, if it did."""
+        """How the mutant failed, if it did. A build with coverage gets the guided engine."""
         specs = [s for s in changed.passes.values() if self.mutant.path.name in files_of(s)]
         passes = [PassRequest(spec) for spec in specs if spec.in_default_set]
-        trials = Trials(changed, Settings(changed.name, ",".join(map(str, passes))))
+        trials = Trials(changed, Settings(changed.name, ",".join(map(str, passes)), self._seed))
+        draw = Scout(trials).pick if changed.rarity else trials.numbered
         started, look_at = cpu_seconds(), 0.0
         with ProofBudget(changed, 0.1) as budget:
             for number in self._numbers:
@@ -161,7 +164,7 @@ class Hunt:
                     if cpu_seconds() - started >= seconds:
                         break
                     look_at = time.monotonic() + 0.2
-                for checker, outcome in trials.outcomes(number):
+                for checker, outcome in trials.outcomes_of(draw(number)):
                     proof = budget.prove(checker.oracle, outcome)
                     failure = proof if proof and proof.verdict.is_defect else outcome
                     if failure.verdict.is_defect or (not self.differs and number % 7 == 0):
@@ -175,9 +178,11 @@ class Hunt:
         return None
 
 
-def judge(mutant: Mutant, builders: list[Builder], seconds: float) -> tuple[str, str] | None:
+def judge(
+    mutant: Mutant, builders: list[Builder], seconds: float, seed: int = 0
+) -> tuple[str, str] | None:
     """The mutant's fate and its details, or `None` if it does not compile."""
-    hunt = Hunt(mutant)
+    hunt = Hunt(mutant, seed)
     for builder in builders:
         if (bridge := builder.build(mutant)) is None:
             return None

@@ -196,7 +196,10 @@ class Trials:
             yield ChainRequest(tuple(chain), settings)
 
     def outcomes(self, number: int) -> Iterator[tuple[Checker, Outcome]]:
-        checker = self.checker(trial := self.numbered(number))
+        return self.outcomes_of(self.numbered(number))
+
+    def outcomes_of(self, trial: Trial) -> Iterator[tuple[Checker, Outcome]]:
+        checker = self.checker(trial)
         checker.subject.expect(chains := list(self.chains(trial, checker)))
         for request in chains:
             yield from ((checker, outcome) for outcome in checker.check(*request))

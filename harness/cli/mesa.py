@@ -55,7 +55,7 @@ def mesa() -> None:
     "--sanitize", is_flag=True, help="Build with the address and undefined-behaviour sanitizers."
 )
 @click.option(
-    "--coverage", is_flag=True, help="Build for `fuzz --coverage` and `--engine atheris`."
+    "--coverage", is_flag=True, help="Build for `fuzz --coverage` and the guided engines."
 )
 @options.as_json
 def build(

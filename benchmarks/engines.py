@@ -11,14 +11,16 @@ the blind engine has the plain build, which is faster.
 
 import argparse
 import json
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from mutation_score import Builder, judge, mutants
+from mutation_score import Builder, cpu_seconds, judge, mutants
 
 from nirfuzz.harness.campaign.settings import BLIND, GUIDED
 from nirfuzz.harness.targets.mesa.libraries import Flavour
@@ -28,19 +30,18 @@ _FLAVOURS = {BLIND: Flavour.PLAIN, GUIDED: Flavour.COVERAGE}
 
 
 def lines(given: argparse.Namespace, seed: int, folder: Path) -> None:
-    """Side by side, so that both meet the same load. Nothing is reduced or proved."""
+    """Each campaign is interrupted when it has had its CPU time. Nothing is reduced or proved."""
     command = [Path(sys.executable).with_name("nirfuzz"), "fuzz", "--json", "--coverage"]
     command += ["--target", given.target + Flavour.COVERAGE.value, "--stage", "all", "--jobs=1"]
-    command += [f"--seed={seed}", f"--time={given.time}", "--reduce-share=0", "--prove-share=0"]
-    campaigns = {
-        engine: subprocess.Popen(
-            [*command, "--engine", engine, "--out", folder / engine],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+    command += [f"--seed={seed}", f"--time={9 * given.time}", "--reduce-share=0", "--prove-share=0"]
+    for engine in _FLAVOURS:
+        started, options = cpu_seconds(), ["--engine", engine, "--out", folder / engine]
+        campaign = subprocess.Popen(
+            [*command, *options], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         )
-        for engine in _FLAVOURS
-    }
-    for engine, campaign in campaigns.items():
+        while campaign.poll() is None and cpu_seconds() - started < given.time:
+            time.sleep(0.5)
+        campaign.send_signal(signal.SIGINT)
         report = json.loads(campaign.communicate()[0])
         print(
             f"seed {seed}, {engine}: {report['coverage']['reached']} of "

@@ -20,7 +20,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -134,8 +134,11 @@ class Builder:
 
 def cpu_seconds() -> float:
     """Of this process and its children, ended or not."""
-    living = (child.cpu_times()[:4] for child in psutil.Process().children(recursive=True))
-    return sum(os.times()[:4]) + sum(map(sum, living))
+    total = sum(os.times()[:4])
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(child.cpu_times()[:4])
+    return total
 
 
 def _text(outcome: Outcome) -> object:

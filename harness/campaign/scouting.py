@@ -20,8 +20,10 @@ from .trials import Trial, Trials
 
 _KEPT_FOR_A_PASS = 48
 _FRESH_SHARE = 0.5
-_LEAST_TRIES, _MOST_TRIES = 2, 16
-_PATIENCE_LEFT_BY_A_MISS = 0.8
+_LEAST_TRIES, _MOST_TRIES = 2, 32
+_PASSES_FOR_A_TRY = 24
+"""A whole case grows with the passes that can join it, and a try does not."""
+_PATIENCE_LEFT_BY_A_MISS = 0.5
 
 
 def rarity_of(target: Target) -> Rarity:
@@ -38,7 +40,7 @@ class _Ground:
 
     recipes: deque[Recipe] = field(default_factory=lambda: deque(maxlen=_KEPT_FOR_A_PASS))
     """The latest that met a rare feature."""
-    tries: float = _LEAST_TRIES
+    more_tries: float = 0
     """It grows while looking pays, so that a pass with nothing left costs little."""
 
 
@@ -49,6 +51,7 @@ class Scout:
         self._trials = trials
         self._rarity = rarity_of(trials.target)
         self._grounds = defaultdict[PassRequest, _Ground](_Ground)
+        self._least_tries = _LEAST_TRIES + len(trials.passes) // _PASSES_FOR_A_TRY
         self.passed_over = 0
         """Shaders that were run and not checked."""
 
@@ -56,14 +59,14 @@ class Scout:
         """If none stands out, it is a fresh one, as the blind engine would draw."""
         choices = SeededChoices(self._trials.settings.seed, number, "scouting")
         ground = self._grounds[focus := self._trials.focus_of(number)]
-        for _ in range(round(ground.tries) - 1):
+        for _ in range(self._least_tries + round(ground.more_tries) - 1):
             trial, has_failed = self._try(self._next_recipe(ground, choices), focus)
             if self._rarity.rare:
-                ground.tries = min(_MOST_TRIES, ground.tries + 1)
+                ground.more_tries = min(_MOST_TRIES, ground.more_tries + 1)
             if self._rarity.rare or has_failed:
-                return trial
+                return trial._replace(is_brief=True)
             self.passed_over += 1
-        ground.tries = max(_LEAST_TRIES, ground.tries * _PATIENCE_LEFT_BY_A_MISS)
+        ground.more_tries *= _PATIENCE_LEFT_BY_A_MISS
         return self._try(Recipe.fresh(choices), focus)[0]
 
     def _try(self, recipe: Recipe, focus: PassRequest) -> tuple[Trial, bool]:

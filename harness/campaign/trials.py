@@ -43,6 +43,7 @@ _CHAINS_FOR_A_STAGE = 112
 _CHAINS_FOR_THE_INTERPRETER = 2
 """The native VM is thirty times as fast, but declines loose uniforms, large workgroups and
 conversions with a rounding mode."""
+_CHAINS_FOR_A_BRIEF_CASE = 4
 _MOST_NATIVE_INVOCATIONS = 32
 _MOST_REDRAWS, _MOST_COSTLY_REDRAWS = 12, 4
 """Of the arguments of a shader's own pass."""
@@ -76,6 +77,8 @@ class Trial(NamedTuple):
     seed: Seed | None = None
     """The shader of the user's, or of a driver's, that it is a mutant of."""
     preset: Preset | None = None
+    is_brief: bool = False
+    """Whether only a few chains of other passes follow those of its own."""
 
 
 class _Pool(NamedTuple):
@@ -284,6 +287,7 @@ class Trials:
         led = {focus}
         # A pass that joins no other's chains has only its own shaders, and needs their time.
         most = _most_chains(trial.shader) if focus in passes else _CHAINS_FOR_THE_INTERPRETER
+        most = min(most, _CHAINS_FOR_A_BRIEF_CASE) if trial.is_brief else most
         for _ in range(min(most, len(passes) - (focus in passes))):
             leader = pool.another(choices, led)
             if chain := self._chain_from(leader, trial, pool, checker.subject):

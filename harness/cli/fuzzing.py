@@ -88,7 +88,7 @@ class _Request:
     inputs: int
     prove_share: float | None
     reduce_share: float
-    engine: str
+    engine: str | None
     interpreter: str
     coverage: bool
     brief: bool
@@ -169,8 +169,9 @@ def _shard(text: str) -> tuple[int, int]:
     help="The share of the time for reducing more hits, to tell defects apart. 0 reduces nothing.",
 )  # fmt: skip
 @click.option(
-    "--engine", type=click.Choice(ENGINES), default=BLIND, show_default=True,
-    help="With guided or atheris, the coverage of the passes picks the shaders.",
+    "--engine", type=click.Choice(ENGINES),
+    help="With guided or atheris, the coverage of the passes picks the shaders.  "
+    "[default: guided for a plain timed run of a --coverage build, or else random]",
 )  # fmt: skip
 @click.option(
     "--interpreter", type=click.Choice(["native", "numpy"]), default="native", show_default=True,
@@ -232,6 +233,8 @@ def _refuse_conflicts(request: _Request) -> None:
 def _refuse_for_a_driver(request: _Request) -> None:
     if request.seeds or request.opcodes or request.coverage or request.engine == ATHERIS:
         raise NirfuzzError("a driver goes with none of --seeds, --opcode, --coverage and atheris")
+    if request.engine == GUIDED:
+        raise NirfuzzError("a driver does not go with --engine guided")
     if request.presets is not None:
         raise NirfuzzError("give --driver or --preset, not both")
     spirv_pipelines(request.stages)
@@ -265,6 +268,13 @@ def _passes_to_fuzz(
     return [request for request in requests if request.spec.name in target.passes]
 
 
+def _default_engine(request: _Request, target: Target) -> str:
+    """Whoever names cases must get the same ones again, and other aims bring their own shaders."""
+    names_cases = request.seed is not None or request.cases or request.shard != (1, 1)
+    is_aimed = request.baseline or request.seeds or request.presets or target.driver
+    return BLIND if names_cases or is_aimed or not target.rarity else GUIDED
+
+
 def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> Settings:
     baseline_build = differences = ""
     if request.baseline is not None:
@@ -281,7 +291,7 @@ def _settings(request: _Request, target: Target, passes: list[PassRequest]) -> S
         request.inputs,
         request.size,
         request.profile,
-        request.engine,
+        request.engine or _default_engine(request, target),
         request.baseline,
         *request.shard,
         target.build,
@@ -349,6 +359,8 @@ def _run(request: _Request) -> tuple[Summary, list[FileCoverage]]:
 
         out = request.out or _default_folder(settings, request.seed)
         store = resources.enter_context(writing(out))
+        if request.engine is None and store.settings and store.settings.engine in (BLIND, GUIDED):
+            settings = replace(settings, engine=store.settings.engine)
         settings = begin(store, settings, has_seed=request.seed is not None)
         # Reports get passed around, so the path of the user's tree stays out.
         store.set_fact("description", target.description.partition(" from ")[0])

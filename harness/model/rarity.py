@@ -10,18 +10,13 @@ class Rarity:
     """
 
     def __init__(self, shared: memoryview) -> None:
-        self._counts, self._mark = shared[:8].cast("I"), shared[8:9]
+        self._count, self._mark = shared[:4].cast("I"), shared[4:5]
 
     def begin_case(self) -> None:
-        self._counts[0] = self._counts[1] = 0
+        self._count[0] = 0
         self._mark[0] = self._mark[0] % _MARKS + 1
 
     @property
-    def new(self) -> int:
-        """The features of this case that no earlier one has met."""
-        return self._counts[0]
-
-    @property
     def rare(self) -> int:
-        """Those that fewer than four have."""
-        return self._counts[1]
+        """The features of this case that fewer than four earlier ones have met."""
+        return self._count[0]

@@ -28,7 +28,7 @@ SANITIZER_SETTINGS = {
 _STATUS = struct.Struct("QIIIIq")
 """As in `bridge.h`."""
 EDGE_COUNT = 1 << 16
-_RARITY_BYTES = 12 + (2 << 24)
+_RARITY_BYTES = 8 + (2 << 24)
 """Of `struct rarity`. Only the pages that are written take memory."""
 _COUNT = struct.Struct("I")
 _MAX_LOG_BYTES = 1 << 20

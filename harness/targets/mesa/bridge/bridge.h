@@ -65,7 +65,7 @@ enum stage {
 
 /* What the cases so far have met of the passes' blocks and comparisons, by address. */
 struct rarity {
-   uint32_t new_count, rare_count;
+   uint32_t rare_count;
    /* nirfuzz changes it for each case. Nothing is counted while it is 0. */
    uint8_t mark;
    struct feature {

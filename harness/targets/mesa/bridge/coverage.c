@@ -24,7 +24,7 @@ meet(uintptr_t key)
    struct feature *feature = &rarity->features[key % FEATURE_COUNT];
    if (feature->cases < CASES_FOR_A_FEATURE && rarity->mark && feature->mark != rarity->mark) {
       feature->mark = rarity->mark;
-      rarity->new_count += !feature->cases++;
+      feature->cases++;
       rarity->rare_count++;
    }
 }

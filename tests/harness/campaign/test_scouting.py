@@ -16,8 +16,8 @@ from nirfuzz.ir import ALU_OPS, Alu
 from paper_targets import paper_target
 from support import assert_refused, nirfuzz
 
-CASES = 120
-DEEP = 6
+CASES = 400
+DEEP = 8
 
 
 class Ladder(PythonTarget):

@@ -43,12 +43,12 @@ __sanitizer_cov_trace_pc(void)
 
 /* A wrong bound shows only where the operands are equal or neighbours, so each of those three is a
  * feature. They take the places of the bytes of the call, which no block has. */
-#define COMPARISON(name, type)                                                                     \
-   UNTRACED void __sanitizer_cov_trace_##name(type left, type right)                               \
-   {                                                                                               \
-      type nearness = left - right + 1;                                                            \
-      if (nearness < 3 && edges)                                                                   \
-         meet(CALLER - nearness);                                                                  \
+#define COMPARISON(name, type)                                       \
+   UNTRACED void __sanitizer_cov_trace_##name(type left, type right) \
+   {                                                                 \
+      type nearness = left - right + 1;                              \
+      if (nearness < 3 && edges)                                     \
+         meet(CALLER - nearness);                                    \
    }
 
 COMPARISON(cmp1, uint8_t)
@@ -60,11 +60,11 @@ COMPARISON(const_cmp2, uint16_t)
 COMPARISON(const_cmp4, uint32_t)
 COMPARISON(const_cmp8, uint64_t)
 
-#define FLOAT_COMPARISON(name, type)                                                               \
-   UNTRACED void __sanitizer_cov_trace_##name(type left, type right)                               \
-   {                                                                                               \
-      if (left == right && edges)                                                                  \
-         meet(CALLER);                                                                             \
+#define FLOAT_COMPARISON(name, type)                                 \
+   UNTRACED void __sanitizer_cov_trace_##name(type left, type right) \
+   {                                                                 \
+      if (left == right && edges)                                    \
+         meet(CALLER);                                               \
    }
 
 FLOAT_COMPARISON(cmpf, float)

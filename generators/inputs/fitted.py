@@ -240,8 +240,9 @@ def fit_inputs(shader: Shader, fuel: int) -> Fit | None:
     search = _Search(shader, min(fuel, _TRIAL_FUEL))
     if search.is_needless():
         return None
-    if search.always_runs_long and fuel > _TRIAL_FUEL and _Search(shader, fuel).is_needless():
+    patient = _Search(shader, fuel) if fuel > _TRIAL_FUEL else None
+    if patient and search.always_runs_long and patient.is_needless():
         return None
-    if (fit := search.run()) is None and search.ran_out_of_fuel and fuel > _TRIAL_FUEL:
-        return _Search(shader, fuel).run()
+    if (fit := search.run()) is None and patient and search.ran_out_of_fuel:
+        return patient.run()
     return fit

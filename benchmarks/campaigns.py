@@ -2,12 +2,15 @@
 
 python benchmarks/campaigns.py rate --time 120         changed checks a second, with 1 job and 2
 python benchmarks/campaigns.py memory --time 7200      memory and disk as a campaign goes on
+python benchmarks/campaigns.py kills --driver radv     what twenty `kill -9`s lose of the findings
 python benchmarks/campaigns.py replay                  1,000 cases, copied from the corpus
 python benchmarks/campaigns.py reduction --from DIR    the findings of a campaign, reduced again
 """
 
 import argparse
 import json
+import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -33,6 +36,7 @@ from nirfuzz.ir.text.scanner import Source
 
 _NIRFUZZ = str(Path(sys.executable).with_name("nirfuzz"))
 _WINDOWS = 24
+_KILLS = 20
 _CASES_TO_REPLAY = 1000
 
 
@@ -90,6 +94,31 @@ def memory(given: argparse.Namespace, folder: Path) -> None:
     print(f"{report['changed']} changed checks, {len(report['findings'])} findings")
 
 
+def kills(given: argparse.Namespace, folder: Path) -> None:
+    """Each run resumes the last. It dies as it shows a finding, or else within `--time`."""
+    command = [_NIRFUZZ, "fuzz", "--target", given.target, f"--seed={given.seed}", "--jobs=1"]
+    command += [
+        "--time=86400",
+        f"--out={folder}",
+        *(["--driver", given.driver] * bool(given.driver)),
+    ]
+    moments, shown, log = random.Random(given.seed), set[str](), folder.with_suffix(".log")
+    for _ in range(_KILLS):
+        with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as campaign:
+            deadline = time.monotonic() + moments.uniform(0, given.time)
+            while time.monotonic() < deadline and "found: " not in log.read_text():
+                time.sleep(0.005)
+            if campaign.poll() is not None:
+                sys.exit(log.read_text())
+            campaign.kill()
+        shown.update(re.findall(r"^found: (.*\.nir)$", log.read_text(), re.MULTILINE))
+    log.unlink()
+    report = report_of(start("report", folder))
+    kept = {path for f in report["findings"] for path in (f["case"], *f["related"])}
+    lost = sorted(path for path in shown if path not in kept or not Path(path).exists())
+    print(f"{report['changed']} changed checks, {len(shown)} findings shown, lost: {lost}")
+
+
 def replay(given: argparse.Namespace, folder: Path) -> None:
     cases = report_of(start("replay", "--target", given.target))["cases"]
     paths = cycle(case["path"] for case in cases if case["status"] != "skipped")
@@ -121,12 +150,13 @@ def reduction(given: argparse.Namespace, _: Path) -> None:
 
 
 def main() -> None:
-    measures = {measure.__name__: measure for measure in (rate, memory, replay, reduction)}
+    measures = {measure.__name__: measure for measure in (rate, memory, kills, replay, reduction)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--target", default="mesa-26.1")
+    parser.add_argument("--driver", help="for `kills`")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--time", type=float, default=120)
     parser.add_argument("--from", dest="source", type=Path, default=Path("nirfuzz-out"))

@@ -11,7 +11,6 @@ the blind engine has the plain build, which is faster.
 
 import argparse
 import json
-import signal
 import subprocess
 import sys
 import tempfile
@@ -30,7 +29,7 @@ _FLAVOURS = {BLIND: Flavour.PLAIN, GUIDED: Flavour.COVERAGE}
 
 
 def lines(given: argparse.Namespace, seed: int, folder: Path) -> None:
-    """Each campaign is interrupted when it has had its CPU time. Nothing is reduced or proved."""
+    """Each campaign is stopped when it has had its CPU time. Nothing is reduced or proved."""
     command = [Path(sys.executable).with_name("nirfuzz"), "fuzz", "--json", "--coverage"]
     command += ["--target", given.target + Flavour.COVERAGE.value, "--stage", "all", "--jobs=1"]
     command += [f"--seed={seed}", f"--time={9 * given.time}", "--reduce-share=0", "--prove-share=0"]
@@ -41,7 +40,7 @@ def lines(given: argparse.Namespace, seed: int, folder: Path) -> None:
         )
         while campaign.poll() is None and cpu_seconds() - started < given.time:
             time.sleep(0.5)
-        campaign.send_signal(signal.SIGINT)
+        campaign.terminate()
         report = json.loads(campaign.communicate()[0])
         print(
             f"seed {seed}, {engine}: {report['coverage']['reached']} of "

@@ -14,9 +14,9 @@ pointer_in_format(nir_builder *b, nir_deref_instr *root, nir_address_format form
       nir_def *binding = nir_imm_int(b, root->var->data.binding);
       return format == nir_address_format_32bit_index_offset_pack64
                 ? nir_pack_64_2x32_split(b, zero, binding)
-                : nir_vec2(b, binding, zero);
+                : nir_pad_vector_imm_int(b, binding, 0, nir_address_format_num_components(format));
    }
-   if (nir_address_format_num_components(format) == 1)
+   if (nir_address_format_num_components(format) == root->parent.ssa->num_components)
       return root->parent.ssa;
    /* The bound is just enough, so that a test which is too strict shows. */
    nir_def *halves = nir_unpack_64_2x32(b, root->parent.ssa);
@@ -79,6 +79,22 @@ lower_pointers(nir_shader *shader, unsigned modes, nir_address_format format)
    return nir_lower_explicit_io(shader, form.modes, format);
 }
 
+/* The front end has chosen the format of a pointer that comes from a descriptor. */
+static inline bool
+follow_descriptors(nir_builder *b, nir_intrinsic_instr *instr, void *data)
+{
+   const nir_address_format by_width[] = {
+      nir_address_format_32bit_index_offset_pack64,
+      nir_address_format_32bit_index_offset,
+      nir_address_format_vec2_index_32bit_offset,
+      nir_address_format_64bit_bounded_global,
+   };
+   if (instr->intrinsic == nir_intrinsic_vulkan_resource_index ||
+       instr->intrinsic == nir_intrinsic_load_vulkan_descriptor)
+      *(nir_address_format *)data = by_width[MIN2(instr->def.num_components, 4) - 1];
+   return false;
+}
+
 /* Variables get their places first. Buffers and global memory have their layout already. */
 static inline bool
 lower_derefs_to_addresses(nir_shader *shader, nir_variable_mode modes, unsigned style)
@@ -93,6 +109,7 @@ lower_derefs_to_addresses(nir_shader *shader, nir_variable_mode modes, unsigned 
    nir_variable_mode windows = (nir_variable_mode)(modes & private_modes);
    nir_address_format of_buffers = style & 1 ? nir_address_format_32bit_index_offset_pack64
                                              : nir_address_format_32bit_index_offset;
+   nir_shader_intrinsics_pass(shader, follow_descriptors, nir_metadata_all, &of_buffers);
    bool progress = false;
    if (windows)
       progress |=

@@ -172,3 +172,15 @@ def test_a_campaign_mutates_seeds_and_its_findings_replay(old_mesa, tmp_path):
     (seeds / "racy.comp").unlink()
     assert_refused(nirfuzz("fuzz", *options), "--seeds were other shaders")
     assert_refused(nirfuzz("fuzz", "--seeds", tmp_path / "absent"), "no such folder")
+
+
+@pytest.mark.parametrize("address_format", range(4))
+def test_buffers_from_descriptors_are_lowered_in_their_own_format(mesa, saved, address_format):
+    path = saved(
+        HEAD + "layout(binding = 1) uniform Given { uvec4 steps[2]; };\n"
+        "void main() { words[1] = atomicAdd(words[0], steps[1].y) + words.length(); }"
+    )
+    chain = "--pass", f"lower_explicit_io(modes=ssbo|ubo, format={address_format})"
+    result = nirfuzz("check", path, "--target", mesa.name, *chain, "--json").json
+    assert result["verdict"] == "ok" and result["compared"]["bytes"]
+    assert "@load_ubo" in nirfuzz("opt", path, "--target", mesa.name, *chain).out

@@ -3,12 +3,11 @@
 python benchmarks/review_trial.py CHECKOUT [NUMBER ...]
 
 CHECKOUT is a scratch git checkout of Mesa 26.1: each change is made in it, and then undone. A
-review of a faulty change is interrupted at its first finding. The first review builds the base.
+review of a faulty change is stopped at its first finding. The first review builds the base.
 """
 
 import argparse
 import json
-import signal
 import subprocess
 import time
 import tomllib
@@ -48,7 +47,7 @@ def review(tree: Path, stops_early: bool) -> str:
             if last_line.startswith("found:") and not first:
                 first = f", the first after {time.monotonic() - started:.0f} s"
             if first and has_campaign and stops_early and not last_line.startswith("Fuzzing"):
-                run.send_signal(signal.SIGINT)
+                run.terminate()
                 break
         text = run.communicate()[0]
     if not text:

@@ -12,7 +12,7 @@ from ....interp.concrete.numpy_floats import Lanes
 from ....interp.concrete.tracing import Touch
 from ....interp.lowering.core import READ, UPDATE, WRITE
 from ....ir.flags import Access, Mode, Semantics
-from ....ir.nodes import Deref, Instr, Intrinsic, Shader
+from ....ir.nodes import Const, Deref, Instr, Intrinsic, Shader
 from .accesses import Site
 from .pair import Doubt, Findings, Pair, Runs, Trace, byte_positions, joined
 
@@ -91,7 +91,17 @@ def _is_onto_itself(site: Site) -> bool:
     def uncast(end: Instr) -> Instr:
         return uncast(end.srcs[0]) if isinstance(end, Deref) and end.kind == "cast" else end
 
-    return site.is_copy and uncast(site.instr.srcs[0]) is uncast(site.instr.srcs[1])
+    return site.is_copy and _are_alike(*map(uncast, site.instr.srcs[:2]))
+
+
+def _are_alike(first: Instr, second: Instr) -> bool:
+    """Whether they are one place or index, also before `opt_cse` has merged them."""
+    if isinstance(first, Deref) and isinstance(second, Deref):
+        ours, theirs = ((d.kind, d.var, d.field, d.type, d.ptr_stride) for d in (first, second))
+        return ours == theirs and all(map(_are_alike, first.srcs, second.srcs))
+    if isinstance(first, Const) and isinstance(second, Const):
+        return first.values == second.values
+    return first is second
 
 
 def _is_atomic(site: Site) -> bool:
@@ -99,8 +109,9 @@ def _is_atomic(site: Site) -> bool:
 
 
 def _cannot_matter(site: Site) -> bool:
-    """Nothing writes what it reads, or reads what it writes."""
-    return bool(site.flags & (Access.NEVER_WRITTEN if site.action == READ else Access.NON_READABLE))
+    """Nothing writes what it reads, or reads what it writes. Or a pass may remove it."""
+    promise = Access.NEVER_WRITTEN if site.action == READ else Access.NON_READABLE
+    return bool(site.flags & promise) or _is_onto_itself(site)
 
 
 def _weakened(cells: _Cells, modes: int, action: int, is_strong: _Test) -> Lanes:

@@ -174,6 +174,21 @@ def test_coherent(before, after, wanted):
     expect(judged(before, after), wanted)
 
 
+@pytest.mark.parametrize(
+    ("index", "after", "wanted"),
+    [
+        (1, "@copy_deref (%1, %1) (dst_access=1, src_access=1)", OK),
+        (1, "", OK),
+        (2, "@copy_deref (%1, %2) (dst_access=1, src_access=0)", "load is no longer"),
+        (2, "@copy_deref (%1, %2) (dst_access=0, src_access=1)", "store is no longer"),
+    ],
+)
+def test_a_coherent_copy_onto_itself_may_be_merged_or_removed(index, after, wanted):
+    start = member("%1", "a", 1) + member("%2", "a", index) + "@store_deref (%1, #7) (wrmask=x)\n"
+    before = start + "@copy_deref (%1, %2) (dst_access=1, src_access=1)"
+    expect(judged(before, start + after, BLOCKS.format("none", "none")), wanted)
+
+
 def test_coherent_cannot_matter_in_shared_memory():
     body = "32 %1 = @load_local_invocation_index\n32 %2 = imul %1, #4\n"
     body += "@store_shared (%1, %2) (base=0, wrmask=x, access=FLAG, align_mul=4)\n" + store(

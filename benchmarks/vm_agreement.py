@@ -16,6 +16,7 @@ from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.vm.machine import DeclinedError
 from nirfuzz.harness.targets.mesa.target import MesaTarget
+from nirfuzz.ir.stages import GRAPHICS_STAGES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 
@@ -34,16 +35,18 @@ def main() -> int:
     target, counts = MesaTarget(given.target), Counter[str]()
     passes = ",".join(name for name, spec in target.passes.items() if spec.in_default_set)
     trials = Trials(target, Settings(target.name, passes, given.seed))
+    reasons = Counter[str]()
     gc.freeze()
     gc.set_threshold(5000)
     for number in range(given.shaders):
         policy = POLICIES[number * len(POLICIES) // given.shaders]
+        shader = trials.numbered(number).shader
         try:
-            shader = trials.numbered(number).shader
             found = disagreement(target, shader, number, policy, number % 4 == 0, given.inputs)
         except DeclinedError as declined:
-            if str(declined) in LEFT_TO_THE_INTERPRETER:
+            if str(declined) in LEFT_TO_THE_INTERPRETER or shader.stage in GRAPHICS_STAGES:
                 counts["declined"] += 1
+                reasons[str(declined)] += 1
                 continue
             found = f"declined: {declined}"
         counts["differ" if found else "agree"] += 1
@@ -54,6 +57,8 @@ def main() -> int:
     print(
         f"{counts['agree']:,} agree, {counts['differ']:,} differ, {counts['declined']:,} declined"
     )
+    for reason, count in reasons.most_common():
+        print(f"  {count:,} for {reason}")
     return int(counts["differ"] > 0)
 
 

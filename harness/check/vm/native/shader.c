@@ -184,6 +184,10 @@ read_intrinsic(struct parser *parser, struct instr *instr)
    }
    require_plain(indices[INDEX_FORMAT]);
    shader->offset_modes |= form->mode;
+   unsigned update = form->action == ACTION_ATOMIC ? indices[INDEX_ATOMIC_OP] : ATOMIC_OP_XCHG;
+   shader->has_floats |= update == ATOMIC_OP_FADD || update == ATOMIC_OP_FMIN ||
+                         update == ATOMIC_OP_FMAX || update == ATOMIC_OP_FCMPXCHG ||
+                         form->name == NAME_VOTE_FEQ;
    shader->has_claims |=
       ((indices[INDEX_ACCESS] | indices[INDEX_DST_ACCESS] | indices[INDEX_SRC_ACCESS]) & CLAIMS) !=
       0;

@@ -101,6 +101,13 @@ def test_every_opcode_gives_the_same_bits_and_marks(new_mesa):
         )
 
 
+@pytest.mark.parametrize("op", ["fadd", "fmin", "fmax", "fcmpxchg", "xchg"])
+def test_an_atomic_may_be_the_only_float_operation(new_mesa, op):
+    name = "ssbo_atomic_swap (#0, #4, %1, #1)" if "cmp" in op else "ssbo_atomic (#0, #4, %1)"
+    source = shader(f"32 %1 = in 0\n32 %2 = @{name} (atomic_op={op})")
+    assert [disagreement(new_mesa, source, 1, policy) for policy in POLICIES] == [None] * 3
+
+
 UNDEFINED = {
     "a load is out of bounds": "32 %1 = in 0\n32 %2 = @load_ssbo (#0, %1) (align_mul=1)\nout 0 %2",
     "load_ssbo breaks its alignment": "32 %1 = in 0\n32 %2 = iand %1, #7\n32 %3 = @load_ssbo (#0, %2) (align_mul=4)\nout 0 %3",

@@ -120,6 +120,9 @@ PROFILES: Final = {
         _skewed(alu=120, vector=8, texture=4, load=6, load_offset=6, if_=4),
         _ROOTS | {"constant": 20},
         constant_operands=0.8,
+        # The folder has code of its own for each opcode at each size.
+        opcodes={"any": 120, "bits": 40},
+        sizes={8: 6, 16: 8, 64: 6},
         subgroup_share=0.1,
     ),
     "control": Profile(

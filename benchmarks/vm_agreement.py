@@ -3,7 +3,7 @@
 python benchmarks/vm_agreement.py --shaders 1000000
 
 They are the shaders of a default campaign. A third run as sources under each float policy, and
-every fourth also as a target.
+every fourth compute shader also as a target.
 """
 
 import argparse

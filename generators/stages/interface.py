@@ -112,7 +112,9 @@ def _generic(choices: Choices, family: str, is_lowered: bool, count: int) -> lis
             continue
         type_ = _draw_type(choices, is_lowered, is_varying, is_result)
         if number + slot_count(type_) > (8 if is_result else 16):
-            break
+            if drawn:
+                break
+            type_ = _VEC4
         varying = _at(f"{family}{number}", type_, *["patch"] * family.endswith("PATCH"))
         if isinstance(type_, Vector) and type_.bits < 64 and choices.chance(0.2):
             component = choices.choose(COMPONENTS - type_.width + 1)

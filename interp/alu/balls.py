@@ -74,6 +74,12 @@ class Balls:
             self._radii[term] = rule(self, term, *args)
         return self._radii[term]
 
+    def of_a_fast_lerp(self, a: Term, b: Term, t: Term) -> Wide:
+        """`nir_lower_flrp.c` may make an inexact `flrp` `a + t * (b - a)`, and fold that."""
+        is_plain = all_of(map(_is_tame, (a, b, t))) | ieee.is_zero(t) | ieee.is_zero(a)
+        size = (abs(Wide.of(a)) + abs(Wide.of(b))) * abs(Wide.of(t))
+        return (size * _ulps(1, a.bits)).where(~is_plain)
+
     def _flushed(self, x: Term) -> Wide:
         """Unless the shader's mode keeps a denormal, zero may stand in for it."""
         if self._floats.has(FloatControl.KEEP_DENORMALS, x.bits):

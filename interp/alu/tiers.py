@@ -200,6 +200,8 @@ class FloatMarks:
     def _with_bounds(self, undefined: Term, tainted: Term) -> list[Term]:
         it, balls = self._it, self._balls()
         radii = [balls.radius(value) for value in it.values]
+        if it.key.op.name == "flrp" and not self._keeps(AluFlag.EXACT):
+            radii[0] += balls.of_a_fast_lerp(*(part.term for part in self._operands))
         is_fixed = self._is_fixed_special(balls.has_wide_operand)
         unbounded = balls.is_unsure | it.result.fragile | self._is_special & ~is_fixed
         unbounded |= self._varies & self._saturates

@@ -7,6 +7,7 @@ import pytest
 from nirfuzz.generators.choices import SeededChoices
 from nirfuzz.generators.profiles import PROFILES, Limits
 from nirfuzz.generators.program import generate
+from nirfuzz.generators.stages import interface
 from nirfuzz.harness.campaign.stages import NAMES, draw_pipeline, pipelines_for
 from nirfuzz.harness.check.checker import Checker
 from nirfuzz.harness.check.oracle import Oracle
@@ -14,8 +15,10 @@ from nirfuzz.harness.check.vm.screen import Screening
 from nirfuzz.interp.concrete.run import drop_reasons
 from nirfuzz.ir import Intrinsic, parse, print_shader, validate
 from nirfuzz.ir.nodes import Tex
+from nirfuzz.ir.stages import Stage
 from nirfuzz.ir.textures import TEX_OPS
 from nirfuzz.ir.traits import Trait, traits_of
+from nirfuzz.ir.types import Array, Vector
 
 GRAPHICS = [name for name in NAMES if name not in ("compute", "all")]
 
@@ -74,3 +77,9 @@ def test_mesa_takes_them_and_the_native_vm_passes_a_right_pass(name, mesa):
         outcomes = list(Checker(mesa, Oracle(shader, 0, 8), screening).check(chain))
         assert {(outcome.verdict, outcome.is_disputed) for outcome in outcomes} == {("ok", False)}
     assert screening.counts["passed"] >= 6
+
+
+def test_a_stage_has_an_output_even_if_its_first_is_too_large(monkeypatch):
+    monkeypatch.setattr(interface, "_draw_type", lambda *_: Array(Vector("float", 4), 17))
+    for seed in range(20):
+        assert interface.draw_outputs(SeededChoices(seed), Stage.VERTEX, False, None, False)

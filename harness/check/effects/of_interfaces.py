@@ -17,6 +17,7 @@ from ....ir.flags import Mode
 from ....ir.locations import COMPONENTS
 from ....ir.nodes import Instr, Intrinsic, Shader, Variable, as_deref, block_at
 from ....ir.slots import IoIndices, Location, Slot
+from ....ir.types import Vector
 from ...model.parameters import Argument
 from .of_instructions import Effect, number_in
 
@@ -57,6 +58,16 @@ def _at_the_end(stage: Shader) -> Code:
     return Code(Builder(entrypoint_of(stage))).inexact
 
 
+def _output(stage: Shader, code: Code, location: str) -> Instr:
+    """Through its variable if it has one, as only that is undefined after an emission."""
+    builder = code.builder
+    for var in () if stage.info.io_lowered else stage.variables:
+        is_there = var.mode == Mode.SHADER_OUT and str(var.slot.location) == location
+        if is_there and var.type == Vector("float", 4):
+            return builder.intrinsic("load_deref", builder.deref_var(var), bits=32, width=4)
+    return builder.stage_intrinsic("load_output", code.value(0), width=4, io=_at(location))
+
+
 def _clip(stage: Shader, arguments: _Arguments, _: _Options) -> None:
     """A stage with no distances of its own gets those to the planes of `fix_clip_planes.h`."""
     planes, outputs = number_in(arguments, "ucp_enables") & 0xFF, _outputs(stage)
@@ -68,7 +79,7 @@ def _clip(stage: Shader, arguments: _Arguments, _: _Options) -> None:
     clip_vertex_streams = [stream * _IN_EACH_COMPONENT for stream in range(count)]
 
     def measure(code: Code) -> None:
-        point = code.builder.stage_intrinsic("load_output", code.value(0), width=4, io=_at(origin))
+        point = _output(stage, code, origin)
         for n in range(planes.bit_length()):
             plane = (n + 1.0, -0.5, n / 4, 2.0)
             distance = code("fdot4", point, plane) if planes >> n & 1 else code.value(0.0)

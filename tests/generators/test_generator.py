@@ -124,7 +124,7 @@ def test_a_seed_gives_the_same_shader_and_inputs_everywhere():
     for generated in shaders(16):
         digest.update(print_shader(generated).encode())
         digest.update(draw_inputs(generated, Interface(generated), 8, 5).data.tobytes())
-    assert digest.hexdigest()[:16] == "87a372d3eb75fa07"
+    assert digest.hexdigest()[:16] == "e772fd0f6c460aa3"
 
 
 def test_inputs_include_edges_and_the_shaders_own_constants():

@@ -42,7 +42,7 @@ class Compiler:
         return sources / "include", f"{source}.o"
 
     def _run(self, *arguments):
-        command = [self.toolchain.link[0], "-std=c++17", "-O0", *arguments]
+        command = [self.toolchain.link[0], "-std=c++20", "-O0", *arguments]
         result = subprocess.run(command, cwd=self.toolchain.folder, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr[:6000]
 

@@ -152,8 +152,11 @@ class Instructions:
             and not is_recent
         ):
             arguments = ["b", *shape[2 - _SHAPE_ARGUMENTS[instr.op.action] :], *srcs]
-            arguments += [f".{index} = {value}" for index, value in indices.items()]
             prefix = "nir_build" if _HIDDEN_MACROS.fullmatch(name) else "nir"
+            if indices:
+                # The macros put a plain 0 before the designators, which C++20 forbids.
+                prefix = "_nir_build"
+                arguments.append(braced([f".{index} = {to}" for index, to in indices.items()]))
             self.emit(instr, f"{prefix}_{name}({', '.join(arguments)})")
         else:
             settings = [

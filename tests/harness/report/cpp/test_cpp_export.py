@@ -258,7 +258,7 @@ def test_only_the_helpers_that_a_case_uses_are_written(old_mesa):
     text = cpp_test(old_mesa, *real_finding(old_mesa, "phiprec-8bit", "opt_phi_precision"), "x")
     assert re.findall(r"^(\w+)\(", text, re.MULTILINE) == ["build_shader", "TEST_F"]
     assert "nir_push_if(b, " in text
-    assert "nir_store_ssbo(b, " in text
+    assert "_nir_build_store_ssbo(b, " in text
 
 
 def test_refusals_name_their_cause(old_mesa):

@@ -2,7 +2,7 @@
 
 python benchmarks/campaigns.py rate --time 120         changed checks a second, with 1 job and 2
 python benchmarks/campaigns.py memory --time 7200      memory and disk as a campaign goes on
-python benchmarks/campaigns.py kills --driver radv     what twenty `kill -9`s lose of the findings
+python benchmarks/campaigns.py kills --target T:radv   what twenty `kill -9`s lose of the findings
 python benchmarks/campaigns.py replay                  1,000 cases, copied from the corpus
 python benchmarks/campaigns.py reduction --from DIR    the findings of a campaign, reduced again
 """
@@ -97,11 +97,7 @@ def memory(given: argparse.Namespace, folder: Path) -> None:
 def kills(given: argparse.Namespace, folder: Path) -> None:
     """Each run resumes the last. It dies as it shows a finding, or else within `--time`."""
     command = [_NIRFUZZ, "fuzz", "--target", given.target, f"--seed={given.seed}", "--jobs=1"]
-    command += [
-        "--time=86400",
-        f"--out={folder}",
-        *(["--driver", given.driver] * bool(given.driver)),
-    ]
+    command += ["--time=86400", f"--out={folder}"]
     moments, shown, log = random.Random(given.seed), set[str](), folder.with_suffix(".log")
     for _ in range(_KILLS):
         with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as campaign:
@@ -156,7 +152,6 @@ def main() -> None:
     )
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--target", default="mesa-26.1")
-    parser.add_argument("--driver", help="for `kills`")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--time", type=float, default=120)
     parser.add_argument("--from", dest="source", type=Path, default=Path("nirfuzz-out"))

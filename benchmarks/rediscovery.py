@@ -52,10 +52,11 @@ def _as_sample(sample: Sample, target: Target, new: Target, oracle: Oracle, foun
     if found.verdict != sample.verdict or not text_with_its_words(oracle.shader, found):
         return ""
     reduced = Reducer(target, Failing(oracle.shader, found), 3, is_screened=True).reduce()
-    # The whole shader may hold another defect too, or an opcode that the new release lacks.
-    *_, later = Checker(new, oracle.like(reduced.shader)).check(reduced.outcome.chain)
-    if sample.target == OLD and later.verdict != "ok":
-        return ""
+    if sample.target == OLD:
+        # The whole shader may hold another defect too, or an opcode that the new release lacks.
+        *_, later = Checker(new, oracle.like(reduced.shader)).check(reduced.outcome.chain)
+        if later.verdict != "ok":
+            return ""
     text = text_with_its_words(reduced.shader, reduced.outcome)
     return "" if any(word in text for word in sample.lacks.split()) else text
 

@@ -16,13 +16,13 @@ from nirfuzz.harness.campaign.settings import Settings
 from nirfuzz.harness.campaign.trials import Trials
 from nirfuzz.harness.check.vm.machine import DeclinedError
 from nirfuzz.harness.targets.mesa.target import MesaTarget
-from nirfuzz.ir.stages import GRAPHICS_STAGES
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/helpers"))
 
 from both_interpreters import LEFT_TO_THE_INTERPRETER, POLICIES, disagreement
 
 _BETWEEN_REPORTS = 10_000
+_EXPECTED_DECLINES = {*LEFT_TO_THE_INTERPRETER, "an instruction that has no routine"}
 
 
 def main() -> int:
@@ -44,7 +44,7 @@ def main() -> int:
         try:
             found = disagreement(target, shader, number, policy, number % 4 == 0, given.inputs)
         except DeclinedError as declined:
-            if str(declined) in LEFT_TO_THE_INTERPRETER or shader.stage in GRAPHICS_STAGES:
+            if str(declined) in _EXPECTED_DECLINES:
                 counts["declined"] += 1
                 reasons[str(declined)] += 1
                 continue
